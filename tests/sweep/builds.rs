@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clcgen::internals::expand::OverloadId;
 use clcgen::internals::harness::host::{Host, Module, Options};
-use clcgen::internals::harness::probe::{Probe, Runner};
+use clcgen::internals::harness::probe::{Buffer, Probe, Runner};
 use clcgen::internals::library::Library;
 use clcgen::internals::lower::Program;
 use clcgen::internals::profile::Profile;
@@ -21,6 +21,9 @@ use crate::subject::Subject;
 
 /// The width that all 2^32 floats go through, since a call for each would take longer than the function.
 const WIDE: usize = 8;
+
+/// What a pointer points at before the call, which no result is likely to be.
+const UNWRITTEN: u32 = 0x1234;
 
 struct Setting {
     label: &'static str,
@@ -60,7 +63,8 @@ pub fn all(program: &Program, subjects: &[&Subject], every_float: bool) -> Resul
         (profile.sm, profile.portable, profile.ftz) = (setting.sm, setting.portable, setting.ftz);
         let (library, mut members) = (host.library(program, &profile)?, Vec::new());
         for (at, subject) in subjects.iter().enumerate() {
-            let lanes = if every_float && subject.is_siftable() { WIDE as u8 } else { 1 };
+            let lanes =
+                if every_float && subject.is_enumerable() && subject.format == Format::F32 { WIDE as u8 } else { 1 };
             let form = program.catalog.form(subject.instance, lanes).context("a math builtin has vector forms")?;
             let text = host.probed(&library, &[form])?.0;
             let code: String = text.lines().filter(|line| !line.starts_with(';')).collect();
@@ -132,23 +136,38 @@ fn fusable(host: &Host, text: &str) -> Result<HashSet<String>> {
 impl Build {
     pub fn run(&self, inputs: &Columns) -> Columns {
         let (calls, lanes) = (inputs[0].len(), usize::from(self.probe.inputs.fields[0].lanes));
-        // A vector form has one argument and one result, so its rows are consecutive calls.
-        let (given, taken) = (self.probe.inputs.words() / lanes, self.probe.outputs.words() / lanes);
-        // The word after the arguments is what a pointer points at before the call, which no result is likely to be.
-        let mut rows = vec![0x1234; calls.next_multiple_of(lanes) * given];
+        let (given, taken) = (self.probe.inputs.fields.len(), self.probe.outputs.fields.len());
+        // The lanes of a vector form are consecutive calls.
+        let place = |fields: usize, field: usize, call: usize| (call / lanes * fields + field) * lanes + call % lanes;
+        let mut rows = vec![UNWRITTEN.into(); calls.next_multiple_of(lanes) * given];
         for (at, column) in inputs.iter().enumerate() {
-            rows.chunks_exact_mut(given).zip(column).for_each(|(row, &word)| row[at] = word);
+            column.iter().enumerate().for_each(|(call, &word)| rows[place(given, at, call)] = word);
         }
         let rows = self.expect(self.module.call(&self.probe, &rows));
-        (0..taken).map(|at| rows.chunks_exact(taken).take(calls).map(|row| row[at]).collect()).collect()
+        (0..taken).map(|at| (0..calls).map(|call| rows[place(taken, at, call)]).collect()).collect()
     }
 
-    /// Runs the vector form over buffers of floats.
-    pub fn run_floats(&self, inputs: &mut [u8], outputs: &mut [u8]) {
-        self.expect(self.module.run(&self.probe, inputs.len() / (4 * WIDE), [1; 3], outputs, inputs));
+    /// The same, more quickly, for the vector form of a function whose argument and results are all 32-bit.
+    pub fn run_wide(&self, inputs: &[u32]) -> Vec<Vec<u32>> {
+        let (given, taken) = (self.probe.inputs.fields.len(), self.probe.outputs.fields.len());
+        let vectors = inputs.as_chunks::<WIDE>().0;
+        let (mut rows, mut results) = (Buffer::new(4 * given * inputs.len()), Buffer::new(4 * taken * inputs.len()));
+        for (row, vector) in fields(&mut rows).chunks_exact_mut(given).zip(vectors) {
+            row[0] = vector.map(u32::to_ne_bytes);
+            row[1..].fill([UNWRITTEN.to_ne_bytes(); WIDE]);
+        }
+        self.expect(self.module.run(&self.probe, vectors.len(), [1; 3], results.bytes(), rows.bytes()));
+        let results = fields(&mut results);
+        let column = |at: usize| results.chunks_exact(taken).map(|row| row[at].map(u32::from_ne_bytes)).collect();
+        (0..taken).map(column).map(Vec::into_flattened).collect()
     }
 
     fn expect<T>(&self, outcome: Result<T>) -> T {
         outcome.unwrap_or_else(|error| panic!("{} ({}): {error:#}", self.probe.symbol, self.label))
     }
+}
+
+/// A buffer as the vectors that it holds.
+fn fields(buffer: &mut Buffer) -> &mut [[[u8; 4]; WIDE]] {
+    buffer.bytes().as_chunks_mut().0.as_chunks_mut().0
 }

@@ -57,10 +57,7 @@ pub fn measure(subject: &Subject, builds: &[Build], depth: Depth) -> (Worst, u64
         // An odd multiplier shuffles the batches, so that a large error turns up early and screens the rest.
         let batch = turn * 0x9E37_79B1 % ((1 << 32) / BATCH);
         let builds = if batch.is_multiple_of(STRIDE) { &all } else { &tuned };
-        match subject.is_siftable() {
-            true => sweep.batch(builds, &sieve::suspects(subject, builds, batch, sweep.so_far())),
-            false => sweep.batch(builds, &inputs::consecutive(batch)),
-        }
+        sweep.batch(builds, &sieve::suspects(subject, builds, batch, sweep.so_far()));
     };
     let edges = inputs::edges(subject);
     sweep.batch(&all, &edges);

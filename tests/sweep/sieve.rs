@@ -1,12 +1,10 @@
 //! Sifts all 2^32 floats for the few that are worth judging. An exhaustive sweep spends its time here.
 
-use clcgen::internals::harness::probe::Buffer;
-
 use crate::builds::Build;
 use crate::format::Format;
 use crate::inputs::{BATCH, Columns};
-use crate::references::Point;
-use crate::subject::Subject;
+use crate::references::{Output, Point};
+use crate::subject::{Kind, Subject};
 
 const INFINITY: u32 = f32::INFINITY.to_bits();
 
@@ -22,32 +20,51 @@ fn is_within(got: u32, rounded: u32, steps: u32) -> bool {
     (got == rounded) | near | ((size > INFINITY) & (rounded_size > INFINITY))
 }
 
+/// A slower test, which sees fractions of an ulp.
+fn errs_less(got: u32, want: f64, ulps: f64) -> bool {
+    let got = f32::from_bits(got);
+    got.is_normal() && (want as f32).is_normal() && (f64::from(got) - want).abs() < ulps * Format::F32.ulp(want)
+}
+
+/// The bits of one correctly rounded result, for each input.
+fn rounded(output: &Output, kind: Kind, inputs: &[u32], point: impl Fn(u32) -> Point) -> Vec<u32> {
+    let inputs = inputs.iter().copied();
+    match (output.float, kind) {
+        (Some(float), _) => inputs.map(|x| float(f32::from_bits(x)).to_bits()).collect(),
+        (None, Kind::Float) => inputs.map(|x| ((output.value)(point(x)) as f32).to_bits()).collect(),
+        (None, Kind::Integer) => inputs.map(|x| ((output.value)(point(x)) as i32).cast_unsigned()).collect(),
+    }
+}
+
 /// The inputs of one batch at which some build might err by more than `so_far`, or by more than half an ulp.
 /// Results are prescribed only at inputs that are edge cases too, so those need no care here.
 pub fn suspects(subject: &Subject, builds: &[&Build], batch: u64, so_far: f64) -> Columns {
-    let first = (batch * BATCH) as u32;
-    let floats = || (0..BATCH as u32).map(|at| f32::from_bits(first + at));
-    let point = |x: f32| Point::new([x.into(), 1.0, 1.0], Format::F32);
-    if !floats().any(|x| (subject.reference.domain)(point(x))) {
+    let inputs: Vec<u32> = (0..BATCH as u32).map(|at| (batch * BATCH) as u32 + at).collect();
+    let point = |x: u32| Point::new([subject.arguments[0].decode(Format::F32, x.into()), 1.0, 1.0], Format::F32);
+    if !inputs.iter().any(|&x| (subject.reference.domain)(point(x))) {
         return vec![Vec::new()];
     }
-    let output = subject.reference.outputs[0];
-    let rounded: Vec<u32> = match output.float {
-        Some(float) => floats().map(|x| float(x).to_bits()).collect(),
-        None => floats().map(|x| ((output.value)(point(x)) as f32).to_bits()).collect(),
-    };
-    let (mut inputs, mut outputs) = (Buffer::new(4 * rounded.len()), Buffer::new(4 * rounded.len()));
-    inputs.bytes().as_chunks_mut().0.iter_mut().zip(floats()).for_each(|(bytes, x)| *bytes = x.to_ne_bytes());
     let steps = (so_far - 0.5) as u32;
-    let mut cleared = vec![true; rounded.len()];
-    for build in builds {
-        build.run_floats(inputs.bytes(), outputs.bytes());
-        for ((cleared, &got), &rounded) in cleared.iter_mut().zip(outputs.bytes().as_chunks().0).zip(&rounded) {
-            *cleared &= is_within(u32::from_ne_bytes(got), rounded, steps);
+    let results: Vec<_> = builds.iter().map(|build| build.run_wide(&inputs)).collect();
+    let mut suspects = Vec::new();
+    for (at, (output, &kind)) in subject.reference.outputs.iter().zip(&subject.results).enumerate() {
+        let (rounded, mut cleared) = (rounded(output, kind, &inputs, point), vec![true; inputs.len()]);
+        for columns in &results {
+            let each = cleared.iter_mut().zip(&columns[at]).zip(&rounded);
+            match kind {
+                Kind::Float => each.for_each(|((cleared, &got), &want)| *cleared &= is_within(got, want, steps)),
+                Kind::Integer => each.for_each(|((cleared, got), want)| *cleared &= got == want),
+            }
         }
+        if cleared.iter().fold(true, |all, &one| all & one) {
+            continue;
+        }
+        let is_harmless = |call: usize| {
+            let want = (output.value)(point(inputs[call]));
+            kind == Kind::Float && results.iter().all(|columns| errs_less(columns[at][call], want, so_far))
+        };
+        let remaining = (0..inputs.len()).filter(|&call| !cleared[call] && !is_harmless(call));
+        suspects.extend(remaining.map(|call| u64::from(inputs[call])));
     }
-    if !cleared.contains(&false) {
-        return vec![Vec::new()];
-    }
-    vec![(u64::from(first)..).zip(cleared).filter(|(_, cleared)| !cleared).map(|(bits, _)| bits).collect()]
+    vec![suspects]
 }

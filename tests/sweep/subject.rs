@@ -84,12 +84,7 @@ impl Subject {
 
     /// Whether it has few enough inputs to try them all.
     pub fn is_enumerable(&self) -> bool {
-        self.arguments == [Kind::Float] && self.format != Format::F64
-    }
-
-    /// Whether it takes one float and gives one, as the sieve needs.
-    pub fn is_siftable(&self) -> bool {
-        self.format == Format::F32 && self.is_enumerable() && self.results == [Kind::Float]
+        self.arguments.len() == 1 && self.format != Format::F64
     }
 
     /// Arguments as `worst` has them.
