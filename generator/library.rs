@@ -108,6 +108,11 @@ impl<'a> Library<'a> {
         self.catalog().instances[id].packed.iter().copied().filter(|&form| self.chosen[form].is_some())
     }
 
+    /// The one of those that has this many lanes.
+    pub fn packed_form(&self, id: InstanceId, lanes: u8) -> Option<InstanceId> {
+        self.packed(id).find(|&form| self.catalog().instances[form].packs == Some((id, lanes)))
+    }
+
     /// Its entry points.
     pub fn overloads(&self) -> impl Iterator<Item = OverloadId> {
         self.roots().flat_map(|id| self.catalog().instances[id].overloads.clone())

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Routine;
-use crate::expand::{InstanceId, Overload, OverloadId};
+use crate::expand::{Overload, OverloadId};
 use crate::ir::{Builder, Callee, Op, Value};
 use crate::library::Library;
 use crate::spec::records::Vectors;
@@ -34,9 +34,11 @@ impl Entry<'_> {
                 arguments[at] = self.builder.broadcast(&arguments[at], lanes);
             }
             self.form(lanes, arguments)
-        } else if let Some(packed) = self.packed(lanes) {
+        } else if let Some(packed) = self.library.packed_form(instance, lanes) {
             self.builder.call(Callee::Wrapper(packed), arguments, &self.overload.result)
-        } else if lanes == 3 && self.packed(4).is_some() && arguments.iter().all(|each| each.ty.as_pointer().is_none())
+        } else if lanes == 3
+            && self.library.packed_form(instance, 4).is_some()
+            && arguments.iter().all(|each| each.ty.as_pointer().is_none())
         {
             let padded = self.varying(&arguments, |builder, value| builder.shuffle(value, value, vec![0, 1, 2, 2]));
             let result = self.form(4, padded);
@@ -116,11 +118,6 @@ impl Entry<'_> {
         let catalog = self.library.catalog();
         let id = catalog.form(self.overload.instance, lanes).expect("a vector rule gives every width");
         self.builder.call(Callee::Entry(id), arguments, &catalog.overloads[id].result)
-    }
-
-    fn packed(&self, lanes: u8) -> Option<InstanceId> {
-        let (scalar, instances) = (self.overload.instance, &self.library.catalog().instances);
-        self.library.packed(scalar).find(|&form| instances[form].packs == Some((scalar, lanes)))
     }
 
     fn is_mask(&self) -> bool {

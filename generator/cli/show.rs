@@ -46,8 +46,8 @@ impl Show {
         if let Some((llvm, _)) = llvm {
             let is_basic = |&id: &usize| {
                 let overload = &catalog.overloads[id];
-                let packs = |form: usize| catalog.instances[form].packs == Some((overload.instance, overload.lanes));
-                overload.lanes == 1 || (!overload.broadcast && library.packed(overload.instance).any(packs))
+                let is_packed = library.packed_form(overload.instance, overload.lanes).is_some();
+                overload.lanes == 1 || (is_packed && !overload.broadcast)
             };
             let shown = overloads
                 .iter()
