@@ -11,8 +11,9 @@ use clcgen::internals::types::Scalar;
 use fastrand::Rng;
 use rustc_apfloat::{Float, Round};
 
-use crate::exact::{self, NEAREST, first_scalar, is_exhaustive, is_same, number, rounded, rounding_of, sum, value};
+use crate::exact::{self, NEAREST, first_scalar, is_same, number, rounded, rounding_of, sum, value};
 use crate::support::{Functions, PROGRAM, opencl, portable, tuned};
+use crate::switches::is_exhaustive;
 
 /// What a conversion gives, or nothing where OpenCL leaves that open.
 fn reference(overload: &Overload) -> impl Fn(u64) -> Option<u64> {

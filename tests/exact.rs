@@ -11,10 +11,6 @@ use crate::support::Function;
 
 pub const NEAREST: Round = Round::NearestTiesToEven;
 
-pub fn is_exhaustive() -> bool {
-    std::env::var_os("CLCGEN_EXHAUSTIVE").is_some_and(|value| value == "1")
-}
-
 /// The number that these bits stand for.
 pub fn value(scalar: Scalar, bits: u64) -> Quad {
     fn widen<F: FloatConvert<Quad>>(bits: u64) -> Quad {

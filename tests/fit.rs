@@ -6,6 +6,7 @@ use assert_cmd::assert::Assert;
 use tempfile::TempDir;
 
 use crate::support::{PROGRAM, clcgen, repository};
+use crate::switches::is_exhaustive;
 
 /// A folder with one spec.
 struct Specs(TempDir);
@@ -47,8 +48,7 @@ fn every_math_table_has_a_fit() {
 
 #[test]
 fn the_standard_tables_are_what_their_fits_give() {
-    let exhaustive = std::env::var_os("CLCGEN_EXHAUSTIVE").is_some();
-    let only = if exhaustive { "*" } else { "SIN_F*,ATAN_F32,EX2_APPROX,ERF_F16,PI_PARTS_*,TURNS_PER_RADIAN_*" };
+    let only = if is_exhaustive() { "*" } else { "SIN_F*,ATAN_F32,EX2_APPROX,ERF_F16,PI_PARTS_*,TURNS_PER_RADIAN_*" };
     let run = clcgen().args(["fit", "--only", only, "--standard-specs"]).arg(repository("specs")).assert().success();
     assert!(String::from_utf8_lossy(&run.get_output().stdout).matches(" same").count() >= 9);
 }

@@ -6,10 +6,9 @@ use fastrand::Rng;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
 
-use crate::exact::{
-    self, NEAREST, first_scalar, is_exhaustive, limits, number, product, rounded, sqrt, sum, ulps, value,
-};
+use crate::exact::{self, NEAREST, first_scalar, limits, number, product, rounded, sqrt, sum, ulps, value};
 use crate::support::{Function, Functions, portable, tuned};
+use crate::switches::is_exhaustive;
 
 /// The usual rows, and then rows whose lanes are all of about one size, for every size.
 fn rows(function: &Function<'_>) -> Vec<u64> {

@@ -17,5 +17,6 @@ mod piglit;
 mod relational;
 mod special_functions;
 mod support;
+mod switches;
 mod trigonometry;
 mod whole_library;

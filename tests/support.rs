@@ -12,6 +12,8 @@ use clcgen::internals::pipeline;
 use clcgen::internals::profile::Profile;
 use clcgen::internals::toolchain::{Llvm, Ptxas};
 
+use crate::switches::is_recording;
+
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -200,10 +202,10 @@ pub fn assert_has(text: &str, parts: &[&str]) {
     }
 }
 
-/// Compares a generated file with the repository's. With CLCGEN_RECORD set, it rewrites the file.
+/// Compares a generated file with the repository's. With CLCGEN_RECORD=1, it rewrites the file.
 #[track_caller]
 pub fn assert_recorded(path: &str, text: &str) {
-    if std::env::var_os("CLCGEN_RECORD").is_some() {
+    if is_recording() {
         std::fs::write(repository(path), text).unwrap();
     }
     let recorded = std::fs::read_to_string(repository(path)).unwrap_or_default();

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 use super::{SM, TOOLS};
 use crate::support::{LLVM, library, tuned};
+use crate::switches::is_exhaustive;
 
 struct Interpreted(Listing);
 
@@ -50,7 +51,7 @@ fn run(only: &[&str], subject: &str, together: usize) -> Report {
     let mut units = Plan::new(&library(&tuned(SM), only), only.is_empty(), &Device).unwrap().units;
     for unit in &mut units {
         unit.checks.retain(|check| check.subject.contains(subject));
-        for check in unit.checks.iter_mut().filter(|_| std::env::var_os("CLCGEN_EXHAUSTIVE").is_none()) {
+        for check in unit.checks.iter_mut().filter(|_| !is_exhaustive()) {
             if let Test::Agreement(agreement) = &mut check.test {
                 agreement.calls = 256;
             }

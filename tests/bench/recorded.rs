@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 
 use super::{SM, TOOLS, libdevice, tables};
 use crate::support::{library, repository, tuned};
+use crate::switches::is_recording;
 
 const LIBCLC: &str = "/usr/lib/clc/nvptx64--nvidiacl.bc";
 const ADVICE: &str = "if that is meant, run `CLCGEN_RECORD=1 cargo test --test suite bench::recorded`";
@@ -28,10 +29,6 @@ pub struct Records {
     pub ours: Counts,
     pub libclc: Counts,
     pub libdevice: Counts,
-}
-
-fn is_recording() -> bool {
-    std::env::var_os("CLCGEN_RECORD").is_some()
 }
 
 /// Every builtin in its first form, and in its scalar and one-register forms. Of the forms that differ only in the

@@ -3,14 +3,11 @@
 use fastrand::Rng;
 
 use super::reference::Int;
+use crate::switches::is_exhaustive;
 
 /// Every combination is tried when there are at most this many.
 pub fn most_combinations() -> usize {
     if is_exhaustive() { 1 << 24 } else { 1 << 16 }
-}
-
-fn is_exhaustive() -> bool {
-    std::env::var_os("CLCGEN_EXHAUSTIVE").is_some_and(|value| value == "1")
 }
 
 /// The values around which a carry, a sign or a count changes.

@@ -13,6 +13,7 @@ use super::operation::{Format, NARROWINGS, OPERATIONS, Operation};
 use super::profile;
 use super::reference::{combinations, exact_fma};
 use crate::support::{Function, Functions, PROGRAM, library, portable, repository, tuned};
+use crate::switches::is_exhaustive;
 
 struct Build {
     name: &'static str,
@@ -192,7 +193,7 @@ fn binary_forms_match_exact_arithmetic() {
 fn fma_cases(operation: &Operation) -> Vec<Vec<u64>> {
     let (format, mut random) = (operation.format, Rng::with_seed(3));
     let mut cases = combinations(&format.edges(), 3);
-    let rounds = if std::env::var_os("CLCGEN_EXHAUSTIVE").is_some() { 500_000 } else { 10_000 };
+    let rounds = if is_exhaustive() { 500_000 } else { 10_000 };
     for _ in 0..rounds {
         let [a, b, c] = [(); 3].map(|()| random_bits(format, &mut random));
         let product = format.nearest((format.value(a) * format.value(b)).value);

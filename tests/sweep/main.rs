@@ -10,6 +10,8 @@ mod record;
 mod references;
 mod sieve;
 mod subject;
+#[path = "../switches.rs"]
+mod switches;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -24,6 +26,7 @@ use format::Format;
 use measure::{Depth, QUICK_SAMPLE, Worst, measure};
 use record::figure;
 use subject::Subject;
+use switches::{is_exhaustive, is_recording};
 
 /// Measure the error of the math builtins in specs/
 #[derive(Parser)]
@@ -64,7 +67,7 @@ struct Options {
 
 impl Options {
     fn depth(&self) -> Depth {
-        match (self.every_build, self.exhaustive || self.record || is_set("CLCGEN_EXHAUSTIVE")) {
+        match (self.every_build, self.exhaustive || self.record || is_exhaustive()) {
             (true, _) => Depth::EveryBuild,
             (_, true) => Depth::Exhaustive,
             _ => Depth::Sample(self.sample),
@@ -75,10 +78,6 @@ impl Options {
         (self.only.is_empty() || self.only.iter().any(|pattern| is_named(subject, pattern)))
             && (self.formats.is_empty() || self.formats.contains(&subject.format))
     }
-}
-
-fn is_set(variable: &str) -> bool {
-    std::env::var_os(variable).is_some_and(|value| value == "1")
 }
 
 fn is_named(subject: &Subject, pattern: &str) -> bool {
@@ -137,7 +136,7 @@ fn run(options: &Options) -> Result<()> {
         for name in references.iter().map(|reference| &reference.name) {
             ensure!(subjects.iter().any(|subject| is_named(subject, name)), "the specs lack `{name}`");
         }
-        if is_set("CLCGEN_RECORD") { record::write_page(&subjects) } else { record::check_page(&subjects) }?;
+        if is_recording() { record::write_page(&subjects) } else { record::check_page(&subjects) }?;
     }
     Ok(())
 }
