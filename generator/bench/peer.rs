@@ -55,6 +55,10 @@ impl Contender {
         Ok(Self { name, files, symbols: Some(symbols) })
     }
 
+    pub fn has(&self, case: &Case) -> bool {
+        self.callee(case).is_some()
+    }
+
     pub(super) fn callee(&self, case: &Case) -> Option<Callee> {
         let direct = |symbol: &String| Some(Callee { symbol: symbol.clone(), result_by_pointer: false });
         let Some(symbols) = &self.symbols else { return direct(&case.symbol) };

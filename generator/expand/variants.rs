@@ -57,8 +57,9 @@ impl<'a> Chooser<'a> {
         for choice in self.possible(&declaration.packed, axes)? {
             let Some(lanes) = &declaration.packed[choice.0].lanes else { continue };
             let count = axes.evaluate(lanes)?.integer().and_then(|count| u8::try_from(count).ok());
-            let count = count.filter(|count| WIDTHS.contains(count) && *count != 3);
-            let count = count.ok_or_else(|| Diagnostic::at(lanes.span, "a packed variant has 2, 4, 8 or 16 lanes"))?;
+            let count = count.filter(|count| WIDTHS.contains(count));
+            let count =
+                count.ok_or_else(|| Diagnostic::at(lanes.span, "a packed variant has 2, 3, 4, 8 or 16 lanes"))?;
             by_lanes.entry(count).or_default().push(choice);
         }
         let mut packed = Vec::new();

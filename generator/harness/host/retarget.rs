@@ -1,10 +1,11 @@
 //! Turns NVPTX IR into an object file for this machine. Address spaces can stay, since CPUs take them all as flat.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::toolchain::Llvm;
 use crate::toolchain::process::{run, run_text};
@@ -61,25 +62,26 @@ const EXTREMUM: &str = "define internal FLOAT @host.NAME(FLOAT %a, FLOAT %b) alw
 }
 ";
 
-fn order_zeros(mut text: String) -> String {
-    let types = [
-        ("f16", "half", "i16", "i1", "u0x8000"),
-        ("v2f16", "<2 x half>", "<2 x i16>", "<2 x i1>", "<i16 u0x8000, i16 u0x8000>"),
-        ("f32", "float", "i32", "i1", "u0x80000000"),
-        ("f64", "double", "i64", "i1", "u0x8000000000000000"),
-    ];
-    for (operation, merge) in [("minnum", "or"), ("maxnum", "and")] {
-        for (suffix, float, bits, flag, sign) in types {
-            let name = format!("{operation}.{suffix}");
-            let call = format!("call {float} @llvm.{name}(");
-            if text.contains(&call) {
-                text = text.replace(&call, &format!("call {float} @host.{name}("));
-                let typed = EXTREMUM.replace("FLOAT", float).replace("BITS", bits).replace("FLAG", flag);
-                text += &typed.replace("NAME", &name).replace("MERGE", merge).replace("SIGN", sign);
+fn order_zeros(text: String) -> String {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"call (<\d+ x \w+>|\w+) @llvm\.((min|max)num\.(?:v(\d+))?f(\d+))\("));
+    let mut models = BTreeSet::new();
+    let text = CALL.replace_all(&text, |call: &Captures<'_>| {
+        let (float, name, word) = (&call[1], &call[2], format!("i{}", &call[5]));
+        let top = format!("u0x8{}", "0".repeat(call[5].parse().map_or(0, |bits: usize| bits / 4 - 1)));
+        let [bits, flag, sign] = match call.get(4).and_then(|lanes| lanes.as_str().parse().ok()) {
+            Some(lanes) => {
+                let tops = vec![format!("{word} {top}"); lanes].join(", ");
+                [format!("<{lanes} x {word}>"), format!("<{lanes} x i1>"), format!("<{tops}>")]
             }
-        }
-    }
-    text
+            None => [word, "i1".into(), top],
+        };
+        let typed = EXTREMUM.replace("FLOAT", float).replace("BITS", &bits).replace("FLAG", &flag);
+        let merge = if &call[3] == "min" { "or" } else { "and" };
+        models.insert(typed.replace("NAME", name).replace("MERGE", merge).replace("SIGN", &sign));
+        format!("call {float} @host.{name}(")
+    });
+    text.into_owned() + &models.into_iter().collect::<String>()
 }
 
 fn pattern(text: &str) -> Regex {

@@ -4,7 +4,10 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare half @__clc_mad_impl_f16(half %a, half %b, half %c)
 declare float @__clc_mad_impl_f32(float %a, float %b, float %c)
+declare <16 x float> @llvm.fma.v16f32(<16 x float> %p0, <16 x float> %p1, <16 x float> %p2)
 declare double @__clc_mad_impl_f64(double %a, double %b, double %c)
+declare <3 x double> @llvm.fma.v3f64(<3 x double> %p0, <3 x double> %p1, <3 x double> %p2)
+declare <16 x double> @llvm.fma.v16f64(<16 x double> %p0, <16 x double> %p1, <16 x double> %p2)
 declare { float, float } @__clc_helper_unit_scale_f16x2(<2 x half> %p)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
@@ -26,10 +29,28 @@ define float @__clc_mix_impl_f32(float %x, float %y, float %a) nounwind readnone
   ret float %.2
 }
 
+define <16 x float> @__clc_mix_impl_f32x16(<16 x float> %x, <16 x float> %y, <16 x float> %a) nounwind readnone alwaysinline {
+  %.1 = fsub <16 x float> %y, %x
+  %.2 = call <16 x float> @llvm.fma.v16f32(<16 x float> %.1, <16 x float> %a, <16 x float> %x)
+  ret <16 x float> %.2
+}
+
 define double @__clc_mix_impl_f64(double %x, double %y, double %a) nounwind readnone alwaysinline {
   %.1 = fsub double %y, %x
   %.2 = call double @__clc_mad_impl_f64(double %.1, double %a, double %x)
   ret double %.2
+}
+
+define <3 x double> @__clc_mix_impl_f64x3(<3 x double> %x, <3 x double> %y, <3 x double> %a) nounwind readnone alwaysinline {
+  %.1 = fsub <3 x double> %y, %x
+  %.2 = call <3 x double> @llvm.fma.v3f64(<3 x double> %.1, <3 x double> %a, <3 x double> %x)
+  ret <3 x double> %.2
+}
+
+define <16 x double> @__clc_mix_impl_f64x16(<16 x double> %x, <16 x double> %y, <16 x double> %a) nounwind readnone alwaysinline {
+  %.1 = fsub <16 x double> %y, %x
+  %.2 = call <16 x double> @llvm.fma.v16f64(<16 x double> %.1, <16 x double> %a, <16 x double> %x)
+  ret <16 x double> %.2
 }
 
 ; 0 if x < edge, and otherwise 1.

@@ -6,8 +6,8 @@ declare half @__clc_fmax_impl_f16(half %x, half %y)
 declare half @__clc_fmin_impl_f16(half %x, half %y)
 declare float @__clc_fmax_impl_f32(float %x, float %y)
 declare float @__clc_fmin_impl_f32(float %x, float %y)
-declare double @__clc_fmax_impl_f64(double %x, double %y)
-declare double @__clc_fmin_impl_f64(double %x, double %y)
+declare <16 x float> @llvm.minnum.v16f32(<16 x float> %p0, <16 x float> %p1)
+declare <16 x float> @llvm.maxnum.v16f32(<16 x float> %p0, <16 x float> %p1)
 
 ; y if y < x, and otherwise x, so that of two zeros it is the first.
 define half @__clc_min_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
@@ -60,8 +60,33 @@ define float @__clc_clamp_impl_f32(float %x, float %low, float %high) nounwind r
   ret float %.2
 }
 
+define <16 x float> @__clc_clamp_impl_f32x16(<16 x float> %x, <16 x float> %low, <16 x float> %high) nounwind readnone alwaysinline {
+  %.1 = call <16 x float> @__clc_helper_sixteen_max_f32x16(<16 x float> %x, <16 x float> %low)
+  %.2 = call <16 x float> @__clc_helper_sixteen_min_f32x16(<16 x float> %.1, <16 x float> %high)
+  ret <16 x float> %.2
+}
+
 define double @__clc_clamp_impl_f64(double %x, double %low, double %high) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_fmax_impl_f64(double %x, double %low)
-  %.2 = call double @__clc_fmin_impl_f64(double %.1, double %high)
-  ret double %.2
+  %.1 = fcmp oge double %x, %low
+  %.2 = xor i1 %.1, true
+  %.3 = fcmp oeq double %low, %low
+  %.4 = and i1 %.2, %.3
+  %raised.5 = select i1 %.4, double %low, double %x
+  %.6 = fcmp ole double %raised.5, %high
+  %.7 = xor i1 %.6, true
+  %.8 = fcmp oeq double %high, %high
+  %.9 = and i1 %.7, %.8
+  %.10 = select i1 %.9, double %high, double %raised.5
+  ret double %.10
+}
+
+; fmin or fmax, as one operation on all the lanes.
+define <16 x float> @__clc_helper_sixteen_min_f32x16(<16 x float> %x, <16 x float> %y) nounwind readnone alwaysinline {
+  %.1 = call <16 x float> @llvm.minnum.v16f32(<16 x float> %x, <16 x float> %y)
+  ret <16 x float> %.1
+}
+
+define <16 x float> @__clc_helper_sixteen_max_f32x16(<16 x float> %x, <16 x float> %y) nounwind readnone alwaysinline {
+  %.1 = call <16 x float> @llvm.maxnum.v16f32(<16 x float> %x, <16 x float> %y)
+  ret <16 x float> %.1
 }

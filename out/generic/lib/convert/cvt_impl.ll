@@ -48,12 +48,6 @@ define i8 @__clc_helper_cvt_integer_s8_rp_f32(float %x) nounwind readnone always
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rp_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
-  %.2 = trunc i16 %.1 to i8
-  ret i8 %.2
-}
-
 define i8 @__clc_helper_cvt_integer_s8_rm_f16(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
@@ -67,12 +61,6 @@ define i8 @__clc_helper_cvt_integer_s8_rm_f32(float %x) nounwind readnone always
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rm_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
-  %.2 = trunc i16 %.1 to i8
-  ret i8 %.2
-}
-
 define i8 @__clc_helper_cvt_integer_u8_rn_f16(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rni.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
@@ -82,12 +70,6 @@ define i8 @__clc_helper_cvt_integer_u8_rn_f16(half %x) nounwind readnone alwaysi
 
 define i8 @__clc_helper_cvt_integer_u8_rn_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
-  %.2 = trunc i16 %.1 to i8
-  ret i8 %.2
-}
-
-define i8 @__clc_helper_cvt_integer_u8_rn_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.u8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
@@ -118,12 +100,6 @@ define i8 @__clc_helper_cvt_integer_u8_rp_f32(float %x) nounwind readnone always
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rp_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.u8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
-  %.2 = trunc i16 %.1 to i8
-  ret i8 %.2
-}
-
 define i8 @__clc_helper_cvt_integer_u8_rm_f16(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rmi.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
@@ -133,12 +109,6 @@ define i8 @__clc_helper_cvt_integer_u8_rm_f16(half %x) nounwind readnone alwaysi
 
 define i8 @__clc_helper_cvt_integer_u8_rm_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
-  %.2 = trunc i16 %.1 to i8
-  ret i8 %.2
-}
-
-define i8 @__clc_helper_cvt_integer_u8_rm_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.u8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }

@@ -4,22 +4,19 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare i8 @__clc_helper_cvt_integer_s8_rn_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_s8_rn_f32(float %x)
-declare i8 @__clc_helper_cvt_integer_s8_rn_f64(double %x)
+declare i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_s8_rp_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_s8_rp_f32(float %x)
-declare i8 @__clc_helper_cvt_integer_s8_rp_f64(double %x)
+declare i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_s8_rm_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_s8_rm_f32(float %x)
-declare i8 @__clc_helper_cvt_integer_s8_rm_f64(double %x)
+declare i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_u8_rn_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_u8_rn_f32(float %x)
-declare i8 @__clc_helper_cvt_integer_u8_rn_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_u8_rp_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_u8_rp_f32(float %x)
-declare i8 @__clc_helper_cvt_integer_u8_rp_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_u8_rm_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_u8_rm_f32(float %x)
-declare i8 @__clc_helper_cvt_integer_u8_rm_f64(double %x)
 declare i16 @__clc_helper_cvt_integer_s16_rn_f16(half %x)
 declare i16 @__clc_helper_cvt_integer_s16_rn_f32(float %x)
 declare i16 @__clc_helper_cvt_integer_s16_rn_f64(double %x)
@@ -40,13 +37,10 @@ declare i16 @__clc_helper_cvt_integer_u16_rm_f32(float %x)
 declare i16 @__clc_helper_cvt_integer_u16_rm_f64(double %x)
 declare i32 @__clc_helper_cvt_integer_s32_rn_f16(half %x)
 declare i32 @__clc_helper_cvt_integer_s32_rn_f32(float %x)
-declare i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
 declare i32 @__clc_helper_cvt_integer_s32_rp_f16(half %x)
 declare i32 @__clc_helper_cvt_integer_s32_rp_f32(float %x)
-declare i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
 declare i32 @__clc_helper_cvt_integer_s32_rm_f16(half %x)
 declare i32 @__clc_helper_cvt_integer_s32_rm_f32(float %x)
-declare i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
 declare i32 @__clc_helper_cvt_integer_u32_rn_f16(half %x)
 declare i32 @__clc_helper_cvt_integer_u32_rn_f32(float %x)
 declare i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x)
@@ -77,6 +71,7 @@ declare i64 @__clc_helper_cvt_integer_u64_rm_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_s8_rz_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_s8_rz_f32(float %x)
 declare float @__clc_helper_cvt_float_f32_rz_f64(double %x)
+declare i8 @__clc_helper_cvt_integer_s8_rn_f64(double %x)
 declare float @__clc_helper_cvt_float_f32_rp_f64(double %x)
 declare float @__clc_helper_cvt_float_f32_rm_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_u8_rz_f16(half %x)
@@ -130,8 +125,9 @@ define i8 @__clc_convert_char_rte_impl_f32(float %x) nounwind readnone alwaysinl
 }
 
 define i8 @__clc_convert_char_rte_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f64(double %x)
-  ret i8 %.1
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
 }
 
 define i8 @__clc_convert_char_rtz_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -163,8 +159,9 @@ define i8 @__clc_convert_char_rtp_impl_f32(float %x) nounwind readnone alwaysinl
 }
 
 define i8 @__clc_convert_char_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f64(double %x)
-  ret i8 %.1
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
 }
 
 define i8 @__clc_convert_char_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -178,8 +175,9 @@ define i8 @__clc_convert_char_rtn_impl_f32(float %x) nounwind readnone alwaysinl
 }
 
 define i8 @__clc_convert_char_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f64(double %x)
-  ret i8 %.1
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
 }
 
 define i8 @__clc_convert_uchar_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -211,8 +209,9 @@ define i8 @__clc_convert_uchar_rte_impl_f32(float %x) nounwind readnone alwaysin
 }
 
 define i8 @__clc_convert_uchar_rte_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rn_f64(double %x)
-  ret i8 %.1
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
 }
 
 define i8 @__clc_convert_uchar_rtz_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -244,8 +243,9 @@ define i8 @__clc_convert_uchar_rtp_impl_f32(float %x) nounwind readnone alwaysin
 }
 
 define i8 @__clc_convert_uchar_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rp_f64(double %x)
-  ret i8 %.1
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
 }
 
 define i8 @__clc_convert_uchar_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -259,8 +259,9 @@ define i8 @__clc_convert_uchar_rtn_impl_f32(float %x) nounwind readnone alwaysin
 }
 
 define i8 @__clc_convert_uchar_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rm_f64(double %x)
-  ret i8 %.1
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
 }
 
 define i16 @__clc_convert_short_impl_f16(half %x) nounwind readnone alwaysinline {

@@ -23,6 +23,8 @@ declare i32 @__clc_helper_each_lane_s16(i16 %x)
 declare <2 x i16> @__clc_helper_as_lanes_s16_u32(i32 %word)
 declare i32 @__clc_helper_lane_signs_s16_u32(i32 %word)
 declare <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %word)
+declare <3 x i16> @llvm.smax.v3i16(<3 x i16> %p0, <3 x i16> %p1)
+declare <3 x i16> @llvm.umin.v3i16(<3 x i16> %p0, <3 x i16> %p1)
 
 ; x, wrapped into the range of the result.
 define i8 @__clc_convert_char_impl_s8(i8 %x) nounwind readnone alwaysinline {
@@ -38,6 +40,11 @@ define i8 @__clc_convert_char_impl_s16(i16 %x) nounwind readnone alwaysinline {
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_char_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_char_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -46,6 +53,11 @@ define <4 x i8> @__clc_convert_char_impl_s16x4(<4 x i16> %x) nounwind readnone a
 define i8 @__clc_convert_char_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_char_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_char_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -106,6 +118,11 @@ define i8 @__clc_convert_char_rte_impl_s16(i16 %x) nounwind readnone alwaysinlin
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_char_rte_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_char_rte_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -114,6 +131,11 @@ define <4 x i8> @__clc_convert_char_rte_impl_s16x4(<4 x i16> %x) nounwind readno
 define i8 @__clc_convert_char_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_char_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_char_rte_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -174,6 +196,11 @@ define i8 @__clc_convert_char_rtz_impl_s16(i16 %x) nounwind readnone alwaysinlin
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_char_rtz_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_char_rtz_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -182,6 +209,11 @@ define <4 x i8> @__clc_convert_char_rtz_impl_s16x4(<4 x i16> %x) nounwind readno
 define i8 @__clc_convert_char_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_char_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_char_rtz_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -242,6 +274,11 @@ define i8 @__clc_convert_char_rtp_impl_s16(i16 %x) nounwind readnone alwaysinlin
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_char_rtp_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_char_rtp_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -250,6 +287,11 @@ define <4 x i8> @__clc_convert_char_rtp_impl_s16x4(<4 x i16> %x) nounwind readno
 define i8 @__clc_convert_char_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_char_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_char_rtp_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -310,6 +352,11 @@ define i8 @__clc_convert_char_rtn_impl_s16(i16 %x) nounwind readnone alwaysinlin
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_char_rtn_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_char_rtn_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -318,6 +365,11 @@ define <4 x i8> @__clc_convert_char_rtn_impl_s16x4(<4 x i16> %x) nounwind readno
 define i8 @__clc_convert_char_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_char_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_char_rtn_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -378,6 +430,11 @@ define i8 @__clc_convert_uchar_impl_s16(i16 %x) nounwind readnone alwaysinline {
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_uchar_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_uchar_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -386,6 +443,11 @@ define <4 x i8> @__clc_convert_uchar_impl_s16x4(<4 x i16> %x) nounwind readnone 
 define i8 @__clc_convert_uchar_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_uchar_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_uchar_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -446,6 +508,11 @@ define i8 @__clc_convert_uchar_rte_impl_s16(i16 %x) nounwind readnone alwaysinli
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_uchar_rte_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_uchar_rte_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -454,6 +521,11 @@ define <4 x i8> @__clc_convert_uchar_rte_impl_s16x4(<4 x i16> %x) nounwind readn
 define i8 @__clc_convert_uchar_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_uchar_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_uchar_rte_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -514,6 +586,11 @@ define i8 @__clc_convert_uchar_rtz_impl_s16(i16 %x) nounwind readnone alwaysinli
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_uchar_rtz_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_uchar_rtz_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -522,6 +599,11 @@ define <4 x i8> @__clc_convert_uchar_rtz_impl_s16x4(<4 x i16> %x) nounwind readn
 define i8 @__clc_convert_uchar_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_uchar_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_uchar_rtz_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -582,6 +664,11 @@ define i8 @__clc_convert_uchar_rtp_impl_s16(i16 %x) nounwind readnone alwaysinli
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_uchar_rtp_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_uchar_rtp_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -590,6 +677,11 @@ define <4 x i8> @__clc_convert_uchar_rtp_impl_s16x4(<4 x i16> %x) nounwind readn
 define i8 @__clc_convert_uchar_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_uchar_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_uchar_rtp_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -650,6 +742,11 @@ define i8 @__clc_convert_uchar_rtn_impl_s16(i16 %x) nounwind readnone alwaysinli
   ret i8 %.1
 }
 
+define <3 x i8> @__clc_convert_uchar_rtn_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
+}
+
 define <4 x i8> @__clc_convert_uchar_rtn_impl_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %.1 = trunc <4 x i16> %x to <4 x i8>
   ret <4 x i8> %.1
@@ -658,6 +755,11 @@ define <4 x i8> @__clc_convert_uchar_rtn_impl_s16x4(<4 x i16> %x) nounwind readn
 define i8 @__clc_convert_uchar_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = trunc i16 %x to i8
   ret i8 %.1
+}
+
+define <3 x i8> @__clc_convert_uchar_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = trunc <3 x i16> %x to <3 x i8>
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @__clc_convert_uchar_rtn_impl_u16x4(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -1695,6 +1797,11 @@ define i64 @__clc_convert_long_impl_u16(i16 %x) nounwind readnone alwaysinline {
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_long_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_long_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -1741,6 +1848,11 @@ define i64 @__clc_convert_long_rte_impl_s16(i16 %x) nounwind readnone alwaysinli
 define i64 @__clc_convert_long_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_long_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_long_rte_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -1791,6 +1903,11 @@ define i64 @__clc_convert_long_rtz_impl_u16(i16 %x) nounwind readnone alwaysinli
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_long_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_long_rtz_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -1837,6 +1954,11 @@ define i64 @__clc_convert_long_rtp_impl_s16(i16 %x) nounwind readnone alwaysinli
 define i64 @__clc_convert_long_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_long_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_long_rtp_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -1887,6 +2009,11 @@ define i64 @__clc_convert_long_rtn_impl_u16(i16 %x) nounwind readnone alwaysinli
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_long_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_long_rtn_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -1933,6 +2060,11 @@ define i64 @__clc_convert_ulong_impl_s16(i16 %x) nounwind readnone alwaysinline 
 define i64 @__clc_convert_ulong_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -1983,6 +2115,11 @@ define i64 @__clc_convert_ulong_rte_impl_u16(i16 %x) nounwind readnone alwaysinl
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_ulong_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_ulong_rte_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -2029,6 +2166,11 @@ define i64 @__clc_convert_ulong_rtz_impl_s16(i16 %x) nounwind readnone alwaysinl
 define i64 @__clc_convert_ulong_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_rtz_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -2079,6 +2221,11 @@ define i64 @__clc_convert_ulong_rtp_impl_u16(i16 %x) nounwind readnone alwaysinl
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_ulong_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_ulong_rtp_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -2125,6 +2272,11 @@ define i64 @__clc_convert_ulong_rtn_impl_s16(i16 %x) nounwind readnone alwaysinl
 define i64 @__clc_convert_ulong_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_rtn_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -2750,6 +2902,11 @@ define <2 x i16> @__clc_convert_short_sat_impl_u16x2(<2 x i16> %x) nounwind read
   ret <2 x i16> %.6
 }
 
+define <3 x i16> @__clc_convert_short_sat_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
+}
+
 define i16 @__clc_convert_short_sat_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %raised.1 = call i32 @__clc_max_impl_s32(i32 %x, i32 -32768)
   %.2 = call i32 @__clc_min_impl_s32(i32 %raised.1, i32 32767)
@@ -2803,6 +2960,11 @@ define <2 x i16> @__clc_convert_short_sat_rte_impl_u16x2(<2 x i16> %x) nounwind 
   %.5 = and i32 %.3, %.4
   %.6 = call <2 x i16> @__clc_helper_as_lanes_s16_u32(i32 %.5)
   ret <2 x i16> %.6
+}
+
+define <3 x i16> @__clc_convert_short_sat_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define i16 @__clc_convert_short_sat_rte_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -2860,6 +3022,11 @@ define <2 x i16> @__clc_convert_short_sat_rtz_impl_u16x2(<2 x i16> %x) nounwind 
   ret <2 x i16> %.6
 }
 
+define <3 x i16> @__clc_convert_short_sat_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
+}
+
 define i16 @__clc_convert_short_sat_rtz_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %raised.1 = call i32 @__clc_max_impl_s32(i32 %x, i32 -32768)
   %.2 = call i32 @__clc_min_impl_s32(i32 %raised.1, i32 32767)
@@ -2915,6 +3082,11 @@ define <2 x i16> @__clc_convert_short_sat_rtp_impl_u16x2(<2 x i16> %x) nounwind 
   ret <2 x i16> %.6
 }
 
+define <3 x i16> @__clc_convert_short_sat_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
+}
+
 define i16 @__clc_convert_short_sat_rtp_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %raised.1 = call i32 @__clc_max_impl_s32(i32 %x, i32 -32768)
   %.2 = call i32 @__clc_min_impl_s32(i32 %raised.1, i32 32767)
@@ -2968,6 +3140,11 @@ define <2 x i16> @__clc_convert_short_sat_rtn_impl_u16x2(<2 x i16> %x) nounwind 
   %.5 = and i32 %.3, %.4
   %.6 = call <2 x i16> @__clc_helper_as_lanes_s16_u32(i32 %.5)
   ret <2 x i16> %.6
+}
+
+define <3 x i16> @__clc_convert_short_sat_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define i16 @__clc_convert_short_sat_rtn_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -3029,6 +3206,11 @@ define <2 x i16> @__clc_convert_ushort_sat_impl_s16x2(<2 x i16> %x) nounwind rea
   %.4 = and i32 %word.1, %.3
   %.5 = call <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %.4)
   ret <2 x i16> %.5
+}
+
+define <3 x i16> @__clc_convert_ushort_sat_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define i16 @__clc_convert_ushort_sat_impl_u16(i16 %x) nounwind readnone alwaysinline {
@@ -3096,6 +3278,11 @@ define <2 x i16> @__clc_convert_ushort_sat_rte_impl_s16x2(<2 x i16> %x) nounwind
   ret <2 x i16> %.5
 }
 
+define <3 x i16> @__clc_convert_ushort_sat_rte_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
+}
+
 define i16 @__clc_convert_ushort_sat_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   ret i16 %x
 }
@@ -3159,6 +3346,11 @@ define <2 x i16> @__clc_convert_ushort_sat_rtz_impl_s16x2(<2 x i16> %x) nounwind
   %.4 = and i32 %word.1, %.3
   %.5 = call <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %.4)
   ret <2 x i16> %.5
+}
+
+define <3 x i16> @__clc_convert_ushort_sat_rtz_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define i16 @__clc_convert_ushort_sat_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
@@ -3226,6 +3418,11 @@ define <2 x i16> @__clc_convert_ushort_sat_rtp_impl_s16x2(<2 x i16> %x) nounwind
   ret <2 x i16> %.5
 }
 
+define <3 x i16> @__clc_convert_ushort_sat_rtp_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
+}
+
 define i16 @__clc_convert_ushort_sat_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
   ret i16 %x
 }
@@ -3289,6 +3486,11 @@ define <2 x i16> @__clc_convert_ushort_sat_rtn_impl_s16x2(<2 x i16> %x) nounwind
   %.4 = and i32 %word.1, %.3
   %.5 = call <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %.4)
   ret <2 x i16> %.5
+}
+
+define <3 x i16> @__clc_convert_ushort_sat_rtn_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define i16 @__clc_convert_ushort_sat_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
@@ -3568,6 +3770,12 @@ define <2 x i32> @__clc_convert_uint_sat_impl_s16x2(<2 x i16> %x) nounwind readn
   ret <2 x i32> %.6
 }
 
+define <3 x i32> @__clc_convert_uint_sat_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i32>
+  ret <3 x i32> %.2
+}
+
 define i32 @__clc_convert_uint_sat_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i32
   ret i32 %.1
@@ -3630,6 +3838,12 @@ define <2 x i32> @__clc_convert_uint_sat_rte_impl_s16x2(<2 x i16> %x) nounwind r
   %.5 = call <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %.4)
   %.6 = zext <2 x i16> %.5 to <2 x i32>
   ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_uint_sat_rte_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i32>
+  ret <3 x i32> %.2
 }
 
 define i32 @__clc_convert_uint_sat_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
@@ -3696,6 +3910,12 @@ define <2 x i32> @__clc_convert_uint_sat_rtz_impl_s16x2(<2 x i16> %x) nounwind r
   ret <2 x i32> %.6
 }
 
+define <3 x i32> @__clc_convert_uint_sat_rtz_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i32>
+  ret <3 x i32> %.2
+}
+
 define i32 @__clc_convert_uint_sat_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i32
   ret i32 %.1
@@ -3758,6 +3978,12 @@ define <2 x i32> @__clc_convert_uint_sat_rtp_impl_s16x2(<2 x i16> %x) nounwind r
   %.5 = call <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %.4)
   %.6 = zext <2 x i16> %.5 to <2 x i32>
   ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_uint_sat_rtp_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i32>
+  ret <3 x i32> %.2
 }
 
 define i32 @__clc_convert_uint_sat_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
@@ -3824,6 +4050,12 @@ define <2 x i32> @__clc_convert_uint_sat_rtn_impl_s16x2(<2 x i16> %x) nounwind r
   ret <2 x i32> %.6
 }
 
+define <3 x i32> @__clc_convert_uint_sat_rtn_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i32>
+  ret <3 x i32> %.2
+}
+
 define i32 @__clc_convert_uint_sat_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i32
   ret i32 %.1
@@ -3871,6 +4103,11 @@ define i64 @__clc_convert_long_sat_impl_u16(i16 %x) nounwind readnone alwaysinli
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_long_sat_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_long_sat_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -3908,6 +4145,11 @@ define i64 @__clc_convert_long_sat_rte_impl_s16(i16 %x) nounwind readnone always
 define i64 @__clc_convert_long_sat_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_long_sat_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_long_sat_rte_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -3949,6 +4191,11 @@ define i64 @__clc_convert_long_sat_rtz_impl_u16(i16 %x) nounwind readnone always
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_long_sat_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_long_sat_rtz_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -3988,6 +4235,11 @@ define i64 @__clc_convert_long_sat_rtp_impl_u16(i16 %x) nounwind readnone always
   ret i64 %.1
 }
 
+define <3 x i64> @__clc_convert_long_sat_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
+}
+
 define i64 @__clc_convert_long_sat_rtp_impl_s32(i32 %x) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   ret i64 %.1
@@ -4025,6 +4277,11 @@ define i64 @__clc_convert_long_sat_rtn_impl_s16(i16 %x) nounwind readnone always
 define i64 @__clc_convert_long_sat_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_long_sat_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_long_sat_rtn_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -4083,9 +4340,20 @@ define <2 x i64> @__clc_convert_ulong_sat_impl_s16x2(<2 x i16> %x) nounwind read
   ret <2 x i64> %.6
 }
 
+define <3 x i64> @__clc_convert_ulong_sat_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i64>
+  ret <3 x i64> %.2
+}
+
 define i64 @__clc_convert_ulong_sat_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_sat_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_sat_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -4145,9 +4413,20 @@ define <2 x i64> @__clc_convert_ulong_sat_rte_impl_s16x2(<2 x i16> %x) nounwind 
   ret <2 x i64> %.6
 }
 
+define <3 x i64> @__clc_convert_ulong_sat_rte_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i64>
+  ret <3 x i64> %.2
+}
+
 define i64 @__clc_convert_ulong_sat_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_sat_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_sat_rte_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -4207,9 +4486,20 @@ define <2 x i64> @__clc_convert_ulong_sat_rtz_impl_s16x2(<2 x i16> %x) nounwind 
   ret <2 x i64> %.6
 }
 
+define <3 x i64> @__clc_convert_ulong_sat_rtz_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i64>
+  ret <3 x i64> %.2
+}
+
 define i64 @__clc_convert_ulong_sat_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_sat_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_sat_rtz_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -4269,9 +4559,20 @@ define <2 x i64> @__clc_convert_ulong_sat_rtp_impl_s16x2(<2 x i16> %x) nounwind 
   ret <2 x i64> %.6
 }
 
+define <3 x i64> @__clc_convert_ulong_sat_rtp_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i64>
+  ret <3 x i64> %.2
+}
+
 define i64 @__clc_convert_ulong_sat_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_sat_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_sat_rtp_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -4331,9 +4632,20 @@ define <2 x i64> @__clc_convert_ulong_sat_rtn_impl_s16x2(<2 x i16> %x) nounwind 
   ret <2 x i64> %.6
 }
 
+define <3 x i64> @__clc_convert_ulong_sat_rtn_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x)
+  %.2 = sext <3 x i16> %.1 to <3 x i64>
+  ret <3 x i64> %.2
+}
+
 define i64 @__clc_convert_ulong_sat_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = zext i16 %x to i64
   ret i64 %.1
+}
+
+define <3 x i64> @__clc_convert_ulong_sat_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = zext <3 x i16> %x to <3 x i64>
+  ret <3 x i64> %.1
 }
 
 define i64 @__clc_convert_ulong_sat_rtn_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -4354,4 +4666,16 @@ define i64 @__clc_convert_ulong_sat_rtn_impl_s64(i64 %x) nounwind readnone alway
 
 define i64 @__clc_convert_ulong_sat_rtn_impl_u64(i64 %x) nounwind readnone alwaysinline {
   ret i64 %x
+}
+
+; Each lane, or 0 if it is negative.
+define <3 x i16> @__clc_helper_clamp_to_15_bits_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @llvm.smax.v3i16(<3 x i16> %x, <3 x i16> zeroinitializer)
+  ret <3 x i16> %.1
+}
+
+; Each lane, or 32767 if it is larger.
+define <3 x i16> @__clc_helper_clamp_to_15_bits_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = call <3 x i16> @llvm.umin.v3i16(<3 x i16> %x, <3 x i16> <i16 32767, i16 32767, i16 32767>)
+  ret <3 x i16> %.1
 }

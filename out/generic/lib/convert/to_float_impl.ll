@@ -334,9 +334,19 @@ define float @__clc_convert_float_impl_s16(i16 %x) nounwind readnone alwaysinlin
   ret float %.1
 }
 
+define <3 x float> @__clc_convert_float_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
+}
+
 define float @__clc_convert_float_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to float
   ret float %.1
+}
+
+define <3 x float> @__clc_convert_float_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
 }
 
 define float @__clc_convert_float_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -388,9 +398,19 @@ define float @__clc_convert_float_rte_impl_s16(i16 %x) nounwind readnone alwaysi
   ret float %.1
 }
 
+define <3 x float> @__clc_convert_float_rte_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
+}
+
 define float @__clc_convert_float_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to float
   ret float %.1
+}
+
+define <3 x float> @__clc_convert_float_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
 }
 
 define float @__clc_convert_float_rte_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -442,9 +462,19 @@ define float @__clc_convert_float_rtz_impl_s16(i16 %x) nounwind readnone alwaysi
   ret float %.1
 }
 
+define <3 x float> @__clc_convert_float_rtz_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
+}
+
 define float @__clc_convert_float_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to float
   ret float %.1
+}
+
+define <3 x float> @__clc_convert_float_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
 }
 
 define float @__clc_convert_float_rtz_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -496,9 +526,19 @@ define float @__clc_convert_float_rtp_impl_s16(i16 %x) nounwind readnone alwaysi
   ret float %.1
 }
 
+define <3 x float> @__clc_convert_float_rtp_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
+}
+
 define float @__clc_convert_float_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to float
   ret float %.1
+}
+
+define <3 x float> @__clc_convert_float_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
 }
 
 define float @__clc_convert_float_rtp_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -550,9 +590,19 @@ define float @__clc_convert_float_rtn_impl_s16(i16 %x) nounwind readnone alwaysi
   ret float %.1
 }
 
+define <3 x float> @__clc_convert_float_rtn_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
+}
+
 define float @__clc_convert_float_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to float
   ret float %.1
+}
+
+define <3 x float> @__clc_convert_float_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x float>
+  ret <3 x float> %.1
 }
 
 define float @__clc_convert_float_rtn_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -604,9 +654,19 @@ define double @__clc_convert_double_impl_s16(i16 %x) nounwind readnone alwaysinl
   ret double %.1
 }
 
+define <3 x double> @__clc_convert_double_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
+}
+
 define double @__clc_convert_double_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to double
   ret double %.1
+}
+
+define <3 x double> @__clc_convert_double_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
 }
 
 define double @__clc_convert_double_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -658,9 +718,19 @@ define double @__clc_convert_double_rte_impl_s16(i16 %x) nounwind readnone alway
   ret double %.1
 }
 
+define <3 x double> @__clc_convert_double_rte_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
+}
+
 define double @__clc_convert_double_rte_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to double
   ret double %.1
+}
+
+define <3 x double> @__clc_convert_double_rte_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
 }
 
 define double @__clc_convert_double_rte_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -712,9 +782,19 @@ define double @__clc_convert_double_rtz_impl_s16(i16 %x) nounwind readnone alway
   ret double %.1
 }
 
+define <3 x double> @__clc_convert_double_rtz_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
+}
+
 define double @__clc_convert_double_rtz_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to double
   ret double %.1
+}
+
+define <3 x double> @__clc_convert_double_rtz_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
 }
 
 define double @__clc_convert_double_rtz_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -766,9 +846,19 @@ define double @__clc_convert_double_rtp_impl_s16(i16 %x) nounwind readnone alway
   ret double %.1
 }
 
+define <3 x double> @__clc_convert_double_rtp_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
+}
+
 define double @__clc_convert_double_rtp_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to double
   ret double %.1
+}
+
+define <3 x double> @__clc_convert_double_rtp_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
 }
 
 define double @__clc_convert_double_rtp_impl_s32(i32 %x) nounwind readnone alwaysinline {
@@ -820,9 +910,19 @@ define double @__clc_convert_double_rtn_impl_s16(i16 %x) nounwind readnone alway
   ret double %.1
 }
 
+define <3 x double> @__clc_convert_double_rtn_impl_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = sitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
+}
+
 define double @__clc_convert_double_rtn_impl_u16(i16 %x) nounwind readnone alwaysinline {
   %.1 = uitofp i16 %x to double
   ret double %.1
+}
+
+define <3 x double> @__clc_convert_double_rtn_impl_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %.1 = uitofp <3 x i16> %x to <3 x double>
+  ret <3 x double> %.1
 }
 
 define double @__clc_convert_double_rtn_impl_s32(i32 %x) nounwind readnone alwaysinline {

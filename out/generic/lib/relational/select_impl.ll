@@ -1914,11 +1914,25 @@ define i64 @__clc_bitselect_impl_s64(i64 %a, i64 %b, i64 %c) nounwind readnone a
   ret i64 %.3
 }
 
+define <16 x i64> @__clc_bitselect_impl_s64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c) nounwind readnone alwaysinline {
+  %.1 = xor <16 x i64> %a, %b
+  %.2 = and <16 x i64> %.1, %c
+  %.3 = xor <16 x i64> %a, %.2
+  ret <16 x i64> %.3
+}
+
 define i64 @__clc_bitselect_impl_u64(i64 %a, i64 %b, i64 %c) nounwind readnone alwaysinline {
   %.1 = xor i64 %a, %b
   %.2 = and i64 %.1, %c
   %.3 = xor i64 %a, %.2
   ret i64 %.3
+}
+
+define <16 x i64> @__clc_bitselect_impl_u64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c) nounwind readnone alwaysinline {
+  %.1 = xor <16 x i64> %a, %b
+  %.2 = and <16 x i64> %.1, %c
+  %.3 = xor <16 x i64> %a, %.2
+  ret <16 x i64> %.3
 }
 
 define half @__clc_bitselect_impl_f16(half %a, half %b, half %c) nounwind readnone alwaysinline {
@@ -1954,6 +1968,18 @@ define float @__clc_bitselect_impl_f32(float %a, float %b, float %c) nounwind re
   ret float %.8
 }
 
+define <16 x float> @__clc_bitselect_impl_f32x16(<16 x float> %a, <16 x float> %b, <16 x float> %c) nounwind readnone alwaysinline {
+  %.1 = bitcast <16 x float> %a to <16 x i32>
+  %.2 = bitcast <16 x float> %a to <16 x i32>
+  %.3 = bitcast <16 x float> %b to <16 x i32>
+  %.4 = xor <16 x i32> %.2, %.3
+  %.5 = bitcast <16 x float> %c to <16 x i32>
+  %.6 = and <16 x i32> %.4, %.5
+  %.7 = xor <16 x i32> %.1, %.6
+  %.8 = bitcast <16 x i32> %.7 to <16 x float>
+  ret <16 x float> %.8
+}
+
 define double @__clc_bitselect_impl_f64(double %a, double %b, double %c) nounwind readnone alwaysinline {
   %.1 = bitcast double %a to i64
   %.2 = bitcast double %a to i64
@@ -1964,4 +1990,16 @@ define double @__clc_bitselect_impl_f64(double %a, double %b, double %c) nounwin
   %.7 = xor i64 %.1, %.6
   %.8 = bitcast i64 %.7 to double
   ret double %.8
+}
+
+define <16 x double> @__clc_bitselect_impl_f64x16(<16 x double> %a, <16 x double> %b, <16 x double> %c) nounwind readnone alwaysinline {
+  %.1 = bitcast <16 x double> %a to <16 x i64>
+  %.2 = bitcast <16 x double> %a to <16 x i64>
+  %.3 = bitcast <16 x double> %b to <16 x i64>
+  %.4 = xor <16 x i64> %.2, %.3
+  %.5 = bitcast <16 x double> %c to <16 x i64>
+  %.6 = and <16 x i64> %.4, %.5
+  %.7 = xor <16 x i64> %.1, %.6
+  %.8 = bitcast <16 x i64> %.7 to <16 x double>
+  ret <16 x double> %.8
 }

@@ -857,1442 +857,1262 @@ define <16 x float> @__clc_vloada_half16_impl_u64_p4kf16(i64 %offset, half addrs
 
 ; Writes the N halves from p + offset * N, each rounded once: as the suffix says, or to the nearest.
 define void @__clc_vstore_half_impl_f32_u64_p0f16(float %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32_p0f16(float %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_impl_f64_u64_p0f16(double %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64_p0f16(double %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_impl_f32_u64_p1f16(float %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32_p1f16(float %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_impl_f64_u64_p1f16(double %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64_p1f16(double %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_impl_f32_u64_p3f16(float %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32_p3f16(float %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_impl_f64_u64_p3f16(double %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64_p3f16(double %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rte_impl_f32_u64_p0f16(float %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32_p0f16(float %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rte_impl_f64_u64_p0f16(double %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64_p0f16(double %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rte_impl_f32_u64_p1f16(float %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32_p1f16(float %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rte_impl_f64_u64_p1f16(double %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64_p1f16(double %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rte_impl_f32_u64_p3f16(float %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32_p3f16(float %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rte_impl_f64_u64_p3f16(double %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rn_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64_p3f16(double %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtz_impl_f32_u64_p0f16(float %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rz_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32_p0f16(float %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtz_impl_f64_u64_p0f16(double %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rz_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64_p0f16(double %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtz_impl_f32_u64_p1f16(float %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rz_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32_p1f16(float %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtz_impl_f64_u64_p1f16(double %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rz_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64_p1f16(double %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtz_impl_f32_u64_p3f16(float %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rz_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32_p3f16(float %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtz_impl_f64_u64_p3f16(double %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rz_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64_p3f16(double %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtp_impl_f32_u64_p0f16(float %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rp_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32_p0f16(float %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtp_impl_f64_u64_p0f16(double %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rp_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64_p0f16(double %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtp_impl_f32_u64_p1f16(float %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rp_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32_p1f16(float %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtp_impl_f64_u64_p1f16(double %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rp_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64_p1f16(double %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtp_impl_f32_u64_p3f16(float %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rp_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32_p3f16(float %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtp_impl_f64_u64_p3f16(double %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rp_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64_p3f16(double %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtn_impl_f32_u64_p0f16(float %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rm_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32_p0f16(float %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtn_impl_f64_u64_p0f16(double %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rm_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p0f16(half %.1, half* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64_p0f16(double %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtn_impl_f32_u64_p1f16(float %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rm_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32_p1f16(float %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtn_impl_f64_u64_p1f16(double %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rm_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p1f16(half %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64_p1f16(double %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtn_impl_f32_u64_p3f16(float %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rm_f32(float %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32_p3f16(float %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half_rtn_impl_f64_u64_p3f16(double %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call half @__clc_helper_to_halves_rm_f64(double %data)
-  %.2 = mul i64 %offset, 1
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16_p3f16(half %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 1
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64_p3f16(double %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x2_p0f16(<2 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x2_p0f16(<2 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x2_p1f16(<2 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x2_p1f16(<2 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rte_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x2_p0f16(<2 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rte_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x2_p0f16(<2 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rte_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x2_p1f16(<2 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rte_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x2_p1f16(<2 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rte_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rte_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtz_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x2_p0f16(<2 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtz_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x2_p0f16(<2 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtz_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x2_p1f16(<2 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtz_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x2_p1f16(<2 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtz_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtz_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtp_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x2_p0f16(<2 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtp_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x2_p0f16(<2 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtp_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x2_p1f16(<2 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtp_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x2_p1f16(<2 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtp_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtp_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtn_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x2_p0f16(<2 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtn_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x2_p0f16(<2 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtn_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x2_p1f16(<2 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtn_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x2_p1f16(<2 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtn_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half2_rtn_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
-  %.2 = mul i64 %offset, 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 2
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x3_p0f16(<3 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x3_p0f16(<3 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x3_p1f16(<3 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x3_p1f16(<3 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rte_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x3_p0f16(<3 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rte_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x3_p0f16(<3 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rte_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x3_p1f16(<3 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rte_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x3_p1f16(<3 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rte_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rte_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtz_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x3_p0f16(<3 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtz_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x3_p0f16(<3 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtz_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x3_p1f16(<3 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtz_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x3_p1f16(<3 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtz_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtz_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtp_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x3_p0f16(<3 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtp_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x3_p0f16(<3 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtp_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x3_p1f16(<3 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtp_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x3_p1f16(<3 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtp_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtp_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtn_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x3_p0f16(<3 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtn_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x3_p0f16(<3 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtn_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x3_p1f16(<3 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtn_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x3_p1f16(<3 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtn_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half3_rtn_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
-  %.2 = mul i64 %offset, 3
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 3
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x4_p0f16(<4 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x4_p0f16(<4 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x4_p1f16(<4 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x4_p1f16(<4 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rte_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x4_p0f16(<4 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rte_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x4_p0f16(<4 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rte_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x4_p1f16(<4 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rte_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x4_p1f16(<4 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rte_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rte_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtz_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x4_p0f16(<4 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtz_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x4_p0f16(<4 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtz_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x4_p1f16(<4 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtz_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x4_p1f16(<4 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtz_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtz_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtp_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x4_p0f16(<4 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtp_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x4_p0f16(<4 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtp_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x4_p1f16(<4 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtp_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x4_p1f16(<4 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtp_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtp_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtn_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x4_p0f16(<4 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtn_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x4_p0f16(<4 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtn_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x4_p1f16(<4 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtn_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x4_p1f16(<4 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtn_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half4_rtn_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
-  %.2 = mul i64 %offset, 4
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 4
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x8_p0f16(<8 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x8_p0f16(<8 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x8_p1f16(<8 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x8_p1f16(<8 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rte_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x8_p0f16(<8 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rte_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x8_p0f16(<8 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rte_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x8_p1f16(<8 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rte_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x8_p1f16(<8 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rte_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rte_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtz_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x8_p0f16(<8 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtz_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x8_p0f16(<8 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtz_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x8_p1f16(<8 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtz_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x8_p1f16(<8 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtz_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtz_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtp_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x8_p0f16(<8 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtp_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x8_p0f16(<8 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtp_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x8_p1f16(<8 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtp_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x8_p1f16(<8 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtp_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtp_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtn_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x8_p0f16(<8 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtn_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x8_p0f16(<8 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtn_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x8_p1f16(<8 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtn_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x8_p1f16(<8 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtn_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half8_rtn_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
-  %.2 = mul i64 %offset, 8
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 8
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x16_p0f16(<16 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x16_p0f16(<16 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x16_p1f16(<16 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x16_p1f16(<16 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rte_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x16_p0f16(<16 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rte_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x16_p0f16(<16 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rte_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x16_p1f16(<16 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rte_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x16_p1f16(<16 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rte_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rte_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rn_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtz_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x16_p0f16(<16 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtz_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x16_p0f16(<16 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtz_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x16_p1f16(<16 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtz_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x16_p1f16(<16 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtz_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtz_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rz_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtp_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x16_p0f16(<16 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtp_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x16_p0f16(<16 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtp_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x16_p1f16(<16 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtp_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x16_p1f16(<16 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtp_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtp_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rp_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtn_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x16_p0f16(<16 x float> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtn_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %.1, half* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x16_p0f16(<16 x double> %data, half* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtn_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x16_p1f16(<16 x float> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtn_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %.1, half addrspace(1)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(1)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x16_p1f16(<16 x double> %data, half addrspace(1)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtn_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.2)
   ret void
 }
 
 define void @__clc_vstore_half16_rtn_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
-  %.2 = mul i64 %offset, 16
-  %.3 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.2
-  call void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %.1, half addrspace(3)* %.3)
+  %.1 = mul i64 %offset, 16
+  %.2 = getelementptr inbounds half, half addrspace(3)* %p, i64 %.1
+  call void @__clc_helper_store_halves_rm_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.2)
   ret void
 }
 
@@ -4302,379 +4122,3820 @@ define <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %x) nounwind 
   ret <16 x half> %.48
 }
 
-; Writes the lanes one by one, since they are aligned only as halves.
-define void @__clc_helper_store_halves_f16_p0f16(half %x, half* %first) nounwind alwaysinline {
+; Rounds and writes the lanes one by one, since they are aligned only as halves.
+define void @__clc_helper_store_halves_rn_f32_p0f16(float %x, half* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half* %first, i64 0
-  store half %x, half* %.1, align 2
-  ret void
-}
-
-define void @__clc_helper_store_halves_f16_p1f16(half %x, half addrspace(1)* %first) nounwind alwaysinline {
-  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
-  store half %x, half addrspace(1)* %.1, align 2
-  ret void
-}
-
-define void @__clc_helper_store_halves_f16_p3f16(half %x, half addrspace(3)* %first) nounwind alwaysinline {
-  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
-  store half %x, half addrspace(3)* %.1, align 2
-  ret void
-}
-
-define void @__clc_helper_store_halves_f16x2_p0f16(<2 x half> %x, half* %first) nounwind alwaysinline {
-  %.1 = getelementptr inbounds half, half* %first, i64 0
-  %.2 = extractelement <2 x half> %x, i32 0
+  %.2 = call half @__clc_helper_to_halves_rn_f32(float %x)
   store half %.2, half* %.1, align 2
-  %.3 = getelementptr inbounds half, half* %first, i64 1
-  %.4 = extractelement <2 x half> %x, i32 1
-  store half %.4, half* %.3, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x2_p1f16(<2 x half> %x, half addrspace(1)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32_p1f16(float %x, half addrspace(1)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
-  %.2 = extractelement <2 x half> %x, i32 0
+  %.2 = call half @__clc_helper_to_halves_rn_f32(float %x)
   store half %.2, half addrspace(1)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
-  %.4 = extractelement <2 x half> %x, i32 1
-  store half %.4, half addrspace(1)* %.3, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x2_p3f16(<2 x half> %x, half addrspace(3)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32_p3f16(float %x, half addrspace(3)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
-  %.2 = extractelement <2 x half> %x, i32 0
+  %.2 = call half @__clc_helper_to_halves_rn_f32(float %x)
   store half %.2, half addrspace(3)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
-  %.4 = extractelement <2 x half> %x, i32 1
-  store half %.4, half addrspace(3)* %.3, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x3_p0f16(<3 x half> %x, half* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x2_p0f16(<2 x float> %x, half* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half* %first, i64 0
-  %.2 = extractelement <3 x half> %x, i32 0
-  store half %.2, half* %.1, align 2
-  %.3 = getelementptr inbounds half, half* %first, i64 1
-  %.4 = extractelement <3 x half> %x, i32 1
-  store half %.4, half* %.3, align 2
-  %.5 = getelementptr inbounds half, half* %first, i64 2
-  %.6 = extractelement <3 x half> %x, i32 2
-  store half %.6, half* %.5, align 2
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half* %.4, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x3_p1f16(<3 x half> %x, half addrspace(1)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x2_p1f16(<2 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
-  %.2 = extractelement <3 x half> %x, i32 0
-  store half %.2, half addrspace(1)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
-  %.4 = extractelement <3 x half> %x, i32 1
-  store half %.4, half addrspace(1)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
-  %.6 = extractelement <3 x half> %x, i32 2
-  store half %.6, half addrspace(1)* %.5, align 2
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x3_p3f16(<3 x half> %x, half addrspace(3)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x2_p3f16(<2 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
-  %.2 = extractelement <3 x half> %x, i32 0
-  store half %.2, half addrspace(3)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
-  %.4 = extractelement <3 x half> %x, i32 1
-  store half %.4, half addrspace(3)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
-  %.6 = extractelement <3 x half> %x, i32 2
-  store half %.6, half addrspace(3)* %.5, align 2
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x4_p0f16(<4 x half> %x, half* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x3_p0f16(<3 x float> %x, half* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half* %first, i64 0
-  %.2 = extractelement <4 x half> %x, i32 0
-  store half %.2, half* %.1, align 2
-  %.3 = getelementptr inbounds half, half* %first, i64 1
-  %.4 = extractelement <4 x half> %x, i32 1
-  store half %.4, half* %.3, align 2
-  %.5 = getelementptr inbounds half, half* %first, i64 2
-  %.6 = extractelement <4 x half> %x, i32 2
-  store half %.6, half* %.5, align 2
-  %.7 = getelementptr inbounds half, half* %first, i64 3
-  %.8 = extractelement <4 x half> %x, i32 3
-  store half %.8, half* %.7, align 2
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half* %.7, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x4_p1f16(<4 x half> %x, half addrspace(1)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x3_p1f16(<3 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
-  %.2 = extractelement <4 x half> %x, i32 0
-  store half %.2, half addrspace(1)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
-  %.4 = extractelement <4 x half> %x, i32 1
-  store half %.4, half addrspace(1)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
-  %.6 = extractelement <4 x half> %x, i32 2
-  store half %.6, half addrspace(1)* %.5, align 2
-  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
-  %.8 = extractelement <4 x half> %x, i32 3
-  store half %.8, half addrspace(1)* %.7, align 2
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x4_p3f16(<4 x half> %x, half addrspace(3)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x3_p3f16(<3 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
-  %.2 = extractelement <4 x half> %x, i32 0
-  store half %.2, half addrspace(3)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
-  %.4 = extractelement <4 x half> %x, i32 1
-  store half %.4, half addrspace(3)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
-  %.6 = extractelement <4 x half> %x, i32 2
-  store half %.6, half addrspace(3)* %.5, align 2
-  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
-  %.8 = extractelement <4 x half> %x, i32 3
-  store half %.8, half addrspace(3)* %.7, align 2
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x8_p0f16(<8 x half> %x, half* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x4_p0f16(<4 x float> %x, half* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half* %first, i64 0
-  %.2 = extractelement <8 x half> %x, i32 0
-  store half %.2, half* %.1, align 2
-  %.3 = getelementptr inbounds half, half* %first, i64 1
-  %.4 = extractelement <8 x half> %x, i32 1
-  store half %.4, half* %.3, align 2
-  %.5 = getelementptr inbounds half, half* %first, i64 2
-  %.6 = extractelement <8 x half> %x, i32 2
-  store half %.6, half* %.5, align 2
-  %.7 = getelementptr inbounds half, half* %first, i64 3
-  %.8 = extractelement <8 x half> %x, i32 3
-  store half %.8, half* %.7, align 2
-  %.9 = getelementptr inbounds half, half* %first, i64 4
-  %.10 = extractelement <8 x half> %x, i32 4
-  store half %.10, half* %.9, align 2
-  %.11 = getelementptr inbounds half, half* %first, i64 5
-  %.12 = extractelement <8 x half> %x, i32 5
-  store half %.12, half* %.11, align 2
-  %.13 = getelementptr inbounds half, half* %first, i64 6
-  %.14 = extractelement <8 x half> %x, i32 6
-  store half %.14, half* %.13, align 2
-  %.15 = getelementptr inbounds half, half* %first, i64 7
-  %.16 = extractelement <8 x half> %x, i32 7
-  store half %.16, half* %.15, align 2
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half* %.10, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x8_p1f16(<8 x half> %x, half addrspace(1)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x4_p1f16(<4 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
-  %.2 = extractelement <8 x half> %x, i32 0
-  store half %.2, half addrspace(1)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
-  %.4 = extractelement <8 x half> %x, i32 1
-  store half %.4, half addrspace(1)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
-  %.6 = extractelement <8 x half> %x, i32 2
-  store half %.6, half addrspace(1)* %.5, align 2
-  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
-  %.8 = extractelement <8 x half> %x, i32 3
-  store half %.8, half addrspace(1)* %.7, align 2
-  %.9 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
-  %.10 = extractelement <8 x half> %x, i32 4
-  store half %.10, half addrspace(1)* %.9, align 2
-  %.11 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
-  %.12 = extractelement <8 x half> %x, i32 5
-  store half %.12, half addrspace(1)* %.11, align 2
-  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
-  %.14 = extractelement <8 x half> %x, i32 6
-  store half %.14, half addrspace(1)* %.13, align 2
-  %.15 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
-  %.16 = extractelement <8 x half> %x, i32 7
-  store half %.16, half addrspace(1)* %.15, align 2
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x8_p3f16(<8 x half> %x, half addrspace(3)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x4_p3f16(<4 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
-  %.2 = extractelement <8 x half> %x, i32 0
-  store half %.2, half addrspace(3)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
-  %.4 = extractelement <8 x half> %x, i32 1
-  store half %.4, half addrspace(3)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
-  %.6 = extractelement <8 x half> %x, i32 2
-  store half %.6, half addrspace(3)* %.5, align 2
-  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
-  %.8 = extractelement <8 x half> %x, i32 3
-  store half %.8, half addrspace(3)* %.7, align 2
-  %.9 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
-  %.10 = extractelement <8 x half> %x, i32 4
-  store half %.10, half addrspace(3)* %.9, align 2
-  %.11 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
-  %.12 = extractelement <8 x half> %x, i32 5
-  store half %.12, half addrspace(3)* %.11, align 2
-  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
-  %.14 = extractelement <8 x half> %x, i32 6
-  store half %.14, half addrspace(3)* %.13, align 2
-  %.15 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
-  %.16 = extractelement <8 x half> %x, i32 7
-  store half %.16, half addrspace(3)* %.15, align 2
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x16_p0f16(<16 x half> %x, half* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x8_p0f16(<8 x float> %x, half* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half* %first, i64 0
-  %.2 = extractelement <16 x half> %x, i32 0
-  store half %.2, half* %.1, align 2
-  %.3 = getelementptr inbounds half, half* %first, i64 1
-  %.4 = extractelement <16 x half> %x, i32 1
-  store half %.4, half* %.3, align 2
-  %.5 = getelementptr inbounds half, half* %first, i64 2
-  %.6 = extractelement <16 x half> %x, i32 2
-  store half %.6, half* %.5, align 2
-  %.7 = getelementptr inbounds half, half* %first, i64 3
-  %.8 = extractelement <16 x half> %x, i32 3
-  store half %.8, half* %.7, align 2
-  %.9 = getelementptr inbounds half, half* %first, i64 4
-  %.10 = extractelement <16 x half> %x, i32 4
-  store half %.10, half* %.9, align 2
-  %.11 = getelementptr inbounds half, half* %first, i64 5
-  %.12 = extractelement <16 x half> %x, i32 5
-  store half %.12, half* %.11, align 2
-  %.13 = getelementptr inbounds half, half* %first, i64 6
-  %.14 = extractelement <16 x half> %x, i32 6
-  store half %.14, half* %.13, align 2
-  %.15 = getelementptr inbounds half, half* %first, i64 7
-  %.16 = extractelement <16 x half> %x, i32 7
-  store half %.16, half* %.15, align 2
-  %.17 = getelementptr inbounds half, half* %first, i64 8
-  %.18 = extractelement <16 x half> %x, i32 8
-  store half %.18, half* %.17, align 2
-  %.19 = getelementptr inbounds half, half* %first, i64 9
-  %.20 = extractelement <16 x half> %x, i32 9
-  store half %.20, half* %.19, align 2
-  %.21 = getelementptr inbounds half, half* %first, i64 10
-  %.22 = extractelement <16 x half> %x, i32 10
-  store half %.22, half* %.21, align 2
-  %.23 = getelementptr inbounds half, half* %first, i64 11
-  %.24 = extractelement <16 x half> %x, i32 11
-  store half %.24, half* %.23, align 2
-  %.25 = getelementptr inbounds half, half* %first, i64 12
-  %.26 = extractelement <16 x half> %x, i32 12
-  store half %.26, half* %.25, align 2
-  %.27 = getelementptr inbounds half, half* %first, i64 13
-  %.28 = extractelement <16 x half> %x, i32 13
-  store half %.28, half* %.27, align 2
-  %.29 = getelementptr inbounds half, half* %first, i64 14
-  %.30 = extractelement <16 x half> %x, i32 14
-  store half %.30, half* %.29, align 2
-  %.31 = getelementptr inbounds half, half* %first, i64 15
-  %.32 = extractelement <16 x half> %x, i32 15
-  store half %.32, half* %.31, align 2
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f32(float %.23)
+  store half %.24, half* %.22, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x16_p1f16(<16 x half> %x, half addrspace(1)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x8_p1f16(<8 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
-  %.2 = extractelement <16 x half> %x, i32 0
-  store half %.2, half addrspace(1)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
-  %.4 = extractelement <16 x half> %x, i32 1
-  store half %.4, half addrspace(1)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
-  %.6 = extractelement <16 x half> %x, i32 2
-  store half %.6, half addrspace(1)* %.5, align 2
-  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
-  %.8 = extractelement <16 x half> %x, i32 3
-  store half %.8, half addrspace(1)* %.7, align 2
-  %.9 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
-  %.10 = extractelement <16 x half> %x, i32 4
-  store half %.10, half addrspace(1)* %.9, align 2
-  %.11 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
-  %.12 = extractelement <16 x half> %x, i32 5
-  store half %.12, half addrspace(1)* %.11, align 2
-  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
-  %.14 = extractelement <16 x half> %x, i32 6
-  store half %.14, half addrspace(1)* %.13, align 2
-  %.15 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
-  %.16 = extractelement <16 x half> %x, i32 7
-  store half %.16, half addrspace(1)* %.15, align 2
-  %.17 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
-  %.18 = extractelement <16 x half> %x, i32 8
-  store half %.18, half addrspace(1)* %.17, align 2
-  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
-  %.20 = extractelement <16 x half> %x, i32 9
-  store half %.20, half addrspace(1)* %.19, align 2
-  %.21 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
-  %.22 = extractelement <16 x half> %x, i32 10
-  store half %.22, half addrspace(1)* %.21, align 2
-  %.23 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
-  %.24 = extractelement <16 x half> %x, i32 11
-  store half %.24, half addrspace(1)* %.23, align 2
-  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
-  %.26 = extractelement <16 x half> %x, i32 12
-  store half %.26, half addrspace(1)* %.25, align 2
-  %.27 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
-  %.28 = extractelement <16 x half> %x, i32 13
-  store half %.28, half addrspace(1)* %.27, align 2
-  %.29 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
-  %.30 = extractelement <16 x half> %x, i32 14
-  store half %.30, half addrspace(1)* %.29, align 2
-  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
-  %.32 = extractelement <16 x half> %x, i32 15
-  store half %.32, half addrspace(1)* %.31, align 2
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
   ret void
 }
 
-define void @__clc_helper_store_halves_f16x16_p3f16(<16 x half> %x, half addrspace(3)* %first) nounwind alwaysinline {
+define void @__clc_helper_store_halves_rn_f32x8_p3f16(<8 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
   %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
-  %.2 = extractelement <16 x half> %x, i32 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f32x16_p0f16(<16 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f32(float %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rn_f32(float %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rn_f32(float %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rn_f32(float %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rn_f32(float %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rn_f32(float %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rn_f32(float %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rn_f32(float %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rn_f32(float %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f32x16_p1f16(<16 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rn_f32(float %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rn_f32(float %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rn_f32(float %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rn_f32(float %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rn_f32(float %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rn_f32(float %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rn_f32(float %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rn_f32(float %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f32x16_p3f16(<16 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rn_f32(float %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rn_f32(float %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rn_f32(float %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rn_f32(float %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rn_f32(float %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rn_f32(float %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rn_f32(float %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rn_f32(float %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64_p0f16(double %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rn_f64(double %x)
+  store half %.2, half* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64_p1f16(double %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rn_f64(double %x)
+  store half %.2, half addrspace(1)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64_p3f16(double %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rn_f64(double %x)
   store half %.2, half addrspace(3)* %.1, align 2
-  %.3 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
-  %.4 = extractelement <16 x half> %x, i32 1
-  store half %.4, half addrspace(3)* %.3, align 2
-  %.5 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
-  %.6 = extractelement <16 x half> %x, i32 2
-  store half %.6, half addrspace(3)* %.5, align 2
-  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
-  %.8 = extractelement <16 x half> %x, i32 3
-  store half %.8, half addrspace(3)* %.7, align 2
-  %.9 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
-  %.10 = extractelement <16 x half> %x, i32 4
-  store half %.10, half addrspace(3)* %.9, align 2
-  %.11 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
-  %.12 = extractelement <16 x half> %x, i32 5
-  store half %.12, half addrspace(3)* %.11, align 2
-  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
-  %.14 = extractelement <16 x half> %x, i32 6
-  store half %.14, half addrspace(3)* %.13, align 2
-  %.15 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
-  %.16 = extractelement <16 x half> %x, i32 7
-  store half %.16, half addrspace(3)* %.15, align 2
-  %.17 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
-  %.18 = extractelement <16 x half> %x, i32 8
-  store half %.18, half addrspace(3)* %.17, align 2
-  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
-  %.20 = extractelement <16 x half> %x, i32 9
-  store half %.20, half addrspace(3)* %.19, align 2
-  %.21 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
-  %.22 = extractelement <16 x half> %x, i32 10
-  store half %.22, half addrspace(3)* %.21, align 2
-  %.23 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
-  %.24 = extractelement <16 x half> %x, i32 11
-  store half %.24, half addrspace(3)* %.23, align 2
-  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
-  %.26 = extractelement <16 x half> %x, i32 12
-  store half %.26, half addrspace(3)* %.25, align 2
-  %.27 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
-  %.28 = extractelement <16 x half> %x, i32 13
-  store half %.28, half addrspace(3)* %.27, align 2
-  %.29 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
-  %.30 = extractelement <16 x half> %x, i32 14
-  store half %.30, half addrspace(3)* %.29, align 2
-  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
-  %.32 = extractelement <16 x half> %x, i32 15
-  store half %.32, half addrspace(3)* %.31, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x2_p0f16(<2 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x2_p1f16(<2 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x2_p3f16(<2 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x3_p0f16(<3 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x3_p1f16(<3 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x3_p3f16(<3 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x4_p0f16(<4 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x4_p1f16(<4 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x4_p3f16(<4 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x8_p0f16(<8 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x8_p1f16(<8 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x8_p3f16(<8 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x16_p0f16(<16 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rn_f64(double %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rn_f64(double %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rn_f64(double %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rn_f64(double %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rn_f64(double %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rn_f64(double %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rn_f64(double %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rn_f64(double %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x16_p1f16(<16 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rn_f64(double %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rn_f64(double %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rn_f64(double %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rn_f64(double %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rn_f64(double %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rn_f64(double %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rn_f64(double %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rn_f64(double %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rn_f64x16_p3f16(<16 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rn_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rn_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rn_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rn_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rn_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rn_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rn_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rn_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rn_f64(double %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rn_f64(double %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rn_f64(double %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rn_f64(double %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rn_f64(double %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rn_f64(double %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rn_f64(double %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rn_f64(double %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32_p0f16(float %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rz_f32(float %x)
+  store half %.2, half* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32_p1f16(float %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rz_f32(float %x)
+  store half %.2, half addrspace(1)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32_p3f16(float %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rz_f32(float %x)
+  store half %.2, half addrspace(3)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x2_p0f16(<2 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x2_p1f16(<2 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x2_p3f16(<2 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x3_p0f16(<3 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x3_p1f16(<3 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x3_p3f16(<3 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x4_p0f16(<4 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x4_p1f16(<4 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x4_p3f16(<4 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x8_p0f16(<8 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f32(float %.23)
+  store half %.24, half* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x8_p1f16(<8 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x8_p3f16(<8 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x16_p0f16(<16 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f32(float %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rz_f32(float %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rz_f32(float %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rz_f32(float %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rz_f32(float %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rz_f32(float %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rz_f32(float %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rz_f32(float %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rz_f32(float %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x16_p1f16(<16 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rz_f32(float %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rz_f32(float %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rz_f32(float %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rz_f32(float %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rz_f32(float %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rz_f32(float %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rz_f32(float %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rz_f32(float %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f32x16_p3f16(<16 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rz_f32(float %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rz_f32(float %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rz_f32(float %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rz_f32(float %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rz_f32(float %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rz_f32(float %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rz_f32(float %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rz_f32(float %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64_p0f16(double %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rz_f64(double %x)
+  store half %.2, half* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64_p1f16(double %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rz_f64(double %x)
+  store half %.2, half addrspace(1)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64_p3f16(double %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rz_f64(double %x)
+  store half %.2, half addrspace(3)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x2_p0f16(<2 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x2_p1f16(<2 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x2_p3f16(<2 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x3_p0f16(<3 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x3_p1f16(<3 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x3_p3f16(<3 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x4_p0f16(<4 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x4_p1f16(<4 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x4_p3f16(<4 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x8_p0f16(<8 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x8_p1f16(<8 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x8_p3f16(<8 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x16_p0f16(<16 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rz_f64(double %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rz_f64(double %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rz_f64(double %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rz_f64(double %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rz_f64(double %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rz_f64(double %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rz_f64(double %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rz_f64(double %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x16_p1f16(<16 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rz_f64(double %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rz_f64(double %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rz_f64(double %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rz_f64(double %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rz_f64(double %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rz_f64(double %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rz_f64(double %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rz_f64(double %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rz_f64x16_p3f16(<16 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rz_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rz_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rz_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rz_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rz_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rz_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rz_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rz_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rz_f64(double %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rz_f64(double %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rz_f64(double %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rz_f64(double %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rz_f64(double %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rz_f64(double %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rz_f64(double %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rz_f64(double %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32_p0f16(float %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rp_f32(float %x)
+  store half %.2, half* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32_p1f16(float %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rp_f32(float %x)
+  store half %.2, half addrspace(1)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32_p3f16(float %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rp_f32(float %x)
+  store half %.2, half addrspace(3)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x2_p0f16(<2 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x2_p1f16(<2 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x2_p3f16(<2 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x3_p0f16(<3 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x3_p1f16(<3 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x3_p3f16(<3 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x4_p0f16(<4 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x4_p1f16(<4 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x4_p3f16(<4 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x8_p0f16(<8 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f32(float %.23)
+  store half %.24, half* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x8_p1f16(<8 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x8_p3f16(<8 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x16_p0f16(<16 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f32(float %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rp_f32(float %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rp_f32(float %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rp_f32(float %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rp_f32(float %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rp_f32(float %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rp_f32(float %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rp_f32(float %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rp_f32(float %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x16_p1f16(<16 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rp_f32(float %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rp_f32(float %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rp_f32(float %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rp_f32(float %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rp_f32(float %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rp_f32(float %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rp_f32(float %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rp_f32(float %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f32x16_p3f16(<16 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rp_f32(float %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rp_f32(float %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rp_f32(float %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rp_f32(float %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rp_f32(float %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rp_f32(float %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rp_f32(float %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rp_f32(float %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64_p0f16(double %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rp_f64(double %x)
+  store half %.2, half* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64_p1f16(double %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rp_f64(double %x)
+  store half %.2, half addrspace(1)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64_p3f16(double %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rp_f64(double %x)
+  store half %.2, half addrspace(3)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x2_p0f16(<2 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x2_p1f16(<2 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x2_p3f16(<2 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x3_p0f16(<3 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x3_p1f16(<3 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x3_p3f16(<3 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x4_p0f16(<4 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x4_p1f16(<4 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x4_p3f16(<4 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x8_p0f16(<8 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x8_p1f16(<8 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x8_p3f16(<8 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x16_p0f16(<16 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rp_f64(double %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rp_f64(double %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rp_f64(double %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rp_f64(double %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rp_f64(double %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rp_f64(double %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rp_f64(double %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rp_f64(double %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x16_p1f16(<16 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rp_f64(double %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rp_f64(double %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rp_f64(double %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rp_f64(double %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rp_f64(double %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rp_f64(double %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rp_f64(double %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rp_f64(double %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rp_f64x16_p3f16(<16 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rp_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rp_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rp_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rp_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rp_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rp_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rp_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rp_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rp_f64(double %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rp_f64(double %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rp_f64(double %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rp_f64(double %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rp_f64(double %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rp_f64(double %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rp_f64(double %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rp_f64(double %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32_p0f16(float %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rm_f32(float %x)
+  store half %.2, half* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32_p1f16(float %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rm_f32(float %x)
+  store half %.2, half addrspace(1)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32_p3f16(float %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rm_f32(float %x)
+  store half %.2, half addrspace(3)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x2_p0f16(<2 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x2_p1f16(<2 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x2_p3f16(<2 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <2 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x3_p0f16(<3 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x3_p1f16(<3 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x3_p3f16(<3 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <3 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x4_p0f16(<4 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x4_p1f16(<4 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x4_p3f16(<4 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <4 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x8_p0f16(<8 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f32(float %.23)
+  store half %.24, half* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x8_p1f16(<8 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x8_p3f16(<8 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <8 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x16_p0f16(<16 x float> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f32(float %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f32(float %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f32(float %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f32(float %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rm_f32(float %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rm_f32(float %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rm_f32(float %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rm_f32(float %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rm_f32(float %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rm_f32(float %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rm_f32(float %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rm_f32(float %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x16_p1f16(<16 x float> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f32(float %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f32(float %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f32(float %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f32(float %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rm_f32(float %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rm_f32(float %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rm_f32(float %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rm_f32(float %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rm_f32(float %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rm_f32(float %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rm_f32(float %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rm_f32(float %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f32x16_p3f16(<16 x float> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x float> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f32(float %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x float> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f32(float %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x float> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f32(float %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x float> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f32(float %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x float> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f32(float %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x float> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f32(float %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x float> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f32(float %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x float> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f32(float %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x float> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rm_f32(float %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x float> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rm_f32(float %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x float> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rm_f32(float %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x float> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rm_f32(float %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x float> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rm_f32(float %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x float> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rm_f32(float %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x float> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rm_f32(float %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x float> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rm_f32(float %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64_p0f16(double %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rm_f64(double %x)
+  store half %.2, half* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64_p1f16(double %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rm_f64(double %x)
+  store half %.2, half addrspace(1)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64_p3f16(double %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = call half @__clc_helper_to_halves_rm_f64(double %x)
+  store half %.2, half addrspace(3)* %.1, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x2_p0f16(<2 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x2_p1f16(<2 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x2_p3f16(<2 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <2 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <2 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x3_p0f16(<3 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x3_p1f16(<3 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x3_p3f16(<3 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <3 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <3 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <3 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x4_p0f16(<4 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x4_p1f16(<4 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x4_p3f16(<4 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <4 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <4 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <4 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <4 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x8_p0f16(<8 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x8_p1f16(<8 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x8_p3f16(<8 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <8 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <8 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <8 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <8 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <8 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <8 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <8 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <8 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x16_p0f16(<16 x double> %x, half* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half* %.1, align 2
+  %.4 = getelementptr inbounds half, half* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half* %.4, align 2
+  %.7 = getelementptr inbounds half, half* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half* %.7, align 2
+  %.10 = getelementptr inbounds half, half* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half* %.10, align 2
+  %.13 = getelementptr inbounds half, half* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f64(double %.14)
+  store half %.15, half* %.13, align 2
+  %.16 = getelementptr inbounds half, half* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f64(double %.17)
+  store half %.18, half* %.16, align 2
+  %.19 = getelementptr inbounds half, half* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f64(double %.20)
+  store half %.21, half* %.19, align 2
+  %.22 = getelementptr inbounds half, half* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f64(double %.23)
+  store half %.24, half* %.22, align 2
+  %.25 = getelementptr inbounds half, half* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rm_f64(double %.26)
+  store half %.27, half* %.25, align 2
+  %.28 = getelementptr inbounds half, half* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rm_f64(double %.29)
+  store half %.30, half* %.28, align 2
+  %.31 = getelementptr inbounds half, half* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rm_f64(double %.32)
+  store half %.33, half* %.31, align 2
+  %.34 = getelementptr inbounds half, half* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rm_f64(double %.35)
+  store half %.36, half* %.34, align 2
+  %.37 = getelementptr inbounds half, half* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rm_f64(double %.38)
+  store half %.39, half* %.37, align 2
+  %.40 = getelementptr inbounds half, half* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rm_f64(double %.41)
+  store half %.42, half* %.40, align 2
+  %.43 = getelementptr inbounds half, half* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rm_f64(double %.44)
+  store half %.45, half* %.43, align 2
+  %.46 = getelementptr inbounds half, half* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rm_f64(double %.47)
+  store half %.48, half* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x16_p1f16(<16 x double> %x, half addrspace(1)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(1)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(1)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(1)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(1)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(1)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(1)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(1)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half addrspace(1)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(1)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f64(double %.14)
+  store half %.15, half addrspace(1)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(1)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f64(double %.17)
+  store half %.18, half addrspace(1)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(1)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f64(double %.20)
+  store half %.21, half addrspace(1)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(1)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f64(double %.23)
+  store half %.24, half addrspace(1)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(1)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rm_f64(double %.26)
+  store half %.27, half addrspace(1)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(1)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rm_f64(double %.29)
+  store half %.30, half addrspace(1)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(1)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rm_f64(double %.32)
+  store half %.33, half addrspace(1)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(1)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rm_f64(double %.35)
+  store half %.36, half addrspace(1)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(1)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rm_f64(double %.38)
+  store half %.39, half addrspace(1)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(1)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rm_f64(double %.41)
+  store half %.42, half addrspace(1)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(1)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rm_f64(double %.44)
+  store half %.45, half addrspace(1)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(1)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rm_f64(double %.47)
+  store half %.48, half addrspace(1)* %.46, align 2
+  ret void
+}
+
+define void @__clc_helper_store_halves_rm_f64x16_p3f16(<16 x double> %x, half addrspace(3)* %first) nounwind alwaysinline {
+  %.1 = getelementptr inbounds half, half addrspace(3)* %first, i64 0
+  %.2 = extractelement <16 x double> %x, i32 0
+  %.3 = call half @__clc_helper_to_halves_rm_f64(double %.2)
+  store half %.3, half addrspace(3)* %.1, align 2
+  %.4 = getelementptr inbounds half, half addrspace(3)* %first, i64 1
+  %.5 = extractelement <16 x double> %x, i32 1
+  %.6 = call half @__clc_helper_to_halves_rm_f64(double %.5)
+  store half %.6, half addrspace(3)* %.4, align 2
+  %.7 = getelementptr inbounds half, half addrspace(3)* %first, i64 2
+  %.8 = extractelement <16 x double> %x, i32 2
+  %.9 = call half @__clc_helper_to_halves_rm_f64(double %.8)
+  store half %.9, half addrspace(3)* %.7, align 2
+  %.10 = getelementptr inbounds half, half addrspace(3)* %first, i64 3
+  %.11 = extractelement <16 x double> %x, i32 3
+  %.12 = call half @__clc_helper_to_halves_rm_f64(double %.11)
+  store half %.12, half addrspace(3)* %.10, align 2
+  %.13 = getelementptr inbounds half, half addrspace(3)* %first, i64 4
+  %.14 = extractelement <16 x double> %x, i32 4
+  %.15 = call half @__clc_helper_to_halves_rm_f64(double %.14)
+  store half %.15, half addrspace(3)* %.13, align 2
+  %.16 = getelementptr inbounds half, half addrspace(3)* %first, i64 5
+  %.17 = extractelement <16 x double> %x, i32 5
+  %.18 = call half @__clc_helper_to_halves_rm_f64(double %.17)
+  store half %.18, half addrspace(3)* %.16, align 2
+  %.19 = getelementptr inbounds half, half addrspace(3)* %first, i64 6
+  %.20 = extractelement <16 x double> %x, i32 6
+  %.21 = call half @__clc_helper_to_halves_rm_f64(double %.20)
+  store half %.21, half addrspace(3)* %.19, align 2
+  %.22 = getelementptr inbounds half, half addrspace(3)* %first, i64 7
+  %.23 = extractelement <16 x double> %x, i32 7
+  %.24 = call half @__clc_helper_to_halves_rm_f64(double %.23)
+  store half %.24, half addrspace(3)* %.22, align 2
+  %.25 = getelementptr inbounds half, half addrspace(3)* %first, i64 8
+  %.26 = extractelement <16 x double> %x, i32 8
+  %.27 = call half @__clc_helper_to_halves_rm_f64(double %.26)
+  store half %.27, half addrspace(3)* %.25, align 2
+  %.28 = getelementptr inbounds half, half addrspace(3)* %first, i64 9
+  %.29 = extractelement <16 x double> %x, i32 9
+  %.30 = call half @__clc_helper_to_halves_rm_f64(double %.29)
+  store half %.30, half addrspace(3)* %.28, align 2
+  %.31 = getelementptr inbounds half, half addrspace(3)* %first, i64 10
+  %.32 = extractelement <16 x double> %x, i32 10
+  %.33 = call half @__clc_helper_to_halves_rm_f64(double %.32)
+  store half %.33, half addrspace(3)* %.31, align 2
+  %.34 = getelementptr inbounds half, half addrspace(3)* %first, i64 11
+  %.35 = extractelement <16 x double> %x, i32 11
+  %.36 = call half @__clc_helper_to_halves_rm_f64(double %.35)
+  store half %.36, half addrspace(3)* %.34, align 2
+  %.37 = getelementptr inbounds half, half addrspace(3)* %first, i64 12
+  %.38 = extractelement <16 x double> %x, i32 12
+  %.39 = call half @__clc_helper_to_halves_rm_f64(double %.38)
+  store half %.39, half addrspace(3)* %.37, align 2
+  %.40 = getelementptr inbounds half, half addrspace(3)* %first, i64 13
+  %.41 = extractelement <16 x double> %x, i32 13
+  %.42 = call half @__clc_helper_to_halves_rm_f64(double %.41)
+  store half %.42, half addrspace(3)* %.40, align 2
+  %.43 = getelementptr inbounds half, half addrspace(3)* %first, i64 14
+  %.44 = extractelement <16 x double> %x, i32 14
+  %.45 = call half @__clc_helper_to_halves_rm_f64(double %.44)
+  store half %.45, half addrspace(3)* %.43, align 2
+  %.46 = getelementptr inbounds half, half addrspace(3)* %first, i64 15
+  %.47 = extractelement <16 x double> %x, i32 15
+  %.48 = call half @__clc_helper_to_halves_rm_f64(double %.47)
+  store half %.48, half addrspace(3)* %.46, align 2
   ret void
 }
 

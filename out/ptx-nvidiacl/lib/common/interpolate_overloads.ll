@@ -4,7 +4,10 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare ptx_device half @__clc_mix_f16(half %x, half %y, half %a)
 declare ptx_device float @__clc_mix_f32(float %x, float %y, float %a)
+declare ptx_device <16 x float> @__clc_mix_f32x16(<16 x float> %x, <16 x float> %y, <16 x float> %a)
 declare ptx_device double @__clc_mix_f64(double %x, double %y, double %a)
+declare ptx_device <3 x double> @__clc_mix_f64x3(<3 x double> %x, <3 x double> %y, <3 x double> %a)
+declare ptx_device <16 x double> @__clc_mix_f64x16(<16 x double> %x, <16 x double> %y, <16 x double> %a)
 declare ptx_device half @__clc_step_f16(half %edge, half %x)
 declare ptx_device float @__clc_step_f32(float %edge, float %x)
 declare ptx_device double @__clc_step_f64(double %edge, double %x)
@@ -179,16 +182,8 @@ define <8 x float> @_Z3mixDv8_fS_S_(<8 x float> %x, <8 x float> %y, <8 x float> 
 }
 
 define <16 x float> @_Z3mixDv16_fS_S_(<16 x float> %x, <16 x float> %y, <16 x float> %a) nounwind readnone alwaysinline {
-  %.1 = shufflevector <16 x float> %x, <16 x float> %x, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.2 = shufflevector <16 x float> %y, <16 x float> %y, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.3 = shufflevector <16 x float> %a, <16 x float> %a, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.4 = call <8 x float> @_Z3mixDv8_fS_S_(<8 x float> %.1, <8 x float> %.2, <8 x float> %.3)
-  %.5 = shufflevector <16 x float> %x, <16 x float> %x, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.6 = shufflevector <16 x float> %y, <16 x float> %y, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.7 = shufflevector <16 x float> %a, <16 x float> %a, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.8 = call <8 x float> @_Z3mixDv8_fS_S_(<8 x float> %.5, <8 x float> %.6, <8 x float> %.7)
-  %.9 = shufflevector <8 x float> %.4, <8 x float> %.8, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  ret <16 x float> %.9
+  %.1 = call ptx_device <16 x float> @__clc_mix_f32x16(<16 x float> %x, <16 x float> %y, <16 x float> %a)
+  ret <16 x float> %.1
 }
 
 define <2 x float> @_Z3mixDv2_fS_f(<2 x float> %x, <2 x float> %y, float %a) nounwind readnone alwaysinline {
@@ -246,17 +241,8 @@ define <2 x double> @_Z3mixDv2_dS_S_(<2 x double> %x, <2 x double> %y, <2 x doub
 }
 
 define <3 x double> @_Z3mixDv3_dS_S_(<3 x double> %x, <3 x double> %y, <3 x double> %a) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = shufflevector <3 x double> %y, <3 x double> %y, <2 x i32> <i32 0, i32 1>
-  %.3 = shufflevector <3 x double> %a, <3 x double> %a, <2 x i32> <i32 0, i32 1>
-  %.4 = call <2 x double> @_Z3mixDv2_dS_S_(<2 x double> %.1, <2 x double> %.2, <2 x double> %.3)
-  %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = extractelement <3 x double> %y, i32 2
-  %.7 = extractelement <3 x double> %a, i32 2
-  %.8 = call double @_Z3mixddd(double %.5, double %.6, double %.7)
-  %.9 = shufflevector <2 x double> %.4, <2 x double> %.4, <3 x i32> <i32 0, i32 1, i32 1>
-  %.10 = insertelement <3 x double> %.9, double %.8, i32 2
-  ret <3 x double> %.10
+  %.1 = call ptx_device <3 x double> @__clc_mix_f64x3(<3 x double> %x, <3 x double> %y, <3 x double> %a)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z3mixDv4_dS_S_(<4 x double> %x, <4 x double> %y, <4 x double> %a) nounwind readnone alwaysinline {
@@ -286,16 +272,8 @@ define <8 x double> @_Z3mixDv8_dS_S_(<8 x double> %x, <8 x double> %y, <8 x doub
 }
 
 define <16 x double> @_Z3mixDv16_dS_S_(<16 x double> %x, <16 x double> %y, <16 x double> %a) nounwind readnone alwaysinline {
-  %.1 = shufflevector <16 x double> %x, <16 x double> %x, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.2 = shufflevector <16 x double> %y, <16 x double> %y, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.3 = shufflevector <16 x double> %a, <16 x double> %a, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.4 = call <8 x double> @_Z3mixDv8_dS_S_(<8 x double> %.1, <8 x double> %.2, <8 x double> %.3)
-  %.5 = shufflevector <16 x double> %x, <16 x double> %x, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.6 = shufflevector <16 x double> %y, <16 x double> %y, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.7 = shufflevector <16 x double> %a, <16 x double> %a, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.8 = call <8 x double> @_Z3mixDv8_dS_S_(<8 x double> %.5, <8 x double> %.6, <8 x double> %.7)
-  %.9 = shufflevector <8 x double> %.4, <8 x double> %.8, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  ret <16 x double> %.9
+  %.1 = call ptx_device <16 x double> @__clc_mix_f64x16(<16 x double> %x, <16 x double> %y, <16 x double> %a)
+  ret <16 x double> %.1
 }
 
 define <2 x double> @_Z3mixDv2_dS_d(<2 x double> %x, <2 x double> %y, double %a) nounwind readnone alwaysinline {

@@ -10,6 +10,7 @@ declare ptx_device float @__clc_max_f32(float %x, float %y)
 declare ptx_device double @__clc_max_f64(double %x, double %y)
 declare ptx_device half @__clc_clamp_f16(half %x, half %low, half %high)
 declare ptx_device float @__clc_clamp_f32(float %x, float %low, float %high)
+declare ptx_device <16 x float> @__clc_clamp_f32x16(<16 x float> %x, <16 x float> %low, <16 x float> %high)
 declare ptx_device double @__clc_clamp_f64(double %x, double %low, double %high)
 
 define half @_Z3minDhDh(half %x, half %y) nounwind readnone alwaysinline {
@@ -771,16 +772,8 @@ define <8 x float> @_Z5clampDv8_fS_S_(<8 x float> %x, <8 x float> %low, <8 x flo
 }
 
 define <16 x float> @_Z5clampDv16_fS_S_(<16 x float> %x, <16 x float> %low, <16 x float> %high) nounwind readnone alwaysinline {
-  %.1 = shufflevector <16 x float> %x, <16 x float> %x, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.2 = shufflevector <16 x float> %low, <16 x float> %low, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.3 = shufflevector <16 x float> %high, <16 x float> %high, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.4 = call <8 x float> @_Z5clampDv8_fS_S_(<8 x float> %.1, <8 x float> %.2, <8 x float> %.3)
-  %.5 = shufflevector <16 x float> %x, <16 x float> %x, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.6 = shufflevector <16 x float> %low, <16 x float> %low, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.7 = shufflevector <16 x float> %high, <16 x float> %high, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.8 = call <8 x float> @_Z5clampDv8_fS_S_(<8 x float> %.5, <8 x float> %.6, <8 x float> %.7)
-  %.9 = shufflevector <8 x float> %.4, <8 x float> %.8, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  ret <16 x float> %.9
+  %.1 = call ptx_device <16 x float> @__clc_clamp_f32x16(<16 x float> %x, <16 x float> %low, <16 x float> %high)
+  ret <16 x float> %.1
 }
 
 define <2 x float> @_Z5clampDv2_fff(<2 x float> %x, float %low, float %high) nounwind readnone alwaysinline {

@@ -5,8 +5,10 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 declare ptx_device i8 @__clc_convert_char_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_char_s32x4(<4 x i32> %x)
@@ -19,8 +21,10 @@ declare ptx_device <4 x i8> @__clc_convert_char_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_char_rte_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rte_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rte_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rte_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rte_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rte_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rte_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rte_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rte_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rte_s32x4(<4 x i32> %x)
@@ -33,8 +37,10 @@ declare ptx_device <4 x i8> @__clc_convert_char_rte_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_char_rtz_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rtz_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rtz_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rtz_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtz_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rtz_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rtz_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtz_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rtz_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtz_s32x4(<4 x i32> %x)
@@ -47,8 +53,10 @@ declare ptx_device <4 x i8> @__clc_convert_char_rtz_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_char_rtp_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rtp_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rtp_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rtp_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtp_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rtp_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rtp_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtp_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rtp_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtp_s32x4(<4 x i32> %x)
@@ -61,8 +69,10 @@ declare ptx_device <4 x i8> @__clc_convert_char_rtp_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_char_rtn_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rtn_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_char_rtn_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rtn_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtn_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rtn_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_char_rtn_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtn_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_char_rtn_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_char_rtn_s32x4(<4 x i32> %x)
@@ -75,8 +85,10 @@ declare ptx_device <4 x i8> @__clc_convert_char_rtn_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_uchar_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_s32x4(<4 x i32> %x)
@@ -89,8 +101,10 @@ declare ptx_device <4 x i8> @__clc_convert_uchar_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_uchar_rte_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rte_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rte_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rte_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rte_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rte_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rte_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rte_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rte_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rte_s32x4(<4 x i32> %x)
@@ -103,8 +117,10 @@ declare ptx_device <4 x i8> @__clc_convert_uchar_rte_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtz_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rtz_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rtz_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rtz_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtz_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtz_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rtz_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtz_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtz_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtz_s32x4(<4 x i32> %x)
@@ -117,8 +133,10 @@ declare ptx_device <4 x i8> @__clc_convert_uchar_rtz_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtp_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rtp_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rtp_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rtp_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtp_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtp_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rtp_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtp_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtp_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtp_s32x4(<4 x i32> %x)
@@ -131,8 +149,10 @@ declare ptx_device <4 x i8> @__clc_convert_uchar_rtp_u64x4(<4 x i64> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtn_s8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rtn_u8(i8 %x)
 declare ptx_device i8 @__clc_convert_uchar_rtn_s16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rtn_s16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtn_s16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtn_u16(i16 %x)
+declare ptx_device <3 x i8> @__clc_convert_uchar_rtn_u16x3(<3 x i16> %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtn_u16x4(<4 x i16> %x)
 declare ptx_device i8 @__clc_convert_uchar_rtn_s32(i32 %x)
 declare ptx_device <4 x i8> @__clc_convert_uchar_rtn_s32x4(<4 x i32> %x)
@@ -348,6 +368,7 @@ declare ptx_device i64 @__clc_convert_long_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_long_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_long_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_s64(i64 %x)
@@ -358,6 +379,7 @@ declare ptx_device i64 @__clc_convert_long_rte_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_long_rte_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_long_rte_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_rte_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_rte_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_rte_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rte_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rte_s64(i64 %x)
@@ -368,6 +390,7 @@ declare ptx_device i64 @__clc_convert_long_rtz_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_long_rtz_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_long_rtz_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_rtz_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_rtz_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_rtz_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rtz_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rtz_s64(i64 %x)
@@ -378,6 +401,7 @@ declare ptx_device i64 @__clc_convert_long_rtp_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_long_rtp_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_long_rtp_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_rtp_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_rtp_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_rtp_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rtp_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rtp_s64(i64 %x)
@@ -388,6 +412,7 @@ declare ptx_device i64 @__clc_convert_long_rtn_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_long_rtn_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_long_rtn_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_rtn_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_rtn_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_rtn_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rtn_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_rtn_s64(i64 %x)
@@ -398,6 +423,7 @@ declare ptx_device i64 @__clc_convert_ulong_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_ulong_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_ulong_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_s64(i64 %x)
@@ -408,6 +434,7 @@ declare ptx_device i64 @__clc_convert_ulong_rte_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_ulong_rte_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_rte_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_ulong_rte_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_rte_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_rte_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rte_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rte_s64(i64 %x)
@@ -418,6 +445,7 @@ declare ptx_device i64 @__clc_convert_ulong_rtz_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_ulong_rtz_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_rtz_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtz_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_rtz_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_rtz_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtz_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtz_s64(i64 %x)
@@ -428,6 +456,7 @@ declare ptx_device i64 @__clc_convert_ulong_rtp_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_ulong_rtp_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_rtp_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtp_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_rtp_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_rtp_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtp_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtp_s64(i64 %x)
@@ -438,6 +467,7 @@ declare ptx_device i64 @__clc_convert_ulong_rtn_u8(i8 %x)
 declare ptx_device <4 x i64> @__clc_convert_ulong_rtn_u8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_rtn_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtn_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_rtn_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_rtn_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtn_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_rtn_s64(i64 %x)
@@ -537,6 +567,7 @@ declare ptx_device i16 @__clc_convert_short_sat_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_short_sat_s16(i16 %x)
 declare ptx_device i16 @__clc_convert_short_sat_u16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_short_sat_u16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_short_sat_u16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_short_sat_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_u32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_s64(i64 %x)
@@ -546,6 +577,7 @@ declare ptx_device i16 @__clc_convert_short_sat_rte_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rte_s16(i16 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rte_u16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_short_sat_rte_u16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_short_sat_rte_u16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_short_sat_rte_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rte_u32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rte_s64(i64 %x)
@@ -555,6 +587,7 @@ declare ptx_device i16 @__clc_convert_short_sat_rtz_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtz_s16(i16 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtz_u16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_short_sat_rtz_u16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_short_sat_rtz_u16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtz_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtz_u32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtz_s64(i64 %x)
@@ -564,6 +597,7 @@ declare ptx_device i16 @__clc_convert_short_sat_rtp_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtp_s16(i16 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtp_u16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_short_sat_rtp_u16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_short_sat_rtp_u16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtp_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtp_u32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtp_s64(i64 %x)
@@ -573,6 +607,7 @@ declare ptx_device i16 @__clc_convert_short_sat_rtn_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtn_s16(i16 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtn_u16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_short_sat_rtn_u16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_short_sat_rtn_u16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtn_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtn_u32(i32 %x)
 declare ptx_device i16 @__clc_convert_short_sat_rtn_s64(i64 %x)
@@ -582,6 +617,7 @@ declare ptx_device <4 x i16> @__clc_convert_ushort_sat_s8x4(<4 x i8> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_s16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_ushort_sat_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_ushort_sat_s16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_u16(i16 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_u32(i32 %x)
@@ -592,6 +628,7 @@ declare ptx_device <4 x i16> @__clc_convert_ushort_sat_rte_s8x4(<4 x i8> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rte_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rte_s16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_ushort_sat_rte_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_ushort_sat_rte_s16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rte_u16(i16 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rte_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rte_u32(i32 %x)
@@ -602,6 +639,7 @@ declare ptx_device <4 x i16> @__clc_convert_ushort_sat_rtz_s8x4(<4 x i8> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtz_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtz_s16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_ushort_sat_rtz_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_ushort_sat_rtz_s16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtz_u16(i16 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtz_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtz_u32(i32 %x)
@@ -612,6 +650,7 @@ declare ptx_device <4 x i16> @__clc_convert_ushort_sat_rtp_s8x4(<4 x i8> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtp_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtp_s16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_ushort_sat_rtp_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_ushort_sat_rtp_s16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtp_u16(i16 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtp_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtp_u32(i32 %x)
@@ -622,6 +661,7 @@ declare ptx_device <4 x i16> @__clc_convert_ushort_sat_rtn_s8x4(<4 x i8> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtn_u8(i8 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtn_s16(i16 %x)
 declare ptx_device <2 x i16> @__clc_convert_ushort_sat_rtn_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i16> @__clc_convert_ushort_sat_rtn_s16x3(<3 x i16> %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtn_u16(i16 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtn_s32(i32 %x)
 declare ptx_device i16 @__clc_convert_ushort_sat_rtn_u32(i32 %x)
@@ -672,6 +712,7 @@ declare ptx_device <4 x i32> @__clc_convert_uint_sat_s8x4(<4 x i8> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_u8(i8 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_s16(i16 %x)
 declare ptx_device <2 x i32> @__clc_convert_uint_sat_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_s16x3(<3 x i16> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_u16(i16 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_s32(i32 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_u32(i32 %x)
@@ -682,6 +723,7 @@ declare ptx_device <4 x i32> @__clc_convert_uint_sat_rte_s8x4(<4 x i8> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_u8(i8 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_s16(i16 %x)
 declare ptx_device <2 x i32> @__clc_convert_uint_sat_rte_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rte_s16x3(<3 x i16> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_u16(i16 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_s32(i32 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_u32(i32 %x)
@@ -692,6 +734,7 @@ declare ptx_device <4 x i32> @__clc_convert_uint_sat_rtz_s8x4(<4 x i8> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_u8(i8 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_s16(i16 %x)
 declare ptx_device <2 x i32> @__clc_convert_uint_sat_rtz_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rtz_s16x3(<3 x i16> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_u16(i16 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_s32(i32 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_u32(i32 %x)
@@ -702,6 +745,7 @@ declare ptx_device <4 x i32> @__clc_convert_uint_sat_rtp_s8x4(<4 x i8> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_u8(i8 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_s16(i16 %x)
 declare ptx_device <2 x i32> @__clc_convert_uint_sat_rtp_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rtp_s16x3(<3 x i16> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_u16(i16 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_s32(i32 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_u32(i32 %x)
@@ -712,6 +756,7 @@ declare ptx_device <4 x i32> @__clc_convert_uint_sat_rtn_s8x4(<4 x i8> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_u8(i8 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_s16(i16 %x)
 declare ptx_device <2 x i32> @__clc_convert_uint_sat_rtn_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rtn_s16x3(<3 x i16> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_u16(i16 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_s32(i32 %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_u32(i32 %x)
@@ -721,6 +766,7 @@ declare ptx_device i64 @__clc_convert_long_sat_s8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_sat_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_sat_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_sat_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_s64(i64 %x)
@@ -729,6 +775,7 @@ declare ptx_device i64 @__clc_convert_long_sat_rte_s8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rte_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rte_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rte_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_sat_rte_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_sat_rte_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rte_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rte_s64(i64 %x)
@@ -737,6 +784,7 @@ declare ptx_device i64 @__clc_convert_long_sat_rtz_s8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtz_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtz_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtz_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_sat_rtz_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtz_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtz_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtz_s64(i64 %x)
@@ -745,6 +793,7 @@ declare ptx_device i64 @__clc_convert_long_sat_rtp_s8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtp_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtp_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtp_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_sat_rtp_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtp_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtp_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtp_s64(i64 %x)
@@ -753,6 +802,7 @@ declare ptx_device i64 @__clc_convert_long_sat_rtn_s8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtn_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtn_s16(i16 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtn_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_long_sat_rtn_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtn_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtn_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_long_sat_rtn_s64(i64 %x)
@@ -762,7 +812,9 @@ declare ptx_device <4 x i64> @__clc_convert_ulong_sat_s8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_s16(i16 %x)
 declare ptx_device <2 x i64> @__clc_convert_ulong_sat_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_s16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_s64(i64 %x)
@@ -772,7 +824,9 @@ declare ptx_device <4 x i64> @__clc_convert_ulong_sat_rte_s8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rte_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rte_s16(i16 %x)
 declare ptx_device <2 x i64> @__clc_convert_ulong_sat_rte_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rte_s16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rte_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rte_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rte_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rte_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rte_s64(i64 %x)
@@ -782,7 +836,9 @@ declare ptx_device <4 x i64> @__clc_convert_ulong_sat_rtz_s8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtz_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtz_s16(i16 %x)
 declare ptx_device <2 x i64> @__clc_convert_ulong_sat_rtz_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rtz_s16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtz_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rtz_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtz_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtz_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtz_s64(i64 %x)
@@ -792,7 +848,9 @@ declare ptx_device <4 x i64> @__clc_convert_ulong_sat_rtp_s8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtp_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtp_s16(i16 %x)
 declare ptx_device <2 x i64> @__clc_convert_ulong_sat_rtp_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rtp_s16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtp_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rtp_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtp_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtp_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtp_s64(i64 %x)
@@ -802,7 +860,9 @@ declare ptx_device <4 x i64> @__clc_convert_ulong_sat_rtn_s8x4(<4 x i8> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtn_u8(i8 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtn_s16(i16 %x)
 declare ptx_device <2 x i64> @__clc_convert_ulong_sat_rtn_s16x2(<2 x i16> %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rtn_s16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtn_u16(i16 %x)
+declare ptx_device <3 x i64> @__clc_convert_ulong_sat_rtn_u16x3(<3 x i16> %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtn_s32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtn_u32(i32 %x)
 declare ptx_device i64 @__clc_convert_ulong_sat_rtn_s64(i64 %x)
@@ -928,10 +988,8 @@ define <2 x i8> @_Z13convert_char2Dv2_s(<2 x i16> %x) nounwind readnone alwaysin
 }
 
 define <3 x i8> @_Z13convert_char3Dv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z13convert_char4Dv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z13convert_char4Dv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -973,10 +1031,8 @@ define <2 x i8> @_Z13convert_char2Dv2_t(<2 x i16> %x) nounwind readnone alwaysin
 }
 
 define <3 x i8> @_Z13convert_char3Dv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z13convert_char4Dv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z13convert_char4Dv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -1302,10 +1358,8 @@ define <2 x i8> @_Z17convert_char2_rteDv2_s(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rteDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rteDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rte_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rteDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -1347,10 +1401,8 @@ define <2 x i8> @_Z17convert_char2_rteDv2_t(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rteDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rte_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -1676,10 +1728,8 @@ define <2 x i8> @_Z17convert_char2_rtzDv2_s(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rtzDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rtzDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rtz_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rtzDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -1721,10 +1771,8 @@ define <2 x i8> @_Z17convert_char2_rtzDv2_t(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rtzDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rtz_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -2050,10 +2098,8 @@ define <2 x i8> @_Z17convert_char2_rtpDv2_s(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rtpDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rtpDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rtp_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rtpDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -2095,10 +2141,8 @@ define <2 x i8> @_Z17convert_char2_rtpDv2_t(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rtpDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rtp_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -2424,10 +2468,8 @@ define <2 x i8> @_Z17convert_char2_rtnDv2_s(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rtnDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rtnDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rtn_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rtnDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -2469,10 +2511,8 @@ define <2 x i8> @_Z17convert_char2_rtnDv2_t(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x i8> @_Z17convert_char3_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z17convert_char4_rtnDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_char_rtn_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z17convert_char4_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -2798,10 +2838,8 @@ define <2 x i8> @_Z14convert_uchar2Dv2_s(<2 x i16> %x) nounwind readnone alwaysi
 }
 
 define <3 x i8> @_Z14convert_uchar3Dv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z14convert_uchar4Dv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z14convert_uchar4Dv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -2843,10 +2881,8 @@ define <2 x i8> @_Z14convert_uchar2Dv2_t(<2 x i16> %x) nounwind readnone alwaysi
 }
 
 define <3 x i8> @_Z14convert_uchar3Dv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z14convert_uchar4Dv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z14convert_uchar4Dv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3172,10 +3208,8 @@ define <2 x i8> @_Z18convert_uchar2_rteDv2_s(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rteDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rteDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rte_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rteDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3217,10 +3251,8 @@ define <2 x i8> @_Z18convert_uchar2_rteDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rteDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rte_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3546,10 +3578,8 @@ define <2 x i8> @_Z18convert_uchar2_rtzDv2_s(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rtzDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rtzDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rtz_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rtzDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3591,10 +3621,8 @@ define <2 x i8> @_Z18convert_uchar2_rtzDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rtzDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rtz_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3920,10 +3948,8 @@ define <2 x i8> @_Z18convert_uchar2_rtpDv2_s(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rtpDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rtpDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rtp_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rtpDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3965,10 +3991,8 @@ define <2 x i8> @_Z18convert_uchar2_rtpDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rtpDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rtp_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -4294,10 +4318,8 @@ define <2 x i8> @_Z18convert_uchar2_rtnDv2_s(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rtnDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rtnDv4_s(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rtn_s16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rtnDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -4339,10 +4361,8 @@ define <2 x i8> @_Z18convert_uchar2_rtnDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i8> @_Z18convert_uchar3_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <4 x i32> <i32 0, i32 1, i32 2, i32 2>
-  %.2 = call <4 x i8> @_Z18convert_uchar4_rtnDv4_t(<4 x i16> %.1)
-  %.3 = shufflevector <4 x i8> %.2, <4 x i8> %.2, <3 x i32> <i32 0, i32 1, i32 2>
-  ret <3 x i8> %.3
+  %.1 = call ptx_device <3 x i8> @__clc_convert_uchar_rtn_u16x3(<3 x i16> %x)
+  ret <3 x i8> %.1
 }
 
 define <4 x i8> @_Z18convert_uchar4_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -12746,13 +12766,8 @@ define <2 x i64> @_Z13convert_long2Dv2_t(<2 x i16> %x) nounwind readnone alwaysi
 }
 
 define <3 x i64> @_Z13convert_long3Dv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z13convert_long2Dv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z12convert_longt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z13convert_long4Dv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -13148,13 +13163,8 @@ define <2 x i64> @_Z17convert_long2_rteDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i64> @_Z17convert_long3_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z17convert_long2_rteDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z16convert_long_rtet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_rte_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z17convert_long4_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -13550,13 +13560,8 @@ define <2 x i64> @_Z17convert_long2_rtzDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i64> @_Z17convert_long3_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z17convert_long2_rtzDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z16convert_long_rtzt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_rtz_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z17convert_long4_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -13952,13 +13957,8 @@ define <2 x i64> @_Z17convert_long2_rtpDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i64> @_Z17convert_long3_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z17convert_long2_rtpDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z16convert_long_rtpt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_rtp_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z17convert_long4_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -14354,13 +14354,8 @@ define <2 x i64> @_Z17convert_long2_rtnDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i64> @_Z17convert_long3_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z17convert_long2_rtnDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z16convert_long_rtnt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_rtn_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z17convert_long4_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -14756,13 +14751,8 @@ define <2 x i64> @_Z14convert_ulong2Dv2_t(<2 x i16> %x) nounwind readnone always
 }
 
 define <3 x i64> @_Z14convert_ulong3Dv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z14convert_ulong2Dv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z13convert_ulongt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z14convert_ulong4Dv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -15158,13 +15148,8 @@ define <2 x i64> @_Z18convert_ulong2_rteDv2_t(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x i64> @_Z18convert_ulong3_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z18convert_ulong2_rteDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z17convert_ulong_rtet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_rte_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z18convert_ulong4_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -15560,13 +15545,8 @@ define <2 x i64> @_Z18convert_ulong2_rtzDv2_t(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x i64> @_Z18convert_ulong3_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z18convert_ulong2_rtzDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z17convert_ulong_rtzt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_rtz_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z18convert_ulong4_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -15962,13 +15942,8 @@ define <2 x i64> @_Z18convert_ulong2_rtpDv2_t(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x i64> @_Z18convert_ulong3_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z18convert_ulong2_rtpDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z17convert_ulong_rtpt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_rtp_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z18convert_ulong4_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -16364,13 +16339,8 @@ define <2 x i64> @_Z18convert_ulong2_rtnDv2_t(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x i64> @_Z18convert_ulong3_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z18convert_ulong2_rtnDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z17convert_ulong_rtnt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_rtn_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z18convert_ulong4_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -20865,13 +20835,8 @@ define <2 x i16> @_Z18convert_short2_satDv2_t(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x i16> @_Z18convert_short3_satDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z18convert_short2_satDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call signext i16 @_Z17convert_short_satt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_short_sat_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z18convert_short4_satDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -21276,13 +21241,8 @@ define <2 x i16> @_Z22convert_short2_sat_rteDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i16> @_Z22convert_short3_sat_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z22convert_short2_sat_rteDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call signext i16 @_Z21convert_short_sat_rtet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_short_sat_rte_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z22convert_short4_sat_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -21687,13 +21647,8 @@ define <2 x i16> @_Z22convert_short2_sat_rtzDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i16> @_Z22convert_short3_sat_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z22convert_short2_sat_rtzDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call signext i16 @_Z21convert_short_sat_rtzt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_short_sat_rtz_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z22convert_short4_sat_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -22098,13 +22053,8 @@ define <2 x i16> @_Z22convert_short2_sat_rtpDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i16> @_Z22convert_short3_sat_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z22convert_short2_sat_rtpDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call signext i16 @_Z21convert_short_sat_rtpt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_short_sat_rtp_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z22convert_short4_sat_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -22509,13 +22459,8 @@ define <2 x i16> @_Z22convert_short2_sat_rtnDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i16> @_Z22convert_short3_sat_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z22convert_short2_sat_rtnDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call signext i16 @_Z21convert_short_sat_rtnt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_short_sat_rtn_u16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z22convert_short4_sat_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -22861,13 +22806,8 @@ define <2 x i16> @_Z19convert_ushort2_satDv2_s(<2 x i16> %x) nounwind readnone a
 }
 
 define <3 x i16> @_Z19convert_ushort3_satDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z19convert_ushort2_satDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call zeroext i16 @_Z18convert_ushort_sats(i16 signext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_ushort_sat_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z19convert_ushort4_satDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -23265,13 +23205,8 @@ define <2 x i16> @_Z23convert_ushort2_sat_rteDv2_s(<2 x i16> %x) nounwind readno
 }
 
 define <3 x i16> @_Z23convert_ushort3_sat_rteDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z23convert_ushort2_sat_rteDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call zeroext i16 @_Z22convert_ushort_sat_rtes(i16 signext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_ushort_sat_rte_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z23convert_ushort4_sat_rteDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -23669,13 +23604,8 @@ define <2 x i16> @_Z23convert_ushort2_sat_rtzDv2_s(<2 x i16> %x) nounwind readno
 }
 
 define <3 x i16> @_Z23convert_ushort3_sat_rtzDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z23convert_ushort2_sat_rtzDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call zeroext i16 @_Z22convert_ushort_sat_rtzs(i16 signext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_ushort_sat_rtz_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z23convert_ushort4_sat_rtzDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -24073,13 +24003,8 @@ define <2 x i16> @_Z23convert_ushort2_sat_rtpDv2_s(<2 x i16> %x) nounwind readno
 }
 
 define <3 x i16> @_Z23convert_ushort3_sat_rtpDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z23convert_ushort2_sat_rtpDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call zeroext i16 @_Z22convert_ushort_sat_rtps(i16 signext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_ushort_sat_rtp_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z23convert_ushort4_sat_rtpDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -24477,13 +24402,8 @@ define <2 x i16> @_Z23convert_ushort2_sat_rtnDv2_s(<2 x i16> %x) nounwind readno
 }
 
 define <3 x i16> @_Z23convert_ushort3_sat_rtnDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i16> @_Z23convert_ushort2_sat_rtnDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call zeroext i16 @_Z22convert_ushort_sat_rtns(i16 signext %.3)
-  %.5 = shufflevector <2 x i16> %.2, <2 x i16> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i16> %.5, i16 %.4, i32 2
-  ret <3 x i16> %.6
+  %.1 = call ptx_device <3 x i16> @__clc_convert_ushort_sat_rtn_s16x3(<3 x i16> %x)
+  ret <3 x i16> %.1
 }
 
 define <4 x i16> @_Z23convert_ushort4_sat_rtnDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -26961,13 +26881,8 @@ define <2 x i32> @_Z17convert_uint2_satDv2_s(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i32> @_Z17convert_uint3_satDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z17convert_uint2_satDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i32 @_Z16convert_uint_sats(i16 signext %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_s16x3(<3 x i16> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z17convert_uint4_satDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -27365,13 +27280,8 @@ define <2 x i32> @_Z21convert_uint2_sat_rteDv2_s(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rteDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rteDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rtes(i16 signext %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rte_s16x3(<3 x i16> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rteDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -27769,13 +27679,8 @@ define <2 x i32> @_Z21convert_uint2_sat_rtzDv2_s(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rtzDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rtzDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rtzs(i16 signext %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rtz_s16x3(<3 x i16> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rtzDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -28173,13 +28078,8 @@ define <2 x i32> @_Z21convert_uint2_sat_rtpDv2_s(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rtpDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rtpDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rtps(i16 signext %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rtp_s16x3(<3 x i16> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rtpDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -28577,13 +28477,8 @@ define <2 x i32> @_Z21convert_uint2_sat_rtnDv2_s(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rtnDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rtnDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rtns(i16 signext %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rtn_s16x3(<3 x i16> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rtnDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -29045,13 +28940,8 @@ define <2 x i64> @_Z17convert_long2_satDv2_t(<2 x i16> %x) nounwind readnone alw
 }
 
 define <3 x i64> @_Z17convert_long3_satDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z17convert_long2_satDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z16convert_long_satt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_sat_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z17convert_long4_satDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -29461,13 +29351,8 @@ define <2 x i64> @_Z21convert_long2_sat_rteDv2_t(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i64> @_Z21convert_long3_sat_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z21convert_long2_sat_rteDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z20convert_long_sat_rtet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_sat_rte_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z21convert_long4_sat_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -29877,13 +29762,8 @@ define <2 x i64> @_Z21convert_long2_sat_rtzDv2_t(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i64> @_Z21convert_long3_sat_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z21convert_long2_sat_rtzDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z20convert_long_sat_rtzt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_sat_rtz_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z21convert_long4_sat_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -30293,13 +30173,8 @@ define <2 x i64> @_Z21convert_long2_sat_rtpDv2_t(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i64> @_Z21convert_long3_sat_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z21convert_long2_sat_rtpDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z20convert_long_sat_rtpt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_sat_rtp_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z21convert_long4_sat_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -30709,13 +30584,8 @@ define <2 x i64> @_Z21convert_long2_sat_rtnDv2_t(<2 x i16> %x) nounwind readnone
 }
 
 define <3 x i64> @_Z21convert_long3_sat_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z21convert_long2_sat_rtnDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z20convert_long_sat_rtnt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_long_sat_rtn_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z21convert_long4_sat_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -31061,13 +30931,8 @@ define <2 x i64> @_Z18convert_ulong2_satDv2_s(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x i64> @_Z18convert_ulong3_satDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z18convert_ulong2_satDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z17convert_ulong_sats(i16 signext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_s16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z18convert_ulong4_satDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -31113,13 +30978,8 @@ define <2 x i64> @_Z18convert_ulong2_satDv2_t(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x i64> @_Z18convert_ulong3_satDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z18convert_ulong2_satDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z17convert_ulong_satt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z18convert_ulong4_satDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -31465,13 +31325,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rteDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rteDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rteDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtes(i16 signext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rte_s16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rteDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -31517,13 +31372,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rteDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rteDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rte_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -31869,13 +31719,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rtzDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rtzDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rtzDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtzs(i16 signext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rtz_s16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rtzDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -31921,13 +31766,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rtzDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rtzDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtzt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rtz_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -32273,13 +32113,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rtpDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rtpDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rtpDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtps(i16 signext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rtp_s16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rtpDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -32325,13 +32160,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rtpDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rtpDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtpt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rtp_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -32677,13 +32507,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rtnDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rtnDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rtnDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtns(i16 signext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rtn_s16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rtnDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -32729,13 +32554,8 @@ define <2 x i64> @_Z22convert_ulong2_sat_rtnDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x i64> @_Z22convert_ulong3_sat_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i64> @_Z22convert_ulong2_sat_rtnDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call i64 @_Z21convert_ulong_sat_rtnt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x i64> %.2, <2 x i64> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i64> %.5, i64 %.4, i32 2
-  ret <3 x i64> %.6
+  %.1 = call ptx_device <3 x i64> @__clc_convert_ulong_sat_rtn_u16x3(<3 x i16> %x)
+  ret <3 x i64> %.1
 }
 
 define <4 x i64> @_Z22convert_ulong4_sat_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {

@@ -60,7 +60,9 @@ declare ptx_device half @__clc_convert_half_rtn_f64(double %x)
 declare ptx_device float @__clc_convert_float_s8(i8 %x)
 declare ptx_device float @__clc_convert_float_u8(i8 %x)
 declare ptx_device float @__clc_convert_float_s16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_s16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_u16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_u16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_s32(i32 %x)
 declare ptx_device float @__clc_convert_float_u32(i32 %x)
 declare ptx_device float @__clc_convert_float_s64(i64 %x)
@@ -71,7 +73,9 @@ declare ptx_device float @__clc_convert_float_f64(double %x)
 declare ptx_device float @__clc_convert_float_rte_s8(i8 %x)
 declare ptx_device float @__clc_convert_float_rte_u8(i8 %x)
 declare ptx_device float @__clc_convert_float_rte_s16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rte_s16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rte_u16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rte_u16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rte_s32(i32 %x)
 declare ptx_device float @__clc_convert_float_rte_u32(i32 %x)
 declare ptx_device float @__clc_convert_float_rte_s64(i64 %x)
@@ -82,7 +86,9 @@ declare ptx_device float @__clc_convert_float_rte_f64(double %x)
 declare ptx_device float @__clc_convert_float_rtz_s8(i8 %x)
 declare ptx_device float @__clc_convert_float_rtz_u8(i8 %x)
 declare ptx_device float @__clc_convert_float_rtz_s16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rtz_s16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rtz_u16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rtz_u16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rtz_s32(i32 %x)
 declare ptx_device float @__clc_convert_float_rtz_u32(i32 %x)
 declare ptx_device float @__clc_convert_float_rtz_s64(i64 %x)
@@ -93,7 +99,9 @@ declare ptx_device float @__clc_convert_float_rtz_f64(double %x)
 declare ptx_device float @__clc_convert_float_rtp_s8(i8 %x)
 declare ptx_device float @__clc_convert_float_rtp_u8(i8 %x)
 declare ptx_device float @__clc_convert_float_rtp_s16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rtp_s16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rtp_u16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rtp_u16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rtp_s32(i32 %x)
 declare ptx_device float @__clc_convert_float_rtp_u32(i32 %x)
 declare ptx_device float @__clc_convert_float_rtp_s64(i64 %x)
@@ -104,7 +112,9 @@ declare ptx_device float @__clc_convert_float_rtp_f64(double %x)
 declare ptx_device float @__clc_convert_float_rtn_s8(i8 %x)
 declare ptx_device float @__clc_convert_float_rtn_u8(i8 %x)
 declare ptx_device float @__clc_convert_float_rtn_s16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rtn_s16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rtn_u16(i16 %x)
+declare ptx_device <3 x float> @__clc_convert_float_rtn_u16x3(<3 x i16> %x)
 declare ptx_device float @__clc_convert_float_rtn_s32(i32 %x)
 declare ptx_device float @__clc_convert_float_rtn_u32(i32 %x)
 declare ptx_device float @__clc_convert_float_rtn_s64(i64 %x)
@@ -115,7 +125,9 @@ declare ptx_device float @__clc_convert_float_rtn_f64(double %x)
 declare ptx_device double @__clc_convert_double_s8(i8 %x)
 declare ptx_device double @__clc_convert_double_u8(i8 %x)
 declare ptx_device double @__clc_convert_double_s16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_s16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_u16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_u16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_s32(i32 %x)
 declare ptx_device double @__clc_convert_double_u32(i32 %x)
 declare ptx_device double @__clc_convert_double_s64(i64 %x)
@@ -126,7 +138,9 @@ declare ptx_device double @__clc_convert_double_f64(double %x)
 declare ptx_device double @__clc_convert_double_rte_s8(i8 %x)
 declare ptx_device double @__clc_convert_double_rte_u8(i8 %x)
 declare ptx_device double @__clc_convert_double_rte_s16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rte_s16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rte_u16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rte_u16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rte_s32(i32 %x)
 declare ptx_device double @__clc_convert_double_rte_u32(i32 %x)
 declare ptx_device double @__clc_convert_double_rte_s64(i64 %x)
@@ -137,7 +151,9 @@ declare ptx_device double @__clc_convert_double_rte_f64(double %x)
 declare ptx_device double @__clc_convert_double_rtz_s8(i8 %x)
 declare ptx_device double @__clc_convert_double_rtz_u8(i8 %x)
 declare ptx_device double @__clc_convert_double_rtz_s16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rtz_s16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rtz_u16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rtz_u16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rtz_s32(i32 %x)
 declare ptx_device double @__clc_convert_double_rtz_u32(i32 %x)
 declare ptx_device double @__clc_convert_double_rtz_s64(i64 %x)
@@ -148,7 +164,9 @@ declare ptx_device double @__clc_convert_double_rtz_f64(double %x)
 declare ptx_device double @__clc_convert_double_rtp_s8(i8 %x)
 declare ptx_device double @__clc_convert_double_rtp_u8(i8 %x)
 declare ptx_device double @__clc_convert_double_rtp_s16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rtp_s16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rtp_u16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rtp_u16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rtp_s32(i32 %x)
 declare ptx_device double @__clc_convert_double_rtp_u32(i32 %x)
 declare ptx_device double @__clc_convert_double_rtp_s64(i64 %x)
@@ -159,7 +177,9 @@ declare ptx_device double @__clc_convert_double_rtp_f64(double %x)
 declare ptx_device double @__clc_convert_double_rtn_s8(i8 %x)
 declare ptx_device double @__clc_convert_double_rtn_u8(i8 %x)
 declare ptx_device double @__clc_convert_double_rtn_s16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rtn_s16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rtn_u16(i16 %x)
+declare ptx_device <3 x double> @__clc_convert_double_rtn_u16x3(<3 x i16> %x)
 declare ptx_device double @__clc_convert_double_rtn_s32(i32 %x)
 declare ptx_device double @__clc_convert_double_rtn_u32(i32 %x)
 declare ptx_device double @__clc_convert_double_rtn_s64(i64 %x)
@@ -3148,13 +3168,8 @@ define <2 x float> @_Z14convert_float2Dv2_s(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x float> @_Z14convert_float3Dv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z14convert_float2Dv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z13convert_floats(i16 signext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_s16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z14convert_float4Dv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3200,13 +3215,8 @@ define <2 x float> @_Z14convert_float2Dv2_t(<2 x i16> %x) nounwind readnone alwa
 }
 
 define <3 x float> @_Z14convert_float3Dv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z14convert_float2Dv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z13convert_floatt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_u16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z14convert_float4Dv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3720,13 +3730,8 @@ define <2 x float> @_Z18convert_float2_rteDv2_s(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rteDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rteDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtes(i16 signext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rte_s16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rteDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -3772,13 +3777,8 @@ define <2 x float> @_Z18convert_float2_rteDv2_t(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rteDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rte_u16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -4292,13 +4292,8 @@ define <2 x float> @_Z18convert_float2_rtzDv2_s(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rtzDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rtzDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtzs(i16 signext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rtz_s16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rtzDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -4344,13 +4339,8 @@ define <2 x float> @_Z18convert_float2_rtzDv2_t(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rtzDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtzt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rtz_u16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -4864,13 +4854,8 @@ define <2 x float> @_Z18convert_float2_rtpDv2_s(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rtpDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rtpDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtps(i16 signext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rtp_s16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rtpDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -4916,13 +4901,8 @@ define <2 x float> @_Z18convert_float2_rtpDv2_t(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rtpDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtpt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rtp_u16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -5436,13 +5416,8 @@ define <2 x float> @_Z18convert_float2_rtnDv2_s(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rtnDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rtnDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtns(i16 signext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rtn_s16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rtnDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -5488,13 +5463,8 @@ define <2 x float> @_Z18convert_float2_rtnDv2_t(<2 x i16> %x) nounwind readnone 
 }
 
 define <3 x float> @_Z18convert_float3_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x float> @_Z18convert_float2_rtnDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call float @_Z17convert_float_rtnt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x float> %.2, <2 x float> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x float> %.5, float %.4, i32 2
-  ret <3 x float> %.6
+  %.1 = call ptx_device <3 x float> @__clc_convert_float_rtn_u16x3(<3 x i16> %x)
+  ret <3 x float> %.1
 }
 
 define <4 x float> @_Z18convert_float4_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -6008,13 +5978,8 @@ define <2 x double> @_Z15convert_double2Dv2_s(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x double> @_Z15convert_double3Dv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z15convert_double2Dv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z14convert_doubles(i16 signext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_s16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z15convert_double4Dv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -6060,13 +6025,8 @@ define <2 x double> @_Z15convert_double2Dv2_t(<2 x i16> %x) nounwind readnone al
 }
 
 define <3 x double> @_Z15convert_double3Dv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z15convert_double2Dv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z14convert_doublet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_u16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z15convert_double4Dv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -6580,13 +6540,8 @@ define <2 x double> @_Z19convert_double2_rteDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rteDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rteDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtes(i16 signext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rte_s16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rteDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -6632,13 +6587,8 @@ define <2 x double> @_Z19convert_double2_rteDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rteDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rteDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtet(i16 zeroext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rte_u16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rteDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -7152,13 +7102,8 @@ define <2 x double> @_Z19convert_double2_rtzDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rtzDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rtzDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtzs(i16 signext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rtz_s16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rtzDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -7204,13 +7149,8 @@ define <2 x double> @_Z19convert_double2_rtzDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rtzDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rtzDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtzt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rtz_u16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rtzDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -7724,13 +7664,8 @@ define <2 x double> @_Z19convert_double2_rtpDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rtpDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rtpDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtps(i16 signext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rtp_s16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rtpDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -7776,13 +7711,8 @@ define <2 x double> @_Z19convert_double2_rtpDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rtpDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rtpDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtpt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rtp_u16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rtpDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -8296,13 +8226,8 @@ define <2 x double> @_Z19convert_double2_rtnDv2_s(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rtnDv3_s(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rtnDv2_s(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtns(i16 signext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rtn_s16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rtnDv4_s(<4 x i16> %x) nounwind readnone alwaysinline {
@@ -8348,13 +8273,8 @@ define <2 x double> @_Z19convert_double2_rtnDv2_t(<2 x i16> %x) nounwind readnon
 }
 
 define <3 x double> @_Z19convert_double3_rtnDv3_t(<3 x i16> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x i16> %x, <3 x i16> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x double> @_Z19convert_double2_rtnDv2_t(<2 x i16> %.1)
-  %.3 = extractelement <3 x i16> %x, i32 2
-  %.4 = call double @_Z18convert_double_rtnt(i16 zeroext %.3)
-  %.5 = shufflevector <2 x double> %.2, <2 x double> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x double> %.5, double %.4, i32 2
-  ret <3 x double> %.6
+  %.1 = call ptx_device <3 x double> @__clc_convert_double_rtn_u16x3(<3 x i16> %x)
+  ret <3 x double> %.1
 }
 
 define <4 x double> @_Z19convert_double4_rtnDv4_t(<4 x i16> %x) nounwind readnone alwaysinline {

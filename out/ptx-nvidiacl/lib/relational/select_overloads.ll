@@ -145,11 +145,15 @@ declare ptx_device <2 x i16> @__clc_bitselect_u16x2(<2 x i16> %a, <2 x i16> %b, 
 declare ptx_device i32 @__clc_bitselect_s32(i32 %a, i32 %b, i32 %c)
 declare ptx_device i32 @__clc_bitselect_u32(i32 %a, i32 %b, i32 %c)
 declare ptx_device i64 @__clc_bitselect_s64(i64 %a, i64 %b, i64 %c)
+declare ptx_device <16 x i64> @__clc_bitselect_s64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
 declare ptx_device i64 @__clc_bitselect_u64(i64 %a, i64 %b, i64 %c)
+declare ptx_device <16 x i64> @__clc_bitselect_u64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
 declare ptx_device half @__clc_bitselect_f16(half %a, half %b, half %c)
 declare ptx_device <2 x half> @__clc_bitselect_f16x2(<2 x half> %a, <2 x half> %b, <2 x half> %c)
 declare ptx_device float @__clc_bitselect_f32(float %a, float %b, float %c)
+declare ptx_device <16 x float> @__clc_bitselect_f32x16(<16 x float> %a, <16 x float> %b, <16 x float> %c)
 declare ptx_device double @__clc_bitselect_f64(double %a, double %b, double %c)
+declare ptx_device <16 x double> @__clc_bitselect_f64x16(<16 x double> %a, <16 x double> %b, <16 x double> %c)
 
 define signext i8 @_Z6selectccc(i8 signext %a, i8 signext %b, i8 signext %c) nounwind readnone alwaysinline {
   %.1 = call ptx_device i8 @__clc_select_s8_s8_s8(i8 %a, i8 %b, i8 %c)
@@ -1259,16 +1263,8 @@ define <8 x i64> @_Z9bitselectDv8_lS_S_(<8 x i64> %a, <8 x i64> %b, <8 x i64> %c
 }
 
 define <16 x i64> @_Z9bitselectDv16_lS_S_(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c) nounwind readnone alwaysinline {
-  %.1 = shufflevector <16 x i64> %a, <16 x i64> %a, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.2 = shufflevector <16 x i64> %b, <16 x i64> %b, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.3 = shufflevector <16 x i64> %c, <16 x i64> %c, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.4 = call <8 x i64> @_Z9bitselectDv8_lS_S_(<8 x i64> %.1, <8 x i64> %.2, <8 x i64> %.3)
-  %.5 = shufflevector <16 x i64> %a, <16 x i64> %a, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.6 = shufflevector <16 x i64> %b, <16 x i64> %b, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.7 = shufflevector <16 x i64> %c, <16 x i64> %c, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.8 = call <8 x i64> @_Z9bitselectDv8_lS_S_(<8 x i64> %.5, <8 x i64> %.6, <8 x i64> %.7)
-  %.9 = shufflevector <8 x i64> %.4, <8 x i64> %.8, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  ret <16 x i64> %.9
+  %.1 = call ptx_device <16 x i64> @__clc_bitselect_s64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
+  ret <16 x i64> %.1
 }
 
 define i64 @_Z9bitselectmmm(i64 %a, i64 %b, i64 %c) nounwind readnone alwaysinline {
@@ -1331,16 +1327,8 @@ define <8 x i64> @_Z9bitselectDv8_mS_S_(<8 x i64> %a, <8 x i64> %b, <8 x i64> %c
 }
 
 define <16 x i64> @_Z9bitselectDv16_mS_S_(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c) nounwind readnone alwaysinline {
-  %.1 = shufflevector <16 x i64> %a, <16 x i64> %a, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.2 = shufflevector <16 x i64> %b, <16 x i64> %b, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.3 = shufflevector <16 x i64> %c, <16 x i64> %c, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.4 = call <8 x i64> @_Z9bitselectDv8_mS_S_(<8 x i64> %.1, <8 x i64> %.2, <8 x i64> %.3)
-  %.5 = shufflevector <16 x i64> %a, <16 x i64> %a, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.6 = shufflevector <16 x i64> %b, <16 x i64> %b, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.7 = shufflevector <16 x i64> %c, <16 x i64> %c, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.8 = call <8 x i64> @_Z9bitselectDv8_mS_S_(<8 x i64> %.5, <8 x i64> %.6, <8 x i64> %.7)
-  %.9 = shufflevector <8 x i64> %.4, <8 x i64> %.8, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  ret <16 x i64> %.9
+  %.1 = call ptx_device <16 x i64> @__clc_bitselect_u64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
+  ret <16 x i64> %.1
 }
 
 define half @_Z9bitselectDhDhDh(half %a, half %b, half %c) nounwind readnone alwaysinline {
@@ -1466,16 +1454,8 @@ define <8 x float> @_Z9bitselectDv8_fS_S_(<8 x float> %a, <8 x float> %b, <8 x f
 }
 
 define <16 x float> @_Z9bitselectDv16_fS_S_(<16 x float> %a, <16 x float> %b, <16 x float> %c) nounwind readnone alwaysinline {
-  %.1 = shufflevector <16 x float> %a, <16 x float> %a, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.2 = shufflevector <16 x float> %b, <16 x float> %b, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.3 = shufflevector <16 x float> %c, <16 x float> %c, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.4 = call <8 x float> @_Z9bitselectDv8_fS_S_(<8 x float> %.1, <8 x float> %.2, <8 x float> %.3)
-  %.5 = shufflevector <16 x float> %a, <16 x float> %a, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.6 = shufflevector <16 x float> %b, <16 x float> %b, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.7 = shufflevector <16 x float> %c, <16 x float> %c, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.8 = call <8 x float> @_Z9bitselectDv8_fS_S_(<8 x float> %.5, <8 x float> %.6, <8 x float> %.7)
-  %.9 = shufflevector <8 x float> %.4, <8 x float> %.8, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  ret <16 x float> %.9
+  %.1 = call ptx_device <16 x float> @__clc_bitselect_f32x16(<16 x float> %a, <16 x float> %b, <16 x float> %c)
+  ret <16 x float> %.1
 }
 
 define double @_Z9bitselectddd(double %a, double %b, double %c) nounwind readnone alwaysinline {
@@ -1538,14 +1518,6 @@ define <8 x double> @_Z9bitselectDv8_dS_S_(<8 x double> %a, <8 x double> %b, <8 
 }
 
 define <16 x double> @_Z9bitselectDv16_dS_S_(<16 x double> %a, <16 x double> %b, <16 x double> %c) nounwind readnone alwaysinline {
-  %.1 = shufflevector <16 x double> %a, <16 x double> %a, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.2 = shufflevector <16 x double> %b, <16 x double> %b, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.3 = shufflevector <16 x double> %c, <16 x double> %c, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
-  %.4 = call <8 x double> @_Z9bitselectDv8_dS_S_(<8 x double> %.1, <8 x double> %.2, <8 x double> %.3)
-  %.5 = shufflevector <16 x double> %a, <16 x double> %a, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.6 = shufflevector <16 x double> %b, <16 x double> %b, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.7 = shufflevector <16 x double> %c, <16 x double> %c, <8 x i32> <i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  %.8 = call <8 x double> @_Z9bitselectDv8_dS_S_(<8 x double> %.5, <8 x double> %.6, <8 x double> %.7)
-  %.9 = shufflevector <8 x double> %.4, <8 x double> %.8, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8, i32 9, i32 10, i32 11, i32 12, i32 13, i32 14, i32 15>
-  ret <16 x double> %.9
+  %.1 = call ptx_device <16 x double> @__clc_bitselect_f64x16(<16 x double> %a, <16 x double> %b, <16 x double> %c)
+  ret <16 x double> %.1
 }

@@ -2,11 +2,25 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare <3 x i8> @__clc_convert_char_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_char_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_char_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_char_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_char_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_char_impl_u16x4(<4 x i16> %x)
@@ -44,11 +58,25 @@ define ptx_device <4 x i8> @__clc_convert_char_u64x4(<4 x i64> %x) nounwind read
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_char_rte_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rte_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rte_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_char_rte_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_char_rte_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_char_rte_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_char_rte_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rte_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rte_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_char_rte_impl_u16x4(<4 x i16> %x)
@@ -86,11 +114,25 @@ define ptx_device <4 x i8> @__clc_convert_char_rte_u64x4(<4 x i64> %x) nounwind 
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_char_rtz_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rtz_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rtz_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_char_rtz_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_char_rtz_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_char_rtz_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_char_rtz_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rtz_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rtz_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_char_rtz_impl_u16x4(<4 x i16> %x)
@@ -128,11 +170,25 @@ define ptx_device <4 x i8> @__clc_convert_char_rtz_u64x4(<4 x i64> %x) nounwind 
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_char_rtp_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rtp_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rtp_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_char_rtp_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_char_rtp_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_char_rtp_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_char_rtp_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rtp_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rtp_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_char_rtp_impl_u16x4(<4 x i16> %x)
@@ -170,11 +226,25 @@ define ptx_device <4 x i8> @__clc_convert_char_rtp_u64x4(<4 x i64> %x) nounwind 
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_char_rtn_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rtn_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rtn_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_char_rtn_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_char_rtn_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_char_rtn_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_char_rtn_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_char_rtn_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_char_rtn_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_char_rtn_impl_u16x4(<4 x i16> %x)
@@ -212,11 +282,25 @@ define ptx_device <4 x i8> @__clc_convert_char_rtn_u64x4(<4 x i64> %x) nounwind 
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_uchar_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_uchar_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_uchar_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_uchar_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_uchar_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_uchar_impl_u16x4(<4 x i16> %x)
@@ -254,11 +338,25 @@ define ptx_device <4 x i8> @__clc_convert_uchar_u64x4(<4 x i64> %x) nounwind rea
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_uchar_rte_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rte_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rte_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_uchar_rte_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_uchar_rte_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_uchar_rte_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_uchar_rte_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rte_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rte_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_uchar_rte_impl_u16x4(<4 x i16> %x)
@@ -296,11 +394,25 @@ define ptx_device <4 x i8> @__clc_convert_uchar_rte_u64x4(<4 x i64> %x) nounwind
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_uchar_rtz_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rtz_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rtz_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_uchar_rtz_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_uchar_rtz_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_uchar_rtz_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_uchar_rtz_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rtz_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rtz_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_uchar_rtz_impl_u16x4(<4 x i16> %x)
@@ -338,11 +450,25 @@ define ptx_device <4 x i8> @__clc_convert_uchar_rtz_u64x4(<4 x i64> %x) nounwind
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_uchar_rtp_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rtp_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rtp_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_uchar_rtp_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_uchar_rtp_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_uchar_rtp_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_uchar_rtp_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rtp_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rtp_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_uchar_rtp_impl_u16x4(<4 x i16> %x)
@@ -380,11 +506,25 @@ define ptx_device <4 x i8> @__clc_convert_uchar_rtp_u64x4(<4 x i64> %x) nounwind
   ret <4 x i8> %call
 }
 
+declare <3 x i8> @__clc_convert_uchar_rtn_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rtn_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rtn_impl_s16x3(<3 x i16> %x)
+  ret <3 x i8> %call
+}
+
 declare <4 x i8> @__clc_convert_uchar_rtn_impl_s16x4(<4 x i16> %x)
 
 define ptx_device <4 x i8> @__clc_convert_uchar_rtn_s16x4(<4 x i16> %x) nounwind readnone alwaysinline {
   %call = call <4 x i8> @__clc_convert_uchar_rtn_impl_s16x4(<4 x i16> %x)
   ret <4 x i8> %call
+}
+
+declare <3 x i8> @__clc_convert_uchar_rtn_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i8> @__clc_convert_uchar_rtn_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i8> @__clc_convert_uchar_rtn_impl_u16x3(<3 x i16> %x)
+  ret <3 x i8> %call
 }
 
 declare <4 x i8> @__clc_convert_uchar_rtn_impl_u16x4(<4 x i16> %x)
@@ -716,6 +856,13 @@ define ptx_device <4 x i64> @__clc_convert_long_u8x4(<4 x i8> %x) nounwind readn
   ret <4 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_long_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_long_rte_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_long_rte_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -728,6 +875,13 @@ declare <4 x i64> @__clc_convert_long_rte_impl_u8x4(<4 x i8> %x)
 define ptx_device <4 x i64> @__clc_convert_long_rte_u8x4(<4 x i8> %x) nounwind readnone alwaysinline {
   %call = call <4 x i64> @__clc_convert_long_rte_impl_u8x4(<4 x i8> %x)
   ret <4 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_long_rte_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_rte_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_rte_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }
 
 declare <4 x i64> @__clc_convert_long_rtz_impl_s8x4(<4 x i8> %x)
@@ -744,6 +898,13 @@ define ptx_device <4 x i64> @__clc_convert_long_rtz_u8x4(<4 x i8> %x) nounwind r
   ret <4 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_long_rtz_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_rtz_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_rtz_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_long_rtp_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_long_rtp_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -756,6 +917,13 @@ declare <4 x i64> @__clc_convert_long_rtp_impl_u8x4(<4 x i8> %x)
 define ptx_device <4 x i64> @__clc_convert_long_rtp_u8x4(<4 x i8> %x) nounwind readnone alwaysinline {
   %call = call <4 x i64> @__clc_convert_long_rtp_impl_u8x4(<4 x i8> %x)
   ret <4 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_long_rtp_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_rtp_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_rtp_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }
 
 declare <4 x i64> @__clc_convert_long_rtn_impl_s8x4(<4 x i8> %x)
@@ -772,6 +940,13 @@ define ptx_device <4 x i64> @__clc_convert_long_rtn_u8x4(<4 x i8> %x) nounwind r
   ret <4 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_long_rtn_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_rtn_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_rtn_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_ulong_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_ulong_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -784,6 +959,13 @@ declare <4 x i64> @__clc_convert_ulong_impl_u8x4(<4 x i8> %x)
 define ptx_device <4 x i64> @__clc_convert_ulong_u8x4(<4 x i8> %x) nounwind readnone alwaysinline {
   %call = call <4 x i64> @__clc_convert_ulong_impl_u8x4(<4 x i8> %x)
   ret <4 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }
 
 declare <4 x i64> @__clc_convert_ulong_rte_impl_s8x4(<4 x i8> %x)
@@ -800,6 +982,13 @@ define ptx_device <4 x i64> @__clc_convert_ulong_rte_u8x4(<4 x i8> %x) nounwind 
   ret <4 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_ulong_rte_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_rte_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_rte_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_ulong_rtz_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_ulong_rtz_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -812,6 +1001,13 @@ declare <4 x i64> @__clc_convert_ulong_rtz_impl_u8x4(<4 x i8> %x)
 define ptx_device <4 x i64> @__clc_convert_ulong_rtz_u8x4(<4 x i8> %x) nounwind readnone alwaysinline {
   %call = call <4 x i64> @__clc_convert_ulong_rtz_impl_u8x4(<4 x i8> %x)
   ret <4 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_rtz_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_rtz_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_rtz_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }
 
 declare <4 x i64> @__clc_convert_ulong_rtp_impl_s8x4(<4 x i8> %x)
@@ -828,6 +1024,13 @@ define ptx_device <4 x i64> @__clc_convert_ulong_rtp_u8x4(<4 x i8> %x) nounwind 
   ret <4 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_ulong_rtp_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_rtp_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_rtp_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_ulong_rtn_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_ulong_rtn_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -840,6 +1043,13 @@ declare <4 x i64> @__clc_convert_ulong_rtn_impl_u8x4(<4 x i8> %x)
 define ptx_device <4 x i64> @__clc_convert_ulong_rtn_u8x4(<4 x i8> %x) nounwind readnone alwaysinline {
   %call = call <4 x i64> @__clc_convert_ulong_rtn_impl_u8x4(<4 x i8> %x)
   ret <4 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_rtn_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_rtn_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_rtn_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }
 
 declare <4 x i8> @__clc_convert_char_sat_impl_u8x4(<4 x i8> %x)
@@ -919,11 +1129,25 @@ define ptx_device <2 x i16> @__clc_convert_short_sat_u16x2(<2 x i16> %x) nounwin
   ret <2 x i16> %call
 }
 
+declare <3 x i16> @__clc_convert_short_sat_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_short_sat_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_short_sat_impl_u16x3(<3 x i16> %x)
+  ret <3 x i16> %call
+}
+
 declare <2 x i16> @__clc_convert_short_sat_rte_impl_u16x2(<2 x i16> %x)
 
 define ptx_device <2 x i16> @__clc_convert_short_sat_rte_u16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i16> @__clc_convert_short_sat_rte_impl_u16x2(<2 x i16> %x)
   ret <2 x i16> %call
+}
+
+declare <3 x i16> @__clc_convert_short_sat_rte_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_short_sat_rte_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_short_sat_rte_impl_u16x3(<3 x i16> %x)
+  ret <3 x i16> %call
 }
 
 declare <2 x i16> @__clc_convert_short_sat_rtz_impl_u16x2(<2 x i16> %x)
@@ -933,6 +1157,13 @@ define ptx_device <2 x i16> @__clc_convert_short_sat_rtz_u16x2(<2 x i16> %x) nou
   ret <2 x i16> %call
 }
 
+declare <3 x i16> @__clc_convert_short_sat_rtz_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_short_sat_rtz_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_short_sat_rtz_impl_u16x3(<3 x i16> %x)
+  ret <3 x i16> %call
+}
+
 declare <2 x i16> @__clc_convert_short_sat_rtp_impl_u16x2(<2 x i16> %x)
 
 define ptx_device <2 x i16> @__clc_convert_short_sat_rtp_u16x2(<2 x i16> %x) nounwind readnone alwaysinline {
@@ -940,11 +1171,25 @@ define ptx_device <2 x i16> @__clc_convert_short_sat_rtp_u16x2(<2 x i16> %x) nou
   ret <2 x i16> %call
 }
 
+declare <3 x i16> @__clc_convert_short_sat_rtp_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_short_sat_rtp_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_short_sat_rtp_impl_u16x3(<3 x i16> %x)
+  ret <3 x i16> %call
+}
+
 declare <2 x i16> @__clc_convert_short_sat_rtn_impl_u16x2(<2 x i16> %x)
 
 define ptx_device <2 x i16> @__clc_convert_short_sat_rtn_u16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i16> @__clc_convert_short_sat_rtn_impl_u16x2(<2 x i16> %x)
   ret <2 x i16> %call
+}
+
+declare <3 x i16> @__clc_convert_short_sat_rtn_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_short_sat_rtn_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_short_sat_rtn_impl_u16x3(<3 x i16> %x)
+  ret <3 x i16> %call
 }
 
 declare <4 x i16> @__clc_convert_ushort_sat_impl_s8x4(<4 x i8> %x)
@@ -961,6 +1206,13 @@ define ptx_device <2 x i16> @__clc_convert_ushort_sat_s16x2(<2 x i16> %x) nounwi
   ret <2 x i16> %call
 }
 
+declare <3 x i16> @__clc_convert_ushort_sat_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_ushort_sat_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_ushort_sat_impl_s16x3(<3 x i16> %x)
+  ret <3 x i16> %call
+}
+
 declare <4 x i16> @__clc_convert_ushort_sat_rte_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i16> @__clc_convert_ushort_sat_rte_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -973,6 +1225,13 @@ declare <2 x i16> @__clc_convert_ushort_sat_rte_impl_s16x2(<2 x i16> %x)
 define ptx_device <2 x i16> @__clc_convert_ushort_sat_rte_s16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i16> @__clc_convert_ushort_sat_rte_impl_s16x2(<2 x i16> %x)
   ret <2 x i16> %call
+}
+
+declare <3 x i16> @__clc_convert_ushort_sat_rte_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_ushort_sat_rte_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_ushort_sat_rte_impl_s16x3(<3 x i16> %x)
+  ret <3 x i16> %call
 }
 
 declare <4 x i16> @__clc_convert_ushort_sat_rtz_impl_s8x4(<4 x i8> %x)
@@ -989,6 +1248,13 @@ define ptx_device <2 x i16> @__clc_convert_ushort_sat_rtz_s16x2(<2 x i16> %x) no
   ret <2 x i16> %call
 }
 
+declare <3 x i16> @__clc_convert_ushort_sat_rtz_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_ushort_sat_rtz_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_ushort_sat_rtz_impl_s16x3(<3 x i16> %x)
+  ret <3 x i16> %call
+}
+
 declare <4 x i16> @__clc_convert_ushort_sat_rtp_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i16> @__clc_convert_ushort_sat_rtp_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -1001,6 +1267,13 @@ declare <2 x i16> @__clc_convert_ushort_sat_rtp_impl_s16x2(<2 x i16> %x)
 define ptx_device <2 x i16> @__clc_convert_ushort_sat_rtp_s16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i16> @__clc_convert_ushort_sat_rtp_impl_s16x2(<2 x i16> %x)
   ret <2 x i16> %call
+}
+
+declare <3 x i16> @__clc_convert_ushort_sat_rtp_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_ushort_sat_rtp_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_ushort_sat_rtp_impl_s16x3(<3 x i16> %x)
+  ret <3 x i16> %call
 }
 
 declare <4 x i16> @__clc_convert_ushort_sat_rtn_impl_s8x4(<4 x i8> %x)
@@ -1017,6 +1290,13 @@ define ptx_device <2 x i16> @__clc_convert_ushort_sat_rtn_s16x2(<2 x i16> %x) no
   ret <2 x i16> %call
 }
 
+declare <3 x i16> @__clc_convert_ushort_sat_rtn_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i16> @__clc_convert_ushort_sat_rtn_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i16> @__clc_convert_ushort_sat_rtn_impl_s16x3(<3 x i16> %x)
+  ret <3 x i16> %call
+}
+
 declare <4 x i32> @__clc_convert_uint_sat_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i32> @__clc_convert_uint_sat_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -1029,6 +1309,13 @@ declare <2 x i32> @__clc_convert_uint_sat_impl_s16x2(<2 x i16> %x)
 define ptx_device <2 x i32> @__clc_convert_uint_sat_s16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i32> @__clc_convert_uint_sat_impl_s16x2(<2 x i16> %x)
   ret <2 x i32> %call
+}
+
+declare <3 x i32> @__clc_convert_uint_sat_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i32> @__clc_convert_uint_sat_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i32> @__clc_convert_uint_sat_impl_s16x3(<3 x i16> %x)
+  ret <3 x i32> %call
 }
 
 declare <4 x i32> @__clc_convert_uint_sat_rte_impl_s8x4(<4 x i8> %x)
@@ -1045,6 +1332,13 @@ define ptx_device <2 x i32> @__clc_convert_uint_sat_rte_s16x2(<2 x i16> %x) noun
   ret <2 x i32> %call
 }
 
+declare <3 x i32> @__clc_convert_uint_sat_rte_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i32> @__clc_convert_uint_sat_rte_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i32> @__clc_convert_uint_sat_rte_impl_s16x3(<3 x i16> %x)
+  ret <3 x i32> %call
+}
+
 declare <4 x i32> @__clc_convert_uint_sat_rtz_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i32> @__clc_convert_uint_sat_rtz_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -1057,6 +1351,13 @@ declare <2 x i32> @__clc_convert_uint_sat_rtz_impl_s16x2(<2 x i16> %x)
 define ptx_device <2 x i32> @__clc_convert_uint_sat_rtz_s16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i32> @__clc_convert_uint_sat_rtz_impl_s16x2(<2 x i16> %x)
   ret <2 x i32> %call
+}
+
+declare <3 x i32> @__clc_convert_uint_sat_rtz_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i32> @__clc_convert_uint_sat_rtz_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i32> @__clc_convert_uint_sat_rtz_impl_s16x3(<3 x i16> %x)
+  ret <3 x i32> %call
 }
 
 declare <4 x i32> @__clc_convert_uint_sat_rtp_impl_s8x4(<4 x i8> %x)
@@ -1073,6 +1374,13 @@ define ptx_device <2 x i32> @__clc_convert_uint_sat_rtp_s16x2(<2 x i16> %x) noun
   ret <2 x i32> %call
 }
 
+declare <3 x i32> @__clc_convert_uint_sat_rtp_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i32> @__clc_convert_uint_sat_rtp_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i32> @__clc_convert_uint_sat_rtp_impl_s16x3(<3 x i16> %x)
+  ret <3 x i32> %call
+}
+
 declare <4 x i32> @__clc_convert_uint_sat_rtn_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i32> @__clc_convert_uint_sat_rtn_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -1085,6 +1393,48 @@ declare <2 x i32> @__clc_convert_uint_sat_rtn_impl_s16x2(<2 x i16> %x)
 define ptx_device <2 x i32> @__clc_convert_uint_sat_rtn_s16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i32> @__clc_convert_uint_sat_rtn_impl_s16x2(<2 x i16> %x)
   ret <2 x i32> %call
+}
+
+declare <3 x i32> @__clc_convert_uint_sat_rtn_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i32> @__clc_convert_uint_sat_rtn_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i32> @__clc_convert_uint_sat_rtn_impl_s16x3(<3 x i16> %x)
+  ret <3 x i32> %call
+}
+
+declare <3 x i64> @__clc_convert_long_sat_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_sat_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_sat_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_long_sat_rte_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_sat_rte_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_sat_rte_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_long_sat_rtz_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_sat_rtz_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_sat_rtz_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_long_sat_rtp_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_sat_rtp_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_sat_rtp_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_long_sat_rtn_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_long_sat_rtn_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_long_sat_rtn_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }
 
 declare <4 x i64> @__clc_convert_ulong_sat_impl_s8x4(<4 x i8> %x)
@@ -1101,6 +1451,20 @@ define ptx_device <2 x i64> @__clc_convert_ulong_sat_s16x2(<2 x i16> %x) nounwin
   ret <2 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_ulong_sat_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_impl_s16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_sat_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_ulong_sat_rte_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_ulong_sat_rte_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -1113,6 +1477,20 @@ declare <2 x i64> @__clc_convert_ulong_sat_rte_impl_s16x2(<2 x i16> %x)
 define ptx_device <2 x i64> @__clc_convert_ulong_sat_rte_s16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i64> @__clc_convert_ulong_sat_rte_impl_s16x2(<2 x i16> %x)
   ret <2 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_sat_rte_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rte_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rte_impl_s16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_sat_rte_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rte_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rte_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }
 
 declare <4 x i64> @__clc_convert_ulong_sat_rtz_impl_s8x4(<4 x i8> %x)
@@ -1129,6 +1507,20 @@ define ptx_device <2 x i64> @__clc_convert_ulong_sat_rtz_s16x2(<2 x i16> %x) nou
   ret <2 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_ulong_sat_rtz_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rtz_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rtz_impl_s16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_sat_rtz_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rtz_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rtz_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_ulong_sat_rtp_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_ulong_sat_rtp_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -1143,6 +1535,20 @@ define ptx_device <2 x i64> @__clc_convert_ulong_sat_rtp_s16x2(<2 x i16> %x) nou
   ret <2 x i64> %call
 }
 
+declare <3 x i64> @__clc_convert_ulong_sat_rtp_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rtp_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rtp_impl_s16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_sat_rtp_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rtp_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rtp_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
 declare <4 x i64> @__clc_convert_ulong_sat_rtn_impl_s8x4(<4 x i8> %x)
 
 define ptx_device <4 x i64> @__clc_convert_ulong_sat_rtn_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -1155,4 +1561,18 @@ declare <2 x i64> @__clc_convert_ulong_sat_rtn_impl_s16x2(<2 x i16> %x)
 define ptx_device <2 x i64> @__clc_convert_ulong_sat_rtn_s16x2(<2 x i16> %x) nounwind readnone alwaysinline {
   %call = call <2 x i64> @__clc_convert_ulong_sat_rtn_impl_s16x2(<2 x i16> %x)
   ret <2 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_sat_rtn_impl_s16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rtn_s16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rtn_impl_s16x3(<3 x i16> %x)
+  ret <3 x i64> %call
+}
+
+declare <3 x i64> @__clc_convert_ulong_sat_rtn_impl_u16x3(<3 x i16> %x)
+
+define ptx_device <3 x i64> @__clc_convert_ulong_sat_rtn_u16x3(<3 x i16> %x) nounwind readnone alwaysinline {
+  %call = call <3 x i64> @__clc_convert_ulong_sat_rtn_impl_u16x3(<3 x i16> %x)
+  ret <3 x i64> %call
 }

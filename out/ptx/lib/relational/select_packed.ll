@@ -30,9 +30,37 @@ define ptx_device <2 x i16> @__clc_bitselect_u16x2(<2 x i16> %a, <2 x i16> %b, <
   ret <2 x i16> %call
 }
 
+declare <16 x i64> @__clc_bitselect_impl_s64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
+
+define ptx_device <16 x i64> @__clc_bitselect_s64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c) nounwind readnone alwaysinline {
+  %call = call <16 x i64> @__clc_bitselect_impl_s64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
+  ret <16 x i64> %call
+}
+
+declare <16 x i64> @__clc_bitselect_impl_u64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
+
+define ptx_device <16 x i64> @__clc_bitselect_u64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c) nounwind readnone alwaysinline {
+  %call = call <16 x i64> @__clc_bitselect_impl_u64x16(<16 x i64> %a, <16 x i64> %b, <16 x i64> %c)
+  ret <16 x i64> %call
+}
+
 declare <2 x half> @__clc_bitselect_impl_f16x2(<2 x half> %a, <2 x half> %b, <2 x half> %c)
 
 define ptx_device <2 x half> @__clc_bitselect_f16x2(<2 x half> %a, <2 x half> %b, <2 x half> %c) nounwind readnone alwaysinline {
   %call = call <2 x half> @__clc_bitselect_impl_f16x2(<2 x half> %a, <2 x half> %b, <2 x half> %c)
   ret <2 x half> %call
+}
+
+declare <16 x float> @__clc_bitselect_impl_f32x16(<16 x float> %a, <16 x float> %b, <16 x float> %c)
+
+define ptx_device <16 x float> @__clc_bitselect_f32x16(<16 x float> %a, <16 x float> %b, <16 x float> %c) nounwind readnone alwaysinline {
+  %call = call <16 x float> @__clc_bitselect_impl_f32x16(<16 x float> %a, <16 x float> %b, <16 x float> %c)
+  ret <16 x float> %call
+}
+
+declare <16 x double> @__clc_bitselect_impl_f64x16(<16 x double> %a, <16 x double> %b, <16 x double> %c)
+
+define ptx_device <16 x double> @__clc_bitselect_f64x16(<16 x double> %a, <16 x double> %b, <16 x double> %c) nounwind readnone alwaysinline {
+  %call = call <16 x double> @__clc_bitselect_impl_f64x16(<16 x double> %a, <16 x double> %b, <16 x double> %c)
+  ret <16 x double> %call
 }
