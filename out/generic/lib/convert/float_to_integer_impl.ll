@@ -1084,10 +1084,40 @@ define i32 @__clc_convert_int_sat_impl_f32(float %x) nounwind readnone alwaysinl
 }
 
 define i32 @__clc_convert_int_sat_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_int_sat_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_int_sat_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_int_sat_rte_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1101,10 +1131,40 @@ define i32 @__clc_convert_int_sat_rte_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rte_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_int_sat_rte_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_int_sat_rte_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_int_sat_rtz_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1118,10 +1178,40 @@ define i32 @__clc_convert_int_sat_rtz_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rtz_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_int_sat_rtz_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_int_sat_rtz_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_int_sat_rtp_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1135,10 +1225,40 @@ define i32 @__clc_convert_int_sat_rtp_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_int_sat_rtp_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_int_sat_rtp_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_int_sat_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1152,10 +1272,40 @@ define i32 @__clc_convert_int_sat_rtn_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_int_sat_rtn_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_int_sat_rtn_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_uint_sat_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1169,10 +1319,40 @@ define i32 @__clc_convert_uint_sat_impl_f32(float %x) nounwind readnone alwaysin
 }
 
 define i32 @__clc_convert_uint_sat_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_uint_sat_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_uint_sat_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_uint_sat_rte_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1186,10 +1366,40 @@ define i32 @__clc_convert_uint_sat_rte_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rte_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_uint_sat_rte_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_uint_sat_rte_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_uint_sat_rtz_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1203,10 +1413,40 @@ define i32 @__clc_convert_uint_sat_rtz_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rtz_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_uint_sat_rtz_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_uint_sat_rtz_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_uint_sat_rtp_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1220,10 +1460,40 @@ define i32 @__clc_convert_uint_sat_rtp_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_uint_sat_rtp_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_uint_sat_rtp_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i32 @__clc_convert_uint_sat_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1237,10 +1507,40 @@ define i32 @__clc_convert_uint_sat_rtn_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x)
+  br label %block.3
+block.3:
+  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
   ret i32 %.3
+}
+
+define <2 x i32> @__clc_convert_uint_sat_rtn_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.1)
+  %.3 = extractelement <2 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.3)
+  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
+  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  ret <2 x i32> %.6
+}
+
+define <3 x i32> @__clc_convert_uint_sat_rtn_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %x, i32 0
+  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.1)
+  %.3 = extractelement <3 x double> %x, i32 1
+  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.3)
+  %.5 = extractelement <3 x double> %x, i32 2
+  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.5)
+  %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
+  %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
+  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  ret <3 x i32> %.9
 }
 
 define i64 @__clc_convert_long_sat_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1631,4 +1931,61 @@ define i64 @__clc_convert_ulong_sat_rtn_impl_f64(double %x) nounwind readnone al
   %.8 = insertelement <2 x i32> %.7, i32 %.6, i32 1
   %.9 = bitcast <2 x i32> %.8 to i64
   ret i64 %.9
+}
+
+; cvt_integer, and then a select that gives 0 for NaN.
+define i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %x) nounwind readnone alwaysinline {
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
+  ret i32 %.3
 }

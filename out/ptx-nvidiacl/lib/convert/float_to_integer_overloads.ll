@@ -185,33 +185,53 @@ declare ptx_device i16 @__clc_convert_ushort_sat_rtn_f64(double %x)
 declare ptx_device i32 @__clc_convert_int_sat_f16(half %x)
 declare ptx_device i32 @__clc_convert_int_sat_f32(float %x)
 declare ptx_device i32 @__clc_convert_int_sat_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_int_sat_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_int_sat_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_int_sat_rte_f16(half %x)
 declare ptx_device i32 @__clc_convert_int_sat_rte_f32(float %x)
 declare ptx_device i32 @__clc_convert_int_sat_rte_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_int_sat_rte_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_int_sat_rte_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtz_f16(half %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtz_f32(float %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtz_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_int_sat_rtz_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_int_sat_rtz_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtp_f16(half %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtp_f32(float %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtp_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_int_sat_rtp_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_int_sat_rtp_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtn_f16(half %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtn_f32(float %x)
 declare ptx_device i32 @__clc_convert_int_sat_rtn_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_int_sat_rtn_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_int_sat_rtn_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_f16(half %x)
 declare ptx_device i32 @__clc_convert_uint_sat_f32(float %x)
 declare ptx_device i32 @__clc_convert_uint_sat_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_uint_sat_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_f16(half %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_f32(float %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rte_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_uint_sat_rte_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rte_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_f16(half %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_f32(float %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtz_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_uint_sat_rtz_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rtz_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_f16(half %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_f32(float %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtp_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_uint_sat_rtp_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rtp_f64x3(<3 x double> %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_f16(half %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_f32(float %x)
 declare ptx_device i32 @__clc_convert_uint_sat_rtn_f64(double %x)
+declare ptx_device <2 x i32> @__clc_convert_uint_sat_rtn_f64x2(<2 x double> %x)
+declare ptx_device <3 x i32> @__clc_convert_uint_sat_rtn_f64x3(<3 x double> %x)
 declare ptx_device i64 @__clc_convert_long_sat_f16(half %x)
 declare ptx_device i64 @__clc_convert_long_sat_f32(float %x)
 declare ptx_device i64 @__clc_convert_long_sat_f64(double %x)
@@ -9713,23 +9733,13 @@ define i32 @_Z15convert_int_satd(double %x) nounwind readnone alwaysinline {
 }
 
 define <2 x i32> @_Z16convert_int2_satDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z15convert_int_satd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z15convert_int_satd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_int_sat_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z16convert_int3_satDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z16convert_int2_satDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z15convert_int_satd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_int_sat_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z16convert_int4_satDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -9869,23 +9879,13 @@ define i32 @_Z19convert_int_sat_rted(double %x) nounwind readnone alwaysinline {
 }
 
 define <2 x i32> @_Z20convert_int2_sat_rteDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z19convert_int_sat_rted(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z19convert_int_sat_rted(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_int_sat_rte_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z20convert_int3_sat_rteDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z20convert_int2_sat_rteDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z19convert_int_sat_rted(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_int_sat_rte_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z20convert_int4_sat_rteDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -10025,23 +10025,13 @@ define i32 @_Z19convert_int_sat_rtzd(double %x) nounwind readnone alwaysinline {
 }
 
 define <2 x i32> @_Z20convert_int2_sat_rtzDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z19convert_int_sat_rtzd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z19convert_int_sat_rtzd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_int_sat_rtz_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z20convert_int3_sat_rtzDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z20convert_int2_sat_rtzDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z19convert_int_sat_rtzd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_int_sat_rtz_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z20convert_int4_sat_rtzDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -10181,23 +10171,13 @@ define i32 @_Z19convert_int_sat_rtpd(double %x) nounwind readnone alwaysinline {
 }
 
 define <2 x i32> @_Z20convert_int2_sat_rtpDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z19convert_int_sat_rtpd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z19convert_int_sat_rtpd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_int_sat_rtp_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z20convert_int3_sat_rtpDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z20convert_int2_sat_rtpDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z19convert_int_sat_rtpd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_int_sat_rtp_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z20convert_int4_sat_rtpDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -10337,23 +10317,13 @@ define i32 @_Z19convert_int_sat_rtnd(double %x) nounwind readnone alwaysinline {
 }
 
 define <2 x i32> @_Z20convert_int2_sat_rtnDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z19convert_int_sat_rtnd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z19convert_int_sat_rtnd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_int_sat_rtn_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z20convert_int3_sat_rtnDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z20convert_int2_sat_rtnDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z19convert_int_sat_rtnd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_int_sat_rtn_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z20convert_int4_sat_rtnDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -10493,23 +10463,13 @@ define i32 @_Z16convert_uint_satd(double %x) nounwind readnone alwaysinline {
 }
 
 define <2 x i32> @_Z17convert_uint2_satDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z16convert_uint_satd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z16convert_uint_satd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_uint_sat_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z17convert_uint3_satDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z17convert_uint2_satDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z16convert_uint_satd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z17convert_uint4_satDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -10649,23 +10609,13 @@ define i32 @_Z20convert_uint_sat_rted(double %x) nounwind readnone alwaysinline 
 }
 
 define <2 x i32> @_Z21convert_uint2_sat_rteDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z20convert_uint_sat_rted(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z20convert_uint_sat_rted(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_uint_sat_rte_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rteDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rteDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rted(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rte_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rteDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -10805,23 +10755,13 @@ define i32 @_Z20convert_uint_sat_rtzd(double %x) nounwind readnone alwaysinline 
 }
 
 define <2 x i32> @_Z21convert_uint2_sat_rtzDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z20convert_uint_sat_rtzd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z20convert_uint_sat_rtzd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_uint_sat_rtz_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rtzDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rtzDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rtzd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rtz_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rtzDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -10961,23 +10901,13 @@ define i32 @_Z20convert_uint_sat_rtpd(double %x) nounwind readnone alwaysinline 
 }
 
 define <2 x i32> @_Z21convert_uint2_sat_rtpDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z20convert_uint_sat_rtpd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z20convert_uint_sat_rtpd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_uint_sat_rtp_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rtpDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rtpDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rtpd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rtp_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rtpDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
@@ -11117,23 +11047,13 @@ define i32 @_Z20convert_uint_sat_rtnd(double %x) nounwind readnone alwaysinline 
 }
 
 define <2 x i32> @_Z21convert_uint2_sat_rtnDv2_d(<2 x double> %x) nounwind readnone alwaysinline {
-  %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @_Z20convert_uint_sat_rtnd(double %.1)
-  %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @_Z20convert_uint_sat_rtnd(double %.3)
-  %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %.1 = call ptx_device <2 x i32> @__clc_convert_uint_sat_rtn_f64x2(<2 x double> %x)
+  ret <2 x i32> %.1
 }
 
 define <3 x i32> @_Z21convert_uint3_sat_rtnDv3_d(<3 x double> %x) nounwind readnone alwaysinline {
-  %.1 = shufflevector <3 x double> %x, <3 x double> %x, <2 x i32> <i32 0, i32 1>
-  %.2 = call <2 x i32> @_Z21convert_uint2_sat_rtnDv2_d(<2 x double> %.1)
-  %.3 = extractelement <3 x double> %x, i32 2
-  %.4 = call i32 @_Z20convert_uint_sat_rtnd(double %.3)
-  %.5 = shufflevector <2 x i32> %.2, <2 x i32> %.2, <3 x i32> <i32 0, i32 1, i32 1>
-  %.6 = insertelement <3 x i32> %.5, i32 %.4, i32 2
-  ret <3 x i32> %.6
+  %.1 = call ptx_device <3 x i32> @__clc_convert_uint_sat_rtn_f64x3(<3 x double> %x)
+  ret <3 x i32> %.1
 }
 
 define <4 x i32> @_Z21convert_uint4_sat_rtnDv4_d(<4 x double> %x) nounwind readnone alwaysinline {
