@@ -2,6 +2,7 @@
 
 mod chart;
 mod command;
+mod libclc;
 mod machine_code;
 mod recorded;
 mod tables;
@@ -16,6 +17,7 @@ use clcgen::internals::toolchain::ptxas::cuda_tool;
 use crate::support::{LLVM, PTXAS};
 
 const SM: u32 = 90;
+const LIBCLC: &str = "/usr/lib/clc/nvptx64--nvidiacl.bc";
 
 static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
     let nvdisasm = cuda_tool("nvdisasm", None, "nvidia-cuda-nvdisasm").unwrap();

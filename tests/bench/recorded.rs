@@ -9,11 +9,10 @@ use clcgen::internals::bench::{Bench, Case, Contender, Measurement, cases};
 use clcgen::internals::types::{Scalar, Type};
 use indexmap::IndexMap;
 
-use super::{SM, TOOLS, libdevice, tables};
+use super::{LIBCLC, SM, TOOLS, libdevice, tables};
 use crate::support::{library, repository, tuned};
 use crate::switches::is_recording;
 
-const LIBCLC: &str = "/usr/lib/clc/nvptx64--nvidiacl.bc";
 const ADVICE: &str = "if that is meant, run `CLCGEN_RECORD=1 cargo test --test suite bench::recorded`";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -140,7 +139,7 @@ fn the_documented_figures_are_the_recorded_ones() {
 fn the_recorded_counts_meet_the_targets() {
     for group in tables::groups(&RECORDS) {
         assert_eq!(group.pairs.len(), group.cases, "{}", group.title);
-        assert!(group.target.is_none_or(|target| group.mean() >= target), "{}: {}", group.title, group.mean());
+        assert!(group.mean() >= group.target, "{}: {}", group.title, group.mean());
         for pair in &group.pairs {
             let holds = if group.peer == "libdevice" { pair.ratio() >= 0.9 } else { pair.ours <= pair.theirs + 1.0 };
             assert!(holds, "{pair:?}");

@@ -42,8 +42,8 @@ pub struct Group {
     pub title: &'static str,
     pub peer: &'static str,
     pub cases: usize,
-    /// The geometric mean that the project aims for, once it is met.
-    pub target: Option<f64>,
+    /// The geometric mean that the project aims for.
+    pub target: f64,
     pub pairs: Vec<Pair>,
 }
 
@@ -75,11 +75,10 @@ pub fn groups(records: &Records) -> [Group; 4] {
         Group { title, peer, cases, target, pairs: pairs(records, counts, pattern, true) }
     };
     [
-        group("Integers", "libclc", INTEGERS, 96, Some(1.3)),
-        // The aim is 1.8, which is not met.
-        group("Saturating conversions from float and double", "libclc", SATURATING, 80, None),
-        group("Conversions to float and double with directed rounding", "libclc", DIRECTED, 60, Some(1.5)),
-        group("Math on float and double", "libdevice", MATH, 74, Some(1.15)),
+        group("Integers", "libclc", INTEGERS, 96, 1.3),
+        group("Saturating conversions from float and double", "libclc", SATURATING, 80, 1.8),
+        group("Conversions to float and double with directed rounding", "libclc", DIRECTED, 60, 1.5),
+        group("Math on float and double", "libdevice", MATH, 74, 1.15),
     ]
 }
 
