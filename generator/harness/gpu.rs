@@ -12,6 +12,7 @@ use super::check::{Check, Report};
 use super::plan::{Plan, Target, Unit};
 use super::probe::{Probe, Runner};
 use super::{progress, verify};
+use crate::abi::Routine;
 use crate::emit::{self, Dialect, Files};
 use crate::lower::{Implementation, Kind};
 use crate::output::{Edits, Tree};
@@ -53,20 +54,31 @@ impl Runner for Module {
     }
 }
 
-fn ptx(unit: &Unit<'_>, llvm: &Llvm) -> Result<String> {
-    let probes: IndexMap<_, _> =
-        unit.checks.iter().flat_map(Check::probes).map(|probe| (&probe.symbol, probe)).collect();
-    let routines: Vec<_> = unit.routines().into_iter().chain(probes.values().map(|probe| probe.kernel())).collect();
-    let text = emit::module(&unit.library, Dialect::of(&unit.library.profile), &routines);
-    verify::compile(&text, &unit.library, llvm)
-        .with_context(|| format!("cannot compile the checks of {}", unit.checks[0].place))
+/// One module with a kernel for each check of these units, whose symbols must not clash.
+pub fn ptx(units: &[Unit<'_>], llvm: &Llvm) -> Result<String> {
+    let first = units.first().context("there is nothing to compile")?;
+    let kernels = units
+        .iter()
+        .flat_map(|unit| &unit.checks)
+        .flat_map(Check::probes)
+        .map(|probe| -> Routine<'_> { probe.kernel() });
+    let routines = units.iter().flat_map(Unit::routines).chain(kernels);
+    let routines: IndexMap<_, _> = routines.map(|routine| (routine.signature.symbol.clone(), routine)).collect();
+    let library = &first.library;
+    let text = emit::module(library, Dialect::of(&library.profile), &routines.into_values().collect::<Vec<_>>());
+    verify::compile(&text, library, llvm)
+        .with_context(|| format!("cannot compile the checks of {}", first.checks[0].place))
 }
 
 impl Prepared {
     pub fn new(plan: Plan<'_>, sm: u32, llvm: &Llvm) -> Result<Self> {
         let bar = progress(plan.units.len());
-        let texts: Result<Vec<_>> =
-            plan.units.par_iter().with_max_len(1).map(|unit| ptx(unit, llvm).inspect(|_| bar.inc(1))).collect();
+        let texts: Result<Vec<_>> = plan
+            .units
+            .par_iter()
+            .with_max_len(1)
+            .map(|unit| ptx(std::slice::from_ref(unit), llvm).inspect(|_| bar.inc(1)))
+            .collect();
         bar.finish_and_clear();
         let names = || (0..).map(|number| format!("{number:04}.ptx"));
         Ok(Self {

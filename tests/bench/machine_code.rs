@@ -4,15 +4,11 @@
 //! the only run of inline PTX that needs no GPU. It is no proof of what a GPU does.
 
 use anyhow::{Context, Result, ensure};
-use clcgen::internals::abi::Routine;
 use clcgen::internals::bench::sass::{LANES, Listing, Memory, Threads, run_warp};
-use clcgen::internals::emit::{self, Dialect};
-use clcgen::internals::harness::check::{Check, Report, Test};
-use clcgen::internals::harness::gpu::Device;
+use clcgen::internals::harness::check::{Report, Test};
+use clcgen::internals::harness::gpu::{self, Device};
 use clcgen::internals::harness::plan::{Plan, Unit};
 use clcgen::internals::harness::probe::{Probe, Runner};
-use clcgen::internals::harness::verify;
-use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::{SM, TOOLS};
@@ -36,16 +32,6 @@ impl Runner for Interpreted {
     }
 }
 
-/// One module for the checks of several units, whose symbols must not clash.
-fn assemble(units: &[Unit<'_>], checks: &[Check]) -> Result<Interpreted> {
-    let kernels = checks.iter().flat_map(Check::probes).map(|probe| -> Routine<'_> { probe.kernel() });
-    let routines = units.iter().flat_map(Unit::routines).chain(kernels);
-    let routines: IndexMap<_, _> = routines.map(|routine| (routine.signature.symbol.clone(), routine)).collect();
-    let library = &units[0].library;
-    let text = emit::module(library, Dialect::of(&library.profile), &routines.into_values().collect::<Vec<_>>());
-    TOOLS.listing(&verify::compile(&text, library, &LLVM)?, SM).map(Interpreted)
-}
-
 /// Runs the checks whose subject has this text, with so many units to a module.
 fn run(only: &[&str], subject: &str, together: usize) -> Report {
     let mut units = Plan::new(&library(&tuned(SM), only), only.is_empty(), &Device).unwrap().units;
@@ -60,7 +46,8 @@ fn run(only: &[&str], subject: &str, together: usize) -> Report {
     units.retain(|unit| !unit.checks.is_empty());
     let run = |units: &[Unit<'_>]| {
         let checks: Vec<_> = units.iter().flat_map(|unit| unit.checks.clone()).collect();
-        Report::of(&checks, assemble(units, &checks))
+        let listing = gpu::ptx(units, &LLVM).and_then(|ptx| TOOLS.listing(&ptx, SM));
+        Report::of(&checks, listing.map(Interpreted))
     };
     let report = units.par_chunks(together).map(run).reduce(Report::default, Report::merge);
     println!("{report}");
