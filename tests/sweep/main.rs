@@ -174,6 +174,7 @@ fn check_record(subject: &Subject, worst: &Worst) -> Result<()> {
         Some(recorded) if recorded != figure(worst.error) => {
             bail!("its spec records {recorded} ulp, which is out of date; run the sweep with --record")
         }
+        None if subject.limit() > 0.0 => bail!("its spec records no error; run the sweep with --record"),
         _ => Ok(()),
     }
 }
