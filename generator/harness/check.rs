@@ -42,7 +42,7 @@ pub struct Agreement {
     pub domain: Option<Probe>,
     /// How many calls of the reference one call stands for.
     pub lanes: usize,
-    /// Whether a lane is -1 where the reference gives 1.
+    /// Whether a lane of the returned value is -1 where the reference gives 1. Stored values are not negated.
     pub mask: bool,
     pub tolerances: Vec<(Scalar, Tolerance)>,
     /// Whether subnormal floats count as zero.
@@ -151,7 +151,7 @@ impl Agreement {
                     continue;
                 }
                 let expected = expected[row * height + word];
-                let expected = if self.mask { expected.wrapping_neg() & scalar.mask() } else { expected };
+                let expected = if self.mask && word == 0 { expected.wrapping_neg() & scalar.mask() } else { expected };
                 let tolerance = self.tolerances.iter().find(|each| each.0 == scalar).map(|each| each.1);
                 if !matches(scalar, self.flushed(scalar, found), self.flushed(scalar, expected), tolerance) {
                     let arguments = self

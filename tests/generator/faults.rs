@@ -27,6 +27,23 @@ fn a_sound_spec_passes() {
 }
 
 #[test]
+fn a_mask_may_also_store_and_have_a_form_of_three_lanes() {
+    let spec = r#"[[builtin]]
+signature = "keep(x: s16, p: *s16) -> bool"
+doc = "Stores x, and tells whether it is negative."
+vectors = "mask"
+body = "store(p, x); x < 0"
+packed = [{ lanes = 3, doc = "All at once.", body = "store(p, x); x >> 15" }]
+"#;
+    let report = |spec: &str| {
+        let program = check_spec(spec).unwrap();
+        HOST.run(&Plan::new(&Library::new(&program, &tuned(50)).unwrap(), true, &*HOST).unwrap(), &|text| text)
+    };
+    assert_eq!(report(spec).to_string(), "6 passed, 0 failed");
+    assert_has(&report(&spec.replace("x); x >> 15", "-x); x >> 15")).to_string(), &["4 passed, 2 failed"]);
+}
+
+#[test]
 fn a_wrong_operation_is_caught() {
     assert_has(
         &tampered("= add ", "= sub "),
