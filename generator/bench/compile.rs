@@ -65,7 +65,7 @@ impl Tools {
     ) -> Result<Vec<Compiled>> {
         let source = calls.iter().map(|(at, callee)| kernel::source(*at, &cases[*at], callee));
         let source = source.collect::<Result<String, _>>()?;
-        let mut clang = self.llvm.clang(profile, "CL1.2", None)?;
+        let mut clang = self.llvm.clang(profile, "CL1.2", libraries.iter().map(PathBuf::as_path))?;
         // Vectorising would merge the four calls of a narrow type.
         clang.args([
             "-O3",
@@ -78,9 +78,6 @@ impl Tools {
             "-",
             "-",
         ]);
-        for library in libraries {
-            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
-        }
         let assemble = |ptx: String| Ok((self.ptxas.assemble(&ptx, profile.sm, &[])?, ptx));
         match (run_text(&mut clang, source.as_bytes()).and_then(assemble), calls) {
             (Ok((cubin, ptx)), _) => {

@@ -60,7 +60,7 @@ impl Compile {
         ensure!(!is_source, "the output would overwrite {}; name another with -o", self.kernel.display());
 
         let folder = self.library_folder(&llvm, &profile)?;
-        let mut clang = llvm.clang(&profile, &self.std, Some(&folder.join(BITCODE)))?;
+        let mut clang = llvm.clang(&profile, &self.std, Some(folder.join(BITCODE).as_path()))?;
         clang
             .arg("-I")
             .arg(&folder)

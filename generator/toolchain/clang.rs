@@ -22,8 +22,13 @@ const LATER_EXTENSIONS: &str = "cl_khr_subgroups cl_khr_subgroup_extended_types 
     __opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions";
 
 impl Llvm {
-    /// Clang, set to compile OpenCL C of the version `standard` (such as `CL1.2`) and to link `library` into it.
-    pub fn clang(&self, profile: &Profile, standard: &str, library: Option<&Path>) -> Result<Command> {
+    /// Clang, set to compile OpenCL C of the version `standard` (such as `CL1.2`) and to link `libraries` in order.
+    pub fn clang<'a>(
+        &self,
+        profile: &Profile,
+        standard: &str,
+        libraries: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Command> {
         let mut clang = self.tool("clang")?;
         clang.args(["-x", "cl", "-target", &spelling(&profile.triple)]);
         clang.args([format!("-cl-std={standard}"), format!("-march=sm_{}", profile.sm)]);
@@ -37,7 +42,7 @@ impl Llvm {
         if profile.ftz {
             clang.args(["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"]);
         }
-        if let Some(library) = library {
+        for library in libraries {
             clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
         }
         Ok(clang)

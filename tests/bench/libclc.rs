@@ -49,10 +49,7 @@ fn evaluate(libraries: &[&Path]) -> Vec<u64> {
         "kernel void k(global ulong *out, global const float4 *floats, global const double4 *doubles) {{\n{}}}",
         stores.collect::<String>()
     );
-    let mut clang = LLVM.clang(&tuned(SM), "CL1.2", None).unwrap();
-    for library in libraries {
-        clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
-    }
+    let mut clang = LLVM.clang(&tuned(SM), "CL1.2", libraries.iter().copied()).unwrap();
     let ptx = run_text(clang.args(["-O3", "-w", "-S", "-o", "-", "-"]), source.as_bytes()).unwrap();
     let listing = TOOLS.listing(&ptx, SM).unwrap();
     let mut memory = Memory::new(&listing, "k");

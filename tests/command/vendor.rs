@@ -27,7 +27,7 @@ fn a_vendored_subset_builds_with_cmake_and_serves_a_kernel() {
     folder.run("vendor 'third party/clc' --sm 90 --only add_sat,sin,work_item");
     assert_has(&folder.read("third party/clc/LICENSE"), &["LLVM Exceptions"]);
     cmake(&folder, "third party/clc", &[]);
-    let mut clang = LLVM.clang(&tuned(90), "CL1.2", Some(&folder.path("build/nvptx64--nvidiacl.bc"))).unwrap();
+    let mut clang = LLVM.clang(&tuned(90), "CL1.2", Some(folder.path("build/nvptx64--nvidiacl.bc").as_path())).unwrap();
     let (ptx, warnings) = run_noisily(clang.args(["-O2", "-S", "-o", "-", "-"]), KERNEL.as_bytes()).unwrap();
     let ptx = String::from_utf8(ptx).unwrap();
     assert!(warnings.is_empty() && !ptx.contains(".extern") && ptx.contains("st.global"), "{warnings}{ptx}");

@@ -46,7 +46,7 @@ fn ptx(llvm: &Llvm, profile: &Profile, only: &[&str], source: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("library.bc");
     fs::write(&path, llvm.bitcode(&library(profile, only)).unwrap()).unwrap();
-    let mut clang = llvm.clang(profile, "CL3.0", Some(&path)).unwrap();
+    let mut clang = llvm.clang(profile, "CL3.0", Some(path.as_path())).unwrap();
     run_text(clang.args(["-O2", "-S", "-fverbose-asm", "-o", "-", "-"]), format!("{PRELUDE}{source}").as_bytes())
         .unwrap()
 }

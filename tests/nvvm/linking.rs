@@ -38,7 +38,7 @@ impl Installed {
 
     /// PTX from clang, which must say nothing.
     fn compile(&self, kernel: &Profile, source: &str, flags: &[&str]) -> String {
-        let mut clang = self.llvm.clang(kernel, "CL1.2", Some(&self.bitcode())).unwrap();
+        let mut clang = self.llvm.clang(kernel, "CL1.2", Some(self.bitcode().as_path())).unwrap();
         clang.arg("-I").arg(self.folder.path()).args(flags).args(["-Wall", "-S", "-o", "-", "-"]);
         let (ptx, said) = run_noisily(&mut clang, format!("#include <clcgen.h>\n{source}").as_bytes()).unwrap();
         assert_eq!(said, "", "{kernel:?}");
