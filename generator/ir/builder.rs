@@ -141,6 +141,8 @@ impl Builder {
                     (false, true, _) if from.is_signed() => "sitofp",
                     (false, true, _) => "uitofp",
                     (_, _, Ordering::Equal) => return self.bitcast(value, to),
+                    // LLVM 14 to 19 fold a wide vector's extension into its load, and then drop the conversions.
+                    (true, _, Ordering::Less) if to.lanes() > 1 => return self.cast_each_lane(value, to),
                     (true, _, Ordering::Less) => "fpext",
                     (true, _, Ordering::Greater) => "fptrunc",
                     (false, _, Ordering::Less) if from.is_signed() => "sext",
@@ -151,6 +153,15 @@ impl Builder {
             _ => "inttoptr",
         };
         self.push(to, Op::Convert(opcode, value.clone()))
+    }
+
+    fn cast_each_lane(&mut self, vector: &Value, to: &Type) -> Value {
+        let lane = |at| {
+            let lane = self.slice(vector, at, 1);
+            self.cast(&lane, &to.with_lanes(1))
+        };
+        let lanes = (0..to.lanes()).map(lane).collect();
+        self.gather(to, lanes)
     }
 
     /// `count` lanes from `first` on, as a scalar or a vector.
