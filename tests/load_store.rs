@@ -55,8 +55,9 @@ impl Access {
         self.element.bytes() * if self.aligned { self.lanes().next_power_of_two() } else { self.lanes() }
     }
 
+    /// A kernel's own arrays are aligned only as their elements are.
     fn alignment(&self) -> usize {
-        if self.aligned { self.stride() } else { self.element.bytes() }
+        if self.aligned && self.space == Space::Global { self.stride() } else { self.element.bytes() }
     }
 
     /// The bytes of its lanes at `OFFSET`, from a pointer at `start`.
@@ -157,7 +158,7 @@ fn the_ptx_touches_only_its_own_bytes_at_its_own_alignment() {
         }
         touched.sort_unstable();
         let mut own = access.bytes(0);
-        if access.aligned && !access.stores {
+        if access.aligned && !access.stores && access.space == Space::Global {
             // The fourth slot belongs to an aligned vector of three.
             own.end = own.start + touched.len().clamp(own.len(), access.stride());
             assert_eq!(count, access.stride().div_ceil(16), "{name} does not load wide");

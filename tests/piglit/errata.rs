@@ -25,12 +25,3 @@ pub fn correct(test: &mut Test) {
         }
     }
 }
-
-/// The tests of `vloada_half` and `vstorea_half` pass them arrays that lack the alignment which those require.
-pub fn align_arrays(source: String) -> String {
-    if source.contains("a_half") {
-        source.replace("short loc[", "short __attribute__((aligned(32))) loc[")
-    } else {
-        source
-    }
-}

@@ -32,7 +32,7 @@ impl File {
     fn new(name: &str, source: String) -> Result<Self> {
         let mut tests = format::parse(&source).with_context(|| name.to_owned())?;
         tests.iter_mut().for_each(errata::correct);
-        Ok(Self { name: name.into(), source: errata::align_arrays(source), tests })
+        Ok(Self { name: name.into(), source, tests })
     }
 
     fn read(path: &Path) -> Result<Self> {
