@@ -3,13 +3,15 @@
 use super::format::Test;
 use super::values::Element;
 
-/// The builtin, its float arguments and the right result, from C99's Annex F, which OpenCL C follows.
-const ERRATA: [(&str, &[f32], f32); 5] = [
+/// The builtin, its float arguments and the right result. The edge cases are from C99's Annex F, which OpenCL C follows.
+const ERRATA: [(&str, &[f32], f32); 6] = [
     ("copysign", &[-4.0, f32::NAN], 4.0),
     ("fmod", &[3.0, f32::INFINITY], 3.0),
     ("pow", &[2147483648.0, f32::NEG_INFINITY], 0.0),
     ("lgamma", &[0.0], f32::INFINITY),
     ("tgamma", &[0.0], f32::INFINITY),
+    // piglit expects the result for the decimal argument, which is 6 ulp from that for the float.
+    ("tanpi", &[2.234567], 0.907446),
 ];
 
 /// Corrects the first output of a test, which is the builtin's result. `lgamma` covers `lgamma_r`.
