@@ -147,7 +147,7 @@ impl<'a, 'm> Printer<'a, 'm> {
             }
         });
         let passed =
-            |value: &Value| format!("{} {}", self.dialect.parameter(signature.layer, &value.ty), self.argument(value));
+            |value: &Value| format!("{} {}", self.dialect.parameter(signature.layer, &value.ty), self.value(value));
         let arguments: Vec<String> = arguments.iter().map(passed).collect();
         let fixed = || joined(signature.params.iter().map(|(_, ty)| self.dialect.ty(ty)));
         let shape = if signature.variadic { format!(" ({}, ...)", fixed()) } else { String::new() };
@@ -155,21 +155,6 @@ impl<'a, 'm> Printer<'a, 'm> {
             format!("call {}{shape} @{}({})", self.dialect.result(&signature), signature.symbol, joined(arguments));
         self.module.called(signature);
         call
-    }
-
-    /// From sm_90 an instruction holds only the high word of a double, and ptxas spends two moves on each use of a
-    /// longer literal. One that is read from constant memory costs a single load, which can leave a loop.
-    fn argument(&mut self, value: &Value) -> String {
-        let profile = &self.module.library.profile;
-        let pays = profile.sm >= 90 && !profile.portable && value.ty.scalar() == Some(Scalar::F64);
-        match value.operand {
-            Operand::Bits(bits) if pays && bits as u32 != 0 => {
-                let (name, from) = (format!("%.literal.{}", self.lines.len()), self.module.literal(bits));
-                self.lines.push(format!("  {name} = load double, {from}, align 8"));
-                name
-            }
-            _ => self.value(value),
-        }
     }
 
     fn assembly(&self, text: &str, arguments: &[Value], result: &Type) -> String {

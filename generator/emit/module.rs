@@ -94,14 +94,6 @@ impl<'a> Module<'a> {
         address
     }
 
-    /// A typed pointer to a double in constant memory. `externally_initialized` keeps LLVM from folding its loads.
-    pub(super) fn literal(&mut self, bits: u64) -> String {
-        let (symbol, space) = (format!("{INTERNAL}literal_{bits:016X}"), address_space(Space::Constant));
-        let definition = format!("internal{space} externally_initialized constant double 0x{bits:016X}, align 8");
-        self.variables.insert(symbol.clone(), definition);
-        format!("double{space}* @{symbol}")
-    }
-
     fn declarations(&self) -> impl Iterator<Item = String> {
         self.called
             .values()
