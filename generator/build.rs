@@ -2,5 +2,5 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=specs");
-    println!("cargo::rerun-if-changed=generator/harness/host/runtime");
+    println!("cargo::rerun-if-changed=generator/device/simulated");
 }

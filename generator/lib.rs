@@ -52,6 +52,8 @@ pub mod internals {
     pub mod output;
     pub mod toolchain;
 
+    pub mod device;
+
     pub mod bench;
     pub mod harness;
 

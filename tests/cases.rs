@@ -2,18 +2,15 @@
 
 use std::fmt::Write;
 
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::harness::values::show;
-use clcgen::internals::profile::Profile;
 use clcgen::internals::types::Scalar;
 use regex::Regex;
 use rustc_apfloat::ieee::Quad;
 
 use crate::exact::{NEAREST, is_same, rounded, ulps, value};
-use crate::support::{opencl, portable, tuned};
+use crate::support::{Compiler, launch, portable, tuned};
 
-const PRELUDE: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#define LOADED(constant) ({ volatile __typeof__(constant) kept = constant; kept; })
+const PRELUDE: &str = "#define LOADED(constant) ({ volatile __typeof__(constant) kept = constant; kept; })
 ";
 
 struct Case {
@@ -42,18 +39,18 @@ fn cases() -> Vec<Case> {
     include_str!("cases.tsv").lines().skip(1).flat_map(parse).collect()
 }
 
-fn check(profile: &Profile, standard: &str, options: Options) {
+fn check(compiler: &Compiler) {
     let (cases, mut source) = (cases(), PRELUDE.to_owned());
     assert!(!cases.is_empty());
     for (at, Case { scalar, expression, .. }) in cases.iter().enumerate() {
         writeln!(source, "kernel void case{at}(global {} *out) {{ *out = {expression}; }}", scalar.c_name()).unwrap();
     }
-    let module = opencl(profile, standard, &source, options).unwrap();
+    let module = compiler.load(&source).unwrap();
     let mut failures = String::new();
     for (at, &Case { kind, scalar, ref expression, expected, max_ulp }) in cases.iter().enumerate() {
         // A store that was deleted leaves this, which is far from the answer and is not a NaN.
         let mut out = (0x5555_5555_5555_5555 & scalar.mask() | !expected & 1 << (scalar.bits() - 1)).to_le_bytes();
-        module.launch(&format!("case{at}"), [1; 3], [1; 3], &mut [&mut out[..]]).unwrap();
+        launch(&module, &format!("case{at}"), [1; 3], [1; 3], &mut [&mut out[..]]).unwrap();
         let found = u64::from_le_bytes(out);
         if !(is_same(scalar, found, expected)
             || max_ulp > 0.0 && ulps(scalar, found, value(scalar, expected)) <= max_ulp)
@@ -62,23 +59,27 @@ fn check(profile: &Profile, standard: &str, options: Options) {
             writeln!(failures, "{kind}: {expression} gave {found}, not {expected}").unwrap();
         }
     }
-    assert!(failures.is_empty(), "{failures}");
+    assert!(failures.is_empty(), "{compiler}:\n{failures}");
 }
 
-const OPTIMISED: Options = Options { optimise: true, fuse: true, flush: false };
-
 #[test]
-fn the_default_library_passes() {
-    check(&Profile::default(), "CL1.2", OPTIMISED);
+fn the_default_library_passes_fused_or_not() {
+    check(&Compiler::new(tuned(50)));
+    check(&Compiler::new(tuned(50)).with("-ffp-contract=fast"));
 }
 
 #[test]
 fn the_sm_90_library_passes_through_generic_pointers() {
-    check(&tuned(90), "CL3.0", OPTIMISED);
+    check(&Compiler { standard: "CL3.0", ..Compiler::new(tuned(90)) });
+}
+
+#[test]
+fn the_older_llvms_pass() {
+    [14, 15, 19].iter().for_each(|&llvm| check(&Compiler::new(tuned(80)).on_llvm(llvm)));
 }
 
 #[test]
 fn the_portable_library_passes_optimised_or_not() {
-    check(&portable(), "CL1.2", OPTIMISED);
-    check(&portable(), "CL1.2", Options::default());
+    check(&Compiler::new(portable()).with("-ffp-contract=fast"));
+    check(&Compiler::new(portable()).with("-O0"));
 }

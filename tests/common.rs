@@ -1,17 +1,16 @@
 //! The common functions on floats, in every overload.
 
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::types::Scalar;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
 
 use crate::exact::{NEAREST, check_lanes, first_scalar, limits, number, product, rounded, rows, sum, ulps, value};
-use crate::support::{Functions, portable, tuned};
+use crate::support::{Compiler, Functions, portable, tuned};
 
 /// `is_right` gets a lane's type, arguments and result. It gives nothing where OpenCL leaves the result open.
 fn check(name: &str, count: usize, is_right: impl Fn(Scalar, &[Quad], Quad) -> Option<bool>) {
     for profile in [portable(), tuned(90)] {
-        let functions = Functions::load(&profile, &[name], Options::default(), |it| first_scalar(it).is_float());
+        let functions = Functions::load(&Compiler::new(profile), &[name], |it| first_scalar(it).is_float());
         assert_eq!(functions.iter().count(), count);
         for function in functions.iter() {
             let (scalar, mut judged) = (first_scalar(function.overload), 0);

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use clcgen::internals::expand::Overload;
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::harness::values::{edges, sampler, show};
 use clcgen::internals::profile::Profile;
 use clcgen::internals::types::Scalar;
@@ -12,7 +11,7 @@ use fastrand::Rng;
 use rustc_apfloat::{Float, Round};
 
 use crate::exact::{self, NEAREST, first_scalar, is_same, number, rounded, rounding_of, sum, value};
-use crate::support::{Functions, PROGRAM, opencl, portable, tuned};
+use crate::support::{Compiler, Functions, PROGRAM, launch, portable, tuned};
 use crate::switches::is_exhaustive;
 
 /// What a conversion gives, or nothing where OpenCL leaves that open.
@@ -62,7 +61,7 @@ pub fn sources(from: Scalar) -> Vec<u64> {
 
 /// Checks the conversions that `keep` accepts, and gives their number.
 fn check(profile: &Profile, inputs: fn(Scalar) -> Vec<u64>, keep: impl Fn(&Overload) -> bool) -> usize {
-    let functions = Functions::load(profile, &["convert_*"], Options::default(), keep);
+    let functions = Functions::load(&Compiler::new(profile.clone()), &["convert_*"], keep);
     let mut checked = 0;
     for from in functions.iter().map(|function| first_scalar(function.overload).name()).collect::<BTreeSet<_>>() {
         let from = Scalar::from_name(from).unwrap();
@@ -118,16 +117,16 @@ fn constants_out_of_range_give_a_value() {
     let overloads = PROGRAM.catalog.overloads.iter().filter(is_wanted);
     let calls: Vec<_> = overloads.flat_map(|overload| CONSTANTS.map(|constant| (overload, constant))).collect();
     assert_eq!(calls.len(), 240 * CONSTANTS.len());
-    let mut source = String::from("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
+    let mut source = String::new();
     for (at, (overload, (text, _))) in calls.iter().enumerate() {
         let (name, to, from) = (&overload.name, overload.result.c_name(), overload.params[0].c_name());
         writeln!(source, "kernel void call{at}(global {to} *out) {{ *out = {name}(({from}){text}); }}").unwrap();
     }
-    let module = opencl(&tuned(90), "CL1.2", &source, Options { optimise: true, ..Options::default() }).unwrap();
+    let module = Compiler::new(tuned(90)).load(&source).unwrap();
     for (at, (overload, (text, constant))) in calls.into_iter().enumerate() {
         let (from, to) = (first_scalar(overload), overload.result.element().unwrap());
         let [found, again] = [[0x55; 8], [0xAA; 8]].map(|mut out| {
-            module.launch(&format!("call{at}"), [1; 3], [1; 3], &mut [&mut out[..]]).unwrap();
+            launch(&module, &format!("call{at}"), [1; 3], [1; 3], &mut [&mut out[..]]).unwrap();
             u64::from_le_bytes(out) & to.mask()
         });
         assert_eq!(found, again, "{} of {text} stored nothing", overload.describe());

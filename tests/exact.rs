@@ -106,7 +106,7 @@ pub fn rows(function: &Function<'_>, samples: usize) -> Vec<u64> {
     let (fields, mut random) = (&function.probe.inputs.fields, Rng::with_seed(5));
     let samplers: Vec<_> = function.probe.inputs.scalars().map(sampler).collect();
     let mut row = || samplers.iter().map(|sample| sample(&mut random)).collect::<Vec<_>>();
-    let second = if fields.len() > 1 { fields[0].lanes.into() } else { samplers.len().min(2) - 1 };
+    let second = if fields.len() > 1 { fields[0].count } else { samplers.len().min(2) - 1 };
     let mut rows = Vec::new();
     for a in edges(fields[0].scalar) {
         for b in edges(fields[fields.len().min(2) - 1].scalar) {
@@ -125,8 +125,7 @@ pub fn check_rows(function: &Function<'_>, rows: &[u64], mut is_right: impl FnMu
     assert!(!results.is_empty());
     for (row, result) in rows.chunks(inputs.words()).zip(results.chunks(outputs.words())) {
         let mut rest = row;
-        let arguments: Vec<_> =
-            inputs.fields.iter().map(|field| rest.split_off(..usize::from(field.lanes)).unwrap()).collect();
+        let arguments: Vec<_> = inputs.fields.iter().map(|field| rest.split_off(..field.count).unwrap()).collect();
         assert!(
             is_right(&arguments, result),
             "{} of {:?} gave {:?}",

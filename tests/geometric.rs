@@ -1,13 +1,12 @@
 //! The geometric functions over each type's whole range, within the errors that OpenCL C allows.
 
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::types::Scalar;
 use fastrand::Rng;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
 
 use crate::exact::{self, NEAREST, first_scalar, limits, number, product, rounded, sqrt, sum, ulps, value};
-use crate::support::{Function, Functions, portable, tuned};
+use crate::support::{Compiler, Function, Functions, portable, tuned};
 use crate::switches::is_exhaustive;
 
 /// The usual rows, and then rows whose lanes are all of about one size, for every size.
@@ -24,11 +23,9 @@ fn rows(function: &Function<'_>) -> Vec<u64> {
 
 /// `error` gives a call's error as a share of what is allowed, or nothing where OpenCL leaves the result open.
 fn check(name: &str, count: usize, error: impl Fn(Scalar, &[Vec<Quad>], &[u64]) -> Option<f64>) {
-    for (profile, fuse) in [(portable(), false), (tuned(90), false), (tuned(90), true)] {
-        let functions =
-            Functions::load(&profile, &[name], Options { optimise: fuse, fuse, flush: false }, |overload| {
-                first_scalar(overload).is_float()
-            });
+    let usual = Compiler::new(tuned(90));
+    for compiler in [Compiler::new(portable()), usual.clone().with("-ffp-contract=fast"), usual] {
+        let functions = Functions::load(&compiler, &[name], |overload| first_scalar(overload).is_float());
         assert_eq!(functions.iter().count(), count);
         for function in functions.iter() {
             let (scalar, mut judged) = (first_scalar(function.overload), 0);

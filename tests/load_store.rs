@@ -4,9 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use clcgen::internals::expand::Overload;
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::harness::values::sampler;
-use clcgen::internals::toolchain::process::run_text;
 use clcgen::internals::types::{Scalar, Space, Type};
 use fastrand::Rng;
 use regex::Regex;
@@ -14,9 +12,8 @@ use rustc_apfloat::Float;
 
 use crate::convert::sources;
 use crate::exact::{NEAREST, check_rows, first_scalar, is_same, rounded, rounding_of, sum, value};
-use crate::support::{Functions, LLVM, PROGRAM, library, opencl, tuned};
+use crate::support::{Compiler, Functions, PROGRAM, launch, tuned};
 
-const HALVES: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
 const OFFSET: usize = 2;
 
 /// An overload, as the specification describes it.
@@ -88,21 +85,34 @@ fn random_bytes(scalar: Scalar, count: usize, random: &mut Rng) -> Vec<u8> {
     (0..count).flat_map(|_| sample(random).to_le_bytes().into_iter().take(scalar.bytes())).collect()
 }
 
-/// Every address space is flat on the host, so one buffer can stand for each.
+/// Private and local memory start as a copy of the buffer, and are copied back to it.
 #[test]
 fn every_form_moves_its_lanes_and_changes_nothing_else() {
-    let (accesses, mut source, mut random) = (Access::all(), HALVES.to_owned(), Rng::with_seed(5));
+    let (accesses, mut source, mut random) = (Access::all(), String::new(), Rng::with_seed(5));
     for (at, access) in accesses.iter().enumerate() {
         let (data, pointer, start) = (access.data.c_name(), access.pointer(), access.alignment());
-        let body = format!("{pointer}p = ({pointer})((size_t)memory + {start}); {}", access.statement("*data"));
-        writeln!(source, "kernel void access{at}(global char *memory, global {data} *data) {{ {body} }}").unwrap();
+        let call =
+            |memory| format!("{pointer}p = ({pointer}){memory} + {start} / sizeof *p; {}", access.statement("*data"));
+        let (space, body) = match access.space {
+            Space::Global | Space::Constant => (access.space, call("memory")),
+            space => {
+                let own = format!(
+                    "{} {} own[80]; __builtin_memcpy(own, memory, sizeof own);",
+                    space.name(),
+                    access.element.c_name()
+                );
+                (Space::Global, format!("{own} {} __builtin_memcpy(memory, own, sizeof own);", call("own")))
+            }
+        };
+        writeln!(source, "kernel void access{at}({} char *memory, global {data} *data) {{ {body} }}", space.name())
+            .unwrap();
     }
-    let module = opencl(&tuned(90), "CL1.2", &source, Options::default()).unwrap();
+    let module = Compiler::new(tuned(90)).load(&source).unwrap();
     for (at, access) in accesses.iter().enumerate().cycle().take(20 * accesses.len()) {
         let (name, lane, element) = (access.overload.describe(), access.data.element().unwrap(), access.element);
         let (before, mut data) = (random_bytes(element, 80, &mut random), random_bytes(lane, 16, &mut random));
         let (mut memory, touched) = (before.clone(), access.bytes(access.alignment()));
-        module.launch(&format!("access{at}"), [1; 3], [1; 3], &mut [&mut memory[..], &mut data[..]]).unwrap();
+        launch(&module, &format!("access{at}"), [1; 3], [1; 3], &mut [&mut memory[..], &mut data[..]]).unwrap();
         let round = rounding_of(&access.overload.name).unwrap_or(NEAREST);
         for (held, given) in words(element, &memory[touched.clone()]).into_iter().zip(words(lane, &data)) {
             let agrees = match access.stores {
@@ -119,18 +129,15 @@ fn every_form_moves_its_lanes_and_changes_nothing_else() {
     }
 }
 
-/// A CPU forgives a misaligned or too wide access, and a GPU does not, so this reads the PTX.
+/// A run cannot show that a load takes in its neighbours, or that it is as wide as it could be, so this reads the PTX.
 #[test]
 fn the_ptx_touches_only_its_own_bytes_at_its_own_alignment() {
-    let (profile, accesses, mut source) = (tuned(90), Access::all(), HALVES.to_owned());
+    let (accesses, mut source) = (Access::all(), String::new());
     for (at, access) in accesses.iter().enumerate() {
         let (data, pointer, statement) = (access.data.c_name(), access.pointer(), access.statement("data"));
         writeln!(source, "{data} access{at}({pointer}p, {data} data) {{ {statement} return data; }}").unwrap();
     }
-    let bitcode = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&bitcode, LLVM.bitcode(&library(&profile, &["vload*", "vstore*"])).unwrap()).unwrap();
-    let mut clang = LLVM.clang(&profile, "CL1.2", Some(bitcode.path())).unwrap();
-    let ptx = run_text(clang.args(["-O2", "-S", "-o", "-", "-"]), source.as_bytes()).unwrap();
+    let ptx = Compiler::new(tuned(90)).ptx(&source).unwrap();
     let instruction =
         Regex::new(r"\b(ld|st)(\.global|\.shared|\.const)?(?:\.v(\d))?\.[bfsu](\d+)\s[^;]*\[%rd\d+(?:\+(\d+))?\]")
             .unwrap();
@@ -173,7 +180,7 @@ fn is_global(overload: &Overload) -> bool {
 
 #[test]
 fn every_half_loads_exactly() {
-    let functions = Functions::load(&tuned(90), &["vload_half"], Options::default(), is_global);
+    let functions = Functions::load(&Compiler::new(tuned(90)), &["vload_half"], is_global);
     let rows: Vec<_> = sources(Scalar::F16).into_iter().flat_map(|half| [0, half]).collect();
     check_rows(&functions.iter().next().unwrap(), &rows, |arguments, result| {
         is_same(Scalar::F32, result[0], rounded(Scalar::F32, value(Scalar::F16, arguments[1][0]), NEAREST))
@@ -183,7 +190,7 @@ fn every_half_loads_exactly() {
 /// The neighbours of a tie are what rounding twice gets wrong.
 #[test]
 fn stores_round_once_around_every_half_and_every_tie() {
-    let functions = Functions::load(&tuned(90), &["vstore_half", "vstore_half_rt*"], Options::default(), is_global);
+    let functions = Functions::load(&Compiler::new(tuned(90)), &["vstore_half", "vstore_half_rt*"], is_global);
     assert_eq!(functions.iter().count(), 10);
     for from in [Scalar::F32, Scalar::F64] {
         let mut inputs = sources(from);

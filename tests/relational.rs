@@ -1,17 +1,16 @@
 //! The relational functions and the shuffles, in every overload.
 
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::types::Scalar;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
 
 use crate::exact::{check_lanes, check_rows, first_scalar, limits, rows, value};
-use crate::support::{Function, Functions, tuned};
+use crate::support::{Compiler, Function, Functions, tuned};
 
 /// Gives each overload to `check`, with the packed variants and without.
 fn each(names: &[&str], count: usize, check: impl Fn(&Function<'_>)) {
     for sm in [50, 90] {
-        let functions = Functions::load(&tuned(sm), names, Options::default(), |_| true);
+        let functions = Functions::load(&Compiler::new(tuned(sm)), names, |_| true);
         assert_eq!(functions.iter().inspect(&check).count(), count);
     }
 }

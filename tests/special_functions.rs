@@ -2,13 +2,11 @@
 
 use std::sync::LazyLock;
 
-use clcgen::internals::harness::host::Options;
-
-use crate::support::{Functions, portable, tuned};
+use crate::support::{Compiler, Functions, portable, tuned};
 
 static LIBRARIES: LazyLock<[Functions; 2]> = LazyLock::new(|| {
     let only = ["erf", "erfc", "tgamma"];
-    [tuned(90), portable()].map(|profile| Functions::load(&profile, &only, Options::default(), |form| form.lanes == 1))
+    [tuned(90), portable()].map(|profile| Functions::load(&Compiler::new(profile), &only, |form| form.lanes == 1))
 });
 
 /// Each argument with its result, in floats or doubles, from each library.

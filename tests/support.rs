@@ -1,110 +1,45 @@
-//! What the tests share: the standard specs, the tools, and ways to run builtins on the host.
+//! What the tests share: the standard specs, the tools, and ways to run builtins.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use clcgen::internals::expand::Overload;
-use clcgen::internals::harness::host::{Host, Module, Options};
-use clcgen::internals::harness::probe::{Probe, Runner};
+use clcgen::internals::device::{Argument, Module, Range};
 use clcgen::internals::library::Library;
 use clcgen::internals::lower::Program;
 use clcgen::internals::pipeline;
 use clcgen::internals::profile::Profile;
-use clcgen::internals::toolchain::{Llvm, Ptxas};
+use clcgen::internals::toolchain::Ptxas;
 
+pub use crate::compiler::{Compiler, DEVICE, LLVM, PROGRAM, SIMULATOR, portable, repository, tuned};
+pub use crate::probes::{Function, Functions};
 use crate::switches::is_recording;
 
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-pub static PROGRAM: LazyLock<Program> = LazyLock::new(|| pipeline::load(Some(&repository("specs")), &[]).unwrap());
-pub static LLVM: LazyLock<Llvm> = LazyLock::new(|| Llvm::find(Some(22), None).unwrap());
 pub static PTXAS: LazyLock<Ptxas> = LazyLock::new(|| Ptxas::find(None).unwrap());
-pub static HOST: LazyLock<Host> =
-    LazyLock::new(|| Host::new(LLVM.clone(), Some(repository("tests/recorded"))).unwrap());
-
-/// The tuned profile for a GPU.
-pub fn tuned(sm: u32) -> Profile {
-    let mut profile = Profile::default();
-    profile.sm = sm;
-    profile
-}
-
-pub fn portable() -> Profile {
-    let mut profile = Profile::default();
-    profile.portable = true;
-    profile
-}
 
 /// The library that users get. `only` is as for `--only`.
 pub fn library(profile: &Profile, only: &[&str]) -> Library<'static> {
     Library::new(&PROGRAM, profile).unwrap().only(only).unwrap()
 }
 
-/// Entry points, compiled for the host.
-pub struct Functions {
-    module: Module,
-    probes: Vec<(usize, Probe)>,
-}
-
-/// One entry point. A value is its bits in a word, and a row has a word for each lane.
-pub struct Function<'a> {
-    pub overload: &'static Overload,
-    pub probe: &'a Probe,
-    module: &'a Module,
-}
-
-impl Functions {
-    /// Those of the builtins in `only` that `keep` accepts.
-    pub fn load(profile: &Profile, only: &[&str], options: Options, keep: impl Fn(&Overload) -> bool) -> Self {
-        let library = HOST.library(&PROGRAM, profile).unwrap().only(only).unwrap();
-        assert!(library.left_out.is_empty(), "{:?}", library.notes());
-        let ids: Vec<_> = library.overloads().filter(|&id| keep(&PROGRAM.catalog.overloads[id])).collect();
-        assert!(!ids.is_empty(), "no overload of {only:?} was kept");
-        let (text, probes) = HOST.probed(&library, &ids).unwrap();
-        Self { module: HOST.load(&text, options).unwrap(), probes: ids.into_iter().zip(probes).collect() }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Function<'_>> {
-        self.probes.iter().map(|(id, probe)| Function {
-            overload: &PROGRAM.catalog.overloads[*id],
-            probe,
-            module: &self.module,
-        })
-    }
-
-    /// The one described as, say, `add_sat(char2, char2)`.
-    pub fn get(&self, description: &str) -> Function<'_> {
-        self.iter()
-            .find(|function| function.overload.describe() == description)
-            .unwrap_or_else(|| panic!("no {description}"))
-    }
-}
-
-impl Function<'_> {
-    /// Rows of arguments to rows of results.
-    pub fn call(&self, rows: &[u64]) -> Vec<u64> {
-        self.call_in_groups([1, 1, 1], rows)
-    }
-
-    /// The same, with a row for each work-item of some groups of this shape.
-    pub fn call_in_groups(&self, shape: [u32; 3], rows: &[u64]) -> Vec<u64> {
-        self.module
-            .call_in_groups(self.probe, shape, rows)
-            .unwrap_or_else(|error| panic!("{}: {error:#}", self.overload.describe()))
-    }
-}
-
-/// OpenCL C of the version `standard`, compiled by clang and linked with the library, for the host.
-pub fn opencl(profile: &Profile, standard: &str, source: &str, options: Options) -> anyhow::Result<Module> {
-    HOST.load_opencl(&HOST.library(&PROGRAM, profile)?, &mut LLVM.clang(profile, standard, None)?, source, options)
+/// Runs a kernel whose parameters are all pointers, to these buffers, and gives what it printed. `grid` counts groups.
+pub fn launch(
+    module: &Module,
+    kernel: &str,
+    grid: [u32; 3],
+    block: [u32; 3],
+    buffers: &mut [&mut [u8]],
+) -> anyhow::Result<String> {
+    let mut arguments: Vec<_> = buffers.iter_mut().map(|bytes| Argument::Buffer(bytes)).collect();
+    module.launch(kernel, Range::plain(grid, block), &mut arguments)
 }
 
 /// The binary, with none of the caller's settings.
 pub fn clcgen() -> assert_cmd::Command {
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_clcgen"));
-    command.env_remove("CLCGEN_STANDARD_SPECS").env_remove("CLCGEN_RECORDED").env("NO_COLOR", "1");
+    for setting in ["STANDARD_SPECS", "RECORDED", "SEED", "TIME_LIMIT", "CUDA_DRIVER"] {
+        command.env_remove(format!("CLCGEN_{setting}"));
+    }
+    command.env("NO_COLOR", "1");
     command
 }
 
@@ -145,7 +80,11 @@ impl Folder {
     /// The binary, to run here. If the folder has `standard`, those are its standard specs.
     pub fn command(&self, arguments: &str) -> assert_cmd::Command {
         let mut command = clcgen();
-        command.current_dir(&self.0).env("XDG_CACHE_HOME", self.path("cache")).args(shlex::split(arguments).unwrap());
+        command.current_dir(&self.0).args(shlex::split(arguments).unwrap());
+        // The commands that run kernels share a cache, so that the simulated device is built once.
+        if arguments.starts_with("compile") {
+            command.env("XDG_CACHE_HOME", self.path("cache"));
+        }
         if self.path("standard").exists() {
             command.env("CLCGEN_STANDARD_SPECS", "standard");
         }

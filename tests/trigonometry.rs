@@ -2,13 +2,11 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use clcgen::internals::harness::host::Options;
-
-use crate::support::{Functions, portable, tuned};
+use crate::support::{Compiler, Functions, portable, tuned};
 
 /// The scalar forms of these builtins, in the tuned and the portable profile.
 fn scalars(only: &[&str]) -> [Functions; 2] {
-    [tuned(90), portable()].map(|profile| Functions::load(&profile, only, Options::default(), |form| form.lanes == 1))
+    [tuned(90), portable()].map(|profile| Functions::load(&Compiler::new(profile), only, |form| form.lanes == 1))
 }
 
 fn doubles(functions: &Functions, name: &str, arguments: &[f64]) -> Vec<f64> {

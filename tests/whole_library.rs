@@ -6,10 +6,12 @@ use std::fs;
 use clcgen::internals::emit;
 use clcgen::internals::harness::plan::Plan;
 use clcgen::internals::harness::verify::Verifier;
+use clcgen::internals::library::Library;
 use clcgen::internals::toolchain::Llvm;
 use clcgen::internals::toolchain::llvm::declared;
 
-use crate::support::{HOST, PROGRAM, PTXAS, assert_recorded, clcgen, library, portable, repository, tuned};
+use crate::support::{DEVICE, LLVM, PROGRAM, PTXAS, assert_recorded, clcgen, library, portable, repository, tuned};
+use crate::switches::is_exhaustive;
 
 #[test]
 fn out_is_fresh_and_under_15_megabytes() {
@@ -39,13 +41,29 @@ fn it_verifies_on_the_oldest_llvm_and_gpu() {
 
 #[test]
 fn it_verifies_on_the_newest_llvm() {
-    Verifier::default().verify(&library(&tuned(90), &[]), &HOST.llvm, &PTXAS).unwrap();
+    Verifier::default().verify(&library(&tuned(90), &[]), &LLVM, &PTXAS).unwrap();
 }
 
+/// The long form takes three GPUs whole. The quick one takes sm_90 whole, and of the others the variants that only they use.
 #[test]
-fn it_passes_on_the_host() {
-    let report = HOST.run(&Plan::new(&library(&tuned(90), &[]), true, &*HOST).unwrap(), &|text| text);
-    assert!(report.failures.is_empty() && report.passed > 12_000, "{report}");
+fn it_passes_on_the_simulated_device_with_nothing_left_unrun() {
+    let newest = library(&tuned(90), &[]);
+    for sm in [90, 80, 50] {
+        let whole = library(&tuned(sm), &[]);
+        let chosen = |library: &Library<'_>, id| library.implementation(id).map(|chosen| chosen.span);
+        let own = whole
+            .instances()
+            .into_iter()
+            .filter_map(|id| chosen(&whole, id).filter(|&span| Some(span) != chosen(&newest, id)));
+        let places: BTreeSet<_> = own.map(|span| PROGRAM.catalog.sources.place(span)).collect();
+        let mut plan = Plan::new(&whole, true).unwrap();
+        if sm != 90 && !is_exhaustive() {
+            plan.units.retain(|unit| unit.checks.iter().any(|check| places.contains(&check.place)));
+        }
+        let report = plan.run(&DEVICE, &LLVM);
+        assert!(report.failures.is_empty() && report.not_run.is_empty(), "sm_{sm}: {report}");
+        assert!(report.passed > if sm == 90 { 20_000 } else { 0 });
+    }
 }
 
 #[test]

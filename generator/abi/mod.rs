@@ -5,7 +5,7 @@ mod entry;
 use std::borrow::Cow;
 
 use crate::expand::{InstanceId, OverloadId};
-use crate::ir::{Body, Builder, Callee, Effects, Value};
+use crate::ir::{Body, Builder, Callee, Effects, FLAGS_STAY_PUT, Value};
 use crate::library::Library;
 use crate::types::Type;
 
@@ -104,10 +104,14 @@ impl<'a> Library<'a> {
     }
 
     pub fn implementation_routine(&self, id: InstanceId) -> Option<Routine<'a>> {
-        Some(Routine {
-            signature: self.implementation_signature(id),
-            body: Cow::Borrowed(&self.implementation(id)?.body),
-        })
+        let (profile, body) = (&self.profile, &self.implementation(id)?.body);
+        let body = if profile.llvm < FLAGS_STAY_PUT && body.has_float_arithmetic() {
+            let division = if profile.ftz { "div.rn.ftz.f32 $0, $1, $2;" } else { "div.rn.f32 $0, $1, $2;" };
+            Cow::Owned(body.fenced((!profile.portable).then_some(division)))
+        } else {
+            Cow::Borrowed(body)
+        };
+        Some(Routine { signature: self.implementation_signature(id), body })
     }
 
     pub fn wrapper_routine(&self, id: InstanceId) -> Routine<'a> {

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use half::f16;
+use serde::{Deserialize, Serialize};
 
 use crate::expand::{InstanceId, Overload};
 use crate::library::Library;
@@ -30,7 +31,7 @@ pub struct Param {
     pub role: Role,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Role {
     /// A number, uniform over a range or else over all bit patterns.
     Value(Option<[f64; 2]>),
@@ -105,12 +106,28 @@ impl Case {
 
     /// `count` values of the first input, then as many of the next, and so on.
     pub fn sample(&self, count: usize, random: &mut Rng) -> Vec<u8> {
+        self.inputs().flat_map(|param| Input::of(param).sample(count, random)).collect()
+    }
+}
+
+/// All that it takes to draw values for a parameter.
+#[derive(Serialize, Deserialize)]
+pub struct Input {
+    scalar: Scalar,
+    /// Of one value, in bytes.
+    pub size: usize,
+    role: Role,
+}
+
+impl Input {
+    pub fn of(param: &Param) -> Self {
+        Self { scalar: param.ty.element().unwrap_or(Scalar::U64), size: param.ty.size(), role: param.role }
+    }
+
+    pub fn sample(&self, count: usize, random: &mut Rng) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for param in self.inputs() {
-            let scalar = param.ty.element().unwrap_or(Scalar::U64);
-            for _ in 0..count * param.ty.size() / scalar.bytes() {
-                bytes.extend(&draw(scalar, param.role, random).to_le_bytes()[..scalar.bytes()]);
-            }
+        for _ in 0..count * self.size / self.scalar.bytes() {
+            bytes.extend(&draw(self.scalar, self.role, random).to_le_bytes()[..self.scalar.bytes()]);
         }
         bytes
     }

@@ -3,7 +3,7 @@
 mod case;
 mod compile;
 mod count;
-mod kernel;
+pub mod kernel;
 mod peer;
 mod report;
 pub mod sass;
@@ -17,26 +17,29 @@ pub use case::{Case, cases};
 pub use compile::Tools;
 pub use peer::Contender;
 pub use report::{Measurement, Report, Row, geometric_mean};
+pub use timing::Timing;
 
+use crate::device::bundle::{Bundle, Part, Task};
+use crate::device::workers::Workers;
 use crate::library::Library;
-use crate::toolchain::cuda::Gpu;
 use compile::Compiled;
 use kernel::Callee;
 
 /// Kernels to a module. Starting the tools costs as much as fifty kernels do.
 const BATCH: usize = 256;
 
+/// The counts, and the kernels that a GPU can time.
+pub type Prepared = Bundle<Report, Timing>;
+
 pub struct Bench<'a> {
     pub tools: &'a Tools,
-    /// Where to time the kernels, besides counting their instructions.
-    pub gpu: Option<&'a Gpu>,
     /// Whether to keep each kernel's machine code.
     pub keep_sass: bool,
 }
 
 impl Bench<'_> {
-    /// Measures the cases in the library, and in each peer that has them.
-    pub fn run(&self, library: &Library<'_>, cases: &[Case], peers: Vec<Contender>) -> Result<Report> {
+    /// Counts the cases in the library, and in each peer that has them.
+    pub fn run(&self, library: &Library<'_>, cases: &[Case], peers: Vec<Contender>) -> Result<Prepared> {
         ensure!(!cases.is_empty(), "none of these builtins can be measured");
         let needed = library.with_roots(cases.iter().map(|case| case.instance));
         let folder = tempfile::tempdir()?;
@@ -65,36 +68,62 @@ impl Bench<'_> {
         let counted: Result<Vec<_>> = batches.par_iter().map(count).collect();
         progress.finish_and_clear();
 
-        // Timing comes last and alone, so that nothing else runs beside it.
+        let mut parts = Vec::new();
         for (who, (ptx, results)) in counted?.into_iter().flatten() {
-            let module = self.gpu.zip(ptx).map(|(gpu, ptx)| gpu.load(&ptx).map(|module| (gpu, module))).transpose()?;
+            let mut tasks = Vec::new();
             for (at, result) in results {
                 let about = || format!("cannot measure {} in {}", cases[at].signature, contenders[who].name);
                 match result.with_context(about) {
-                    Ok(mut measurement) => {
-                        if let Some((gpu, module)) = module.as_ref().filter(|_| cases[at].can_be_timed()) {
-                            let rate = timing::calls_per_second(gpu, module, &kernel::name(at), &cases[at]);
-                            measurement.calls_per_second = Some(rate.with_context(about)?);
-                        }
+                    Ok(measurement) => {
                         rows[at].results[who] = Some(measurement);
+                        tasks.extend(
+                            cases[at].can_be_timed().then(|| Timing::new(at, &cases[at], who, &contenders[who].name)),
+                        );
                     }
                     Err(error) if who == 0 => return Err(error),
                     Err(error) => rows[at].notes.push(format!("{error:#}")),
                 }
             }
+            parts.extend(ptx.map(|ptx| Part { ptx: vec![ptx], tasks }));
         }
         let names = contenders.into_iter().map(|contender| contender.name).collect();
-        Ok(Report::new(library.profile.sm, self.tools.describe()?, self.gpu.map(|gpu| gpu.name.clone()), names, rows))
+        Ok(Bundle { about: Report::new(library.profile.sm, self.tools.describe()?, None, names, rows), parts })
     }
 
-    /// Gives the module's PTX if it is to be timed, and each of its cases' counts.
+    /// Gives the module's PTX, and each of its cases' counts.
     fn count(&self, cases: &[Case], module: Compiled) -> (Option<String>, Vec<(usize, Result<Measurement>)>) {
         match module {
             Compiled::Failed(at, error) => (None, vec![(at, Err(error))]),
             Compiled::Module { members, ptx, listing } => {
                 let count = |at| (at, count::count(&listing, &kernel::name(at), &cases[at], self.keep_sass));
-                (self.gpu.map(|_| ptx), members.into_iter().map(count).collect())
+                (Some(ptx), members.into_iter().map(count).collect())
             }
         }
     }
+}
+
+/// The report with timings in it, and whether each of our own cases got one. One that fails becomes a note.
+pub fn time(prepared: Prepared, gpu: &str, workers: &Workers) -> Result<(Report, bool)> {
+    let progress = ProgressBar::new(prepared.task_count() as u64);
+    progress.set_style(ProgressStyle::with_template("timing {wide_bar} {pos}/{len}")?);
+    let outcomes = workers.run(&prepared.parts, &progress);
+    progress.finish_and_clear();
+    let Report { sm, tools, libraries, mut rows, .. } = prepared.about;
+    let mut is_complete = true;
+    for (timing, outcome) in prepared.parts.iter().flat_map(|part| &part.tasks).zip(outcomes?) {
+        let row = rows.get_mut(timing.row).context("the timings are not of this report")?;
+        match outcome {
+            Ok(rate) => row
+                .results
+                .get_mut(timing.library)
+                .into_iter()
+                .flatten()
+                .for_each(|each| each.calls_per_second = Some(rate)),
+            Err(error) => {
+                row.notes.push(format!("cannot measure {}: {error}", timing.title()));
+                is_complete &= timing.library > 0;
+            }
+        }
+    }
+    Ok((Report::new(sm, tools, Some(gpu.into()), libraries, rows), is_complete))
 }

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::case::Case;
 
 /// One case in one library. The counts are of SASS instructions a call, with the loop's own included.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {
     /// Those that stand in the loop, whether or not they run.
     pub length: f64,
@@ -16,14 +16,14 @@ pub struct Measurement {
     /// Those that a warp issues for typical arguments, in the loop or out of line.
     pub executed: Option<f64>,
     /// Why `executed` is missing.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_followed: Option<String>,
     pub calls_per_second: Option<f64>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sass: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
     pub builtin: String,
     pub signature: String,
@@ -31,7 +31,7 @@ pub struct Row {
     /// One for each of the report's libraries.
     pub results: Vec<Option<Measurement>>,
     /// Why a peer that has this builtin has no result.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
 
@@ -42,7 +42,7 @@ impl Row {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Figure {
     Length,
@@ -76,7 +76,7 @@ impl Figure {
 }
 
 /// The geometric mean of one figure's ratios against one peer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mean {
     pub against: String,
     pub figure: Figure,
@@ -88,7 +88,7 @@ pub fn geometric_mean(ratios: &[f64]) -> f64 {
     (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub sm: u32,
     pub tools: String,
@@ -100,7 +100,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(sm: u32, tools: String, gpu: Option<String>, libraries: Vec<String>, rows: Vec<Row>) -> Self {
+    pub fn new(sm: u32, tools: String, gpu: Option<String>, libraries: Vec<String>, rows: Vec<Row>) -> Self {
         let mut report = Self { sm, tools, gpu, libraries, rows, means: Vec::new() };
         for peer in 1..report.libraries.len() {
             for figure in [Figure::Length, Figure::Executed, Figure::CallsPerSecond] {

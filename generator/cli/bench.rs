@@ -1,13 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anstream::eprintln;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
+use super::device::DeviceOptions;
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
-use super::print;
-use crate::bench::{self, Contender, Tools};
-use crate::toolchain::cuda::Gpu;
+use super::{Reported, print};
+use crate::bench::{self, Contender, Prepared, Report, Tools};
+use crate::device::Device;
 use crate::toolchain::ptxas::cuda_tool;
 
 /// The GPU that instructions are counted for, unless one is named or present.
@@ -27,12 +28,23 @@ pub struct Bench {
     /// Also time the builtins on a GPU
     #[arg(long)]
     gpu: bool,
+    /// Count, and write the kernels to this folder for a GPU to time
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["gpu", "run"])]
+    prepare: Option<PathBuf>,
+    /// Time a prepared folder on the GPU, which needs only the driver
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["only", "used_by", "specs", "against", "types", "ProfileOptions"])]
+    run: Option<PathBuf>,
+    /// Where a run on a GPU writes its timings as it goes [default: with --run, the prepared folder]
+    #[arg(long, value_name = "DIR")]
+    results: Option<PathBuf>,
     /// Show the machine code, with how often each instruction is issued
     #[arg(long)]
     sass: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    device: DeviceOptions,
     #[command(flatten)]
     library: LibraryOptions,
     #[command(flatten)]
@@ -46,7 +58,15 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(mut self) -> Result<()> {
-        let gpu = self.gpu.then(Gpu::open).transpose()?;
+        ensure!(self.results.is_none() || self.gpu || self.run.is_some(), "--results is for --gpu and --run");
+        if let Some(folder) = &self.run {
+            return self.time(
+                Prepared::read(folder)?,
+                &self.device.gpu()?,
+                Some(self.results.as_deref().unwrap_or(folder)),
+            );
+        }
+        let gpu = self.gpu.then(|| self.device.gpu()).transpose()?;
         self.library.profile.sm.get_or_insert(gpu.as_ref().map_or(USUAL_SM, |gpu| gpu.sm));
         let (llvm, profile) = self.llvm.find(&self.library.profile)?;
         let nvdisasm = cuda_tool("nvdisasm", self.nvdisasm.as_deref(), "nvidia-cuda-nvdisasm")?;
@@ -59,9 +79,37 @@ impl Bench {
             Contender::peer(&tools, &files[0], &files[1..])
         };
         let peers = self.against.iter().map(peer).collect::<Result<_>>()?;
-        let report =
-            bench::Bench { tools: &tools, gpu: gpu.as_ref(), keep_sass: self.sass }.run(&library, &cases, peers)?;
+        let prepared = bench::Bench { tools: &tools, keep_sass: self.sass }.run(&library, &cases, peers)?;
+        match (&self.prepare, &gpu) {
+            (Some(folder), _) => {
+                prepared.write(folder)?;
+                print(format_args!(
+                    "{} timings for sm_{} are in {}",
+                    prepared.task_count(),
+                    profile.sm,
+                    folder.display()
+                ))
+            }
+            (None, Some(gpu)) => self.time(prepared, gpu, self.results.as_deref()),
+            (None, None) => self.show(&prepared.about),
+        }
+    }
+
+    fn time(&self, prepared: Prepared, gpu: &Device, results: Option<&Path>) -> Result<()> {
+        gpu.check_target(prepared.about.sm)?;
+        if gpu.is_simulated() {
+            eprintln!("note: these are the times of a simulation, which say nothing about a GPU's");
+        }
+        // One worker, so that nothing runs beside a timed kernel.
+        let workers = self.device.workers(1, results.map(|folder| folder.join("timings.jsonl")))?;
+        let (report, is_complete) = bench::time(prepared, &gpu.name, &workers)?;
+        self.show(&report)?;
+        ensure!(is_complete, Reported);
+        Ok(())
+    }
+
+    fn show(&self, report: &Report) -> Result<()> {
         report.notes().for_each(|note| eprintln!("note: {note}"));
-        if self.json { print(serde_json::to_string_pretty(&report)?) } else { print(report) }
+        if self.json { print(serde_json::to_string_pretty(report)?) } else { print(report) }
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -27,57 +27,72 @@ const ABSENT: &str = "absent";
 #[derive(Args)]
 #[command(after_help = "Example:\n  clcgen compile kernel.cl --sm 90 -o kernel.ptx -- -DWIDTH=64")]
 pub struct Compile {
-    /// The OpenCL C source
-    kernel: PathBuf,
+    #[command(flatten)]
+    source: Source,
     /// The file to write, or - for standard output [default: the source's name, with .ptx]
-    #[arg(long, short, value_name = "FILE.ptx")]
+    #[arg(long, short, value_name = "FILE.ptx", help_heading = None)]
     output: Option<PathBuf>,
+    /// Print clang's command line, and do not run it
+    #[arg(long, help_heading = None)]
+    print_command: bool,
+    /// More arguments for clang
+    #[arg(last = true, value_name = "CLANG_ARGUMENTS", help_heading = None)]
+    extra: Vec<OsString>,
+}
+
+/// A kernel's source, and what it is compiled with.
+#[derive(Args)]
+pub struct Source {
+    /// The OpenCL C source
+    pub kernel: PathBuf,
     /// The version of OpenCL C
     #[arg(long, value_name = "VERSION", default_value = "CL3.0", value_parser = ["CL1.2", "CL2.0", "CL3.0"])]
     std: String,
-    /// Print clang's command line, and do not run it
-    #[arg(long)]
-    print_command: bool,
-    /// More arguments for clang
-    #[arg(last = true, value_name = "CLANG_ARGUMENTS")]
-    extra: Vec<OsString>,
     #[command(flatten)]
-    library: LibraryOptions,
+    pub library: LibraryOptions,
     #[command(flatten)]
-    llvm: LlvmOptions,
+    pub llvm: LlvmOptions,
 }
 
 impl Compile {
     pub fn run(self) -> Result<()> {
-        let (llvm, profile) = self.llvm.find(&self.library.profile)?;
-        ensure!(self.print_command || self.kernel.exists(), "there is no file {}", self.kernel.display());
-        let output = self
-            .output
-            .clone()
-            .unwrap_or_else(|| Path::new(self.kernel.file_name().unwrap_or_default()).with_extension("ptx"));
+        let Source { kernel, library, llvm, .. } = &self.source;
+        let (llvm, profile) = llvm.find(&library.profile)?;
+        let output =
+            self.output.unwrap_or_else(|| Path::new(kernel.file_name().unwrap_or_default()).with_extension("ptx"));
         let is_source =
-            output.canonicalize().is_ok_and(|output| self.kernel.canonicalize().is_ok_and(|source| source == output));
-        ensure!(!is_source, "the output would overwrite {}; name another with -o", self.kernel.display());
-
-        let folder = self.library_folder(&llvm, &profile)?;
-        let mut clang = llvm.clang(&profile, &self.std, Some(folder.join(BITCODE).as_path()))?;
-        clang
-            .arg("-I")
-            .arg(&folder)
-            .args(["-include", HEADER, "-O2", "-S"])
-            .args(&self.extra)
-            .arg(&self.kernel)
-            .arg("-o");
+            output.canonicalize().is_ok_and(|output| kernel.canonicalize().is_ok_and(|source| source == output));
+        ensure!(!is_source, "the output would overwrite {}; name another with -o", kernel.display());
         if self.print_command {
-            let words: Vec<_> = [clang.arg(&output).get_program().to_owned()]
+            let mut clang = self.source.clang(&llvm, &profile, &self.extra)?.0;
+            let words: Vec<_> = [clang.arg("-o").arg(&output).get_program().to_owned()]
                 .into_iter()
                 .chain(clang.get_args().map(Into::into))
                 .collect();
             let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
             return print(shlex::try_join(words.iter().map(|word| &**word))?);
         }
-        let done =
-            clang.arg("-").stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().context("cannot run clang")?;
+        let ptx = self.source.ptx(&llvm, &profile, &self.extra)?;
+        let is_printed = output == Path::new("-");
+        if is_printed { print(String::from_utf8_lossy(&ptx).trim_end()) } else { write_file(&output, &ptx) }
+    }
+}
+
+impl Source {
+    /// The command, which lacks only its output, and the library's folder.
+    pub fn clang(&self, llvm: &Llvm, profile: &Profile, extra: &[OsString]) -> Result<(Command, PathBuf)> {
+        let folder = self.library_folder(llvm, profile)?;
+        let mut clang = llvm.clang(profile, &self.std, Some(folder.join(BITCODE).as_path()))?;
+        clang.arg("-I").arg(&folder).args(["-include", HEADER, "-O2", "-S"]).args(extra).arg(&self.kernel);
+        Ok((clang, folder))
+    }
+
+    /// Clang's own messages go straight to the user.
+    pub fn ptx(&self, llvm: &Llvm, profile: &Profile, extra: &[OsString]) -> Result<Vec<u8>> {
+        ensure!(self.kernel.exists(), "there is no file {}", self.kernel.display());
+        let (mut clang, folder) = self.clang(llvm, profile, extra)?;
+        let done = clang.args(["-o", "-"]).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+        let done = done.context("cannot run clang")?;
         ensure!(done.status.success(), Reported);
         let ptx = String::from_utf8_lossy(&done.stdout);
         let absent = fs::read_to_string(folder.join(ABSENT))?;
@@ -89,7 +104,7 @@ impl Compile {
             self.kernel.display(),
             lacking.join("\n  ")
         );
-        if output == Path::new("-") { print(ptx.trim_end()) } else { write_file(&output, &done.stdout) }
+        Ok(done.stdout)
     }
 
     /// The cached library, built now if this binary has not built it before.

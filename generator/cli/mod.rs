@@ -3,11 +3,14 @@
 mod bench;
 mod build;
 mod compile;
+mod device;
 mod fit;
 mod generate;
 mod list;
 mod new;
 mod options;
+mod run;
+mod run_arguments;
 mod show;
 mod test;
 mod vendor;
@@ -36,6 +39,12 @@ enum Command {
     Show(show::Show),
     Vendor(vendor::Vendor),
     Compile(compile::Compile),
+    Run(run::Run),
+    Driver(device::Driver),
+    #[command(hide = true)]
+    Translate(device::Translate),
+    #[command(hide = true)]
+    Worker(device::Worker),
     New(new::New),
     Fit(fit::Fit),
     /// Print a completion script for a shell
@@ -57,6 +66,10 @@ impl Command {
             Self::Show(command) => command.run(),
             Self::Vendor(command) => command.run(),
             Self::Compile(command) => command.run(),
+            Self::Run(command) => command.run(),
+            Self::Driver(command) => command.run(),
+            Self::Translate(command) => command.run(),
+            Self::Worker(command) => command.run(),
             Self::New(command) => command.run(),
             Self::Fit(command) => command.run(),
             Self::Completions { shell } => {

@@ -63,7 +63,7 @@ pub struct ProfileOptions {
     pub prefix: Option<String>,
 }
 
-fn parse_sm(text: &str) -> Result<u32, &'static str> {
+pub fn parse_sm(text: &str) -> Result<u32, &'static str> {
     text.strip_prefix("sm_").unwrap_or(text).parse().map_err(|_| "write it as 90 or sm_90")
 }
 

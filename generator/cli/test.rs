@@ -1,25 +1,32 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use rayon::prelude::*;
 
+use super::device::{DeviceOptions, announce, suit_profile};
 use super::options::{LibraryOptions, LlvmOptions};
 use super::{Reported, print};
+use crate::device::Device;
 use crate::harness::check::Report;
-use crate::harness::gpu::{Device, Prepared};
-use crate::harness::host::Host;
 use crate::harness::plan::Plan;
-use crate::profile::{GPUS, Profile};
-use crate::toolchain::cuda::Gpu;
+use crate::harness::recording::{self, record};
+use crate::harness::run::{Prepared, run_prepared};
+use crate::library::Library;
+use crate::output::write_file;
+use crate::types::joined;
 
-/// Run the examples, every vector form against its scalar, and every variant against its body
+/// The driver compiles each module on one core, which takes longer than its kernels run.
+const MOST_WORKERS: usize = 8;
+
+/// Run the library's PTX: every example, entry point and variant, against its reference
 #[derive(Args)]
 #[command(after_help = "Examples:
   clcgen test --specs my-specs --only my_builtin
   clcgen test --prepare checks --sm 90    # on the build machine
   clcgen test --run checks                # on the GPU machine")]
 pub struct Test {
-    /// Run on the first GPU, and not on the host; --sm defaults to that GPU
+    /// Run on the first GPU, and not on the simulated device; --sm defaults to that GPU
     #[arg(long)]
     gpu: bool,
     /// Run nothing, and write the PTX and expected values for a GPU to this folder
@@ -28,9 +35,11 @@ pub struct Test {
     /// Run a prepared folder on the GPU, which needs only the driver
     #[arg(long, value_name = "DIR", conflicts_with_all = ["only", "used_by", "specs", "ProfileOptions"])]
     run: Option<PathBuf>,
-    /// Recorded tables, with which the host runs approximate instructions bit for bit
-    #[arg(long, value_name = "DIR", env = "CLCGEN_RECORDED")]
-    recorded: Option<PathBuf>,
+    /// Where a run on a GPU writes its results as it goes [default: with --run, the prepared folder]
+    #[arg(long, value_name = "DIR")]
+    results: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceOptions,
     #[command(flatten)]
     library: LibraryOptions,
     #[command(flatten)]
@@ -39,34 +48,60 @@ pub struct Test {
 
 impl Test {
     pub fn run(self) -> Result<()> {
-        let open =
-            || Gpu::open().and_then(|gpu| print(format_args!("on the {} (sm_{})", gpu.name, gpu.sm)).map(|()| gpu));
+        ensure!(self.results.is_none() || self.gpu || self.run.is_some(), "--results is for --gpu and --run");
         if let Some(folder) = &self.run {
-            return finish(&Prepared::read(folder)?.run(&open()?)?);
+            let prepared = Prepared::read(folder)?;
+            return self.on_gpu(
+                &prepared,
+                &announce(self.device.gpu()?)?,
+                Some(self.results.as_deref().unwrap_or(folder)),
+            );
         }
-        let gpu = (self.gpu && self.prepare.is_none()).then(open).transpose()?;
+        let gpu = (self.gpu && self.prepare.is_none()).then(|| announce(self.device.gpu()?)).transpose()?;
         let (llvm, mut profile) = self.llvm.find(&self.library.profile)?;
-        if let Some(gpu) = &gpu {
-            let suits = |&sm: &u32| sm <= gpu.sm && Profile { sm, ..profile.clone() }.check().is_ok();
-            let best = GPUS.iter().map(|row| row.0).rfind(suits);
-            profile.sm = self.library.profile.sm.or(best).unwrap_or(profile.sm);
-        }
+        gpu.iter().for_each(|gpu| suit_profile(&mut profile, &self.library.profile, gpu));
         let program = self.library.specs.load()?;
-        let (library, everything) = (self.library.select(&program, &profile)?, !self.library.is_subset());
-        let prepared = || Prepared::new(Plan::new(&library, everything, &Device)?, profile.sm, &llvm);
+        let library = self.library.select(&program, &profile)?;
+        self.refuse_absent(&library)?;
+        let is_whole = !self.library.is_subset();
+        let plan = Plan::new(&library, is_whole)?;
         match (&self.prepare, &gpu) {
             (Some(folder), _) => {
-                let prepared = prepared()?;
+                let prepared = plan.prepare(&llvm, profile.sm, is_whole)?;
                 prepared.write(folder)?;
-                print(format_args!("{} checks for sm_{} are in {}", prepared.count(), profile.sm, folder.display()))
+                print(format_args!(
+                    "{} checks for sm_{} are in {}",
+                    prepared.task_count(),
+                    profile.sm,
+                    folder.display()
+                ))
             }
-            (None, Some(gpu)) => finish(&prepared()?.run(gpu)?),
-            (None, None) => {
-                let host = Host::new(llvm.clone(), self.recorded.clone())?;
-                print("on the host")?;
-                finish(&host.run(&Plan::new(&library, everything, &host)?, &|text| text))
-            }
+            (None, Some(gpu)) => self.on_gpu(&plan.prepare(&llvm, profile.sm, is_whole)?, gpu, self.results.as_deref()),
+            (None, None) => finish(&plan.run(&announce(self.device.simulated(&llvm)?)?, &llvm)),
         }
+    }
+
+    /// A builtin that was named, and that the profile leaves out, cannot be run.
+    fn refuse_absent(&self, library: &Library<'_>) -> Result<()> {
+        let is_absent = |pattern: &&String| library.only(&[pattern]).is_ok_and(|part| part.roots().next().is_none());
+        let absent: Vec<_> = self.library.only.iter().filter(is_absent).collect();
+        ensure!(absent.is_empty(), "{} cannot be run, since this profile leaves it out", joined(absent));
+        Ok(())
+    }
+
+    fn on_gpu(&self, prepared: &Prepared, gpu: &Device, results: Option<&Path>) -> Result<()> {
+        gpu.check_target(prepared.about.sm)?;
+        let count = rayon::current_num_threads().min(MOST_WORKERS);
+        let report =
+            run_prepared(prepared, &self.device.workers(count, results.map(|folder| folder.join("checks.jsonl")))?)?;
+        let verdict = finish(&report);
+        // The simulated device would record its own model.
+        if let Some(folder) = results.filter(|_| prepared.about.is_whole && !gpu.is_simulated()) {
+            let inputs = recording::inputs();
+            let write = |name: &&str| write_file(&folder.join(name).with_extension("xz"), &record(gpu, name, &inputs)?);
+            recording::INSTRUCTIONS.par_iter().try_for_each(write)?;
+        }
+        verdict
     }
 }
 

@@ -19,11 +19,19 @@ pub struct Dialect {
     pub internal: bool,
     /// Whether entry points are marked [`DEFERRED_INLINE`].
     pub deferred: bool,
+    /// Whether the module is a whole program: it exports only kernels, and defines what a launcher would.
+    pub closed: bool,
+    /// Whether kernels flush subnormal floats.
+    pub flush: bool,
 }
 
 impl Dialect {
     pub fn of(profile: &Profile) -> Self {
-        Self { bfloat: profile.has_bfloat(), internal: false, deferred: false }
+        Self { bfloat: profile.has_bfloat(), internal: false, deferred: false, closed: false, flush: profile.ftz }
+    }
+
+    pub fn closed(profile: &Profile) -> Self {
+        Self { internal: true, closed: true, ..Self::of(profile) }
     }
 
     pub fn ty(self, ty: &Type) -> String {
@@ -98,7 +106,11 @@ impl Dialect {
     }
 
     pub fn define(self, signature: &Signature) -> String {
-        let hidden = self.internal && matches!(signature.layer, Layer::Wrapper | Layer::Implementation);
+        let hidden = match signature.layer {
+            Layer::Wrapper | Layer::Implementation => self.internal,
+            Layer::Entry => self.closed,
+            Layer::Kernel => false,
+        };
         let effects = match signature.effects {
             Effects::None => "nounwind readnone",
             Effects::Reads => "nounwind readonly",
@@ -106,6 +118,7 @@ impl Dialect {
             Effects::Convergent => CONVERGENT,
         };
         let inlining = match signature.layer {
+            Layer::Kernel if self.flush => r#"noinline "denormal-fp-math-f32"="preserve-sign,preserve-sign""#,
             Layer::Kernel => "noinline",
             Layer::Entry if self.deferred => DEFERRED_INLINE,
             _ if signature.inline => "alwaysinline",

@@ -70,8 +70,11 @@ impl<'a> Module<'a> {
         let (name, space, element, count, values) = match storage {
             Storage::Array { name, space, element, count, values } => (name, *space, element, count, values),
             Storage::Imported { name, ty } => {
-                self.variables
-                    .insert(name.clone(), format!("external global {}, align {}", self.dialect.ty(ty), ty.size()));
+                let contents = match self.dialect.closed {
+                    true => format!("global {} zeroinitializer", self.dialect.ty(ty)),
+                    false => format!("external global {}", self.dialect.ty(ty)),
+                };
+                self.variables.insert(name.clone(), format!("{contents}, align {}", ty.size()));
                 return format!("@{name}");
             }
         };

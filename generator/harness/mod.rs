@@ -1,10 +1,14 @@
 //! Checks a library with outside tools, and runs it.
 
+pub mod agreement;
 pub mod check;
-pub mod gpu;
-pub mod host;
+pub mod code;
 pub mod plan;
 pub mod probe;
+pub mod recording;
+pub mod rows;
+pub mod run;
+pub mod sampling;
 pub mod values;
 pub mod verify;
 

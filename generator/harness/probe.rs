@@ -3,178 +3,130 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, ensure};
+use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::rows::Row;
+use super::sampling::Sampling;
+use super::values::sampler;
 use crate::abi::{Layer, Routine, Signature};
-use crate::ir::{Builder, Callee, Effects, Op, Operand, Storage, Value, pointee};
+use crate::device::{Argument, Module, Range};
+use crate::ir::{Builder, Callee, Op, Operand, Storage, Value, pointee};
 use crate::lower::Example;
-use crate::types::{Scalar, Space, Type};
+use crate::profile::Profile;
+use crate::types::{Pointer, Scalar, Space, Type};
 
-/// The alignment of the widest vector.
-const ALIGNMENT: usize = 128;
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Field {
-    pub scalar: Scalar,
-    pub lanes: u8,
-    offset: usize,
-}
-
-/// Values in memory, each at its natural alignment. Outside memory, a row is one word of bits for each lane.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Row {
-    pub fields: Vec<Field>,
-}
+/// What each pointer points at, in a call with `tried` arguments.
+const ARENA_BYTES: usize = 512;
+/// Fills the outputs, so that a result that is never stored is not a likely one.
+const UNWRITTEN: u8 = 0xA5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probe {
     pub symbol: String,
-    /// The arguments. For a pointer, what it points at before the call.
+    /// Which of a check's modules has it.
+    pub module: usize,
+    /// The arguments. For a pointer, what it points at before the call, unless that is constant memory.
     pub inputs: Row,
-    /// The results, and then what each pointer points at after the call.
+    /// The results, and then what those pointers point at after the call. A pointer result is whether it is not null.
     pub outputs: Row,
-    /// Whether work-items wait for each other in it.
-    pub convergent: bool,
 }
 
-/// Zeroed bytes, aligned for any type.
-pub struct Buffer {
-    bytes: Vec<u8>,
-    start: usize,
+/// What a pointer argument points at.
+pub struct Cell {
+    pub element: Type,
+    pub count: usize,
+    pub space: Space,
 }
 
-impl Buffer {
-    pub fn new(size: usize) -> Self {
-        let mut bytes = vec![0; size + ALIGNMENT];
-        let start = bytes.as_ptr().align_offset(ALIGNMENT);
-        bytes.truncate(start + size);
-        Self { bytes, start }
+impl Cell {
+    pub fn new(Pointer { space, qualifiers, to }: &Pointer, sampling: Sampling<'_>) -> Self {
+        // A generic pointer points at private memory, unless it is for an atomic, which cannot work there.
+        let space = if *space == Space::Private && qualifiers.volatile { Space::Global } else { *space };
+        let element = if to.element().is_some_and(Scalar::is_number) { to.clone() } else { Scalar::U64.into() };
+        Self { count: if sampling.tried.is_empty() { 1 } else { ARENA_BYTES / element.size() }, element, space }
     }
 
-    pub fn bytes(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.start..]
-    }
-}
-
-/// Loaded code, on the host or on a GPU.
-pub trait Runner {
-    /// Runs `groups` groups of this shape. Each work-item has one row of each buffer.
-    fn run(&self, probe: &Probe, groups: usize, shape: [u32; 3], output: &mut [u8], input: &mut [u8]) -> Result<()>;
-
-    /// Gives the rows of results for these rows of arguments, with each work-item in a group of its own.
-    fn call(&self, probe: &Probe, inputs: &[u64]) -> Result<Vec<u64>> {
-        self.call_in_groups(probe, [1, 1, 1], inputs)
+    pub fn scalar(&self) -> Scalar {
+        self.element.element().unwrap_or(Scalar::U64)
     }
 
-    /// The same, in groups of this shape. A probe with no inputs runs in one group.
-    fn call_in_groups(&self, probe: &Probe, shape: [u32; 3], inputs: &[u64]) -> Result<Vec<u64>> {
-        let (items, words) = (shape.iter().product::<u32>() as usize, probe.inputs.words());
-        let rows = inputs.len().checked_div(words).unwrap_or(items);
-        ensure!(
-            rows * words == inputs.len() && rows.is_multiple_of(items),
-            "{} words do not fill whole groups",
-            inputs.len()
-        );
-        self.call_in_grid(probe, rows / items, shape, inputs)
-    }
-
-    /// The same, in this many groups.
-    fn call_in_grid(&self, probe: &Probe, groups: usize, shape: [u32; 3], inputs: &[u64]) -> Result<Vec<u64>> {
-        let rows = groups * shape.iter().product::<u32>() as usize;
-        let mut output = Buffer::new(rows * probe.outputs.stride());
-        if rows > 0 {
-            self.run(probe, groups, shape, output.bytes(), probe.inputs.pack(inputs, rows).bytes())?;
-        }
-        Ok(probe.outputs.unpack(output.bytes()))
-    }
-}
-
-impl Field {
-    fn size(self) -> usize {
-        Type::Lanes(self.scalar, self.lanes).size()
-    }
-}
-
-impl Row {
-    /// The type of each word.
-    pub fn scalars(&self) -> impl Iterator<Item = Scalar> {
-        self.fields.iter().flat_map(|field| std::iter::repeat_n(field.scalar, field.lanes.into()))
-    }
-
+    /// The unused fourth lane of a lone vector is left out.
     pub fn words(&self) -> usize {
-        self.scalars().count()
+        if self.count == 1 { self.element.lanes().into() } else { ARENA_BYTES / self.scalar().bytes() }
     }
 
-    fn end(&self) -> usize {
-        self.fields.last().map_or(0, |field| field.offset + field.size())
+    /// What it holds if it is in constant memory, which no kernel can fill.
+    pub fn constants(&self) -> Vec<u64> {
+        let (draw, mut random) = (sampler(self.scalar()), Rng::with_seed(1));
+        (0..self.count * self.element.size() / self.scalar().bytes()).map(|_| draw(&mut random)).collect()
     }
 
-    /// The bytes from one row to the next.
-    pub fn stride(&self) -> usize {
-        self.end().max(1).next_multiple_of(self.fields.iter().map(|field| field.size()).max().unwrap_or(1))
+    fn copy(&self, builder: &mut Builder, to: &Value, from: &Value) {
+        let space = |pointer: &Value| pointer.ty.as_pointer().map_or(Space::Global, |pointer| pointer.space);
+        let name = format!("llvm.memcpy.p{}i8.p{}i8.i64", space(to) as u8, space(from) as u8);
+        let [to, from] = [to, from].map(|each| builder.bitcast(each, &Type::pointer(space(each), Scalar::U8.into())));
+        let size = Value::splat(&Scalar::U64.into(), (self.count * self.element.size()) as u64);
+        builder.call(Callee::External(name.into()), vec![to, from, size, Value::splat(&Type::BOOL, 0)], &Type::Void);
+    }
+}
+
+/// One of a probe's two rows, while the probe is built.
+struct Side {
+    row: Row,
+    base: Value,
+}
+
+impl Side {
+    /// Every probe takes its row of outputs, and then its row of inputs.
+    fn both(signature: &Signature) -> [Self; 2] {
+        [0, 1].map(|at| Self { row: Row::default(), base: signature.values().swap_remove(at) })
     }
 
-    /// The offset and bytes of each word.
-    fn places(&self) -> Vec<(usize, usize)> {
-        let lanes = |field: Field| {
-            (0..field.lanes.into())
-                .map(move |lane: usize| (field.offset + lane * field.scalar.bytes(), field.scalar.bytes()))
-        };
-        self.fields.iter().copied().flat_map(lanes).collect()
+    /// Adds a field, and gives its address.
+    fn field(&mut self, builder: &mut Builder, scalar: Scalar, count: usize, held: Type) -> Value {
+        let bytes = builder.bitcast(&self.base, &Type::pointer(Space::Global, Scalar::U8.into()));
+        let address = builder.offset(&bytes, self.row.add(scalar, count));
+        builder.bitcast(&address, &Type::pointer(Space::Global, held))
     }
 
-    fn pack(&self, words: &[u64], rows: usize) -> Buffer {
-        let (places, mut buffer) = (self.places(), Buffer::new(rows * self.stride()));
-        for (row, words) in buffer.bytes().chunks_exact_mut(self.stride()).zip(words.chunks_exact(places.len().max(1)))
-        {
-            for (&(at, size), word) in places.iter().zip(words) {
-                row[at..at + size].copy_from_slice(&word.to_le_bytes()[..size]);
-            }
-        }
-        buffer
+    /// A bool is a byte in memory.
+    fn value(&mut self, builder: &mut Builder, ty: &Type) -> Value {
+        let scalar = ty.element().unwrap_or(Scalar::U64);
+        let held = Type::Lanes(if scalar == Scalar::Bool { Scalar::U8 } else { scalar }, ty.lanes());
+        self.field(builder, scalar, ty.lanes().into(), held)
     }
 
-    fn unpack(&self, bytes: &[u8]) -> Vec<u64> {
-        let places = self.places();
-        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-        bytes
-            .chunks_exact(self.stride())
-            .flat_map(|row| places.iter().map(move |&(at, size)| word(&row[at..at + size])))
-            .collect()
+    fn cell(&mut self, builder: &mut Builder, cell: &Cell) -> Value {
+        self.field(builder, cell.scalar(), cell.words(), cell.element.clone())
     }
 
-    /// Adds a field, and gives its address in the row at `base`. A bool is a byte there, and anything else a word.
-    fn add(&mut self, builder: &mut Builder, base: &Value, ty: &Type) -> Value {
-        let (scalar, lanes) = (ty.element().unwrap_or(Scalar::U64), ty.lanes());
-        let offset = self.end().next_multiple_of(Type::Lanes(scalar, lanes).size());
-        self.fields.push(Field { scalar, lanes, offset });
-        let bytes = builder.bitcast(base, &Type::pointer(Space::Global, Scalar::U8.into()));
-        let address = builder.offset(&bytes, offset);
-        let held = if scalar == Scalar::Bool { Scalar::U8 } else { scalar };
-        builder.bitcast(&address, &Type::pointer(Space::Global, Type::Lanes(held, lanes)))
-    }
-
-    fn load(&mut self, builder: &mut Builder, base: &Value, ty: &Type) -> Value {
+    fn load(&mut self, builder: &mut Builder, ty: &Type) -> Value {
         if let Type::Tuple(parts) = ty {
-            let parts = parts.iter().map(|part| self.load(builder, base, part)).collect();
+            let parts = parts.iter().map(|part| self.load(builder, part)).collect();
             return builder.gather(ty, parts);
         }
-        let address = self.add(builder, base, ty);
+        let address = self.value(builder, ty);
         let value = builder.load(&address);
         builder.cast(&value, ty)
     }
 
-    fn store(&mut self, builder: &mut Builder, base: &Value, value: &Value) {
+    fn store(&mut self, builder: &mut Builder, value: &Value) {
         match &value.ty {
             Type::Void => {}
             Type::Tuple(parts) => {
                 for (at, ty) in parts.iter().enumerate() {
                     let part = builder.push(ty, Op::Field(value.clone(), at));
-                    self.store(builder, base, &part);
+                    self.store(builder, &part);
                 }
             }
+            Type::Pointer(_) => {
+                let address = builder.cast(value, &Scalar::U64.into());
+                let is_somewhere = builder.compare("icmp ne", &address, &Value::splat(&address.ty, 0));
+                self.store(builder, &is_somewhere);
+            }
             ty => {
-                let address = self.add(builder, base, ty);
+                let address = self.value(builder, ty);
                 let held = builder.cast(value, &pointee(&address.ty));
                 builder.store(&address, &held);
             }
@@ -182,7 +134,6 @@ impl Row {
     }
 }
 
-/// Every probe takes its row of outputs, and then its row of inputs.
 fn signature(symbol: &str) -> Signature {
     Signature {
         layer: Layer::Entry,
@@ -192,57 +143,63 @@ fn signature(symbol: &str) -> Signature {
 }
 
 impl Probe {
-    /// A probe of one function. Each pointer that it passes points at one value.
-    pub fn of(callee: Callee, function: &Signature) -> (Self, Routine<'static>) {
+    /// A probe of one function.
+    pub fn of(
+        callee: Callee,
+        function: &Signature,
+        sampling: Sampling<'_>,
+        profile: &Profile,
+    ) -> (Self, Routine<'static>) {
         let symbol = format!("probe_{}", function.symbol);
         let (signature, mut builder) = (signature(&symbol), Builder::default());
-        let (rows, mut inputs, mut outputs) = (signature.values(), Row::default(), Row::default());
+        let [mut outputs, mut inputs] = Side::both(&signature);
         let (mut arguments, mut cells) = (Vec::new(), Vec::new());
-        for (_, ty) in &function.params {
+        for (name, ty) in &function.params {
             let Some(pointer) = ty.as_pointer() else {
-                arguments.push(inputs.load(&mut builder, &rows[1], ty));
+                arguments.push(inputs.load(&mut builder, ty));
+                let tried = sampling.tried.iter().find(|tried| tried.name == *name);
+                if let Some((field, tried)) = inputs.row.fields.last_mut().zip(tried) {
+                    field.tried = tried.values.iter().map(|&value| value as u64 & field.scalar.mask()).collect();
+                }
                 continue;
             };
-            let element = if pointer.to.element().is_some_and(Scalar::is_number) {
-                pointer.to.clone()
-            } else {
-                Scalar::U64.into()
-            };
-            let given = inputs.add(&mut builder, &rows[1], &element);
-            let cell = match pointer.space {
-                Space::Private => builder.alloca(&element, 1),
-                Space::Local => {
-                    builder.storage(Storage::Array { name: None, space: Space::Local, element, count: 1, values: None })
+            let cell = Cell::new(pointer, sampling);
+            let space = cell.space;
+            let array = |element, count, values| Storage::Array { name: None, space, element, count, values };
+            let memory = match space {
+                Space::Private => builder.alloca(&cell.element, cell.count),
+                Space::Local => builder.storage(array(cell.element.clone(), cell.count, None)),
+                Space::Global => inputs.cell(&mut builder, &cell),
+                Space::Constant => {
+                    let values = cell.constants();
+                    builder.storage(array(cell.scalar().into(), values.len(), Some(values.into())))
                 }
-                Space::Global | Space::Constant => given.clone(),
             };
-            let value = builder.load(&given);
-            builder.store(&cell, &value);
-            arguments.push(builder.cast(&cell, ty));
-            cells.push(cell);
+            if matches!(space, Space::Private | Space::Local) {
+                let given = inputs.cell(&mut builder, &cell);
+                cell.copy(&mut builder, &memory, &given);
+            }
+            arguments.push(builder.cast(&memory, ty));
+            cells.extend((space != Space::Constant).then_some((cell, memory)));
         }
         let result = builder.call(callee, arguments, &function.result);
-        outputs.store(&mut builder, &rows[0], &result);
-        for cell in cells {
-            let value = builder.load(&cell);
-            outputs.store(&mut builder, &rows[0], &value);
+        if profile.sm >= 80 && cells.iter().any(|(cell, _)| cell.space == Space::Local) {
+            builder.effect(Op::Asm("cp.async.wait_all;".into(), Vec::new()));
+        }
+        outputs.store(&mut builder, &result);
+        for (cell, memory) in cells {
+            let kept = outputs.cell(&mut builder, &cell);
+            cell.copy(&mut builder, &kept, &memory);
         }
         let body = Cow::Owned(builder.finish(Value::undefined(&Type::Void)));
-        (
-            Self { symbol, inputs, outputs, convergent: function.effects == Effects::Convergent },
-            Routine { signature, body },
-        )
+        (Self { symbol, module: 0, inputs: inputs.row, outputs: outputs.row }, Routine { signature, body })
     }
 
     /// A probe of an example, and the constants that its calls pass. If `loaded`, those are its inputs.
-    pub fn of_example(
-        symbol: String,
-        example: &Example,
-        loaded: bool,
-        convergent: bool,
-    ) -> (Self, Routine<'static>, Vec<(Scalar, u64)>) {
+    pub fn of_example(symbol: String, example: &Example, loaded: bool) -> (Self, Routine<'static>, Vec<(Scalar, u64)>) {
         let (signature, mut body) = (signature(&symbol), example.body.clone());
-        let (mut inputs, mut constants, mut loads) = (Row::default(), Vec::new(), Builder::after(&body));
+        let [mut outputs, mut inputs] = Side::both(&signature);
+        let (mut constants, mut loads) = (Vec::new(), Builder::after(&body));
         for instruction in &mut body.instructions {
             let Op::Call(_, arguments) = &mut instruction.op else { continue };
             for argument in
@@ -252,28 +209,24 @@ impl Probe {
                     argument.ty.element().into_iter().cycle().zip(argument.constant_lanes().unwrap_or_default()),
                 );
                 if loaded {
-                    *argument = inputs.load(&mut loads, &signature.values()[1], &argument.ty);
+                    *argument = inputs.load(&mut loads, &argument.ty);
                 }
             }
         }
         let start = usize::from(matches!(body.instructions[0].op, Op::Label(_)));
         body.instructions.splice(start..start, loads.body.instructions);
-        // Every result fills a word. A double keeps its type, so that the host knows not to flush it.
-        let word = |scalar| if scalar == Scalar::F64 { scalar } else { Scalar::U64 };
-        let field = |at: usize| Field { scalar: word(example.expected[at].0), lanes: 1, offset: 8 * at };
-        let fields = (0..example.expected.len()).map(field).collect();
-        (
-            Self { symbol, inputs, outputs: Row { fields }, convergent },
-            Routine { signature, body: Cow::Owned(body) },
-            constants,
-        )
+        for _ in &example.expected {
+            outputs.row.add(Scalar::U64, 1);
+        }
+        let probe = Self { symbol, module: 0, inputs: inputs.row, outputs: outputs.row };
+        (probe, Routine { signature, body: Cow::Owned(body) }, constants)
     }
 
     pub fn kernel_name(&self) -> String {
         format!("run_{}", self.symbol)
     }
 
-    /// The GPU kernel that gives each work-item its rows.
+    /// The kernel that gives each work-item its rows.
     pub fn kernel(&self) -> Routine<'static> {
         let bytes = Type::pointer(Space::Global, Scalar::U8.into());
         let (signature, mut builder) =
@@ -301,5 +254,29 @@ impl Probe {
         }
         let nothing = builder.call(Callee::External(self.symbol.as_str().into()), rows, &Type::Void);
         Routine { signature, body: Cow::Owned(builder.finish(nothing)) }
+    }
+
+    /// Gives the rows of results for these rows of arguments, in groups of this shape. With no inputs there is one group.
+    pub fn call(&self, module: &Module, shape: [u32; 3], inputs: &[u64]) -> Result<Vec<u64>> {
+        let (items, words) = (shape.iter().product::<u32>() as usize, self.inputs.words());
+        let rows = inputs.len().checked_div(words).unwrap_or(items);
+        ensure!(
+            rows * words == inputs.len() && rows.is_multiple_of(items),
+            "{} words do not fill whole groups",
+            inputs.len()
+        );
+        self.call_in_grid(module, rows / items, shape, inputs)
+    }
+
+    /// The same, in this many groups.
+    pub fn call_in_grid(&self, module: &Module, groups: usize, shape: [u32; 3], inputs: &[u64]) -> Result<Vec<u64>> {
+        let rows = groups * shape.iter().product::<u32>() as usize;
+        let mut output = vec![UNWRITTEN; rows * self.outputs.stride()];
+        if rows > 0 {
+            let range = Range::plain([groups.try_into()?, 1, 1], shape);
+            let input = self.inputs.pack(inputs, rows);
+            module.launch(&self.kernel_name(), range, &mut [Argument::Buffer(&mut output), Argument::Input(&input)])?;
+        }
+        Ok(self.outputs.unpack(&output))
     }
 }

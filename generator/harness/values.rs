@@ -65,8 +65,9 @@ pub fn sampler(scalar: Scalar) -> impl Fn(&mut Rng) -> u64 {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tolerance {
-    ulp: f64,
-    absolute: f64,
+    /// `f64::MAX` where there is no limit, since JSON has no infinity.
+    pub ulp: f64,
+    pub absolute: f64,
 }
 
 impl Tolerance {
@@ -84,6 +85,9 @@ impl Tolerance {
 /// Any NaN matches any other. With no tolerance, all else must have the same bits.
 pub fn matches(scalar: Scalar, found: u64, expected: u64, tolerance: Option<Tolerance>) -> bool {
     let Some(fraction) = scalar.fraction_bits() else { return found == expected };
+    if tolerance.is_some_and(|tolerance| tolerance.ulp == f64::MAX) {
+        return true;
+    }
     let (a, b) = (to_f64(found, scalar), to_f64(expected, scalar));
     let Some(tolerance) = tolerance.filter(|_| !a.is_nan() && !b.is_nan()) else {
         return found == expected || (a.is_nan() && b.is_nan());
@@ -98,9 +102,10 @@ pub fn matches(scalar: Scalar, found: u64, expected: u64, tolerance: Option<Tole
     ulps <= tolerance.ulp || (a - b).abs() <= tolerance.absolute
 }
 
-/// Whether a kernel that flushes would take this as zero.
-pub fn is_flushed(scalar: Scalar, bits: u64) -> bool {
-    scalar == Scalar::F32 && f32::from_bits(bits as u32).is_subnormal()
+/// What a kernel that flushes takes a value for. LLVM flushes halves in such a kernel, as well as floats.
+pub fn flushed(scalar: Scalar, bits: u64) -> u64 {
+    let is_tiny = matches!(scalar, Scalar::F16 | Scalar::F32) && bits & infinity(scalar) == 0;
+    if is_tiny { bits & 1 << (scalar.bits() - 1) } else { bits }
 }
 
 pub fn show(scalar: Scalar, bits: u64) -> String {

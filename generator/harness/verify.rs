@@ -16,6 +16,7 @@ use crate::expand::OverloadId;
 use crate::ir::{Builder, Callee, Value};
 use crate::library::Library;
 use crate::output::hash;
+use crate::toolchain::llvm::Level;
 use crate::toolchain::process::run_noisily;
 use crate::toolchain::{Llvm, Ptxas};
 use crate::types::{Pointer, Qualifiers, Scalar, Space, Type};
@@ -106,32 +107,15 @@ pub fn kernels<'a>(library: &Library<'a>, overloads: impl Iterator<Item = Overlo
 
 /// The optimised PTX of these kernels. It fails if the optimiser deleted a call.
 pub fn ptx(library: &Library<'_>, llvm: &Llvm, kernels: &[Routine<'_>]) -> Result<String> {
-    let dialect = Dialect { internal: true, ..Dialect::of(&library.profile) };
+    let dialect = Dialect::closed(&library.profile);
     let text = emit::module(library, dialect, &[library.routines(), kernels.to_vec()].concat());
     compile(&text, library, llvm)
 }
 
-/// The same, from a module's text. Only its kernels are kept, and it gets the variables that a launcher would provide.
+/// The same, from the text of a closed module.
 pub fn compile(text: &str, library: &Library<'_>, llvm: &Llvm) -> Result<String> {
     let profile = &library.profile;
-    let closed = |line: &str| match line
-        .split_once(" = external global ")
-        .and_then(|(name, rest)| Some((name, rest.split_once(", ")?)))
-    {
-        Some((name, (ty, align))) => format!("{name} = global {ty} zeroinitializer, {align}\n"),
-        None if line.starts_with("define ptx_kernel") && profile.ftz => {
-            line.replace(" {", " \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" {\n")
-        }
-        None => match line
-            .strip_prefix("define ")
-            .filter(|rest| !rest.starts_with("ptx_kernel") && !rest.starts_with("internal"))
-        {
-            Some(rest) => format!("define internal {rest}\n"),
-            None => format!("{line}\n"),
-        },
-    };
-    let optimised =
-        llvm.optimise(&llvm.assemble(&text.lines().map(closed).collect::<String>())?, "default<O2>", profile)?;
+    let optimised = llvm.optimise(text.as_bytes(), "default<O2>", profile)?;
     for function in optimised.split("\ndefine ").skip(1) {
         let Some((name, body)) = function.split_once(&format!("@{KERNEL}")).and_then(|(_, rest)| rest.split_once('('))
         else {
@@ -146,7 +130,7 @@ pub fn compile(text: &str, library: &Library<'_>, llvm: &Llvm) -> Result<String>
             );
         }
     }
-    llvm.ptx(optimised.as_bytes(), profile)
+    llvm.ptx(optimised.as_bytes(), profile, Level::O2)
 }
 
 /// The files that `generate` writes must link, with no warning.

@@ -1,11 +1,13 @@
 //! Functions in SSA form, close to LLVM's but with the spec language's types and for no profile in particular.
 
 mod builder;
+mod fence;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use builder::Builder;
+pub use fence::FLAGS_STAY_PUT;
 
 use crate::expand::{InstanceId, OverloadId};
 pub use crate::spec::records::Effects;

@@ -3,7 +3,7 @@
 use super::context::Lowering;
 use super::{Function, Implementation};
 use crate::diagnostic::{Checked, Diagnostic, Diagnostics};
-use crate::expand::{Catalog, Instance, InstanceId, is_generic};
+use crate::expand::{Catalog, Instance, InstanceId, Param, is_generic};
 use crate::ir::{Body, Callee, Op, Storage, Value};
 use crate::profile::is_identifier;
 use crate::source::Span;
@@ -23,6 +23,12 @@ pub enum Kind {
 pub fn function(catalog: &Catalog, id: InstanceId, errors: &mut Diagnostics) -> Function {
     let instance = &catalog.instances[id];
     let placed = |error: Diagnostic| error.in_instance(catalog.describe_axes(id));
+    for tried in &catalog.declaration(id).tried {
+        let is_integer = |param: &Param| param.ty.element().is_some_and(Scalar::is_integer);
+        if !instance.params.iter().any(|param| param.name == tried.name && is_integer(param)) {
+            errors.push(placed(Diagnostic::at(tried.span, "`tried` is for integer parameters")));
+        }
+    }
     let mut function = Function::default();
     for (at, when) in &instance.choices {
         let variant = &catalog.variants(id)[*at];

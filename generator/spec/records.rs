@@ -49,6 +49,8 @@ pub struct Function {
     pub accuracy: IndexMap<String, Spanned<Accuracy>>,
     #[serde(default)]
     pub typical: IndexMap<Str, Vec<f64>>,
+    #[serde(default)]
+    pub tried: IndexMap<Str, Vec<i64>>,
     pub inline: Option<bool>,
     #[serde(default)]
     pub device_only: bool,

@@ -27,6 +27,7 @@ pub struct Declaration {
     pub accuracy: IndexMap<Scalar, Accuracy>,
     /// The range in which a parameter's values usually lie, by its name.
     pub typical: IndexMap<String, [f64; 2]>,
+    pub tried: Vec<Tried>,
     pub inline: bool,
     /// The declared effects of a device-only function.
     pub device_only: Option<Effects>,
@@ -36,6 +37,14 @@ pub struct Declaration {
     pub replace: bool,
     pub header: bool,
     pub mangle: bool,
+}
+
+/// The only values that a check passes for one parameter.
+#[derive(Clone, Debug)]
+pub struct Tried {
+    pub name: String,
+    pub values: Vec<i64>,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -115,6 +124,8 @@ impl Reader<'_> {
         let signature = signature?;
         let typical = function.typical.iter();
         let typical = typical.filter_map(|(name, range)| errors.keep(self.typical(&signature, name, range))).collect();
+        let tried = function.tried.iter();
+        let tried = tried.filter_map(|(name, values)| errors.keep(self.tried(&signature, name, values))).collect();
         let mut positions = |names: &[Str]| -> Vec<usize> {
             names.iter().filter_map(|name| errors.keep(self.position(&signature, name))).collect()
         };
@@ -138,6 +149,7 @@ impl Reader<'_> {
             domain,
             accuracy,
             typical,
+            tried,
             inline: function.inline.unwrap_or(true),
             device_only: function.device_only.then_some(effects),
             vectors: function.vectors.as_ref().map(|rule| *rule.get_ref()),
@@ -245,6 +257,14 @@ impl Reader<'_> {
             }
             _ => Err(Diagnostic::at(self.span(name), "a typical range is two finite numbers, the lesser first")),
         }
+    }
+
+    fn tried(&self, signature: &Signature, name: &Str, values: &[i64]) -> Checked<Tried> {
+        self.position(signature, name)?;
+        if values.is_empty() {
+            return Err(Diagnostic::at(self.span(name), "`tried` needs at least one value for a parameter"));
+        }
+        Ok(Tried { name: name.get_ref().clone(), values: values.into(), span: self.span(name) })
     }
 
     fn position(&self, signature: &Signature, name: &Str) -> Checked<usize> {

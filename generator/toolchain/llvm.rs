@@ -16,6 +16,13 @@ pub struct Llvm {
     folder: PathBuf,
 }
 
+/// How hard LLVM optimises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    O0,
+    O2,
+}
+
 fn version_of(tool: &Path) -> Option<u32> {
     let text = run_text(Command::new(tool).arg("--version"), &[]).ok()?;
     text.split_once(" version ")?.1.split('.').next()?.parse().ok()
@@ -86,9 +93,9 @@ impl Llvm {
     }
 
     /// Compiles text or bitcode to PTX.
-    pub fn ptx(&self, module: &[u8], profile: &Profile) -> Result<String> {
+    pub fn ptx(&self, module: &[u8], profile: &Profile, level: Level) -> Result<String> {
         let flush = profile.ftz.then_some("-denormal-fp-math-f32=preserve-sign");
-        run_text(self.tool("llc")?.args(target(profile)).args(flush).args(["-o", "-"]), module)
+        run_text(self.tool("llc")?.args(target(profile)).args(flush).args([&format!("-{level:?}"), "-o", "-"]), module)
     }
 
     /// The library as bitcode. Linking costs time for each symbol, so only the entry points remain.

@@ -1,8 +1,8 @@
-//! Finds and runs the outside tools: LLVM, clang, ptxas and the CUDA driver.
+//! Finds and runs the outside tools: LLVM, clang, ptxas and Sollya.
 
 mod cache;
 mod clang;
-pub mod cuda;
+pub mod kernels;
 pub mod llvm;
 pub mod process;
 pub mod ptxas;

@@ -100,7 +100,7 @@ fn no_other_builtin_is_longer() {
     println!("{} forms are compared", taken.len());
     assert!(taken.len() > 150);
 
-    let report = Bench { tools: &TOOLS, gpu: None, keep_sass: false }.run(&library, &taken, vec![peer]).unwrap();
+    let report = Bench { tools: &TOOLS, keep_sass: false }.run(&library, &taken, vec![peer]).unwrap().about;
     let longer = report.rows.iter().filter_map(|row| {
         let [Some(ours), Some(theirs)] = &row.results[..] else { panic!("{}: {:?}", row.signature, row.notes) };
         (excess(ours, theirs) > 1.0).then(|| format!("{} is longer by {}\n", row.signature, excess(ours, theirs)))

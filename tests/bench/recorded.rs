@@ -56,7 +56,7 @@ fn measure(peer: Option<PathBuf>, keep: impl Fn(&Case) -> bool) -> Counts {
     let library = library(&tuned(SM), &[]);
     let cases: Vec<_> = watched(cases(&library, &[]).unwrap()).filter(keep).collect();
     let peers = peer.map(|file| Contender::peer(&TOOLS, &file, &[]).unwrap()).into_iter().collect();
-    let report = Bench { tools: &TOOLS, gpu: None, keep_sass: false }.run(&library, &cases, peers).unwrap();
+    let report = Bench { tools: &TOOLS, keep_sass: false }.run(&library, &cases, peers).unwrap().about;
     report.notes().for_each(|note| println!("{note}"));
     let hundredths = |count: f64| (count * 100.0).round() / 100.0;
     let count = |result: Measurement| Count { length: result.length, executed: result.executed.map(hundredths) };

@@ -3,5 +3,6 @@
 mod compile;
 mod generate;
 mod interface;
+mod run;
 mod tutorial;
 mod vendor;

@@ -1,12 +1,11 @@
 //! What every atomic function does to the values, with its order and scope known only at run time.
 
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::harness::values::sampler;
 use clcgen::internals::types::{Scalar, Type};
 use fastrand::Rng;
 
 use super::reference::combine;
-use crate::support::{Functions, tuned};
+use crate::support::{Compiler, Functions, tuned};
 
 /// The result, and then what each pointer points at afterwards.
 fn expected(name: &str, scalar: Scalar, row: &[u64]) -> Vec<u64> {
@@ -31,7 +30,7 @@ fn expected(name: &str, scalar: Scalar, row: &[u64]) -> Vec<u64> {
 fn every_atomic_function_matches_its_definition() {
     // The two ways of ordering an access: by fences, and by the access itself.
     for sm in [50, 70] {
-        let functions = Functions::load(&tuned(sm), &["atomic"], Options::default(), |overload| {
+        let functions = Functions::load(&Compiler::new(tuned(sm)), &["atomic"], |overload| {
             overload.name.starts_with("atom") && !overload.name.ends_with("fence")
         });
         assert_eq!(functions.iter().count(), 768 + 134);

@@ -1,14 +1,13 @@
-//! Every subgroup and work-group function, called from OpenCL C on the host, against the sequential references.
+//! Every subgroup and work-group function, called from OpenCL C, against the sequential references.
 
 use clcgen::internals::expand::Overload;
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::harness::values::{matches, sampler};
 use clcgen::internals::types::Scalar;
 use fastrand::Rng;
 
 use super::reference::{Call, from_float, results};
-use super::{OPTIMISED, on_host, run};
-use crate::support::{Functions, PROGRAM, library, tuned};
+use super::{loaded, run};
+use crate::support::{Compiler, Functions, PROGRAM, library, tuned};
 
 /// With 993 work-items, the last warp has fewer lanes than the group has warps.
 const SHAPES: [[u32; 3]; 13] = [
@@ -136,13 +135,12 @@ fn check(sm: u32, only: &str, keep: impl Fn(&Overload) -> bool) -> usize {
         .filter(|overload| keep(overload))
         .collect();
     let kernels: String = overloads.iter().enumerate().map(|(number, overload)| kernel(number, overload)).collect();
-    let module = on_host(&profile, &format!("{HELPERS}{kernels}"), Options::default());
+    let module = loaded(&profile, &format!("{HELPERS}{kernels}"));
     for (number, overload) in overloads.iter().enumerate() {
         let scalar = overload.params.first().and_then(|ty| ty.element()).unwrap_or(Scalar::U32);
         let result = if overload.result.lanes() == 1 { overload.result.element().unwrap() } else { Scalar::U64 };
         let (sample, mut random, mut compared) = (sampler(scalar), Rng::with_seed(number as u64), 0);
         for shape in SHAPES {
-            // The host runs the warps of alternate groups in opposite orders.
             let groups = if size(shape) > 128 && only == "sub_group" { 1 } else { 2 };
             let calls: Vec<Call> =
                 (0..groups).flat_map(|_| group(overload, scalar, shape, &sample, &mut random)).collect();
@@ -196,7 +194,7 @@ fn reductions_by_redux_match_sequential_references() {
 fn a_broadcast_moves_every_lane_of_a_vector() {
     let names = ["sub_group_broadcast", "sub_group_non_uniform_broadcast"];
     let mut random = Rng::with_seed(1);
-    for function in Functions::load(&tuned(50), &names, Options::default(), |overload| overload.lanes > 1).iter() {
+    for function in Functions::load(&Compiler::new(tuned(50)), &names, |overload| overload.lanes > 1).iter() {
         let mask = function.overload.result.element().unwrap().mask();
         let mut vector = |_| (0..function.overload.lanes).map(|_| random.u64(..) & mask).collect();
         let vectors: Vec<Vec<u64>> = (0..35).map(&mut vector).collect();
@@ -223,7 +221,7 @@ fn work_group_functions_follow_one_another_in_a_loop() {
       io[item()] = x;
     }";
     for sm in [50, 80] {
-        let module = on_host(&tuned(sm), &format!("{HELPERS}{source}"), OPTIMISED);
+        let module = loaded(&tuned(sm), &format!("{HELPERS}{source}"));
         for shape in SHAPES {
             let (items, mut random) = (size(shape), Rng::with_seed(2));
             let mut found: Vec<u64> = (0..2 * items).map(|_| random.u64(..)).collect();
@@ -260,6 +258,6 @@ fn each_arm_of_a_branch_has_its_own_active_work_items() {
       out[get_local_id(0)] = 100 * sub_group_non_uniform_reduce_add(1) + inside;
     }";
     let mut out = [0; 32];
-    run(&on_host(&tuned(50), source, OPTIMISED), "arms", 1, [32, 1, 1], &mut [&mut out]);
+    run(&loaded(&tuned(50), source), "arms", 1, [32, 1, 1], &mut [&mut out]);
     assert_eq!(out, std::array::from_fn(|id| if id % 3 == 0 { 3211 } else { 3221 }));
 }

@@ -1,10 +1,9 @@
-//! Asynchronous copies of every type, in both directions. On the host, cp.async copies nothing until it is waited for.
+//! Asynchronous copies of every type, in both directions. On the simulated device, cp.async copies nothing until it is waited for.
 
-use clcgen::internals::harness::host::Options;
 use fastrand::Rng;
 
-use super::{on_host, opcodes, ptx};
-use crate::support::{LLVM, tuned};
+use super::{loaded, opcodes, ptx};
+use crate::support::{LLVM, launch, tuned};
 
 const SCALARS: [(&str, usize); 11] = [
     ("char", 1),
@@ -20,7 +19,7 @@ const SCALARS: [(&str, usize); 11] = [
     ("double", 8),
 ];
 /// The elements in each of the four areas that are copied to.
-const AREA: usize = 220;
+const AREA: usize = 190;
 const UNTOUCHED: u8 = 0xEE;
 
 /// One work-item reports all four areas straight after each wait, so it must see what the others copied.
@@ -53,14 +52,14 @@ fn a_copy_moves_exactly_its_elements_and_a_wait_shows_them_to_everyone() {
     let kernels: String = types.iter().map(|(ty, _)| format!("COPIES({ty}, {AREA})\n")).collect();
     let mut random = Rng::with_seed(4);
     for sm in [50, 80] {
-        let module = on_host(&tuned(sm), &format!("{KERNEL}{kernels}"), Options::default());
+        let module = loaded(&tuned(sm), &format!("{KERNEL}{kernels}"));
         for (ty, size) in &types {
             for (shape, count, stride, reporter) in [
                 ([1, 1, 1], 5, 2, 0),
                 ([33, 1, 1], 0, 1, 0),
-                ([33, 1, 1], 70, 3, 0),
+                ([33, 1, 1], 62, 3, 0),
                 ([5, 4, 3], 61, 3, 59),
-                ([2, 8, 6], 50, 4, 40),
+                ([2, 8, 6], 47, 4, 40),
             ] {
                 let mut from: Vec<u8> = (0..AREA * size).map(|_| random.u8(..)).collect();
                 let mut expected = vec![UNTOUCHED; 4 * AREA * size];
@@ -73,9 +72,14 @@ fn a_copy_moves_exactly_its_elements_and_a_wait_shows_them_to_everyone() {
                 }
                 let (mut far, mut seen) = (vec![UNTOUCHED; 2 * AREA * size], vec![0; expected.len()]);
                 let mut plan = [count, stride, reporter].map(|word| (word as u32).to_le_bytes()).concat();
-                module
-                    .launch(&format!("copy_{ty}"), [1, 1, 1], shape, &mut [&mut from, &mut far, &mut seen, &mut plan])
-                    .unwrap();
+                launch(
+                    &module,
+                    &format!("copy_{ty}"),
+                    [1, 1, 1],
+                    shape,
+                    &mut [&mut from, &mut far, &mut seen, &mut plan],
+                )
+                .unwrap();
                 assert!(seen == expected, "{count} of {ty}, {stride} apart, for sm_{sm} in {shape:?}");
             }
         }

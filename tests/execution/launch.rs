@@ -1,10 +1,11 @@
 //! The work-item functions under each launcher, and the tests of a pointer's address space.
 
-use clcgen::internals::harness::host::{Options, Range};
+use clcgen::internals::device::{Argument, Range};
 use clcgen::internals::profile::Launch;
 
-use super::{OPTIMISED, on_host, run, words};
-use crate::support::tuned;
+use super::{loaded, run, words};
+use crate::matrix::{LEVELS, cell};
+use crate::support::{Compiler, tuned};
 
 /// Each work-item takes a row by an atomic counter, so the rows' order says nothing.
 const REPORT: &str = "kernel void report(global ulong *rows, global uint *next) {
@@ -17,6 +18,8 @@ const REPORT: &str = "kernel void report(global ulong *rows, global uint *next) 
     *row++ = get_local_id(dim), *row++ = get_local_size(dim), *row++ = get_enqueued_local_size(dim);
   }
 }";
+
+const POCL_VARIABLES: &str = "global uint _global_offset_x, _global_offset_y, _global_offset_z, _work_dim;";
 
 fn expected_rows(range: Range) -> Vec<Vec<u64>> {
     let [grid, block, offset] = [range.grid, range.block, range.offset].map(|each| each.map(u64::from));
@@ -60,11 +63,11 @@ fn work_item_functions_follow_the_launcher() {
     for launch in [Launch::Plain, Launch::NvidiaOpencl, Launch::Pocl] {
         let mut profile = tuned(50);
         profile.launch = launch;
-        let module = on_host(&profile, REPORT, Options::default());
+        let module = loaded(&profile, &format!("{}{REPORT}", if launch == Launch::Pocl { POCL_VARIABLES } else { "" }));
         for &range in plain.iter().chain(offset.iter().filter(|_| launch != Launch::Plain)) {
             let expected = expected_rows(range);
             let mut bytes = vec![0; 8 * 43 * expected.len()];
-            module.launch_range("report", range, &mut [&mut bytes, &mut [0; 4]]).unwrap();
+            module.launch("report", range, &mut [Argument::Buffer(&mut bytes), Argument::Input(&[0; 4])]).unwrap();
             let mut found: Vec<_> = words(&bytes).chunks(43).map(<[u64]>::to_vec).collect();
             found.sort();
             assert_eq!(found, expected, "{launch:?} {range:?}");
@@ -87,9 +90,10 @@ fn a_generic_pointer_converts_only_to_its_own_address_space() {
         out[4 * i + 3] = get_fence(p);
       }
     }";
-    for options in [Options::default(), OPTIMISED] {
+    for (llvm, level) in [14, 15, 19, 22].into_iter().flat_map(|llvm| LEVELS.map(|level| (llvm, level))) {
+        let compiler = Compiler { standard: "CL3.0", ..cell((llvm, 50), level, None) };
         let mut out = [10; 17];
-        run(&on_host(&tuned(50), source, options), "spaces", 1, [1, 1, 1], &mut [&mut out]);
-        assert_eq!(out[..16], [10, 0, 0, 2, 0, 11, 0, 1, 0, 0, 12, 2, 0, 0, 0, 2]);
+        run(&compiler.load(source).unwrap(), "spaces", 1, [1, 1, 1], &mut [&mut out]);
+        assert_eq!(out[..16], [10, 0, 0, 2, 0, 11, 0, 1, 0, 0, 12, 2, 0, 0, 0, 2], "{compiler}");
     }
 }

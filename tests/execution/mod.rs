@@ -12,18 +12,17 @@ mod reference;
 use std::collections::HashMap;
 use std::fs;
 
-use clcgen::internals::harness::host::{Module, Options};
+use clcgen::internals::device::Module;
 use clcgen::internals::profile::Profile;
 use clcgen::internals::toolchain::Llvm;
 use clcgen::internals::toolchain::process::run_text;
 
-use crate::support::{library, opencl};
+use crate::support::{Compiler, library};
 
 const PRELUDE: &str = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
-const OPTIMISED: Options = Options { optimise: true, fuse: false, flush: false };
 
-fn on_host(profile: &Profile, source: &str, options: Options) -> Module {
-    opencl(profile, "CL3.0", &format!("{PRELUDE}{source}"), options).unwrap()
+fn loaded(profile: &Profile, source: &str) -> Module {
+    Compiler { standard: "CL3.0", ..Compiler::new(profile.clone()) }.load(source).unwrap()
 }
 
 /// Runs a kernel on buffers of words, and leaves its results in them.
@@ -31,8 +30,7 @@ fn run(module: &Module, kernel: &str, groups: u32, shape: [u32; 3], buffers: &mu
     let mut bytes: Vec<Vec<u8>> =
         buffers.iter().map(|words| words.iter().flat_map(|word| word.to_le_bytes()).collect()).collect();
     let mut views: Vec<&mut [u8]> = bytes.iter_mut().map(Vec::as_mut_slice).collect();
-    module
-        .launch(kernel, [groups, 1, 1], shape, &mut views)
+    crate::support::launch(module, kernel, [groups, 1, 1], shape, &mut views)
         .unwrap_or_else(|error| panic!("{kernel} in {shape:?}: {error:#}"));
     buffers.iter_mut().zip(&bytes).for_each(|(buffer, bytes)| buffer.copy_from_slice(&words(bytes)));
 }

@@ -1,9 +1,8 @@
 //! printf, with its arguments laid out by LLVM as for the GPU, and a vprintf that knows only what CUDA documents.
 
-use clcgen::internals::harness::host::{Options, Range};
-
-use super::{on_host, ptx};
-use crate::support::{LLVM, PTXAS, library, tuned};
+use super::ptx;
+use crate::matrix::cell;
+use crate::support::{LLVM, PTXAS, launch, library, tuned};
 
 const CASES: [(&str, &str); 17] = [
     (r#""plain\n""#, "plain\n"),
@@ -80,18 +79,19 @@ fn every_conversion_prints_as_specified() {
     };
     let kernels: String = cases.iter().enumerate().map(|(at, case)| kernel(&format!("k{at}"), &case.0)).collect();
     let source = format!("#pragma clang diagnostic ignored \"-Wformat\"\n{kernels}{}", kernel("refused", r#""%y", 1"#));
-    let module = on_host(&tuned(50), &source, Options::default());
-    let print = |name: &str| {
-        let mut status = [1; 4];
-        (
-            module.launch_range(name, Range::plain([1; 3], [1; 3]), &mut [&mut status]).unwrap(),
-            i32::from_le_bytes(status),
-        )
-    };
-    for (at, (arguments, text)) in cases.into_iter().enumerate() {
-        assert_eq!(print(&format!("k{at}")), (text, 0), "printf({arguments})");
+    for (target, level) in [((19, 50), "-O2"), ((19, 90), "-O0"), ((22, 80), "-O0"), ((22, 90), "-O2")] {
+        let compiler = cell(target, level, None);
+        let module = compiler.load(&source).unwrap();
+        let print = |name: &str| {
+            let mut status = [1; 4];
+            let printed = launch(&module, name, [1; 3], [1; 3], &mut [&mut status]).unwrap();
+            (printed, i32::from_le_bytes(status))
+        };
+        for (at, (arguments, text)) in cases.iter().enumerate() {
+            assert_eq!(print(&format!("k{at}")), (text.clone(), 0), "printf({arguments}) with {compiler}");
+        }
+        assert_eq!(print("refused").1, -1);
     }
-    assert_eq!(print("refused").1, -1);
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Faults are planted, and `clcgen test` and `clcgen verify` must catch each.
 
 use clcgen::internals::emit::{self, Dialect};
+use clcgen::internals::harness::check::Report;
 use clcgen::internals::harness::plan::Plan;
 use clcgen::internals::harness::verify;
 use clcgen::internals::library::Library;
+use clcgen::internals::toolchain::llvm::Level;
 
-use crate::support::{Folder, HOST, LLVM, TWICE, assert_has, check_spec, tuned};
+use crate::support::{DEVICE, Folder, LLVM, PROGRAM, TWICE, assert_has, check_spec, tuned};
 
 fn failing(spec: &str, command: &str) -> String {
     let folder = Folder::small();
@@ -16,14 +18,18 @@ fn failing(spec: &str, command: &str) -> String {
 /// The report for a sound spec whose IR is changed.
 fn tampered(from: &str, to: &str) -> String {
     let program = check_spec(TWICE).unwrap();
-    let plan = Plan::new(&Library::new(&program, &tuned(50)).unwrap(), true, &*HOST).unwrap();
-    HOST.run(&plan, &|text| text.replace(from, to)).to_string()
+    let plan = Plan::new(&Library::new(&program, &tuned(50)).unwrap(), true).unwrap();
+    let (unit, profile, mut report) = (&plan.units[0], tuned(50), Report::default());
+    let optimised = LLVM.optimise(unit.tuned.text().replace(from, to).as_bytes(), "default<O2>", &profile).unwrap();
+    let modules = [LLVM.ptx(optimised.as_bytes(), &profile, Level::O2), unit.plain.ptx(&LLVM, Level::O0)];
+    report.add(unit.checks.iter().zip(unit.run(&DEVICE, modules.into_iter().collect())));
+    report.to_string()
 }
 
 #[test]
 fn a_sound_spec_passes() {
-    // For each of two types: an example two ways, and five vector forms.
-    assert_eq!(tampered("nothing", "nothing"), "14 passed, 0 failed");
+    // For each of two types: an example two ways, and six entry points.
+    assert_eq!(tampered("nothing", "nothing"), "16 passed, 0 failed");
 }
 
 #[test]
@@ -37,17 +43,17 @@ packed = [{ lanes = 3, doc = "All at once.", body = "store(p, x); x >> 15" }]
 "#;
     let report = |spec: &str| {
         let program = check_spec(spec).unwrap();
-        HOST.run(&Plan::new(&Library::new(&program, &tuned(50)).unwrap(), true, &*HOST).unwrap(), &|text| text)
+        Plan::new(&Library::new(&program, &tuned(50)).unwrap(), true).unwrap().run(&DEVICE, &LLVM)
     };
-    assert_eq!(report(spec).to_string(), "6 passed, 0 failed");
-    assert_has(&report(&spec.replace("x); x >> 15", "-x); x >> 15")).to_string(), &["4 passed, 2 failed"]);
+    assert_eq!(report(spec).to_string(), "7 passed, 0 failed");
+    assert_has(&report(&spec.replace("x); x >> 15", "-x); x >> 15")).to_string(), &["5 passed, 2 failed"]);
 }
 
 #[test]
 fn a_wrong_operation_is_caught() {
     assert_has(
         &tampered("= add ", "= sub "),
-        &["spec.toml:7: twice(int) with loaded values", "gave 0, expected 6", "4 failed"],
+        &["spec.toml:7: twice(int) with loaded values", "gave 0, expected 6", "6 failed"],
     );
 }
 
@@ -63,19 +69,19 @@ fn a_wrong_lane_is_caught() {
             "spec.toml:2: twice(uchar8)\n  in lane 5, the arguments (",
             "from the scalar form",
             "twice(int16)",
-            "10 passed, 4 failed",
+            "12 passed, 4 failed",
         ],
     );
 }
 
 #[test]
 fn a_mismatched_calling_convention_is_caught() {
-    assert_has(&tampered("call ptx_device", "call"), &["calling convention does not match", "0 passed, 14 failed"]);
+    assert_has(&tampered("call ptx_device", "call"), &["gave 165, expected 6", "6 failed"]);
 
     let program = check_spec(TWICE).unwrap();
     let library = Library::new(&program, &tuned(50)).unwrap();
     let routines = [library.routines(), verify::kernels(&library, library.overloads())].concat();
-    let text = emit::module(&library, Dialect::of(&library.profile), &routines);
+    let text = emit::module(&library, Dialect::closed(&library.profile), &routines);
     verify::compile(&text, &library, &LLVM).unwrap();
     let error = verify::compile(&text.replace("call ptx_device", "call"), &library, &LLVM).unwrap_err();
     assert_has(&error.to_string(), &["deleted the call to _Z5twicei"]);
@@ -85,7 +91,7 @@ fn a_mismatched_calling_convention_is_caught() {
 fn a_wrong_example_is_caught() {
     let report = failing(&TWICE.replace("=> 6", "=> 7"), "test");
     assert_has(&report, &["mine/own.toml:7: own(uchar) with constants: own(cast(T, 3)) => 7", "gave 6, expected 7"]);
-    assert!(report.ends_with("\n10 passed, 4 failed\n"), "{report}");
+    assert!(report.ends_with("\n12 passed, 4 failed\n"), "{report}");
 }
 
 #[test]
@@ -106,7 +112,7 @@ fn a_variant_that_disagrees_with_its_body_is_caught_though_the_profile_does_not_
 fn a_result_outside_its_accuracy_is_caught() {
     let spec = "[[builtin]]\nsignature = 'own(x: f32) -> f32'\naccuracy.f32 = { ulp = 2 }\nbody = 'x'\n";
     let examples = "examples = ['own(0x1.000004p0) ~> 1.0', 'own(0x1.000006p0) ~> 1.0', 'own(f32.nan) ~> 1.0', 'own(-0.0) => 0.0']";
-    assert_has(&failing(&format!("{spec}{examples}"), "test"), &["2 passed, 6 failed"]);
+    assert_has(&failing(&format!("{spec}{examples}"), "test"), &["3 passed, 6 failed"]);
 }
 
 #[test]
@@ -114,19 +120,47 @@ fn a_crash_and_an_endless_loop_are_failures() {
     let spec = |body: &str| {
         format!("[[builtin]]\nsignature = 'own(x: u64) -> u64'\nbody = '{body}'\nexamples = ['own(8) => 0']")
     };
-    assert_has(&failing(&spec("load(cast(*global volatile u64, x))"), "test"), &["crashed"]);
+    assert_has(&failing(&spec("load(cast(*global volatile u64, x))"), "test"), &["PTX line", "out-of-bounds read"]);
     let endless = "[[builtin]]\nsignature = 'own(x: u32) -> u32'\nbody = 'x'\nvariant = [{ when = 'sm > 50', body = 'var n = x; while n != 7 { n |= 8; } n' }]";
-    assert_has(&failing(endless, "test"), &["did not finish"]);
+    assert_has(&failing(endless, "test --time-limit 1"), &["PTX line", "it hangs"]);
 }
 
 #[test]
-fn what_cannot_run_is_counted_apart() {
-    let folder = Folder::small();
-    folder.write(
-        "mine/own.toml",
-        "[[builtin]]\nsignature = 'own(x: s32) -> s32'\nbody = '-x'\nvariant = [{ ptx = 'neg.s32 $0, $1;' }]",
-    );
-    assert_has(&folder.run("test --specs mine --only own"), &["\n1 not run: PTX", "\n0 passed, 0 failed\n"]);
+fn a_builtin_that_is_asked_for_and_not_run_is_a_failure() {
+    let indexed = "[[builtin]]\nsignature = 'own(p: *global u8, at: u32) -> u8'\nbody = 'load(p + at)'\n";
+    assert_has(&failing(indexed, "test"), &["mine/own.toml:2: own(*global u8, u32) was not run", "`tried`"]);
+    let wrong =
+        "tried = { at = [0, 511] }\nvariant = [{ when = 'sm >= 50 && !portable', body = 'load(p + at % 256)' }]";
+    assert_has(&failing(&format!("{indexed}{wrong}"), "test"), &["a variant of own", "0 passed, 2 failed"]);
+    let narrow = "[[builtin]]\nsignature = 'own(x: u64) -> u64'\nbody = 'x'\ndomain = 'x == 123456789'";
+    assert_has(&failing(narrow, "test"), &["no drawn arguments were in its domain"]);
+    let newer = "[[builtin]]\nsignature = 'own(x: u64) -> u64'\nbody = 'x'\nrequires = 'sm >= 80'";
+    assert_has(&failing(newer, "test"), &["own cannot be run, since this profile leaves it out"]);
+}
+
+#[test]
+fn a_fault_in_a_ptx_string_of_each_kind_is_caught() {
+    let faults = [
+        ("sad.{T} $0, $1, $2, 0;", "sad.{T} $0, $1, $2, 1;", "abs_diff --sm 90", "from the portable body"),
+        ("activemask.b32 $0;", "mov.b32 $0, -1;", "sub_group_broadcast_first --sm 80", "work-item 5 gave"),
+        (
+            ".cas.b{W.bits} $0, [$1], $2, $3;",
+            ".cas.b{W.bits} $0, [$1], $3, $2;",
+            "atomic_compare_exchange_weak --sm 90",
+            "a variant of ptx_cas",
+        ),
+        ("bar.sync 0;", "membar.cta;", "barrier --llvm 14", "barrier(uint) with constants"),
+        ("cp.async.wait_group 0;", "cp.async.wait_group 1;", "wait_group_events --sm 80", "expected 6"),
+    ];
+    for (right, wrong, options, message) in faults {
+        let folder = Folder::new();
+        let sources = &PROGRAM.catalog.sources.0;
+        assert!(sources.iter().any(|file| file.text.contains(right)), "no spec has {right}");
+        sources
+            .iter()
+            .for_each(|file| folder.write(&format!("standard/{}", file.relative), file.text.replace(right, wrong)));
+        assert_has(&folder.fail(&format!("test --only {options}")), &[message]);
+    }
 }
 
 #[test]

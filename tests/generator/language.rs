@@ -3,7 +3,7 @@
 use crate::support::{Folder, assert_has};
 
 #[test]
-fn the_manuals_rules_hold_on_the_host_and_compile_for_the_device() {
+fn the_manuals_rules_hold_and_assemble() {
     let folder = Folder::small();
     folder.write("mine/language.toml", include_str!("language.toml"));
     let report = folder.run("test --specs mine --only user");

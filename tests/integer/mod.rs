@@ -1,15 +1,14 @@
 //! Every overload in specs/integer against a reference: the portable library, and the tuned ones on either side of the
-//! GPUs that bring dp4a, cvt.pack and the packed 16-bit instructions. The host runs each PTX variant's body in its place.
+//! GPUs that bring dp4a, cvt.pack and the packed 16-bit instructions.
 
 mod inputs;
 mod reference;
 
 use clcgen::internals::expand::Overload;
-use clcgen::internals::harness::host::Options;
 use clcgen::internals::types::{Scalar, Type};
 use fastrand::Rng;
 
-use crate::support::{Functions, library, portable, tuned};
+use crate::support::{Compiler, Functions, library, portable, tuned};
 use reference::Int;
 
 /// Rows of arguments and their results, with a number for each lane.
@@ -82,8 +81,7 @@ fn has_integers(overload: &Overload) -> bool {
 /// Checks the integer overloads of these builtins, of which there must be `count`.
 fn check(names: &[&str], count: usize, cases: fn(&Overload, &mut Rng) -> Cases) {
     let profiles = [("portable", portable()), ("sm_50", tuned(50)), ("sm_90", tuned(90))];
-    let loaded =
-        profiles.map(|(name, profile)| (name, Functions::load(&profile, names, Options::default(), has_integers)));
+    let loaded = profiles.map(|(name, profile)| (name, Functions::load(&Compiler::new(profile), names, has_integers)));
     assert_eq!(loaded[0].1.iter().count(), count);
     for (at, overload) in loaded[0].1.iter().map(|function| function.overload).enumerate() {
         let Cases { arguments, results } = cases(overload, &mut Rng::with_seed(at as u64));

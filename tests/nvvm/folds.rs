@@ -41,8 +41,8 @@ const ROWS: [(&str, &str, u32); 25] = [
     ("trunc_f", "@llvm.trunc.", 14),
     ("add_rn_f", "= fadd ", NEVER),
     ("mul_rn_f", "= fmul ", NEVER),
-    ("div_rn_f", "= fdiv ", 19),
-    ("rcp_rn_f", "= fdiv ", 19),
+    ("div_rn_f", "= fdiv ", 22),
+    ("rcp_rn_f", "= fdiv ", 22),
 ];
 
 /// Each row, its `.ftz` twin and its f64 form: with the generic operation, and whether the builtin should be that.
@@ -76,7 +76,7 @@ fn each_row_is_generic_where_that_is_valid_and_the_exact_instruction_elsewhere()
         let rows = expectations(llvm.version, ftz);
         let library = part(llvm, ftz, &rows.iter().map(|row| row.0).collect::<Vec<_>>());
         let routines = [library.routines(), verify::kernels(&library, library.overloads())].concat();
-        let text = emit::module(&library, Dialect { internal: true, ..Dialect::of(&library.profile) }, &routines);
+        let text = emit::module(&library, Dialect::closed(&library.profile), &routines);
         let optimised = llvm.optimise(text.as_bytes(), "default<O2>", &library.profile).unwrap();
         let ptx = verify::compile(&text, &library, llvm).unwrap();
         let (bodies, kernels) = (functions(&optimised, "define ptx_kernel "), functions(&ptx, ".entry "));

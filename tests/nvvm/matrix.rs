@@ -80,7 +80,7 @@ fn every_toolchain_assembles_every_form_and_native_ones_are_one_instruction() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// The host's stand-in for `llvm.fma.f16` rounds once, so only the PTX can show that LLVM's expansion is avoided.
+/// LLVM's own expansion of `llvm.fma.f16` would round twice.
 #[test]
 fn half_fma_below_sm_53_does_not_round_to_nearest_in_f32() {
     for llvm in &*LLVMS {

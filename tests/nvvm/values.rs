@@ -1,41 +1,37 @@
-//! The bodies, run on the host, against a GPU's recorded results and against exact arithmetic.
+//! The bodies and the instructions, against a GPU's recorded results and against exact arithmetic.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
-use std::io::BufReader;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use clcgen::internals::harness::host::Options;
 use fastrand::Rng;
 use rustc_apfloat::{Float, Round};
 
 use super::operation::{Format, NARROWINGS, OPERATIONS, Operation};
-use super::profile;
 use super::reference::{combinations, exact_fma};
-use crate::support::{Function, Functions, PROGRAM, library, portable, repository, tuned};
+use crate::compiler::FLUSH;
+use crate::device::half_recordings;
+use crate::support::{Compiler, Function, Functions, PROGRAM, library, portable, tuned};
 use crate::switches::is_exhaustive;
 
 struct Build {
-    name: &'static str,
+    name: String,
     functions: Functions,
-    /// In a flushing kernel, f32 forms owe their exactness to instructions that the host cannot run.
+    /// In a flushing kernel, a portable f32 body cannot keep subnormals.
     has_exact_f32: bool,
-    /// Where an f16 form is LLVM's generic operation, the host gives a CPU's NaN in place of the instruction's.
-    has_exact_f16_nan: bool,
 }
 
 /// The portable bodies, plain and in a flushing kernel, and the variants that the oldest and a newer GPU use.
 static BUILDS: LazyLock<[Build; 4]> = LazyLock::new(|| {
-    let optimised = Options { optimise: true, fuse: true, flush: false };
     [
-        ("portable", portable(), Options::default()),
-        ("portable, flushing", portable(), Options { flush: true, ..optimised }),
-        ("sm_50", profile(22, 50, false), optimised),
-        ("sm_86", profile(22, 86, false), Options::default()),
+        Compiler::new(portable()),
+        Compiler::new(portable()).with("-ffp-contract=fast").with(FLUSH),
+        Compiler::new(tuned(50)).with("-ffp-contract=fast"),
+        Compiler::new(tuned(86)),
     ]
-    .map(|(name, profile, options)| {
-        let functions = Functions::load(&profile, &["nvvm", "fma"], options, |overload| overload.lanes <= 2);
-        Build { name, functions, has_exact_f32: !options.flush, has_exact_f16_nan: profile.sm < 53 }
+    .map(|compiler| Build {
+        name: compiler.to_string(),
+        functions: Functions::load(&compiler, &["nvvm", "fma"], |overload| overload.lanes <= 2),
+        has_exact_f32: !compiler.flags.contains(&FLUSH),
     })
 });
 
@@ -61,8 +57,8 @@ fn compare(build: &Build, function: &Function<'_>, operation: &Operation, cases:
         results = results.iter().flat_map(|word| [word & 0xFFFF, word >> 16]).collect();
     }
     // OpenCL's own functions may give any NaN.
-    let any_nan = !function.overload.name.starts_with("nvvm_") || (format == Format::F16 && !build.has_exact_f16_nan);
-    let place = build.name;
+    let any_nan = !function.overload.name.starts_with("nvvm_");
+    let place = &build.name;
     assert_eq!(results.len(), cases.len() * lanes);
     for (at, &found) in results.iter().enumerate() {
         let case = case(at / lanes, at % lanes);
@@ -102,19 +98,7 @@ fn the_library_has_every_name_and_no_other() {
 
 #[test]
 fn every_recorded_row_is_reproduced() {
-    let mut bytes = Vec::new();
-    let mut file = BufReader::new(File::open(repository("tests/recorded/half.tsv.xz")).unwrap());
-    lzma_rs::xz_decompress(&mut file, &mut bytes).unwrap();
-    let text = String::from_utf8(bytes).unwrap();
-    let mut recorded: HashMap<&str, (Vec<Vec<u64>>, Vec<u64>)> = HashMap::new();
-    for line in text.lines().skip(1) {
-        let (instruction, numbers) = line.split_once('\t').unwrap();
-        let mut words: Vec<_> = numbers.split_whitespace().map(|hex| u64::from_str_radix(hex, 16).unwrap()).collect();
-        let (cases, results) = recorded.entry(instruction).or_default();
-        results.extend(words.pop());
-        cases.push(words);
-    }
-    assert_eq!(recorded.values().map(|(cases, _)| cases.len()).sum::<usize>(), 73_720);
+    let recorded = half_recordings();
     for (instruction, (cases, results)) in &recorded {
         let operation = OPERATIONS.iter().find(|operation| operation.instruction() == *instruction).unwrap();
         check_against(operation, cases, results);

@@ -16,6 +16,10 @@ const ERRATA: [(&str, &[f32], f32); 6] = [
 
 /// Corrects the first output of a test, which is the builtin's result. `lgamma` covers `lgamma_r`.
 pub fn correct(test: &mut Test) {
+    // These kernels copy eight elements out of a buffer of seven.
+    if ["vload3_local_offset", "vload3_private_offset"].contains(&test.kernel.as_str()) {
+        test.arguments.iter_mut().filter_map(|argument| argument.input.as_mut()).for_each(|input| input.push(0));
+    }
     let family = test.name.split([' ', '_']).next();
     let Some(&(_, wrong_at, right)) = ERRATA.iter().find(|erratum| Some(erratum.0) == family) else { return };
     let Some((result, others)) = test.arguments.split_first_mut() else { return };

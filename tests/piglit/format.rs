@@ -19,10 +19,18 @@ pub struct Test {
     pub arguments: Vec<Argument>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Passing {
+    Value,
+    Buffer,
+    Local,
+}
+
 #[derive(Debug)]
 pub struct Argument {
     pub element: Element,
     pub lanes: usize,
+    pub passing: Passing,
     /// The bits of each value before the launch and after it, without the padding of 3-vectors.
     pub input: Option<Vec<u64>>,
     pub output: Option<(Vec<u64>, Tolerance)>,
@@ -76,6 +84,11 @@ fn test<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Test> {
 fn argument(text: &str, is_output: bool, arguments: &mut BTreeMap<usize, Argument>) -> Result<()> {
     static TYPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^([a-z]+)(\d+)?(?:\[(\d+)\])?$").unwrap());
     let words: Vec<&str> = text.split_whitespace().collect();
+    let passing = match words[..] {
+        [_, "buffer", _, "NULL"] => Passing::Local,
+        [_, "buffer", ..] => Passing::Buffer,
+        _ => Passing::Value,
+    };
     let (index, ty, rest) = match &words[..] {
         [index, "buffer", ty, rest @ ..] => (index, ty, rest),
         [index, ty, rest @ ..] if !is_output => (index, ty, rest),
@@ -95,7 +108,7 @@ fn argument(text: &str, is_output: bool, arguments: &mut BTreeMap<usize, Argumen
         _ => words.iter().map(|word| element.parse(word)).collect::<Result<_>>()?,
     };
     ensure!(values.len() == count, "{} values for {count} elements", values.len());
-    let blank = Argument { element, lanes, input: None, output: None };
+    let blank = Argument { element, lanes, passing, input: None, output: None };
     let argument = arguments.entry(index.parse()?).or_insert(blank);
     if is_output {
         argument.output = Some((values, tolerance));

@@ -1,4 +1,4 @@
-//! Runs piglit's tests of the OpenCL C builtins on the host, from where Debian's `piglit` package installs them or from
+//! Runs piglit's tests of the OpenCL C builtins, from where Debian's `piglit` package installs them or from
 //! the folder that CLCGEN_PIGLIT names. A test that cannot be read, linked or launched fails: none is skipped.
 
 mod errata;
@@ -10,17 +10,15 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use clcgen::internals::harness::host::Module;
-use clcgen::internals::profile::Profile;
+use clcgen::internals::device::{self, Module, Range};
 use walkdir::WalkDir;
 
-use crate::support::{portable, tuned};
-use format::{Argument, Test};
+use crate::support::{Compiler, portable, tuned};
+use crate::switches::is_exhaustive;
+use format::{Argument, Passing, Test};
 
 /// How many files are compiled together.
 const BATCH: usize = 50;
-/// Follows every buffer, and must survive the kernel.
-const GUARD: [u8; 128] = [0xC3; 128];
 
 struct File {
     name: String,
@@ -54,11 +52,10 @@ impl Argument {
         for (at, value) in values.iter().enumerate() {
             bytes[self.offset(at)..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         }
-        [&bytes[..], &GUARD].concat()
+        bytes
     }
 
     fn check(&self, bytes: &[u8]) -> Result<()> {
-        ensure!(bytes.ends_with(&GUARD), "written past its end");
         let Some((values, tolerance)) = &self.output else { return Ok(()) };
         for (at, &expected) in values.iter().enumerate() {
             let got = bytes[self.offset(at)..][..self.element.size()].iter();
@@ -73,21 +70,27 @@ impl Argument {
 
 fn launch(module: &Module, file: usize, test: &Test) -> Result<()> {
     let mut buffers: Vec<Vec<u8>> = test.arguments.iter().map(Argument::buffer).collect();
-    let mut slices: Vec<&mut [u8]> = buffers.iter_mut().map(Vec::as_mut_slice).collect();
-    module.launch(
-        &kernels::name(&test.kernel, file),
-        [test.items / test.group, 1, 1],
-        [test.group, 1, 1],
-        &mut slices,
-    )?;
+    let mut arguments: Vec<_> = (test.arguments.iter().zip(&mut buffers))
+        .map(
+            |(argument, bytes)| {
+                match argument.passing {
+            Passing::Value => device::Argument::Value(bytes),
+            Passing::Buffer => device::Argument::Buffer(bytes),
+            Passing::Local => device::Argument::Local(bytes.len() as u32),
+        }
+            },
+        )
+        .collect();
+    let range = Range::plain([test.items / test.group, 1, 1], [test.group, 1, 1]);
+    module.launch(&kernels::name(&test.kernel, file), range, &mut arguments)?;
     let mut results = test.arguments.iter().zip(&buffers).enumerate();
     results.try_for_each(|(at, (argument, bytes))| argument.check(bytes).with_context(|| format!("argument {at}")))
 }
 
 /// A line for each test that fails, and for each file that does not build.
-fn failures(profile: &Profile, files: &[File]) -> Vec<String> {
+fn failures(compiler: &Compiler, files: &[File]) -> Vec<String> {
     let sources: Vec<&str> = files.iter().map(|file| file.source.as_str()).collect();
-    match (kernels::load(profile, &sources), files) {
+    match (kernels::load(compiler, &sources), files) {
         (Ok(module), _) => {
             let tests = files.iter().enumerate().flat_map(|(at, file)| file.tests.iter().map(move |test| (at, test)));
             let failure = |(at, test): (usize, &Test)| {
@@ -96,7 +99,7 @@ fn failures(profile: &Profile, files: &[File]) -> Vec<String> {
             tests.filter_map(failure).collect()
         }
         (Err(error), [file]) => vec![format!("{}: all {} tests: {error:#}", file.name, file.tests.len())],
-        (Err(_), _) => files.chunks(files.len().div_ceil(2)).flat_map(|half| failures(profile, half)).collect(),
+        (Err(_), _) => files.chunks(files.len().div_ceil(2)).flat_map(|half| failures(compiler, half)).collect(),
     }
 }
 
@@ -110,10 +113,10 @@ fn passes(folder: &str, least: usize) {
     let files: Vec<File> = paths.map(|path| File::read(&path).unwrap()).collect();
     let count: usize = files.iter().map(|file| file.tests.len()).sum();
     assert!(count >= least, "{} has only {count} tests", folder.display());
-    for (name, profile) in [("sm_90", tuned(90)), ("portable", portable())] {
-        let failed: Vec<String> = files.chunks(BATCH).flat_map(|batch| failures(&profile, batch)).collect();
-        assert!(failed.is_empty(), "{name}, of {count} tests:\n{}", failed.join("\n"));
-        println!("{name}: {count} passed in {}", folder.display());
+    for compiler in [tuned(90)].into_iter().chain(is_exhaustive().then(portable)).map(Compiler::new) {
+        let failed: Vec<String> = files.chunks(BATCH).flat_map(|batch| failures(&compiler, batch)).collect();
+        assert!(failed.is_empty(), "{compiler}, of {count} tests:\n{}", failed.join("\n"));
+        println!("{compiler}: {count} passed in {}", folder.display());
     }
 }
 
@@ -164,11 +167,11 @@ fn each_kind_of_fault_fails() {
         ("out[0] = abs(x); out[1] = out[2] = 2;", None),
         ("out[0] = x; out[1] = out[2] = 2;", Some("value 0 is -2, not 2")),
         ("out[0] = out[1] = 2;", Some("value 2 is -3, not 2")),
-        ("out[0] = out[1] = out[2] = out[4] = 2;", Some("written past its end")),
+        ("out[0] = out[1] = out[2] = out[4] = 2;", Some("out-of-bounds write")),
         ("int missing(void); out[0] = missing();", Some("unresolved")),
     ];
     let file = |body| File::new(body, format!("{header} kernel void k(global int *out, int x) {{ {body} }}")).unwrap();
-    let failed = failures(&portable(), &cases.map(|(body, _)| file(body)));
+    let failed = failures(&Compiler::new(tuned(90)), &cases.map(|(body, _)| file(body)));
     assert_eq!(failed.len(), cases.len() - 1, "{failed:#?}");
     for (line, (body, reason)) in failed.iter().zip(&cases[1..]) {
         assert!(line.starts_with(body) && line.contains(reason.unwrap()), "{line}");

@@ -1,49 +1,36 @@
-//! Compiles a builtin for the host in each way that can change its results.
+//! Compiles a builtin in each way that can change its results, and runs the PTX on the simulated device.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result};
-use clcgen::internals::expand::OverloadId;
-use clcgen::internals::harness::host::{Host, Module, Options};
-use clcgen::internals::harness::probe::{Buffer, Probe, Runner};
-use clcgen::internals::library::Library;
-use clcgen::internals::lower::Program;
-use clcgen::internals::profile::Profile;
-use clcgen::internals::toolchain::Llvm;
-use clcgen::internals::toolchain::process::run_text;
+use anyhow::Result;
+use clcgen::internals::device::{Argument, Module, Range};
+use clcgen::internals::types::{Type, joined};
 use rayon::prelude::*;
 use regex::Regex;
 
-use crate::format::Format;
+use crate::compiler::{Compiler, FLUSH, PROGRAM, portable, tuned};
 use crate::inputs::Columns;
 use crate::subject::Subject;
 
-/// The width that all 2^32 floats go through, since a call for each would take longer than the function.
-const WIDE: usize = 8;
+const FUSE: &str = "-ffp-contract=fast";
 
-/// What a pointer points at before the call, which no result is likely to be.
-const UNWRITTEN: u32 = 0x1234;
-
-struct Setting {
-    label: &'static str,
-    sm: u32,
-    portable: bool,
-    ftz: bool,
-    /// Whether the kernel flushes subnormals.
-    flush: bool,
+/// The builds whose worst error is recorded. Those that flush come last.
+pub fn strict() -> Vec<Compiler> {
+    let mut ftz = tuned(90);
+    ftz.ftz = true;
+    let usual = [tuned(90), tuned(50), portable(), ftz].map(Compiler::new);
+    let all = usual.into_iter().chain([Compiler::new(tuned(90)).with(FLUSH)]);
+    all.flat_map(|compiler| [compiler.clone(), compiler.with(FUSE)]).collect()
 }
 
-const TUNED: Setting = Setting { label: "sm_90", sm: 90, portable: false, ftz: false, flush: false };
-
-/// Those that flush come last.
-const SETTINGS: [Setting; 5] = [
-    TUNED,
-    Setting { label: "sm_50", sm: 50, ..TUNED },
-    Setting { label: "--portable", sm: 50, portable: true, ..TUNED },
-    Setting { label: "--ftz", ftz: true, flush: true, ..TUNED },
-    Setting { label: "flushing kernel", flush: true, ..TUNED },
-];
+/// The builds that need only keep the limit, and only for finite values. Older LLVMs apply these flags to the library.
+pub fn relaxed() -> Vec<Compiler> {
+    let flagged = [(14, 80, "-cl-fast-relaxed-math"), (19, 90, "-ffast-math"), (22, 90, "-ffast-math")];
+    let flagged = flagged.map(|(llvm, sm, flag)| Compiler::new(tuned(sm)).on_llvm(llvm).with(flag));
+    let mistaken = [50, 90].map(|sm| Compiler { mistakes_nan: true, ..Compiler::new(tuned(sm)) });
+    flagged.into_iter().chain(mistaken).collect()
+}
 
 pub struct Build {
     pub label: String,
@@ -51,123 +38,119 @@ pub struct Build {
     /// Whether it is the default library in a kernel that keeps subnormals.
     pub tuned: bool,
     module: Arc<Module>,
-    probe: Probe,
+    kernel: String,
+    /// The bytes of each argument, and of each result.
+    argument_sizes: Vec<usize>,
+    result_sizes: Vec<usize>,
 }
 
-/// For each subject, a build for each setting that gives it different code. They share modules, which compile quicker.
-pub fn all(program: &Program, subjects: &[&Subject], every_float: bool) -> Result<Vec<Vec<Build>>> {
-    let host = Host::new(Llvm::find(None, None)?, Some("tests/recorded".into()))?;
-    let (mut seen, mut jobs) = (HashSet::new(), Vec::new());
-    for setting in &SETTINGS {
-        let mut profile = Profile::default();
-        (profile.sm, profile.portable, profile.ftz) = (setting.sm, setting.portable, setting.ftz);
-        let (library, mut members) = (host.library(program, &profile)?, Vec::new());
-        for (at, subject) in subjects.iter().enumerate() {
-            let lanes =
-                if every_float && subject.is_enumerable() && subject.format == Format::F32 { WIDE as u8 } else { 1 };
-            let form = program.catalog.form(subject.instance, lanes).context("a math builtin has vector forms")?;
-            let text = host.probed(&library, &[form])?.0;
-            let code: String = text.lines().filter(|line| !line.starts_with(';')).collect();
-            // A kernel flushes only floats, where the host's mode would flush doubles too.
-            if seen.insert((code, setting.flush && subject.format != Format::F64)) {
-                members.push((at, form));
-            }
-        }
-        jobs.push((setting, library, members));
-    }
-    let compiled = jobs.par_iter().map(|(setting, library, members)| compile(&host, setting, library, members));
-    let mut builds: Vec<Vec<Build>> = subjects.iter().map(|_| Vec::new()).collect();
-    for (at, build) in compiled.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-        builds[at].push(build);
-    }
-    Ok(builds)
+/// The types of the arguments, and of the results.
+fn types(subject: &Subject) -> (Vec<&'static Type>, Vec<&'static Type>) {
+    let instance = &PROGRAM.catalog.instances[subject.instance];
+    let params = || instance.params.iter().map(|param| &param.ty);
+    let stored = params().filter_map(Type::as_pointer).map(|pointer| &pointer.to);
+    (params().filter(|ty| ty.as_pointer().is_none()).collect(), [&instance.result].into_iter().chain(stored).collect())
 }
 
-/// The position of a subject, and the entry point that stands for it.
-type Member = (usize, OverloadId);
-
-fn compile(host: &Host, setting: &Setting, library: &Library<'_>, members: &[Member]) -> Result<Vec<(usize, Build)>> {
-    let (mut builds, mut members) = (Vec::new(), members.to_vec());
-    for fuse in [false, true] {
-        if members.is_empty() {
-            break;
-        }
-        let (text, probes) = host.probed(library, &members.iter().map(|member| member.1).collect::<Vec<_>>())?;
-        let module = Arc::new(host.load(&text, Options { optimise: true, fuse, flush: setting.flush })?);
-        let fusable = if fuse { HashSet::new() } else { fusable(host, &text)? };
-        for (member, probe) in std::mem::take(&mut members).into_iter().zip(probes) {
-            members.extend(fusable.contains(&probe.symbol).then_some(member));
-            let label = format!("{}{}", setting.label, if fuse { ", fused" } else { "" });
-            let (flushes, tuned) = (setting.flush, !setting.flush && !setting.portable);
-            builds.push((member.0, Build { label, flushes, tuned, module: module.clone(), probe }));
-        }
-    }
-    Ok(builds)
+fn kernel_name(subject: &Subject) -> String {
+    format!("sweep{}", subject.instance)
 }
 
-/// The functions in which, or in whose callees, a product feeds a sum once the code is inlined.
-fn fusable(host: &Host, text: &str) -> Result<HashSet<String>> {
-    let optimised = run_text(host.llvm.tool("opt")?.args(["-passes=default<O1>", "-S"]), text.as_bytes())?;
-    let definition = Regex::new(r"(?ms)^define [^@]*@([\w.]+)(.*?)^\}")?;
-    let operation = Regex::new(r"(%[\w.]+) = (fmul|fneg|fadd|fsub|shufflevector|extractelement) (.*)")?;
-    let fuses = |body: &str| {
-        let mut products = HashSet::new();
-        operation.captures_iter(body).any(|found| {
-            let (_, [result, opcode, operands]) = found.extract();
-            let takes_product = operands.split([' ', ',']).any(|word| products.contains(word));
-            if opcode == "fmul" || takes_product {
-                products.insert(result);
-            }
-            takes_product && ["fadd", "fsub"].contains(&opcode)
-        })
+/// One work-item makes all the calls. What a pointer points at starts as a value that no result is likely to be.
+fn kernel(subject: &Subject) -> String {
+    let (arguments, results) = types(subject);
+    let buffers = |name: &str, types: &[&Type]| {
+        joined(types.iter().enumerate().map(|(at, ty)| format!("global {} *{name}{at}", ty.c_name())))
     };
-    let functions: Vec<[&str; 2]> = definition.captures_iter(&optimised).map(|found| found.extract().1).collect();
-    let mut pending: Vec<&str> = functions.iter().filter(|[_, body]| fuses(body)).map(|[name, _]| *name).collect();
-    let mut found = HashSet::new();
-    while let Some(name) = pending.pop() {
-        if found.insert(name.to_owned()) {
-            let call = format!("@{name}(");
-            pending.extend(functions.iter().filter(|[_, body]| body.contains(&call)).map(|[caller, _]| *caller));
+    let passed = joined((0..arguments.len()).map(|at| format!("in{at}[i]")));
+    let name = &subject.reference.name;
+    let body = match results.get(1) {
+        Some(ty) => format!("{} stored = 1234; out0[i] = {name}({passed}, &stored); out1[i] = stored;", ty.c_name()),
+        None => format!("out0[i] = {name}({passed});"),
+    };
+    format!(
+        "kernel void {}(uint count, {}, {}) {{\n#pragma unroll 1\nfor (uint i = 0; i < count; i++) {{ {body} }} }}\n",
+        kernel_name(subject),
+        buffers("in", &arguments),
+        buffers("out", &results)
+    )
+}
+
+/// The instructions of each function, without what differs between two builds that compute alike.
+fn bodies(ptx: &str) -> HashMap<&str, String> {
+    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?ms)^[^\n]*\.(?:entry|func)\s+(?:\([^)]*\)\s*)?(\w+)\([^;{]*^\{(.*?)^\}").unwrap()
+    });
+    static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"//.*|BB\d+_|depot\d+|\.rn\b").unwrap());
+    let functions = FUNCTION.captures_iter(ptx).map(|found| found.extract().1);
+    functions.map(|[name, body]| (name, INCIDENTAL.replace_all(body, "").into_owned())).collect()
+}
+
+/// A function's instructions, and those of all that it calls.
+fn code(bodies: &HashMap<&str, String>, name: &str) -> String {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"call(?:\.uni)?\s+(?:\(\w+\),\s*)?(\w+)").unwrap());
+    CALL.captures_iter(&bodies[name]).fold(bodies[name].clone(), |all, call| all + &code(bodies, &call[1]))
+}
+
+/// For each subject, a build for each compiler that gives it different code. They share modules, which load quicker.
+pub fn all(compilers: &[Compiler], subjects: &[&Subject]) -> Result<Vec<Vec<Build>>> {
+    let source = |members: &[usize]| members.iter().map(|&at| kernel(subjects[at])).collect::<String>();
+    let everyone: Vec<usize> = (0..subjects.len()).collect();
+    let texts: Vec<_> = compilers.par_iter().map(|compiler| compiler.ptx(&source(&everyone))).collect::<Result<_>>()?;
+    let mut seen = HashSet::new();
+    let mut with_new_code = |ptx: &String| {
+        let bodies = bodies(ptx);
+        everyone.iter().copied().filter(|&at| seen.insert(code(&bodies, &kernel_name(subjects[at])))).collect()
+    };
+    let members: Vec<Vec<usize>> = texts.iter().map(&mut with_new_code).collect();
+    let load = |(compiler, members): (&Compiler, &Vec<usize>)| compiler.load(&source(members)).map(Arc::new);
+    let modules: Vec<_> = compilers.par_iter().zip(&members).map(load).collect::<Result<_>>()?;
+
+    let mut builds: Vec<Vec<Build>> = subjects.iter().map(|_| Vec::new()).collect();
+    for ((compiler, members), module) in compilers.iter().zip(members).zip(modules) {
+        let flushes = compiler.profile.ftz || compiler.flags.contains(&FLUSH);
+        for at in members {
+            let (arguments, results) = types(subjects[at]);
+            builds[at].push(Build {
+                label: compiler.to_string(),
+                flushes,
+                tuned: !flushes && !compiler.profile.portable,
+                module: module.clone(),
+                kernel: kernel_name(subjects[at]),
+                argument_sizes: arguments.into_iter().map(Type::size).collect(),
+                result_sizes: results.into_iter().map(Type::size).collect(),
+            });
         }
     }
-    Ok(found)
+    Ok(builds)
 }
 
 impl Build {
+    fn launch(&self, calls: usize, inputs: &[Vec<u8>]) -> Vec<Vec<u8>> {
+        let mut outputs: Vec<_> = self.result_sizes.iter().map(|size| vec![0xA5; size * calls]).collect();
+        let count = (calls as u32).to_le_bytes();
+        let mut arguments = vec![Argument::Value(&count)];
+        arguments.extend(inputs.iter().map(|bytes| Argument::Input(bytes)));
+        arguments.extend(outputs.iter_mut().map(|bytes| Argument::Buffer(bytes)));
+        let outcome = self.module.launch(&self.kernel, Range::plain([1; 3], [1; 3]), &mut arguments);
+        outcome.unwrap_or_else(|error| panic!("{}: {error:#}", self.label));
+        outputs
+    }
+
     pub fn run(&self, inputs: &Columns) -> Columns {
-        let (calls, lanes) = (inputs[0].len(), usize::from(self.probe.inputs.fields[0].lanes));
-        let (given, taken) = (self.probe.inputs.fields.len(), self.probe.outputs.fields.len());
-        // The lanes of a vector form are consecutive calls.
-        let place = |fields: usize, field: usize, call: usize| (call / lanes * fields + field) * lanes + call % lanes;
-        let mut rows = vec![UNWRITTEN.into(); calls.next_multiple_of(lanes) * given];
-        for (at, column) in inputs.iter().enumerate() {
-            column.iter().enumerate().for_each(|(call, &word)| rows[place(given, at, call)] = word);
-        }
-        let rows = self.expect(self.module.call(&self.probe, &rows));
-        (0..taken).map(|at| (0..calls).map(|call| rows[place(taken, at, call)]).collect()).collect()
+        let pack = |(column, &size): (&Vec<u64>, &usize)| {
+            column.iter().flat_map(|word| word.to_le_bytes().into_iter().take(size)).collect()
+        };
+        let outputs =
+            self.launch(inputs[0].len(), &inputs.iter().zip(&self.argument_sizes).map(pack).collect::<Vec<_>>());
+        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+        outputs.iter().zip(&self.result_sizes).map(|(bytes, &size)| bytes.chunks(size).map(word).collect()).collect()
     }
 
-    /// The same, more quickly, for the vector form of a function whose argument and results are all 32-bit.
-    pub fn run_wide(&self, inputs: &[u32]) -> Vec<Vec<u32>> {
-        let (given, taken) = (self.probe.inputs.fields.len(), self.probe.outputs.fields.len());
-        let vectors = inputs.as_chunks::<WIDE>().0;
-        let (mut rows, mut results) = (Buffer::new(4 * given * inputs.len()), Buffer::new(4 * taken * inputs.len()));
-        for (row, vector) in fields(&mut rows).chunks_exact_mut(given).zip(vectors) {
-            row[0] = vector.map(u32::to_ne_bytes);
-            row[1..].fill([UNWRITTEN.to_ne_bytes(); WIDE]);
-        }
-        self.expect(self.module.run(&self.probe, vectors.len(), [1; 3], results.bytes(), rows.bytes()));
-        let results = fields(&mut results);
-        let column = |at: usize| results.chunks_exact(taken).map(|row| row[at].map(u32::from_ne_bytes)).collect();
-        (0..taken).map(column).map(Vec::into_flattened).collect()
+    /// The same, more quickly, for a function whose argument and results are all 32-bit.
+    pub fn run_words(&self, inputs: &[u32]) -> Vec<Vec<u32>> {
+        let bytes = inputs.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened();
+        let words = |bytes: &Vec<u8>| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        self.launch(inputs.len(), &[bytes]).iter().map(words).collect()
     }
-
-    fn expect<T>(&self, outcome: Result<T>) -> T {
-        outcome.unwrap_or_else(|error| panic!("{} ({}): {error:#}", self.probe.symbol, self.label))
-    }
-}
-
-/// A buffer as the vectors that it holds.
-fn fields(buffer: &mut Buffer) -> &mut [[[u8; 4]; WIDE]] {
-    buffer.bytes().as_chunks_mut().0.as_chunks_mut().0
 }

@@ -10,7 +10,15 @@ use crate::subject::Kind;
 /// The error of a result that no limit excuses.
 pub const WRONG: f64 = f64::INFINITY;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    Strict,
+    /// Of a kernel that promises finite values, and takes either zero for the other.
+    Relaxed,
+}
+
 pub struct Judge<'a> {
+    pub rules: Rules,
     pub reference: &'a Reference,
     pub results: &'a [Kind],
     /// Whether only the correctly rounded result will do.
@@ -29,7 +37,15 @@ struct Licence {
 impl Judge<'_> {
     /// The error in ulp of the worst of a call's results, under the reading of the rules that is kindest to it.
     pub fn error(&self, at: Point, got: &[f64], flushing: bool) -> f64 {
-        let flushing = (flushing || self.reference.flushes) && at.format == Format::F32;
+        let is_outside = |value: f64| !at.format.round(value).is_finite();
+        let floats = self.reference.outputs.iter().zip(self.results).filter(|(_, kind)| **kind == Kind::Float);
+        if self.rules == Rules::Relaxed
+            && (at.arguments().iter().any(|&x| !x.is_finite() || x == 0.0 && x.is_sign_negative())
+                || floats.map(|(output, _)| (output.value)(at)).any(is_outside))
+        {
+            return 0.0;
+        }
+        let flushing = (flushing || self.reference.flushes) && at.format != Format::F64;
         let mut least = self.error_at(at, got, Licence { flush_result: flushing, flushed_operand: false });
         if !flushing || !at.arguments().iter().any(|&value| at.format.is_subnormal(value)) {
             return least;
@@ -77,7 +93,10 @@ impl Judge<'_> {
         if flushed && format.is_subnormal(want) || close {
             return 0.0;
         }
-        let either_zero = self.reference.unsigned_zero || licence.flushed_operand || flushed && want != 0.0;
+        let either_zero = self.reference.unsigned_zero
+            || self.rules == Rules::Relaxed
+            || licence.flushed_operand
+            || flushed && want != 0.0;
         if got == 0.0 && got.is_sign_negative() != want.is_sign_negative() && !either_zero {
             return WRONG;
         }
@@ -142,7 +161,7 @@ pub fn check_known_cases(references: &[Reference]) -> anyhow::Result<()> {
     ];
     for (name, format, x, got, flushing, expected) in cases {
         let reference = references.iter().find(|reference| reference.name == name).expect("it is listed");
-        let judge = Judge { reference, results: &[Kind::Float], exact: false, absolute: 0.0 };
+        let judge = Judge { rules: Rules::Strict, reference, results: &[Kind::Float], exact: false, absolute: 0.0 };
         let error = judge.error(Point::new([x, 1.0, 1.0], format), &[got], flushing);
         let agrees = error == expected || (error - expected).abs() < 1e-9;
         anyhow::ensure!(agrees, "the judge finds {error} ulp, not {expected}, in {name}({x}) = {got}");

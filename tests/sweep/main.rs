@@ -1,6 +1,8 @@
-//! The accuracy sweep: runs each math builtin on the host and compares it with a reference. See docs/accuracy.md.
+//! The accuracy sweep: runs each math builtin on the simulated device and compares it with a reference. See docs/accuracy.md.
 
 mod builds;
+#[path = "../compiler.rs"]
+mod compiler;
 mod format;
 mod inputs;
 mod judge;
@@ -13,16 +15,16 @@ mod subject;
 #[path = "../switches.rs"]
 mod switches;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use clap::Parser;
-use clcgen::internals::pipeline;
 use wildmatch::WildMatch;
 
 use builds::Build;
+use compiler::PROGRAM;
 use format::Format;
+use judge::Rules;
 use measure::{Depth, QUICK_SAMPLE, Worst, measure};
 use record::figure;
 use subject::Subject;
@@ -100,9 +102,8 @@ fn run(options: &Options) -> Result<()> {
         println!("the sweep is filtered out; --only NAME chooses builtins");
         return Ok(());
     }
-    let program = pipeline::load(Some(Path::new("specs")), &[])?;
     let references = references::all();
-    let subjects = subject::all(&program.catalog, &references)?;
+    let subjects = subject::all(&PROGRAM.catalog, &references)?;
     if options.table {
         return record::write_page(&subjects);
     }
@@ -116,14 +117,15 @@ fn run(options: &Options) -> Result<()> {
     let mut chosen: Vec<&Subject> = subjects.iter().filter(wanted).collect();
     ensure!(!chosen.is_empty(), "none of those builtins has that type");
     chosen.sort_by_key(|subject| (subject.declaration, subject.format));
-    let builds = builds::all(&program, &chosen, !matches!(options.depth(), Depth::Sample(_)))?;
-    let built: Vec<_> = chosen.into_iter().zip(builds).collect();
+    let (strict, relaxed) = (builds::all(&builds::strict(), &chosen)?, builds::all(&builds::relaxed(), &chosen)?);
+    let built = chosen.into_iter().zip(strict).zip(relaxed);
+    let built: Vec<_> = built.map(|((subject, strict), relaxed)| Built { subject, strict, relaxed }).collect();
 
     let mut failures = Vec::new();
-    for sharing in built.chunk_by(|a, b| a.0.shares_record_with(b.0)) {
-        let first = sharing[0].0;
+    for sharing in built.chunk_by(|a, b| a.subject.shares_record_with(b.subject)) {
+        let first = sharing[0].subject;
         let outcome = sweep_all(options, sharing).and_then(|worst| match first.accuracy {
-            Some(_) if options.record => record::write_spec(&program.catalog, first, &worst),
+            Some(_) if options.record => record::write_spec(&PROGRAM.catalog, first, &worst),
             _ => check_record(first, &worst),
         });
         if let Err(error) = outcome {
@@ -141,31 +143,38 @@ fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn sweep_all(options: &Options, subjects: &[(&Subject, Vec<Build>)]) -> Result<Worst> {
+struct Built<'a> {
+    subject: &'a Subject,
+    strict: Vec<Build>,
+    relaxed: Vec<Build>,
+}
+
+fn sweep_all(options: &Options, subjects: &[Built<'_>]) -> Result<Worst> {
     let mut overall = Worst::default();
-    for (subject, builds) in subjects {
+    for Built { subject, strict, relaxed } in subjects {
         subject.check_claim()?;
-        let (worst, calls) = measure(subject, builds, options.depth());
+        let (worst, calls) = measure(subject, strict, options.depth(), Rules::Strict);
         let (title, at) = (subject.title(), subject.show(&worst.arguments));
         let place = if worst.error > 0.0 { format!("  at {at} ({})", worst.build) } else { String::new() };
         let (error, limit) = (figure(worst.error), subject.limit());
-        println!("{title:22} {error:7.2} of {limit:<4} {calls:>10} calls, {} builds{place}", builds.len());
-        if worst.error > limit {
-            let show = |values: &[f64]| {
-                subject.results.iter().zip(values).map(|(kind, &value)| kind.show(value)).collect::<Vec<_>>().join(", ")
-            };
-            bail!(
-                "{}({at}) gave {}, and the reference {}",
-                subject.reference.name,
-                show(&worst.results),
-                show(&worst.expected)
-            );
-        }
+        println!("{title:22} {error:7.2} of {limit:<4} {calls:>10} calls, {} builds{place}", strict.len());
+        check_limit(subject, &worst)?;
+        check_limit(subject, &measure(subject, relaxed, options.depth().sampled(), Rules::Relaxed).0)?;
         if worst.error > overall.error {
             overall = worst;
         }
     }
     Ok(overall)
+}
+
+fn check_limit(subject: &Subject, worst: &Worst) -> Result<()> {
+    let show = |values: &[f64]| {
+        subject.results.iter().zip(values).map(|(kind, &value)| kind.show(value)).collect::<Vec<_>>().join(", ")
+    };
+    let (name, at) = (&subject.reference.name, subject.show(&worst.arguments));
+    let (results, expected, build) = (show(&worst.results), show(&worst.expected), &worst.build);
+    ensure!(worst.error <= subject.limit(), "{name}({at}) gave {results} with {build}, and the reference {expected}");
+    Ok(())
 }
 
 /// Every sweep tries the recorded worst case, so it must find the recorded error: no more and no less.

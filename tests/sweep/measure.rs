@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::builds::Build;
 use crate::format::Format;
 use crate::inputs::{self, BATCH, Columns};
-use crate::judge::Judge;
+use crate::judge::{Judge, Rules};
 use crate::references::{Output, Point};
 use crate::sieve;
 use crate::subject::{Kind, Subject};
@@ -42,9 +42,16 @@ pub enum Depth {
     EveryBuild,
 }
 
+impl Depth {
+    /// The largest sample that is no deeper.
+    pub fn sampled(self) -> Self {
+        if let Self::Sample(_) = self { self } else { Self::Sample(FULL_SAMPLE / 10) }
+    }
+}
+
 /// The worst call, and how many were tried. It stops early once a result is wrong outright.
-pub fn measure(subject: &Subject, builds: &[Build], depth: Depth) -> (Worst, u64) {
-    let sweep = Sweep { subject, worst: Mutex::default() };
+pub fn measure(subject: &Subject, builds: &[Build], depth: Depth, rules: Rules) -> (Worst, u64) {
+    let sweep = Sweep { subject, rules, worst: Mutex::default() };
     let all: Vec<_> = builds.iter().collect();
     let tuned: Vec<_> = builds.iter().filter(|build| build.tuned || depth == Depth::EveryBuild).collect();
     let run = |count: u64, each: &(dyn Fn(u64) + Sync)| {
@@ -72,6 +79,7 @@ pub fn measure(subject: &Subject, builds: &[Build], depth: Depth) -> (Worst, u64
 
 struct Sweep<'a> {
     subject: &'a Subject,
+    rules: Rules,
     worst: Mutex<Worst>,
 }
 
@@ -104,7 +112,7 @@ impl Sweep<'_> {
             return;
         }
         let exact = self.subject.limit() == 0.0;
-        let judge = Judge { reference, results, exact, absolute: self.subject.absolute() };
+        let judge = Judge { reference, results, exact, absolute: self.subject.absolute(), rules: self.rules };
         let rounded: Columns =
             reference.outputs.iter().zip(results).map(|(output, &kind)| self.rounded(output, kind, inputs)).collect();
         let mut so_far = self.so_far();

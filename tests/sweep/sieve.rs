@@ -45,7 +45,7 @@ pub fn suspects(subject: &Subject, builds: &[&Build], batch: u64, so_far: f64) -
         return vec![Vec::new()];
     }
     let steps = (so_far - 0.5) as u32;
-    let results: Vec<_> = builds.iter().map(|build| build.run_wide(&inputs)).collect();
+    let results: Vec<_> = builds.iter().map(|build| build.run_words(&inputs)).collect();
     let mut suspects = Vec::new();
     for (at, (output, &kind)) in subject.reference.outputs.iter().zip(&subject.results).enumerate() {
         let (rounded, mut cleared) = (rounded(output, kind, &inputs, point), vec![true; inputs.len()]);

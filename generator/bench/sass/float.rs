@@ -159,6 +159,11 @@ impl Step<'_> {
 
     fn approximate(&self, operand: &Operand) -> Option<u64> {
         let name = self.instruction.modifiers.first()?;
+        if let Some(recorded) = self.memory.approximations.filter(|_| !self.has("F16"))
+            && let Some(word) = recorded(name, self.signed_bits(operand, F32)? as u32)
+        {
+            return Some(word.into());
+        }
         let (name, is_double) = name.strip_suffix("64H").map_or((name.as_str(), false), |name| (name, true));
         let format = if self.has("F16") { F16 } else { F32 };
         let x = if is_double {

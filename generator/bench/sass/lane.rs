@@ -39,7 +39,7 @@ impl Step<'_> {
         let opcode = self.instruction.opcode.as_str();
         let opcode = opcode.strip_prefix('U').unwrap_or(opcode);
         match opcode {
-            "NOP" | "YIELD" | "DEPBAR" => Some(()),
+            "NOP" | "YIELD" | "DEPBAR" | "LDGDEPBAR" => Some(()),
             "MOV" | "R2UR" | "BMOV" | "S2R" | "S2UR" | "CS2R" | "P2R" | "R2P" => self.copy(opcode),
             "LDC" | "LDCU" | "LD" | "LDG" | "LDL" | "LDS" | "ST" | "STG" | "STL" | "STS" => self.access(opcode),
             "VABSDIFF4" | "IDP" | "I2I" | "I2IP" => self.packed(opcode),

@@ -15,6 +15,8 @@ pub struct Memory {
     banks: HashMap<u32, Vec<u8>>,
     buffers: Vec<Vec<u8>>,
     written: HashMap<u64, u8>,
+    /// Gives the bits of a `MUFU` of this name on this word, where the rounded true value will not do.
+    pub approximations: Option<fn(&str, u32) -> Option<u32>>,
 }
 
 impl Memory {

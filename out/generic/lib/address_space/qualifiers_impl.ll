@@ -13,13 +13,14 @@ block.0:
   %.1 = call i1 @__clc_helper_points_to_private_p0kvoid(i8* %p)
   br i1 %.1, label %block.1, label %block.2
 block.1:
+  %.2 = call i8* @__clc_helper_from_generic_private_p0void(i8* %p)
   br label %block.3
 block.2:
-  %.2 = call i8* @__clc_helper_null_pointer_private()
+  %.3 = call i8* @__clc_helper_null_pointer_private()
   br label %block.3
 block.3:
-  %.3 = phi i8* [ %p, %block.1 ], [ %.2, %block.2 ]
-  ret i8* %.3
+  %.4 = phi i8* [ %.2, %block.1 ], [ %.3, %block.2 ]
+  ret i8* %.4
 }
 
 define i8 addrspace(1)* @__clc___to_global_impl_p0void(i8* %p) nounwind readnone alwaysinline {
@@ -27,7 +28,7 @@ block.0:
   %.1 = call i1 @__clc_helper_points_to_global_p0kvoid(i8* %p)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = addrspacecast i8* %p to i8 addrspace(1)*
+  %.2 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %p)
   br label %block.3
 block.2:
   %.3 = call i8 addrspace(1)* @__clc_helper_null_pointer_global()
@@ -42,7 +43,7 @@ block.0:
   %.1 = call i1 @__clc_helper_points_to_local_p0kvoid(i8* %p)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = addrspacecast i8* %p to i8 addrspace(3)*
+  %.2 = call i8 addrspace(3)* @__clc_helper_from_generic_local_p0void(i8* %p)
   br label %block.3
 block.2:
   %.3 = call i8 addrspace(3)* @__clc_helper_null_pointer_local()
@@ -79,6 +80,21 @@ define i1 @__clc_helper_points_to_global_p0kvoid(i8* %p) nounwind readnone alway
 define i1 @__clc_helper_points_to_local_p0kvoid(i8* %p) nounwind readnone alwaysinline {
   %.1 = call i1 @llvm.nvvm.isspacep.shared(i8* %p)
   ret i1 %.1
+}
+
+; The address in that space of a p that points there. For any other p it is unspecified.
+define i8* @__clc_helper_from_generic_private_p0void(i8* %p) nounwind readnone alwaysinline {
+  ret i8* %p
+}
+
+define i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %p) nounwind readnone alwaysinline {
+  %.1 = addrspacecast i8* %p to i8 addrspace(1)*
+  ret i8 addrspace(1)* %.1
+}
+
+define i8 addrspace(3)* @__clc_helper_from_generic_local_p0void(i8* %p) nounwind readnone alwaysinline {
+  %.1 = addrspacecast i8* %p to i8 addrspace(3)*
+  ret i8 addrspace(3)* %.1
 }
 
 ; Whether the optimiser can tell that p points there. It costs nothing at run time, and false is always a safe answer.

@@ -52,27 +52,51 @@ define half @__clc_length_impl_f16(half %p) nounwind readnone alwaysinline {
 }
 
 define half @__clc_length_impl_f16x2(<2 x half> %p) nounwind readnone alwaysinline {
-  %wide.1 = fpext <2 x half> %p to <2 x float>
-  %sum.2 = call float @__clc_dot_impl_f32x2(<2 x float> %wide.1, <2 x float> %wide.1)
-  %.3 = call float @__clc_helper_sqrt_refined_f32(float %sum.2)
-  %.4 = fptrunc float %.3 to half
-  ret half %.4
+  %.1 = extractelement <2 x half> %p, i32 0
+  %.2 = fpext half %.1 to float
+  %.3 = extractelement <2 x half> %p, i32 1
+  %.4 = fpext half %.3 to float
+  %.5 = insertelement <2 x float> undef, float %.2, i32 0
+  %wide.6 = insertelement <2 x float> %.5, float %.4, i32 1
+  %sum.7 = call float @__clc_dot_impl_f32x2(<2 x float> %wide.6, <2 x float> %wide.6)
+  %.8 = call float @__clc_helper_sqrt_refined_f32(float %sum.7)
+  %.9 = fptrunc float %.8 to half
+  ret half %.9
 }
 
 define half @__clc_length_impl_f16x3(<3 x half> %p) nounwind readnone alwaysinline {
-  %wide.1 = fpext <3 x half> %p to <3 x float>
-  %sum.2 = call float @__clc_dot_impl_f32x3(<3 x float> %wide.1, <3 x float> %wide.1)
-  %.3 = call float @__clc_helper_sqrt_refined_f32(float %sum.2)
-  %.4 = fptrunc float %.3 to half
-  ret half %.4
+  %.1 = extractelement <3 x half> %p, i32 0
+  %.2 = fpext half %.1 to float
+  %.3 = extractelement <3 x half> %p, i32 1
+  %.4 = fpext half %.3 to float
+  %.5 = extractelement <3 x half> %p, i32 2
+  %.6 = fpext half %.5 to float
+  %.7 = insertelement <3 x float> undef, float %.2, i32 0
+  %.8 = insertelement <3 x float> %.7, float %.4, i32 1
+  %wide.9 = insertelement <3 x float> %.8, float %.6, i32 2
+  %sum.10 = call float @__clc_dot_impl_f32x3(<3 x float> %wide.9, <3 x float> %wide.9)
+  %.11 = call float @__clc_helper_sqrt_refined_f32(float %sum.10)
+  %.12 = fptrunc float %.11 to half
+  ret half %.12
 }
 
 define half @__clc_length_impl_f16x4(<4 x half> %p) nounwind readnone alwaysinline {
-  %wide.1 = fpext <4 x half> %p to <4 x float>
-  %sum.2 = call float @__clc_dot_impl_f32x4(<4 x float> %wide.1, <4 x float> %wide.1)
-  %.3 = call float @__clc_helper_sqrt_refined_f32(float %sum.2)
-  %.4 = fptrunc float %.3 to half
-  ret half %.4
+  %.1 = extractelement <4 x half> %p, i32 0
+  %.2 = fpext half %.1 to float
+  %.3 = extractelement <4 x half> %p, i32 1
+  %.4 = fpext half %.3 to float
+  %.5 = extractelement <4 x half> %p, i32 2
+  %.6 = fpext half %.5 to float
+  %.7 = extractelement <4 x half> %p, i32 3
+  %.8 = fpext half %.7 to float
+  %.9 = insertelement <4 x float> undef, float %.2, i32 0
+  %.10 = insertelement <4 x float> %.9, float %.4, i32 1
+  %.11 = insertelement <4 x float> %.10, float %.6, i32 2
+  %wide.12 = insertelement <4 x float> %.11, float %.8, i32 3
+  %sum.13 = call float @__clc_dot_impl_f32x4(<4 x float> %wide.12, <4 x float> %wide.12)
+  %.14 = call float @__clc_helper_sqrt_refined_f32(float %sum.13)
+  %.15 = fptrunc float %.14 to half
+  ret half %.15
 }
 
 define float @__clc_length_impl_f32(float %p) nounwind readnone alwaysinline {
@@ -306,161 +330,185 @@ define half @__clc_normalize_impl_f16(half %p) nounwind readnone alwaysinline {
 
 define <2 x half> @__clc_normalize_impl_f16x2(<2 x half> %p) nounwind readnone alwaysinline {
 block.0:
-  %scaled.1 = fpext <2 x half> %p to <2 x float>
-  %sum.2 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.1, <2 x float> %scaled.1)
-  %.3 = call i1 @__clc_helper_is_moderate_f32(float %sum.2)
-  %.4 = xor i1 %.3, true
-  br i1 %.4, label %block.1, label %block.2
+  %.1 = extractelement <2 x half> %p, i32 0
+  %.2 = fpext half %.1 to float
+  %.3 = extractelement <2 x half> %p, i32 1
+  %.4 = fpext half %.3 to float
+  %.5 = insertelement <2 x float> undef, float %.2, i32 0
+  %scaled.6 = insertelement <2 x float> %.5, float %.4, i32 1
+  %sum.7 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.6, <2 x float> %scaled.6)
+  %.8 = call i1 @__clc_helper_is_moderate_f32(float %sum.7)
+  %.9 = xor i1 %.8, true
+  br i1 %.9, label %block.1, label %block.2
 block.1:
-  %.5 = call { float, float } @__clc_helper_unit_scale_f16x2(<2 x half> %p)
-  %.6 = extractvalue { float, float } %.5, 0
-  %.7 = extractvalue { float, float } %.5, 1
-  %scaled.8 = call <2 x float> @__clc_helper_scale_lanes_f16x2_f32(<2 x half> %p, float %.6)
-  %.9 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.8, <2 x float> %scaled.8)
-  %.10 = fcmp oeq float %.9, 0x7FF0000000000000
-  br i1 %.10, label %block.3, label %block.4
+  %.10 = call { float, float } @__clc_helper_unit_scale_f16x2(<2 x half> %p)
+  %.11 = extractvalue { float, float } %.10, 0
+  %.12 = extractvalue { float, float } %.10, 1
+  %scaled.13 = call <2 x float> @__clc_helper_scale_lanes_f16x2_f32(<2 x half> %p, float %.11)
+  %.14 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.13, <2 x float> %scaled.13)
+  %.15 = fcmp oeq float %.14, 0x7FF0000000000000
+  br i1 %.15, label %block.3, label %block.4
 block.3:
-  %.11 = extractelement <2 x half> %p, i32 0
-  %.12 = call i1 @__clc_isinf_impl_f16(half %.11)
-  %.13 = uitofp i1 %.12 to float
-  %.14 = extractelement <2 x float> %scaled.8, i32 0
-  %.15 = call float @__clc_copysign_impl_f32(float %.13, float %.14)
-  %.16 = extractelement <2 x half> %p, i32 1
+  %.16 = extractelement <2 x half> %p, i32 0
   %.17 = call i1 @__clc_isinf_impl_f16(half %.16)
   %.18 = uitofp i1 %.17 to float
-  %.19 = extractelement <2 x float> %scaled.8, i32 1
+  %.19 = extractelement <2 x float> %scaled.13, i32 0
   %.20 = call float @__clc_copysign_impl_f32(float %.18, float %.19)
-  %.21 = insertelement <2 x float> undef, float %.15, i32 0
-  %scaled.22 = insertelement <2 x float> %.21, float %.20, i32 1
+  %.21 = extractelement <2 x half> %p, i32 1
+  %.22 = call i1 @__clc_isinf_impl_f16(half %.21)
+  %.23 = uitofp i1 %.22 to float
+  %.24 = extractelement <2 x float> %scaled.13, i32 1
+  %.25 = call float @__clc_copysign_impl_f32(float %.23, float %.24)
+  %.26 = insertelement <2 x float> undef, float %.20, i32 0
+  %scaled.27 = insertelement <2 x float> %.26, float %.25, i32 1
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.23 = phi <2 x float> [ %scaled.22, %block.3 ], [ %scaled.8, %block.4 ]
-  %.24 = call float @__clc_dot_impl_f32x2(<2 x float> %.23, <2 x float> %.23)
-  %sum.25 = fadd float %.24, 0x3810000000000000
+  %.28 = phi <2 x float> [ %scaled.27, %block.3 ], [ %scaled.13, %block.4 ]
+  %.29 = call float @__clc_dot_impl_f32x2(<2 x float> %.28, <2 x float> %.28)
+  %sum.30 = fadd float %.29, 0x3810000000000000
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.26 = phi <2 x float> [ %.23, %block.5 ], [ %scaled.1, %block.2 ]
-  %.27 = phi float [ %sum.25, %block.5 ], [ %sum.2, %block.2 ]
-  %.28 = call float @__clc_helper_rsqrt_approx_f32(float %.27)
-  %.29 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %.26, float %.28)
-  %.30 = fptrunc <2 x float> %.29 to <2 x half>
-  ret <2 x half> %.30
+  %.31 = phi <2 x float> [ %.28, %block.5 ], [ %scaled.6, %block.2 ]
+  %.32 = phi float [ %sum.30, %block.5 ], [ %sum.7, %block.2 ]
+  %.33 = call float @__clc_helper_rsqrt_approx_f32(float %.32)
+  %.34 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %.31, float %.33)
+  %.35 = fptrunc <2 x float> %.34 to <2 x half>
+  ret <2 x half> %.35
 }
 
 define <3 x half> @__clc_normalize_impl_f16x3(<3 x half> %p) nounwind readnone alwaysinline {
 block.0:
-  %scaled.1 = fpext <3 x half> %p to <3 x float>
-  %sum.2 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.1, <3 x float> %scaled.1)
-  %.3 = call i1 @__clc_helper_is_moderate_f32(float %sum.2)
-  %.4 = xor i1 %.3, true
-  br i1 %.4, label %block.1, label %block.2
+  %.1 = extractelement <3 x half> %p, i32 0
+  %.2 = fpext half %.1 to float
+  %.3 = extractelement <3 x half> %p, i32 1
+  %.4 = fpext half %.3 to float
+  %.5 = extractelement <3 x half> %p, i32 2
+  %.6 = fpext half %.5 to float
+  %.7 = insertelement <3 x float> undef, float %.2, i32 0
+  %.8 = insertelement <3 x float> %.7, float %.4, i32 1
+  %scaled.9 = insertelement <3 x float> %.8, float %.6, i32 2
+  %sum.10 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.9, <3 x float> %scaled.9)
+  %.11 = call i1 @__clc_helper_is_moderate_f32(float %sum.10)
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.1, label %block.2
 block.1:
-  %.5 = call { float, float } @__clc_helper_unit_scale_f16x3(<3 x half> %p)
-  %.6 = extractvalue { float, float } %.5, 0
-  %.7 = extractvalue { float, float } %.5, 1
-  %scaled.8 = call <3 x float> @__clc_helper_scale_lanes_f16x3_f32(<3 x half> %p, float %.6)
-  %.9 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.8, <3 x float> %scaled.8)
-  %.10 = fcmp oeq float %.9, 0x7FF0000000000000
-  br i1 %.10, label %block.3, label %block.4
+  %.13 = call { float, float } @__clc_helper_unit_scale_f16x3(<3 x half> %p)
+  %.14 = extractvalue { float, float } %.13, 0
+  %.15 = extractvalue { float, float } %.13, 1
+  %scaled.16 = call <3 x float> @__clc_helper_scale_lanes_f16x3_f32(<3 x half> %p, float %.14)
+  %.17 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.16, <3 x float> %scaled.16)
+  %.18 = fcmp oeq float %.17, 0x7FF0000000000000
+  br i1 %.18, label %block.3, label %block.4
 block.3:
-  %.11 = extractelement <3 x half> %p, i32 0
-  %.12 = call i1 @__clc_isinf_impl_f16(half %.11)
-  %.13 = uitofp i1 %.12 to float
-  %.14 = extractelement <3 x float> %scaled.8, i32 0
-  %.15 = call float @__clc_copysign_impl_f32(float %.13, float %.14)
-  %.16 = extractelement <3 x half> %p, i32 1
-  %.17 = call i1 @__clc_isinf_impl_f16(half %.16)
-  %.18 = uitofp i1 %.17 to float
-  %.19 = extractelement <3 x float> %scaled.8, i32 1
-  %.20 = call float @__clc_copysign_impl_f32(float %.18, float %.19)
-  %.21 = extractelement <3 x half> %p, i32 2
-  %.22 = call i1 @__clc_isinf_impl_f16(half %.21)
-  %.23 = uitofp i1 %.22 to float
-  %.24 = extractelement <3 x float> %scaled.8, i32 2
-  %.25 = call float @__clc_copysign_impl_f32(float %.23, float %.24)
-  %.26 = insertelement <3 x float> undef, float %.15, i32 0
-  %.27 = insertelement <3 x float> %.26, float %.20, i32 1
-  %scaled.28 = insertelement <3 x float> %.27, float %.25, i32 2
+  %.19 = extractelement <3 x half> %p, i32 0
+  %.20 = call i1 @__clc_isinf_impl_f16(half %.19)
+  %.21 = uitofp i1 %.20 to float
+  %.22 = extractelement <3 x float> %scaled.16, i32 0
+  %.23 = call float @__clc_copysign_impl_f32(float %.21, float %.22)
+  %.24 = extractelement <3 x half> %p, i32 1
+  %.25 = call i1 @__clc_isinf_impl_f16(half %.24)
+  %.26 = uitofp i1 %.25 to float
+  %.27 = extractelement <3 x float> %scaled.16, i32 1
+  %.28 = call float @__clc_copysign_impl_f32(float %.26, float %.27)
+  %.29 = extractelement <3 x half> %p, i32 2
+  %.30 = call i1 @__clc_isinf_impl_f16(half %.29)
+  %.31 = uitofp i1 %.30 to float
+  %.32 = extractelement <3 x float> %scaled.16, i32 2
+  %.33 = call float @__clc_copysign_impl_f32(float %.31, float %.32)
+  %.34 = insertelement <3 x float> undef, float %.23, i32 0
+  %.35 = insertelement <3 x float> %.34, float %.28, i32 1
+  %scaled.36 = insertelement <3 x float> %.35, float %.33, i32 2
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.29 = phi <3 x float> [ %scaled.28, %block.3 ], [ %scaled.8, %block.4 ]
-  %.30 = call float @__clc_dot_impl_f32x3(<3 x float> %.29, <3 x float> %.29)
-  %sum.31 = fadd float %.30, 0x3810000000000000
+  %.37 = phi <3 x float> [ %scaled.36, %block.3 ], [ %scaled.16, %block.4 ]
+  %.38 = call float @__clc_dot_impl_f32x3(<3 x float> %.37, <3 x float> %.37)
+  %sum.39 = fadd float %.38, 0x3810000000000000
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.32 = phi <3 x float> [ %.29, %block.5 ], [ %scaled.1, %block.2 ]
-  %.33 = phi float [ %sum.31, %block.5 ], [ %sum.2, %block.2 ]
-  %.34 = call float @__clc_helper_rsqrt_approx_f32(float %.33)
-  %.35 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %.32, float %.34)
-  %.36 = fptrunc <3 x float> %.35 to <3 x half>
-  ret <3 x half> %.36
+  %.40 = phi <3 x float> [ %.37, %block.5 ], [ %scaled.9, %block.2 ]
+  %.41 = phi float [ %sum.39, %block.5 ], [ %sum.10, %block.2 ]
+  %.42 = call float @__clc_helper_rsqrt_approx_f32(float %.41)
+  %.43 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %.40, float %.42)
+  %.44 = fptrunc <3 x float> %.43 to <3 x half>
+  ret <3 x half> %.44
 }
 
 define <4 x half> @__clc_normalize_impl_f16x4(<4 x half> %p) nounwind readnone alwaysinline {
 block.0:
-  %scaled.1 = fpext <4 x half> %p to <4 x float>
-  %sum.2 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.1, <4 x float> %scaled.1)
-  %.3 = call i1 @__clc_helper_is_moderate_f32(float %sum.2)
-  %.4 = xor i1 %.3, true
-  br i1 %.4, label %block.1, label %block.2
+  %.1 = extractelement <4 x half> %p, i32 0
+  %.2 = fpext half %.1 to float
+  %.3 = extractelement <4 x half> %p, i32 1
+  %.4 = fpext half %.3 to float
+  %.5 = extractelement <4 x half> %p, i32 2
+  %.6 = fpext half %.5 to float
+  %.7 = extractelement <4 x half> %p, i32 3
+  %.8 = fpext half %.7 to float
+  %.9 = insertelement <4 x float> undef, float %.2, i32 0
+  %.10 = insertelement <4 x float> %.9, float %.4, i32 1
+  %.11 = insertelement <4 x float> %.10, float %.6, i32 2
+  %scaled.12 = insertelement <4 x float> %.11, float %.8, i32 3
+  %sum.13 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.12, <4 x float> %scaled.12)
+  %.14 = call i1 @__clc_helper_is_moderate_f32(float %sum.13)
+  %.15 = xor i1 %.14, true
+  br i1 %.15, label %block.1, label %block.2
 block.1:
-  %.5 = call { float, float } @__clc_helper_unit_scale_f16x4(<4 x half> %p)
-  %.6 = extractvalue { float, float } %.5, 0
-  %.7 = extractvalue { float, float } %.5, 1
-  %scaled.8 = call <4 x float> @__clc_helper_scale_lanes_f16x4_f32(<4 x half> %p, float %.6)
-  %.9 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.8, <4 x float> %scaled.8)
-  %.10 = fcmp oeq float %.9, 0x7FF0000000000000
-  br i1 %.10, label %block.3, label %block.4
+  %.16 = call { float, float } @__clc_helper_unit_scale_f16x4(<4 x half> %p)
+  %.17 = extractvalue { float, float } %.16, 0
+  %.18 = extractvalue { float, float } %.16, 1
+  %scaled.19 = call <4 x float> @__clc_helper_scale_lanes_f16x4_f32(<4 x half> %p, float %.17)
+  %.20 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.19, <4 x float> %scaled.19)
+  %.21 = fcmp oeq float %.20, 0x7FF0000000000000
+  br i1 %.21, label %block.3, label %block.4
 block.3:
-  %.11 = extractelement <4 x half> %p, i32 0
-  %.12 = call i1 @__clc_isinf_impl_f16(half %.11)
-  %.13 = uitofp i1 %.12 to float
-  %.14 = extractelement <4 x float> %scaled.8, i32 0
-  %.15 = call float @__clc_copysign_impl_f32(float %.13, float %.14)
-  %.16 = extractelement <4 x half> %p, i32 1
-  %.17 = call i1 @__clc_isinf_impl_f16(half %.16)
-  %.18 = uitofp i1 %.17 to float
-  %.19 = extractelement <4 x float> %scaled.8, i32 1
-  %.20 = call float @__clc_copysign_impl_f32(float %.18, float %.19)
-  %.21 = extractelement <4 x half> %p, i32 2
-  %.22 = call i1 @__clc_isinf_impl_f16(half %.21)
-  %.23 = uitofp i1 %.22 to float
-  %.24 = extractelement <4 x float> %scaled.8, i32 2
-  %.25 = call float @__clc_copysign_impl_f32(float %.23, float %.24)
-  %.26 = extractelement <4 x half> %p, i32 3
-  %.27 = call i1 @__clc_isinf_impl_f16(half %.26)
-  %.28 = uitofp i1 %.27 to float
-  %.29 = extractelement <4 x float> %scaled.8, i32 3
-  %.30 = call float @__clc_copysign_impl_f32(float %.28, float %.29)
-  %.31 = insertelement <4 x float> undef, float %.15, i32 0
-  %.32 = insertelement <4 x float> %.31, float %.20, i32 1
-  %.33 = insertelement <4 x float> %.32, float %.25, i32 2
-  %scaled.34 = insertelement <4 x float> %.33, float %.30, i32 3
+  %.22 = extractelement <4 x half> %p, i32 0
+  %.23 = call i1 @__clc_isinf_impl_f16(half %.22)
+  %.24 = uitofp i1 %.23 to float
+  %.25 = extractelement <4 x float> %scaled.19, i32 0
+  %.26 = call float @__clc_copysign_impl_f32(float %.24, float %.25)
+  %.27 = extractelement <4 x half> %p, i32 1
+  %.28 = call i1 @__clc_isinf_impl_f16(half %.27)
+  %.29 = uitofp i1 %.28 to float
+  %.30 = extractelement <4 x float> %scaled.19, i32 1
+  %.31 = call float @__clc_copysign_impl_f32(float %.29, float %.30)
+  %.32 = extractelement <4 x half> %p, i32 2
+  %.33 = call i1 @__clc_isinf_impl_f16(half %.32)
+  %.34 = uitofp i1 %.33 to float
+  %.35 = extractelement <4 x float> %scaled.19, i32 2
+  %.36 = call float @__clc_copysign_impl_f32(float %.34, float %.35)
+  %.37 = extractelement <4 x half> %p, i32 3
+  %.38 = call i1 @__clc_isinf_impl_f16(half %.37)
+  %.39 = uitofp i1 %.38 to float
+  %.40 = extractelement <4 x float> %scaled.19, i32 3
+  %.41 = call float @__clc_copysign_impl_f32(float %.39, float %.40)
+  %.42 = insertelement <4 x float> undef, float %.26, i32 0
+  %.43 = insertelement <4 x float> %.42, float %.31, i32 1
+  %.44 = insertelement <4 x float> %.43, float %.36, i32 2
+  %scaled.45 = insertelement <4 x float> %.44, float %.41, i32 3
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.35 = phi <4 x float> [ %scaled.34, %block.3 ], [ %scaled.8, %block.4 ]
-  %.36 = call float @__clc_dot_impl_f32x4(<4 x float> %.35, <4 x float> %.35)
-  %sum.37 = fadd float %.36, 0x3810000000000000
+  %.46 = phi <4 x float> [ %scaled.45, %block.3 ], [ %scaled.19, %block.4 ]
+  %.47 = call float @__clc_dot_impl_f32x4(<4 x float> %.46, <4 x float> %.46)
+  %sum.48 = fadd float %.47, 0x3810000000000000
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.38 = phi <4 x float> [ %.35, %block.5 ], [ %scaled.1, %block.2 ]
-  %.39 = phi float [ %sum.37, %block.5 ], [ %sum.2, %block.2 ]
-  %.40 = call float @__clc_helper_rsqrt_approx_f32(float %.39)
-  %.41 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %.38, float %.40)
-  %.42 = fptrunc <4 x float> %.41 to <4 x half>
-  ret <4 x half> %.42
+  %.49 = phi <4 x float> [ %.46, %block.5 ], [ %scaled.12, %block.2 ]
+  %.50 = phi float [ %sum.48, %block.5 ], [ %sum.13, %block.2 ]
+  %.51 = call float @__clc_helper_rsqrt_approx_f32(float %.50)
+  %.52 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %.49, float %.51)
+  %.53 = fptrunc <4 x float> %.52 to <4 x half>
+  ret <4 x half> %.53
 }
 
 define float @__clc_normalize_impl_f32(float %p) nounwind readnone alwaysinline {

@@ -261,8 +261,8 @@ block.3:
   ret double %.36
 }
 
-; For a point very near the origin or far from it, one at a moderate distance with the slope |y / x|.
-define { double, double } @__clc_helper_bring_point_into_range_f64(double %y, double %x) nounwind readnone willreturn noinline cold {
+; For a point very near the origin or far from it, one at a moderate distance with the slope |y / x|. It is rare but inline: past a call, ptxas builds every long coefficient again.
+define { double, double } @__clc_helper_bring_point_into_range_f64(double %y, double %x) nounwind readnone alwaysinline {
 block.0:
   %b.1 = call double @__clc_fabs_impl_f64(double %y)
   %a.2 = call double @__clc_fabs_impl_f64(double %x)

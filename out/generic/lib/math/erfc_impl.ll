@@ -79,7 +79,7 @@ define float @__clc_helper_erfc_of_magnitude_f32_f32(float %x) nounwind readnone
   %.13 = call float @__clc_fma_impl_f32(float %.12, float %u.5, float 0x4000000000000000)
   %smooth.14 = fmul float %.13, %t.4
   %square.15 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float 0x0000000000000000)
-  %p.16 = fmul float %square.15, 0xBFE7154760000000
+  %p.16 = call float @__clc_fma_impl_f32(float %square.15, float 0xBFE7154760000000, float 0x0000000000000000)
   %.17 = call float @__clc_fma_impl_f32(float %p.16, float 0x3FF62E4300000000, float %square.15)
   %.18 = fneg float %square.15
   %.19 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float %.18)

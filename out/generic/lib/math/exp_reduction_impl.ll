@@ -70,8 +70,8 @@ define double @__clc_helper_add_to_exponent_f64(double %x, double %shifted) noun
   ret double %.5
 }
 
-; x 2^n, for an x near 1 and a whole n of any size. Where n alone settles the result, x may be anything.
-define double @__clc_helper_scale_to_extreme_f64(double %x, double %n) nounwind readnone willreturn noinline cold {
+; x 2^n, for an x near 1 and a whole n of any size. Where n alone settles the result, x may be anything. It is rare but inline: past a call, ptxas builds every long coefficient again.
+define double @__clc_helper_scale_to_extreme_f64(double %x, double %n) nounwind readnone alwaysinline {
   %.1 = fptosi double %n to i32
   %k.2 = freeze i32 %.1
   %.3 = ashr i32 %k.2, 1
@@ -99,23 +99,12 @@ block.0:
 block.1:
   br label %block.3
 block.2:
-  %.3 = call double @__clc_helper_rescale_to_extreme_f64(double %moderate.1, double %shifted)
+  %.3 = fsub double %shifted, 0x4338000000000000
+  %.4 = call double @__clc_helper_scale_to_extreme_f64(double %x, double %.3)
   br label %block.3
 block.3:
-  %.4 = phi double [ %moderate.1, %block.1 ], [ %.3, %block.2 ]
-  ret double %.4
-}
-
-; Undoes an `add_to_exponent` that wrapped, and scales properly. So the usual path keeps no copy of its argument.
-define double @__clc_helper_rescale_to_extreme_f64(double %wrapped, double %shifted) nounwind readnone willreturn noinline cold {
-  %.1 = call i32 @__clc_helper_high_word_f64(double %wrapped)
-  %.2 = call i32 @__clc_helper_low_word_f64(double %shifted)
-  %.3 = shl i32 %.2, 20
-  %.4 = sub i32 %.1, %.3
-  %x.5 = call double @__clc_helper_with_top_word_f64_u32(double %wrapped, i32 %.4)
-  %.6 = fsub double %shifted, 0x4338000000000000
-  %.7 = call double @__clc_helper_scale_to_extreme_f64(double %x.5, double %.6)
-  ret double %.7
+  %.5 = phi double [ %moderate.1, %block.1 ], [ %.4, %block.2 ]
+  ret double %.5
 }
 
 ; 2^r for |r| <= 1/2.

@@ -316,11 +316,12 @@ define { float, i32 } @__clc_helper_split_exponent_f32(float %x) nounwind readno
   %.11 = icmp eq i32 %field.4, 0
   %.12 = icmp sgt i32 %field.4, 254
   %.13 = select i1 %.11, i1 true, i1 %.12
-  %.14 = select i1 %.13, float %normal.2, float %m.8
-  %.15 = select i1 %.13, i32 0, i32 %e.10
-  %.16 = insertvalue { float, i32 } undef, float %.14, 0
-  %.17 = insertvalue { float, i32 } %.16, i32 %.15, 1
-  ret { float, i32 } %.17
+  %.14 = fadd float %normal.2, %normal.2
+  %.15 = select i1 %.13, float %.14, float %m.8
+  %.16 = select i1 %.13, i32 0, i32 %e.10
+  %.17 = insertvalue { float, i32 } undef, float %.15, 0
+  %.18 = insertvalue { float, i32 } %.17, i32 %.16, 1
+  ret { float, i32 } %.18
 }
 
 define { double, i32 } @__clc_helper_split_exponent_f64(double %x) nounwind readnone alwaysinline {

@@ -4,7 +4,7 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare i1 @__clc_helper_is_folded_f16(half %x)
 declare float @__clc_fabs_impl_f32(float %x)
-declare float @__clc_half_powr_impl_f32(float %x, float %y)
+declare float @__clc_helper_powr_roughly_f32(float %x, float %y)
 declare i1 @__clc_helper_is_folded_f32(float %x)
 declare { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %lift)
 declare { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low)
@@ -13,6 +13,7 @@ declare double @__clc_fabs_impl_f64(double %x)
 declare { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 %lift)
 declare { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high, double %low)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
+declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
@@ -43,7 +44,7 @@ block.4:
   %u.5 = fpext half %x to float
   %v.6 = fpext half %y to float
   %.7 = call float @__clc_fabs_impl_f32(float %u.5)
-  %.8 = call float @__clc_half_powr_impl_f32(float %.7, float %v.6)
+  %.8 = call float @__clc_helper_powr_roughly_f32(float %.7, float %v.6)
   %.9 = call float @__clc_helper_finish_pow_f32(float %u.5, float %v.6, float %.8)
   %.10 = fptrunc float %.9 to half
   br label %block.5
@@ -122,7 +123,7 @@ block.10:
 define half @__clc_powr_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
   %.1 = fpext half %x to float
   %.2 = fpext half %y to float
-  %.3 = call float @__clc_half_powr_impl_f32(float %.1, float %.2)
+  %.3 = call float @__clc_helper_powr_roughly_f32(float %.1, float %.2)
   %.4 = fptrunc float %.3 to half
   ret half %.4
 }
@@ -179,7 +180,7 @@ block.3:
   br label %block.7
 block.4:
   %.7 = call float @__clc_fabs_impl_f32(float %v.1)
-  %size.8 = call float @__clc_half_powr_impl_f32(float %.7, float %y.2)
+  %size.8 = call float @__clc_helper_powr_roughly_f32(float %.7, float %y.2)
   %.9 = icmp eq i32 %n, 0
   %.10 = select i1 %.9, float 0x3FF0000000000000, float %size.8
   %.11 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %.10, float %v.1, i32 %n)
@@ -268,14 +269,14 @@ define half @__clc_rootn_impl_f16_s32(half %x, i32 %n) nounwind readnone alwaysi
   %degree.2 = sitofp i32 %n to float
   %y.3 = call float @__clc_helper_divide_refined_f32(float 0x3FF0000000000000, float %degree.2)
   %.4 = call float @__clc_fabs_impl_f32(float %v.1)
-  %size.5 = call float @__clc_half_powr_impl_f32(float %.4, float %y.3)
+  %size.5 = call float @__clc_helper_powr_roughly_f32(float %.4, float %y.3)
   %signed.6 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %size.5, float %v.1, i32 %n)
-  %.7 = icmp eq i32 %n, 0
-  %.8 = fcmp olt float %v.1, 0x0000000000000000
+  %negative.7 = call i1 @__clc_helper_is_below_f32(float %v.1, float 0x0000000000000000)
+  %.8 = icmp eq i32 %n, 0
   %.9 = and i32 %n, 1
   %.10 = icmp eq i32 %.9, 0
-  %.11 = and i1 %.8, %.10
-  %.12 = or i1 %.7, %.11
+  %.11 = and i1 %negative.7, %.10
+  %.12 = or i1 %.8, %.11
   %.13 = select i1 %.12, float 0x7FF8000000000000, float %signed.6
   %.14 = fptrunc float %.13 to half
   ret half %.14
@@ -305,12 +306,12 @@ block.2:
 block.3:
   %size.15 = phi float [ %root.11, %block.1 ], [ %.14, %block.2 ]
   %signed.16 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %size.15, float %x, i32 %n)
-  %.17 = icmp eq i32 %n, 0
-  %.18 = fcmp olt float %x, 0x0000000000000000
+  %negative.17 = fcmp olt float %x, 0x0000000000000000
+  %.18 = icmp eq i32 %n, 0
   %.19 = and i32 %n, 1
   %.20 = icmp eq i32 %.19, 0
-  %.21 = and i1 %.18, %.20
-  %.22 = or i1 %.17, %.21
+  %.21 = and i1 %negative.17, %.20
+  %.22 = or i1 %.18, %.21
   %.23 = select i1 %.22, float 0x7FF8000000000000, float %signed.16
   ret float %.23
 }
@@ -339,12 +340,12 @@ block.2:
 block.3:
   %size.15 = phi double [ %root.11, %block.1 ], [ %.14, %block.2 ]
   %signed.16 = call double @__clc_helper_signed_if_odd_f64_f64_s32(double %size.15, double %x, i32 %n)
-  %.17 = icmp eq i32 %n, 0
-  %.18 = fcmp olt double %x, 0x0000000000000000
+  %negative.17 = fcmp olt double %x, 0x0000000000000000
+  %.18 = icmp eq i32 %n, 0
   %.19 = and i32 %n, 1
   %.20 = icmp eq i32 %.19, 0
-  %.21 = and i1 %.18, %.20
-  %.22 = or i1 %.17, %.21
+  %.21 = and i1 %negative.17, %.20
+  %.22 = or i1 %.18, %.21
   %.23 = select i1 %.22, double 0x7FF8000000000000, double %signed.16
   ret double %.23
 }

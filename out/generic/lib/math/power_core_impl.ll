@@ -16,11 +16,13 @@ declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_helper_exp2_near_zero_f64(double %r)
 declare float @__clc_helper_exp2_of_product_f32(float %x, float %high, float %low)
+declare i1 @__clc_helper_is_number_f32(float %x)
 declare double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)
 declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
 declare float @__clc_fabs_impl_f32(float %x)
 declare double @__clc_helper_scale_exponential_f64(double %x, double %shifted)
 declare double @__clc_fabs_impl_f64(double %x)
+declare float @__clc_helper_ex2_approx_f32(float %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 
 ; log2(x / 2^lift) to 28 bits, as a sum whose second term is under 1% of the first. NaN unless x is positive and normal.
@@ -76,7 +78,7 @@ block.3:
   %f.12 = fsub double %m.11, 0x3FF0000000000000
   %.13 = fadd double %m.11, 0x3FF0000000000000
   %inverse.14 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %.13)
-  %q.15 = fmul double %f.12, %inverse.14
+  %q.15 = call double @__clc_fma_impl_f64(double %f.12, double %inverse.14, double 0x0000000000000000)
   %square.16 = fmul double %q.15, %q.15
   %cube.17 = fmul double %q.15, %square.16
   %.18 = fneg double %square.16
@@ -128,7 +130,7 @@ define { double, double } @__clc_helper_reduce_product_f64(double %y, double %hi
 ; 2^(y (high + low)), and whether that can be trusted.
 define { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low) nounwind readnone alwaysinline {
   %power.1 = call float @__clc_helper_exp2_of_product_f32(float %y, float %high, float %low)
-  %.2 = fcmp oeq float %power.1, %power.1
+  %.2 = call i1 @__clc_helper_is_number_f32(float %power.1)
   %.3 = insertvalue { float, i1 } undef, float %power.1, 0
   %.4 = insertvalue { float, i1 } %.3, i1 %.2, 1
   ret { float, i1 } %.4
@@ -225,6 +227,14 @@ block.11:
 block.16:
   %.25 = phi double [ %finite.12, %block.10 ], [ %.24, %block.11 ]
   ret double %.25
+}
+
+; x^y for x >= 0, well enough for a half. It takes a subnormal x as zero, which no widened half is.
+define float @__clc_helper_powr_roughly_f32(float %x, float %y) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_log2_roughly_f32(float %x)
+  %.2 = fmul float %y, %.1
+  %.3 = call float @__clc_helper_ex2_approx_f32(float %.2)
+  ret float %.3
 }
 
 ; log2(x) to 18 bits. Near 1 the instruction's absolute error would swamp the result.

@@ -14,7 +14,9 @@ declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare i1 @__clc_signbit_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @__clc_signbit_impl_f16(half %x)
+declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
+declare i1 @__clc_helper_is_below_f64(double %x, double %limit)
 declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
 declare { float, i32 } @__clc_helper_split_exponent_f32(float %x)
 declare i32 @__clc_min_impl_s32(i32 %x, i32 %y)
@@ -300,7 +302,7 @@ block.0:
   %rest.10 = call float @__clc_fma_impl_f32(float %.9, float %b.2, float %a.1)
   %.11 = call float @__clc_fabs_impl_f32(float %rest.10)
   %.12 = call float @__clc_fma_impl_f32(float %.11, float 0x4000000000000000, float 0x3830000000000000)
-  %in_range.13 = fcmp olt float %.12, %b.2
+  %in_range.13 = call i1 @__clc_helper_is_below_f32(float %.12, float %b.2)
   %low_bits.14 = bitcast float %refined.8 to i32
   %.15 = select i1 %in_range.13, i1 true, i1 false
   br i1 %.15, label %block.3, label %block.4
@@ -334,7 +336,7 @@ block.0:
   %rest.10 = call double @__clc_fma_impl_f64(double %.9, double %b.2, double %a.1)
   %.11 = call double @__clc_fabs_impl_f64(double %rest.10)
   %.12 = call double @__clc_fma_impl_f64(double %.11, double 0x4000000000000000, double 0x0030000000000000)
-  %in_range.13 = fcmp olt double %.12, %b.2
+  %in_range.13 = call i1 @__clc_helper_is_below_f64(double %.12, double %b.2)
   %.14 = bitcast double %refined.8 to i64
   %low_bits.15 = trunc i64 %.14 to i32
   %.16 = select i1 %in_range.13, i1 true, i1 false
@@ -369,7 +371,7 @@ block.0:
   %rest.10 = call float @__clc_fma_impl_f32(float %.9, float %b.2, float %a.1)
   %.11 = call float @__clc_fabs_impl_f32(float %rest.10)
   %.12 = call float @__clc_fma_impl_f32(float %.11, float 0x4000000000000000, float 0x3830000000000000)
-  %in_range.13 = fcmp olt float %.12, %b.2
+  %in_range.13 = call i1 @__clc_helper_is_below_f32(float %.12, float %b.2)
   %.14 = fmul float 0x4000000000000000, %unit.3
   %has_low_bits.15 = fcmp olt float %refined.8, %.14
   %low_bits.16 = bitcast float %refined.8 to i32
@@ -405,7 +407,7 @@ block.0:
   %rest.10 = call double @__clc_fma_impl_f64(double %.9, double %b.2, double %a.1)
   %.11 = call double @__clc_fabs_impl_f64(double %rest.10)
   %.12 = call double @__clc_fma_impl_f64(double %.11, double 0x4000000000000000, double 0x0030000000000000)
-  %in_range.13 = fcmp olt double %.12, %b.2
+  %in_range.13 = call i1 @__clc_helper_is_below_f64(double %.12, double %b.2)
   %.14 = fmul double 0x4000000000000000, %unit.3
   %has_low_bits.15 = fcmp olt double %refined.8, %.14
   %.16 = bitcast double %refined.8 to i64

@@ -53,9 +53,9 @@ define float @__clc_tanpi_impl_f32(float %x) nounwind readnone alwaysinline {
   %k.5 = extractvalue { float, i32 } %.3, 1
   %r.6 = call float @__clc_fma_impl_f32(float %n.4, float 0xBFE0000000000000, float %h.2)
   %.7 = fmul float %r.6, %r.6
-  %.8 = call float @llvm.fma.f32(float 0xBFE8A37580000000, float %.7, float 0xBFE46F19C0000000)
-  %.9 = call float @llvm.fma.f32(float %.8, float %.7, float 0xBFE60EC8C0000000)
-  %.10 = call float @llvm.fma.f32(float %.9, float %.7, float 0xBFF0C14EA0000000)
+  %.8 = call float @llvm.fma.f32(float 0xBFE8AABEA0000000, float %.7, float 0xBFE46E25C0000000)
+  %.9 = call float @llvm.fma.f32(float %.8, float %.7, float 0xBFE60ED2C0000000)
+  %.10 = call float @llvm.fma.f32(float %.9, float %.7, float 0xBFF0C14E80000000)
   %r_cot_r.11 = call float @llvm.fma.f32(float %.10, float %.7, float 0x3FD45F3060000000)
   %between.12 = call float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r.6, float %r_cot_r.11, i32 %k.5)
   %.13 = and i32 %k.5, 1

@@ -6,6 +6,7 @@ declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_helper_low_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare float @__clc_fabs_impl_f32(float %x)
+declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 
 ; The word of x that holds its sign and exponent.
 define i32 @__clc_helper_top_word_f32(float %x) nounwind readnone alwaysinline {
@@ -83,7 +84,7 @@ define i1 @__clc_helper_top_word_below_f64(double %x, double %limit) nounwind re
   %bound.4 = bitcast i32 %.3 to float
   %.5 = call float @__clc_helper_high_word_as_float_f64(double %x)
   %.6 = call float @__clc_fabs_impl_f32(float %.5)
-  %.7 = fcmp olt float %.6, %bound.4
+  %.7 = call i1 @__clc_helper_is_below_f32(float %.6, float %bound.4)
   ret i1 %.7
 }
 

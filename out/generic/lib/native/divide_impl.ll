@@ -25,12 +25,22 @@ define float @__clc_native_divide_impl_f32(float %x, float %y) nounwind readnone
 
 ; x / y, for any y.
 define float @__clc_half_divide_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
+block.0:
   %.1 = call float @__clc_fabs_impl_f32(float %y)
-  %huge.2 = fcmp ogt float %.1, 0x47D0000000000000
-  %.3 = fmul float %x, 0x3FD0000000000000
-  %.4 = select i1 %huge.2, float %.3, float %x
-  %.5 = fmul float %y, 0x3FD0000000000000
-  %.6 = select i1 %huge.2, float %.5, float %y
-  %.7 = call float @__clc_native_divide_impl_f32(float %.4, float %.6)
-  ret float %.7
+  %.2 = fcmp ogt float %.1, 0x47D0000000000000
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.3 = call float @__clc_fabs_impl_f32(float %y)
+  %.4 = fcmp olt float %.3, 0x3810000000000000
+  br label %block.5
+block.5:
+  %.5 = phi i1 [ false, %block.1 ], [ %.4, %block.2 ]
+  %.6 = select i1 %.5, float 0x4170000000000000, float 0x3FF0000000000000
+  %scale.7 = select i1 %.2, float 0x3FD0000000000000, float %.6
+  %.8 = fmul float %x, %scale.7
+  %.9 = fmul float %y, %scale.7
+  %.10 = call float @__clc_native_divide_impl_f32(float %.8, float %.9)
+  ret float %.10
 }

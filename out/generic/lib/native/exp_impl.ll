@@ -54,8 +54,13 @@ define float @__clc_half_exp10_impl_f32(float %x) nounwind readnone alwaysinline
 
 ; x^y for x >= 0.
 define float @__clc_half_powr_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_log2_roughly_f32(float %x)
-  %.2 = fmul float %y, %.1
-  %.3 = call float @__clc_helper_ex2_approx_f32(float %.2)
-  ret float %.3
+  %tiny.1 = fcmp olt float %x, 0x3810000000000000
+  %.2 = fmul float %x, 0x4170000000000000
+  %.3 = select i1 %tiny.1, float %.2, float %x
+  %log.4 = call float @__clc_helper_log2_roughly_f32(float %.3)
+  %.5 = fsub float %log.4, 0x4038000000000000
+  %.6 = select i1 %tiny.1, float %.5, float %log.4
+  %.7 = fmul float %y, %.6
+  %.8 = call float @__clc_helper_ex2_approx_f32(float %.7)
+  ret float %.8
 }

@@ -9,31 +9,36 @@ declare { float, i32 } @__clc_helper_reduce_to_quadrant_f32_f32(float %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r, float %r_cot_r, i32 %k)
 declare float @__clc_native_divide_impl_f32(float %x, float %y)
+declare float @__clc_copysign_impl_f32(float %x, float %y)
+declare float @__clc_fabs_impl_f32(float %x)
 
-; sin(x) for |x| up to 2^16, which needs no branch.
+; sin(x) for |x| up to 2^16, which needs no branch. Any other finite x gives something in [-1, 1].
 define float @__clc_half_sin_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
   %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
-  ret float %.2
+  %.3 = call float @__clc_helper_at_most_one_f32(float %.2)
+  ret float %.3
 }
 
-; cos(x) for |x| up to 2^16, which needs no branch.
+; cos(x) for |x| up to 2^16, which needs no branch. Any other finite x gives something in [-1, 1].
 define float @__clc_half_cos_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
   %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
-  ret float %.2
+  %.3 = call float @__clc_helper_at_most_one_f32(float %.2)
+  ret float %.3
 }
 
-; tan(x) to about 15 bits, for |x| up to 2^16.
+; tan(x) to about 15 bits, for |x| up to 2^16. No finite x gives NaN.
 define float @__clc_half_tan_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_reduce_to_quadrant_f32_f32(float %x)
-  %r.2 = extractvalue { float, i32 } %.1, 0
+  %rest.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %.4 = fmul float %r.2, %r.2
-  %.5 = call float @llvm.fma.f32(float 0xBF98D51E40000000, float %.4, float 0xBFD54E8140000000)
-  %.6 = call float @llvm.fma.f32(float %.5, float %.4, float 0x3FF0000000000000)
-  %.7 = call float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r.2, float %.6, i32 %k.3)
-  ret float %.7
+  %r.4 = call float @__clc_helper_at_most_one_f32(float %rest.2)
+  %.5 = fmul float %r.4, %r.4
+  %.6 = call float @llvm.fma.f32(float 0xBF98D51E40000000, float %.5, float 0xBFD54E8140000000)
+  %.7 = call float @llvm.fma.f32(float %.6, float %.5, float 0x3FF0000000000000)
+  %.8 = call float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r.4, float %.7, i32 %k.3)
+  ret float %.8
 }
 
 ; The hardware's sine or cosine. Its error is absolute, and grows with |x| beyond pi.
@@ -53,4 +58,13 @@ define float @__clc_native_tan_impl_f32(float %x) nounwind readnone alwaysinline
   %.2 = call float @__clc_native_cos_impl_f32(float %x)
   %.3 = call float @__clc_native_divide_impl_f32(float %.1, float %.2)
   ret float %.3
+}
+
+; x, clamped to [-1, 1]. Unlike `clamp`, it keeps a NaN.
+define float @__clc_helper_at_most_one_f32(float %x) nounwind readnone alwaysinline {
+  %bound.1 = call float @__clc_copysign_impl_f32(float 0x3FF0000000000000, float %x)
+  %.2 = call float @__clc_fabs_impl_f32(float %x)
+  %.3 = fcmp ogt float %.2, 0x3FF0000000000000
+  %.4 = select i1 %.3, float %bound.1, float %x
+  ret float %.4
 }

@@ -2,10 +2,7 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-@__clc_helper_printed_value_p0ku8_u32_u32_u8_memory = internal unnamed_addr addrspace(4) constant [3 x i8] [i8 100, i8 105, i8 0], align 8
-
 declare i1 @__clc_helper_prints_float_u8(i8 %letter)
-declare i1 @__clc_helper_is_among_u8_p4ku8(i8 %c, i8 addrspace(4)* %list)
 
 ; The generic address of the first argument.
 define i8* @__clc_helper_variadic_arguments_p0ku8(i8* %list) nounwind readnone alwaysinline {
@@ -28,7 +25,7 @@ define { i32, i32 } @__clc_helper_variadic_place_u32(i32 %after, i32 %bytes, i32
 }
 
 ; The size in which a conversion's argument, or each lane of it, is passed. Scalars are promoted.
-define i32 @__clc_helper_passed_bytes_u32_u32_u8(i32 %lanes, i32 %bytes, i8 %letter) nounwind readonly alwaysinline {
+define i32 @__clc_helper_passed_bytes_u32_u32_u8(i32 %lanes, i32 %bytes, i8 %letter) nounwind readnone alwaysinline {
 block.0:
   %.1 = icmp ne i32 %lanes, 0
   br i1 %.1, label %block.1, label %block.2
@@ -108,38 +105,40 @@ block.10:
   %.26 = fpext float %single.24 to double
   %.27 = bitcast double %.26 to i64
   %.28 = select i1 %.25, i64 %bits.16, i64 %.27
-  br label %block.21
+  br label %block.23
 block.11:
   %.29 = icmp eq i32 %bytes, 0
   %.30 = select i1 %.29, i32 %passed, i32 %bytes
   %.31 = mul i32 8, %.30
   %spare.32 = sub i32 64, %.31
-  %signed.33 = call i1 @__clc_helper_is_among_u8_p4ku8(i8 %letter, i8 addrspace(4)* getelementptr inbounds ([3 x i8], [3 x i8] addrspace(4)* @__clc_helper_printed_value_p0ku8_u32_u32_u8_memory, i64 0, i64 0))
-  br i1 %signed.33, label %block.18, label %block.19
-block.18:
-  %.34 = zext i32 %spare.32 to i64
-  %.35 = and i64 %.34, 63
-  %.36 = shl i64 %bits.16, %.35
-  %.37 = zext i32 %spare.32 to i64
-  %.38 = and i64 %.37, 63
-  %.39 = ashr i64 %.36, %.38
-  br label %block.20
-block.19:
-  %.40 = zext i32 %spare.32 to i64
-  %.41 = and i64 %.40, 63
-  %.42 = shl i64 %bits.16, %.41
-  %.43 = zext i32 %spare.32 to i64
-  %.44 = and i64 %.43, 63
-  %.45 = lshr i64 %.42, %.44
-  br label %block.20
+  %.33 = icmp eq i8 %letter, 100
+  %.34 = icmp eq i8 %letter, 105
+  %signed.35 = select i1 %.33, i1 true, i1 %.34
+  br i1 %signed.35, label %block.20, label %block.21
 block.20:
-  %.46 = phi i64 [ %.39, %block.18 ], [ %.45, %block.19 ]
-  %.47 = icmp eq i32 %passed, 8
-  br label %block.21
+  %.36 = zext i32 %spare.32 to i64
+  %.37 = and i64 %.36, 63
+  %.38 = shl i64 %bits.16, %.37
+  %.39 = zext i32 %spare.32 to i64
+  %.40 = and i64 %.39, 63
+  %.41 = ashr i64 %.38, %.40
+  br label %block.22
 block.21:
-  %.48 = phi i64 [ %.28, %block.10 ], [ %.46, %block.20 ]
-  %.49 = phi i1 [ true, %block.10 ], [ %.47, %block.20 ]
-  %.50 = insertvalue { i64, i1 } undef, i64 %.48, 0
-  %.51 = insertvalue { i64, i1 } %.50, i1 %.49, 1
-  ret { i64, i1 } %.51
+  %.42 = zext i32 %spare.32 to i64
+  %.43 = and i64 %.42, 63
+  %.44 = shl i64 %bits.16, %.43
+  %.45 = zext i32 %spare.32 to i64
+  %.46 = and i64 %.45, 63
+  %.47 = lshr i64 %.44, %.46
+  br label %block.22
+block.22:
+  %.48 = phi i64 [ %.41, %block.20 ], [ %.47, %block.21 ]
+  %.49 = icmp eq i32 %passed, 8
+  br label %block.23
+block.23:
+  %.50 = phi i64 [ %.28, %block.10 ], [ %.48, %block.22 ]
+  %.51 = phi i1 [ true, %block.10 ], [ %.49, %block.22 ]
+  %.52 = insertvalue { i64, i1 } undef, i64 %.50, 0
+  %.53 = insertvalue { i64, i1 } %.52, i1 %.51, 1
+  ret { i64, i1 } %.53
 }

@@ -2,11 +2,6 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-@__clc_helper_format_piece_p4ku8_memory = internal unnamed_addr addrspace(4) constant [16 x i8] [i8 48, i8 49, i8 50, i8 51, i8 52, i8 53, i8 54, i8 55, i8 56, i8 57, i8 46, i8 45, i8 43, i8 32, i8 35, i8 0], align 8
-@__clc_helper_format_piece_p4ku8_memory_2 = internal unnamed_addr addrspace(4) constant [5 x i8] [i8 104, i8 108, i8 122, i8 116, i8 0], align 8
-@__clc_helper_format_field_p4ku8_memory = internal unnamed_addr addrspace(4) constant [6 x i8] [i8 45, i8 43, i8 32, i8 35, i8 48, i8 0], align 8
-@__clc_helper_prints_float_u8_memory = internal unnamed_addr addrspace(4) constant [9 x i8] [i8 97, i8 65, i8 101, i8 69, i8 102, i8 70, i8 103, i8 71, i8 0], align 8
-
 declare i32 @__clc_min_impl_u32(i32 %x, i32 %y)
 
 ; The character or conversion at the start of a format, as (head, lanes, bytes, letter, length).
@@ -26,7 +21,7 @@ block.3:
   %.4 = zext i32 %head.3 to i64
   %.5 = getelementptr inbounds i8, i8 addrspace(4)* %at, i64 %.4
   %.6 = load i8, i8 addrspace(4)* %.5, align 1
-  %.7 = call i1 @__clc_helper_is_among_u8_p4ku8(i8 %.6, i8 addrspace(4)* getelementptr inbounds ([16 x i8], [16 x i8] addrspace(4)* @__clc_helper_format_piece_p4ku8_memory, i64 0, i64 0))
+  %.7 = call i1 @__clc_helper_is_format_head_u8(i8 %.6)
   br i1 %.7, label %block.4, label %block.5
 block.4:
   %i.8 = add i32 %head.3, 1
@@ -55,7 +50,7 @@ block.9:
   %.21 = zext i32 %.19 to i64
   %.22 = getelementptr inbounds i8, i8 addrspace(4)* %at, i64 %.21
   %.23 = load i8, i8 addrspace(4)* %.22, align 1
-  %.24 = call i1 @__clc_helper_is_among_u8_p4ku8(i8 %.23, i8 addrspace(4)* getelementptr inbounds ([5 x i8], [5 x i8] addrspace(4)* @__clc_helper_format_piece_p4ku8_memory_2, i64 0, i64 0))
+  %.24 = call i1 @__clc_helper_is_format_length_u8(i8 %.23)
   br i1 %.24, label %block.10, label %block.11
 block.10:
   %.25 = zext i32 %.19 to i64
@@ -94,31 +89,39 @@ block.18:
   ret { i32, i32, i32, i8, i32 } %.53
 }
 
-; Whether a string has the character before its end.
-define i1 @__clc_helper_is_among_u8_p4ku8(i8 %c, i8 addrspace(4)* %list) nounwind readonly alwaysinline {
-block.0:
-  br label %block.1
-block.1:
-  %.1 = phi i8 addrspace(4)* [ %list, %block.0 ], [ %at.7, %block.2 ]
-  %.2 = load i8, i8 addrspace(4)* %.1, align 1
-  %.3 = icmp ne i8 %.2, 0
-  br i1 %.3, label %block.4, label %block.5
-block.4:
-  %.4 = load i8, i8 addrspace(4)* %.1, align 1
-  %.5 = icmp ne i8 %.4, %c
-  br label %block.6
-block.5:
-  br label %block.6
-block.6:
-  %.6 = phi i1 [ %.5, %block.4 ], [ false, %block.5 ]
-  br i1 %.6, label %block.2, label %block.3
-block.2:
-  %at.7 = getelementptr inbounds i8, i8 addrspace(4)* %.1, i64 1
-  br label %block.1
-block.3:
-  %.8 = load i8, i8 addrspace(4)* %.1, align 1
-  %.9 = icmp ne i8 %.8, 0
+define i1 @__clc_helper_is_format_flag_u8(i8 %c) nounwind readnone alwaysinline {
+  %.1 = icmp eq i8 %c, 45
+  %.2 = icmp eq i8 %c, 43
+  %.3 = select i1 %.1, i1 true, i1 %.2
+  %.4 = icmp eq i8 %c, 32
+  %.5 = select i1 %.3, i1 true, i1 %.4
+  %.6 = icmp eq i8 %c, 35
+  %.7 = select i1 %.5, i1 true, i1 %.6
+  %.8 = icmp eq i8 %c, 48
+  %.9 = select i1 %.7, i1 true, i1 %.8
   ret i1 %.9
+}
+
+; Whether the character can be part of the flags, the width or the precision.
+define i1 @__clc_helper_is_format_head_u8(i8 %c) nounwind readnone alwaysinline {
+  %.1 = call i1 @__clc_helper_is_format_flag_u8(i8 %c)
+  %.2 = sub i8 %c, 48
+  %.3 = icmp ult i8 %.2, 10
+  %.4 = select i1 %.1, i1 true, i1 %.3
+  %.5 = icmp eq i8 %c, 46
+  %.6 = select i1 %.4, i1 true, i1 %.5
+  ret i1 %.6
+}
+
+define i1 @__clc_helper_is_format_length_u8(i8 %c) nounwind readnone alwaysinline {
+  %.1 = icmp eq i8 %c, 104
+  %.2 = icmp eq i8 %c, 108
+  %.3 = select i1 %.1, i1 true, i1 %.2
+  %.4 = icmp eq i8 %c, 122
+  %.5 = select i1 %.3, i1 true, i1 %.4
+  %.6 = icmp eq i8 %c, 116
+  %.7 = select i1 %.5, i1 true, i1 %.6
+  ret i1 %.7
 }
 
 ; Whether a conversion is justified to the left, its width, and its precision or else the greatest u32.
@@ -131,7 +134,7 @@ block.1:
   %.3 = zext i32 %.1 to i64
   %.4 = getelementptr inbounds i8, i8 addrspace(4)* %at, i64 %.3
   %.5 = load i8, i8 addrspace(4)* %.4, align 1
-  %.6 = call i1 @__clc_helper_is_among_u8_p4ku8(i8 %.5, i8 addrspace(4)* getelementptr inbounds ([6 x i8], [6 x i8] addrspace(4)* @__clc_helper_format_field_p4ku8_memory, i64 0, i64 0))
+  %.6 = call i1 @__clc_helper_is_format_flag_u8(i8 %.5)
   br i1 %.6, label %block.2, label %block.3
 block.2:
   br i1 %.2, label %block.4, label %block.5
@@ -201,7 +204,14 @@ block.3:
   ret { i32, i32 } %.17
 }
 
-define i1 @__clc_helper_prints_float_u8(i8 %letter) nounwind readonly alwaysinline {
-  %.1 = call i1 @__clc_helper_is_among_u8_p4ku8(i8 %letter, i8 addrspace(4)* getelementptr inbounds ([9 x i8], [9 x i8] addrspace(4)* @__clc_helper_prints_float_u8_memory, i64 0, i64 0))
-  ret i1 %.1
+define i1 @__clc_helper_prints_float_u8(i8 %letter) nounwind readnone alwaysinline {
+  %small.1 = or i8 %letter, 32
+  %.2 = icmp eq i8 %small.1, 97
+  %.3 = icmp eq i8 %small.1, 101
+  %.4 = select i1 %.2, i1 true, i1 %.3
+  %.5 = icmp eq i8 %small.1, 102
+  %.6 = select i1 %.4, i1 true, i1 %.5
+  %.7 = icmp eq i8 %small.1, 103
+  %.8 = select i1 %.6, i1 true, i1 %.7
+  ret i1 %.8
 }

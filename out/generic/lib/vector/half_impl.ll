@@ -2,12 +2,14 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %p)
 declare half @__clc_helper_cvt_float_f16_rz_f32(float %x)
 declare half @__clc_helper_cvt_float_f16_rz_f64(double %x)
 declare half @__clc_helper_cvt_float_f16_rp_f32(float %x)
 declare half @__clc_helper_cvt_float_f16_rp_f64(double %x)
 declare half @__clc_helper_cvt_float_f16_rm_f32(float %x)
 declare half @__clc_helper_cvt_float_f16_rm_f64(double %x)
+declare i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %p)
 
 ; The N halves from p + offset * N, as floats.
 define float @__clc_vload_half_impl_u64_p0kf16(i64 %offset, half* %p) nounwind readonly alwaysinline {
@@ -696,163 +698,891 @@ define <16 x float> @__clc_vload_half16_impl_u64_p4kf16(i64 %offset, half addrsp
 
 ; The aligned vector of halves at this offset, as floats. Three lanes take the room of four.
 define <2 x float> @__clc_vloada_half2_impl_u64_p0kf16(i64 %offset, half* %p) nounwind readonly alwaysinline {
+block.0:
   %.1 = bitcast half* %p to <2 x half>*
-  %.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
-  %.3 = load <2 x half>, <2 x half>* %.2, align 4
-  %.4 = fpext <2 x half> %.3 to <2 x float>
-  ret <2 x float> %.4
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = load <2 x half>, <2 x half> addrspace(1)* %.7, align 4
+  %.9 = extractelement <2 x half> %.8, i32 0
+  %.10 = fpext half %.9 to float
+  %.11 = extractelement <2 x half> %.8, i32 1
+  %.12 = fpext half %.11 to float
+  %.13 = insertelement <2 x float> undef, float %.10, i32 0
+  %.14 = insertelement <2 x float> %.13, float %.12, i32 1
+  br label %block.3
+block.2:
+  %.15 = bitcast <2 x half>* %vector.2 to half*
+  %.16 = getelementptr inbounds half, half* %.15, i64 0
+  %.17 = load half, half* %.16, align 2
+  %.18 = fpext half %.17 to float
+  %.19 = bitcast <2 x half>* %vector.2 to half*
+  %.20 = getelementptr inbounds half, half* %.19, i64 1
+  %.21 = load half, half* %.20, align 2
+  %.22 = fpext half %.21 to float
+  %.23 = insertelement <2 x float> undef, float %.18, i32 0
+  %.24 = insertelement <2 x float> %.23, float %.22, i32 1
+  br label %block.3
+block.3:
+  %.25 = phi <2 x float> [ %.14, %block.1 ], [ %.24, %block.2 ]
+  ret <2 x float> %.25
 }
 
 define <2 x float> @__clc_vloada_half2_impl_u64_p1kf16(i64 %offset, half addrspace(1)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
-  %.3 = load <2 x half>, <2 x half> addrspace(1)* %.2, align 4
-  %.4 = fpext <2 x half> %.3 to <2 x float>
-  ret <2 x float> %.4
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = load <2 x half>, <2 x half> addrspace(1)* %vector.2, align 4
+  %.4 = extractelement <2 x half> %.3, i32 0
+  %.5 = fpext half %.4 to float
+  %.6 = extractelement <2 x half> %.3, i32 1
+  %.7 = fpext half %.6 to float
+  %.8 = insertelement <2 x float> undef, float %.5, i32 0
+  %.9 = insertelement <2 x float> %.8, float %.7, i32 1
+  ret <2 x float> %.9
 }
 
 define <2 x float> @__clc_vloada_half2_impl_u64_p3kf16(i64 %offset, half addrspace(3)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
-  %.3 = load <2 x half>, <2 x half> addrspace(3)* %.2, align 4
-  %.4 = fpext <2 x half> %.3 to <2 x float>
-  ret <2 x float> %.4
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.4 = getelementptr inbounds half, half addrspace(3)* %.3, i64 0
+  %.5 = load half, half addrspace(3)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.8 = getelementptr inbounds half, half addrspace(3)* %.7, i64 1
+  %.9 = load half, half addrspace(3)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = insertelement <2 x float> undef, float %.6, i32 0
+  %.12 = insertelement <2 x float> %.11, float %.10, i32 1
+  ret <2 x float> %.12
 }
 
 define <2 x float> @__clc_vloada_half2_impl_u64_p4kf16(i64 %offset, half addrspace(4)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(4)* %p to <2 x half> addrspace(4)*
-  %.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(4)* %.1, i64 %offset
-  %.3 = load <2 x half>, <2 x half> addrspace(4)* %.2, align 4
-  %.4 = fpext <2 x half> %.3 to <2 x float>
-  ret <2 x float> %.4
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(4)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.4 = getelementptr inbounds half, half addrspace(4)* %.3, i64 0
+  %.5 = load half, half addrspace(4)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <2 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.8 = getelementptr inbounds half, half addrspace(4)* %.7, i64 1
+  %.9 = load half, half addrspace(4)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = insertelement <2 x float> undef, float %.6, i32 0
+  %.12 = insertelement <2 x float> %.11, float %.10, i32 1
+  ret <2 x float> %.12
 }
 
 define <3 x float> @__clc_vloada_half3_impl_u64_p0kf16(i64 %offset, half* %p) nounwind readonly alwaysinline {
+block.0:
   %.1 = bitcast half* %p to <3 x half>*
-  %.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
-  %.3 = load <3 x half>, <3 x half>* %.2, align 8
-  %.4 = fpext <3 x half> %.3 to <3 x float>
-  ret <3 x float> %.4
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = load <3 x half>, <3 x half> addrspace(1)* %.7, align 8
+  %.9 = extractelement <3 x half> %.8, i32 0
+  %.10 = fpext half %.9 to float
+  %.11 = extractelement <3 x half> %.8, i32 1
+  %.12 = fpext half %.11 to float
+  %.13 = extractelement <3 x half> %.8, i32 2
+  %.14 = fpext half %.13 to float
+  %.15 = insertelement <3 x float> undef, float %.10, i32 0
+  %.16 = insertelement <3 x float> %.15, float %.12, i32 1
+  %.17 = insertelement <3 x float> %.16, float %.14, i32 2
+  br label %block.3
+block.2:
+  %.18 = bitcast <3 x half>* %vector.2 to half*
+  %.19 = getelementptr inbounds half, half* %.18, i64 0
+  %.20 = load half, half* %.19, align 2
+  %.21 = fpext half %.20 to float
+  %.22 = bitcast <3 x half>* %vector.2 to half*
+  %.23 = getelementptr inbounds half, half* %.22, i64 1
+  %.24 = load half, half* %.23, align 2
+  %.25 = fpext half %.24 to float
+  %.26 = bitcast <3 x half>* %vector.2 to half*
+  %.27 = getelementptr inbounds half, half* %.26, i64 2
+  %.28 = load half, half* %.27, align 2
+  %.29 = fpext half %.28 to float
+  %.30 = insertelement <3 x float> undef, float %.21, i32 0
+  %.31 = insertelement <3 x float> %.30, float %.25, i32 1
+  %.32 = insertelement <3 x float> %.31, float %.29, i32 2
+  br label %block.3
+block.3:
+  %.33 = phi <3 x float> [ %.17, %block.1 ], [ %.32, %block.2 ]
+  ret <3 x float> %.33
 }
 
 define <3 x float> @__clc_vloada_half3_impl_u64_p1kf16(i64 %offset, half addrspace(1)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
-  %.3 = load <3 x half>, <3 x half> addrspace(1)* %.2, align 8
-  %.4 = fpext <3 x half> %.3 to <3 x float>
-  ret <3 x float> %.4
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = load <3 x half>, <3 x half> addrspace(1)* %vector.2, align 8
+  %.4 = extractelement <3 x half> %.3, i32 0
+  %.5 = fpext half %.4 to float
+  %.6 = extractelement <3 x half> %.3, i32 1
+  %.7 = fpext half %.6 to float
+  %.8 = extractelement <3 x half> %.3, i32 2
+  %.9 = fpext half %.8 to float
+  %.10 = insertelement <3 x float> undef, float %.5, i32 0
+  %.11 = insertelement <3 x float> %.10, float %.7, i32 1
+  %.12 = insertelement <3 x float> %.11, float %.9, i32 2
+  ret <3 x float> %.12
 }
 
 define <3 x float> @__clc_vloada_half3_impl_u64_p3kf16(i64 %offset, half addrspace(3)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
-  %.3 = load <3 x half>, <3 x half> addrspace(3)* %.2, align 8
-  %.4 = fpext <3 x half> %.3 to <3 x float>
-  ret <3 x float> %.4
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.4 = getelementptr inbounds half, half addrspace(3)* %.3, i64 0
+  %.5 = load half, half addrspace(3)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.8 = getelementptr inbounds half, half addrspace(3)* %.7, i64 1
+  %.9 = load half, half addrspace(3)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.12 = getelementptr inbounds half, half addrspace(3)* %.11, i64 2
+  %.13 = load half, half addrspace(3)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = insertelement <3 x float> undef, float %.6, i32 0
+  %.16 = insertelement <3 x float> %.15, float %.10, i32 1
+  %.17 = insertelement <3 x float> %.16, float %.14, i32 2
+  ret <3 x float> %.17
 }
 
 define <3 x float> @__clc_vloada_half3_impl_u64_p4kf16(i64 %offset, half addrspace(4)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(4)* %p to <3 x half> addrspace(4)*
-  %.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(4)* %.1, i64 %offset
-  %.3 = load <3 x half>, <3 x half> addrspace(4)* %.2, align 8
-  %.4 = fpext <3 x half> %.3 to <3 x float>
-  ret <3 x float> %.4
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(4)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.4 = getelementptr inbounds half, half addrspace(4)* %.3, i64 0
+  %.5 = load half, half addrspace(4)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <3 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.8 = getelementptr inbounds half, half addrspace(4)* %.7, i64 1
+  %.9 = load half, half addrspace(4)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <3 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.12 = getelementptr inbounds half, half addrspace(4)* %.11, i64 2
+  %.13 = load half, half addrspace(4)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = insertelement <3 x float> undef, float %.6, i32 0
+  %.16 = insertelement <3 x float> %.15, float %.10, i32 1
+  %.17 = insertelement <3 x float> %.16, float %.14, i32 2
+  ret <3 x float> %.17
 }
 
 define <4 x float> @__clc_vloada_half4_impl_u64_p0kf16(i64 %offset, half* %p) nounwind readonly alwaysinline {
+block.0:
   %.1 = bitcast half* %p to <4 x half>*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
-  %.3 = load <4 x half>, <4 x half>* %.2, align 8
-  %.4 = fpext <4 x half> %.3 to <4 x float>
-  ret <4 x float> %.4
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = load <4 x half>, <4 x half> addrspace(1)* %.7, align 8
+  %.9 = extractelement <4 x half> %.8, i32 0
+  %.10 = fpext half %.9 to float
+  %.11 = extractelement <4 x half> %.8, i32 1
+  %.12 = fpext half %.11 to float
+  %.13 = extractelement <4 x half> %.8, i32 2
+  %.14 = fpext half %.13 to float
+  %.15 = extractelement <4 x half> %.8, i32 3
+  %.16 = fpext half %.15 to float
+  %.17 = insertelement <4 x float> undef, float %.10, i32 0
+  %.18 = insertelement <4 x float> %.17, float %.12, i32 1
+  %.19 = insertelement <4 x float> %.18, float %.14, i32 2
+  %.20 = insertelement <4 x float> %.19, float %.16, i32 3
+  br label %block.3
+block.2:
+  %.21 = bitcast <4 x half>* %vector.2 to half*
+  %.22 = getelementptr inbounds half, half* %.21, i64 0
+  %.23 = load half, half* %.22, align 2
+  %.24 = fpext half %.23 to float
+  %.25 = bitcast <4 x half>* %vector.2 to half*
+  %.26 = getelementptr inbounds half, half* %.25, i64 1
+  %.27 = load half, half* %.26, align 2
+  %.28 = fpext half %.27 to float
+  %.29 = bitcast <4 x half>* %vector.2 to half*
+  %.30 = getelementptr inbounds half, half* %.29, i64 2
+  %.31 = load half, half* %.30, align 2
+  %.32 = fpext half %.31 to float
+  %.33 = bitcast <4 x half>* %vector.2 to half*
+  %.34 = getelementptr inbounds half, half* %.33, i64 3
+  %.35 = load half, half* %.34, align 2
+  %.36 = fpext half %.35 to float
+  %.37 = insertelement <4 x float> undef, float %.24, i32 0
+  %.38 = insertelement <4 x float> %.37, float %.28, i32 1
+  %.39 = insertelement <4 x float> %.38, float %.32, i32 2
+  %.40 = insertelement <4 x float> %.39, float %.36, i32 3
+  br label %block.3
+block.3:
+  %.41 = phi <4 x float> [ %.20, %block.1 ], [ %.40, %block.2 ]
+  ret <4 x float> %.41
 }
 
 define <4 x float> @__clc_vloada_half4_impl_u64_p1kf16(i64 %offset, half addrspace(1)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
-  %.3 = load <4 x half>, <4 x half> addrspace(1)* %.2, align 8
-  %.4 = fpext <4 x half> %.3 to <4 x float>
-  ret <4 x float> %.4
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = load <4 x half>, <4 x half> addrspace(1)* %vector.2, align 8
+  %.4 = extractelement <4 x half> %.3, i32 0
+  %.5 = fpext half %.4 to float
+  %.6 = extractelement <4 x half> %.3, i32 1
+  %.7 = fpext half %.6 to float
+  %.8 = extractelement <4 x half> %.3, i32 2
+  %.9 = fpext half %.8 to float
+  %.10 = extractelement <4 x half> %.3, i32 3
+  %.11 = fpext half %.10 to float
+  %.12 = insertelement <4 x float> undef, float %.5, i32 0
+  %.13 = insertelement <4 x float> %.12, float %.7, i32 1
+  %.14 = insertelement <4 x float> %.13, float %.9, i32 2
+  %.15 = insertelement <4 x float> %.14, float %.11, i32 3
+  ret <4 x float> %.15
 }
 
 define <4 x float> @__clc_vloada_half4_impl_u64_p3kf16(i64 %offset, half addrspace(3)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
-  %.3 = load <4 x half>, <4 x half> addrspace(3)* %.2, align 8
-  %.4 = fpext <4 x half> %.3 to <4 x float>
-  ret <4 x float> %.4
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.4 = getelementptr inbounds half, half addrspace(3)* %.3, i64 0
+  %.5 = load half, half addrspace(3)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.8 = getelementptr inbounds half, half addrspace(3)* %.7, i64 1
+  %.9 = load half, half addrspace(3)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.12 = getelementptr inbounds half, half addrspace(3)* %.11, i64 2
+  %.13 = load half, half addrspace(3)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.16 = getelementptr inbounds half, half addrspace(3)* %.15, i64 3
+  %.17 = load half, half addrspace(3)* %.16, align 2
+  %.18 = fpext half %.17 to float
+  %.19 = insertelement <4 x float> undef, float %.6, i32 0
+  %.20 = insertelement <4 x float> %.19, float %.10, i32 1
+  %.21 = insertelement <4 x float> %.20, float %.14, i32 2
+  %.22 = insertelement <4 x float> %.21, float %.18, i32 3
+  ret <4 x float> %.22
 }
 
 define <4 x float> @__clc_vloada_half4_impl_u64_p4kf16(i64 %offset, half addrspace(4)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(4)* %p to <4 x half> addrspace(4)*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(4)* %.1, i64 %offset
-  %.3 = load <4 x half>, <4 x half> addrspace(4)* %.2, align 8
-  %.4 = fpext <4 x half> %.3 to <4 x float>
-  ret <4 x float> %.4
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(4)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.4 = getelementptr inbounds half, half addrspace(4)* %.3, i64 0
+  %.5 = load half, half addrspace(4)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <4 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.8 = getelementptr inbounds half, half addrspace(4)* %.7, i64 1
+  %.9 = load half, half addrspace(4)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <4 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.12 = getelementptr inbounds half, half addrspace(4)* %.11, i64 2
+  %.13 = load half, half addrspace(4)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = bitcast <4 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.16 = getelementptr inbounds half, half addrspace(4)* %.15, i64 3
+  %.17 = load half, half addrspace(4)* %.16, align 2
+  %.18 = fpext half %.17 to float
+  %.19 = insertelement <4 x float> undef, float %.6, i32 0
+  %.20 = insertelement <4 x float> %.19, float %.10, i32 1
+  %.21 = insertelement <4 x float> %.20, float %.14, i32 2
+  %.22 = insertelement <4 x float> %.21, float %.18, i32 3
+  ret <4 x float> %.22
 }
 
 define <8 x float> @__clc_vloada_half8_impl_u64_p0kf16(i64 %offset, half* %p) nounwind readonly alwaysinline {
+block.0:
   %.1 = bitcast half* %p to <8 x half>*
-  %.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
-  %.3 = load <8 x half>, <8 x half>* %.2, align 16
-  %.4 = fpext <8 x half> %.3 to <8 x float>
-  ret <8 x float> %.4
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = load <8 x half>, <8 x half> addrspace(1)* %.7, align 16
+  %.9 = extractelement <8 x half> %.8, i32 0
+  %.10 = fpext half %.9 to float
+  %.11 = extractelement <8 x half> %.8, i32 1
+  %.12 = fpext half %.11 to float
+  %.13 = extractelement <8 x half> %.8, i32 2
+  %.14 = fpext half %.13 to float
+  %.15 = extractelement <8 x half> %.8, i32 3
+  %.16 = fpext half %.15 to float
+  %.17 = extractelement <8 x half> %.8, i32 4
+  %.18 = fpext half %.17 to float
+  %.19 = extractelement <8 x half> %.8, i32 5
+  %.20 = fpext half %.19 to float
+  %.21 = extractelement <8 x half> %.8, i32 6
+  %.22 = fpext half %.21 to float
+  %.23 = extractelement <8 x half> %.8, i32 7
+  %.24 = fpext half %.23 to float
+  %.25 = insertelement <8 x float> undef, float %.10, i32 0
+  %.26 = insertelement <8 x float> %.25, float %.12, i32 1
+  %.27 = insertelement <8 x float> %.26, float %.14, i32 2
+  %.28 = insertelement <8 x float> %.27, float %.16, i32 3
+  %.29 = insertelement <8 x float> %.28, float %.18, i32 4
+  %.30 = insertelement <8 x float> %.29, float %.20, i32 5
+  %.31 = insertelement <8 x float> %.30, float %.22, i32 6
+  %.32 = insertelement <8 x float> %.31, float %.24, i32 7
+  br label %block.3
+block.2:
+  %.33 = bitcast <8 x half>* %vector.2 to half*
+  %.34 = getelementptr inbounds half, half* %.33, i64 0
+  %.35 = load half, half* %.34, align 2
+  %.36 = fpext half %.35 to float
+  %.37 = bitcast <8 x half>* %vector.2 to half*
+  %.38 = getelementptr inbounds half, half* %.37, i64 1
+  %.39 = load half, half* %.38, align 2
+  %.40 = fpext half %.39 to float
+  %.41 = bitcast <8 x half>* %vector.2 to half*
+  %.42 = getelementptr inbounds half, half* %.41, i64 2
+  %.43 = load half, half* %.42, align 2
+  %.44 = fpext half %.43 to float
+  %.45 = bitcast <8 x half>* %vector.2 to half*
+  %.46 = getelementptr inbounds half, half* %.45, i64 3
+  %.47 = load half, half* %.46, align 2
+  %.48 = fpext half %.47 to float
+  %.49 = bitcast <8 x half>* %vector.2 to half*
+  %.50 = getelementptr inbounds half, half* %.49, i64 4
+  %.51 = load half, half* %.50, align 2
+  %.52 = fpext half %.51 to float
+  %.53 = bitcast <8 x half>* %vector.2 to half*
+  %.54 = getelementptr inbounds half, half* %.53, i64 5
+  %.55 = load half, half* %.54, align 2
+  %.56 = fpext half %.55 to float
+  %.57 = bitcast <8 x half>* %vector.2 to half*
+  %.58 = getelementptr inbounds half, half* %.57, i64 6
+  %.59 = load half, half* %.58, align 2
+  %.60 = fpext half %.59 to float
+  %.61 = bitcast <8 x half>* %vector.2 to half*
+  %.62 = getelementptr inbounds half, half* %.61, i64 7
+  %.63 = load half, half* %.62, align 2
+  %.64 = fpext half %.63 to float
+  %.65 = insertelement <8 x float> undef, float %.36, i32 0
+  %.66 = insertelement <8 x float> %.65, float %.40, i32 1
+  %.67 = insertelement <8 x float> %.66, float %.44, i32 2
+  %.68 = insertelement <8 x float> %.67, float %.48, i32 3
+  %.69 = insertelement <8 x float> %.68, float %.52, i32 4
+  %.70 = insertelement <8 x float> %.69, float %.56, i32 5
+  %.71 = insertelement <8 x float> %.70, float %.60, i32 6
+  %.72 = insertelement <8 x float> %.71, float %.64, i32 7
+  br label %block.3
+block.3:
+  %.73 = phi <8 x float> [ %.32, %block.1 ], [ %.72, %block.2 ]
+  ret <8 x float> %.73
 }
 
 define <8 x float> @__clc_vloada_half8_impl_u64_p1kf16(i64 %offset, half addrspace(1)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
-  %.3 = load <8 x half>, <8 x half> addrspace(1)* %.2, align 16
-  %.4 = fpext <8 x half> %.3 to <8 x float>
-  ret <8 x float> %.4
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = load <8 x half>, <8 x half> addrspace(1)* %vector.2, align 16
+  %.4 = extractelement <8 x half> %.3, i32 0
+  %.5 = fpext half %.4 to float
+  %.6 = extractelement <8 x half> %.3, i32 1
+  %.7 = fpext half %.6 to float
+  %.8 = extractelement <8 x half> %.3, i32 2
+  %.9 = fpext half %.8 to float
+  %.10 = extractelement <8 x half> %.3, i32 3
+  %.11 = fpext half %.10 to float
+  %.12 = extractelement <8 x half> %.3, i32 4
+  %.13 = fpext half %.12 to float
+  %.14 = extractelement <8 x half> %.3, i32 5
+  %.15 = fpext half %.14 to float
+  %.16 = extractelement <8 x half> %.3, i32 6
+  %.17 = fpext half %.16 to float
+  %.18 = extractelement <8 x half> %.3, i32 7
+  %.19 = fpext half %.18 to float
+  %.20 = insertelement <8 x float> undef, float %.5, i32 0
+  %.21 = insertelement <8 x float> %.20, float %.7, i32 1
+  %.22 = insertelement <8 x float> %.21, float %.9, i32 2
+  %.23 = insertelement <8 x float> %.22, float %.11, i32 3
+  %.24 = insertelement <8 x float> %.23, float %.13, i32 4
+  %.25 = insertelement <8 x float> %.24, float %.15, i32 5
+  %.26 = insertelement <8 x float> %.25, float %.17, i32 6
+  %.27 = insertelement <8 x float> %.26, float %.19, i32 7
+  ret <8 x float> %.27
 }
 
 define <8 x float> @__clc_vloada_half8_impl_u64_p3kf16(i64 %offset, half addrspace(3)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
-  %.3 = load <8 x half>, <8 x half> addrspace(3)* %.2, align 16
-  %.4 = fpext <8 x half> %.3 to <8 x float>
-  ret <8 x float> %.4
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.4 = getelementptr inbounds half, half addrspace(3)* %.3, i64 0
+  %.5 = load half, half addrspace(3)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.8 = getelementptr inbounds half, half addrspace(3)* %.7, i64 1
+  %.9 = load half, half addrspace(3)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.12 = getelementptr inbounds half, half addrspace(3)* %.11, i64 2
+  %.13 = load half, half addrspace(3)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.16 = getelementptr inbounds half, half addrspace(3)* %.15, i64 3
+  %.17 = load half, half addrspace(3)* %.16, align 2
+  %.18 = fpext half %.17 to float
+  %.19 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.20 = getelementptr inbounds half, half addrspace(3)* %.19, i64 4
+  %.21 = load half, half addrspace(3)* %.20, align 2
+  %.22 = fpext half %.21 to float
+  %.23 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.24 = getelementptr inbounds half, half addrspace(3)* %.23, i64 5
+  %.25 = load half, half addrspace(3)* %.24, align 2
+  %.26 = fpext half %.25 to float
+  %.27 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.28 = getelementptr inbounds half, half addrspace(3)* %.27, i64 6
+  %.29 = load half, half addrspace(3)* %.28, align 2
+  %.30 = fpext half %.29 to float
+  %.31 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.32 = getelementptr inbounds half, half addrspace(3)* %.31, i64 7
+  %.33 = load half, half addrspace(3)* %.32, align 2
+  %.34 = fpext half %.33 to float
+  %.35 = insertelement <8 x float> undef, float %.6, i32 0
+  %.36 = insertelement <8 x float> %.35, float %.10, i32 1
+  %.37 = insertelement <8 x float> %.36, float %.14, i32 2
+  %.38 = insertelement <8 x float> %.37, float %.18, i32 3
+  %.39 = insertelement <8 x float> %.38, float %.22, i32 4
+  %.40 = insertelement <8 x float> %.39, float %.26, i32 5
+  %.41 = insertelement <8 x float> %.40, float %.30, i32 6
+  %.42 = insertelement <8 x float> %.41, float %.34, i32 7
+  ret <8 x float> %.42
 }
 
 define <8 x float> @__clc_vloada_half8_impl_u64_p4kf16(i64 %offset, half addrspace(4)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(4)* %p to <8 x half> addrspace(4)*
-  %.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(4)* %.1, i64 %offset
-  %.3 = load <8 x half>, <8 x half> addrspace(4)* %.2, align 16
-  %.4 = fpext <8 x half> %.3 to <8 x float>
-  ret <8 x float> %.4
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(4)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.4 = getelementptr inbounds half, half addrspace(4)* %.3, i64 0
+  %.5 = load half, half addrspace(4)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.8 = getelementptr inbounds half, half addrspace(4)* %.7, i64 1
+  %.9 = load half, half addrspace(4)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.12 = getelementptr inbounds half, half addrspace(4)* %.11, i64 2
+  %.13 = load half, half addrspace(4)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.16 = getelementptr inbounds half, half addrspace(4)* %.15, i64 3
+  %.17 = load half, half addrspace(4)* %.16, align 2
+  %.18 = fpext half %.17 to float
+  %.19 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.20 = getelementptr inbounds half, half addrspace(4)* %.19, i64 4
+  %.21 = load half, half addrspace(4)* %.20, align 2
+  %.22 = fpext half %.21 to float
+  %.23 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.24 = getelementptr inbounds half, half addrspace(4)* %.23, i64 5
+  %.25 = load half, half addrspace(4)* %.24, align 2
+  %.26 = fpext half %.25 to float
+  %.27 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.28 = getelementptr inbounds half, half addrspace(4)* %.27, i64 6
+  %.29 = load half, half addrspace(4)* %.28, align 2
+  %.30 = fpext half %.29 to float
+  %.31 = bitcast <8 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.32 = getelementptr inbounds half, half addrspace(4)* %.31, i64 7
+  %.33 = load half, half addrspace(4)* %.32, align 2
+  %.34 = fpext half %.33 to float
+  %.35 = insertelement <8 x float> undef, float %.6, i32 0
+  %.36 = insertelement <8 x float> %.35, float %.10, i32 1
+  %.37 = insertelement <8 x float> %.36, float %.14, i32 2
+  %.38 = insertelement <8 x float> %.37, float %.18, i32 3
+  %.39 = insertelement <8 x float> %.38, float %.22, i32 4
+  %.40 = insertelement <8 x float> %.39, float %.26, i32 5
+  %.41 = insertelement <8 x float> %.40, float %.30, i32 6
+  %.42 = insertelement <8 x float> %.41, float %.34, i32 7
+  ret <8 x float> %.42
 }
 
 define <16 x float> @__clc_vloada_half16_impl_u64_p0kf16(i64 %offset, half* %p) nounwind readonly alwaysinline {
+block.0:
   %.1 = bitcast half* %p to <16 x half>*
-  %.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
-  %.3 = load <16 x half>, <16 x half>* %.2, align 32
-  %.4 = fpext <16 x half> %.3 to <16 x float>
-  ret <16 x float> %.4
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = load <16 x half>, <16 x half> addrspace(1)* %.7, align 32
+  %.9 = extractelement <16 x half> %.8, i32 0
+  %.10 = fpext half %.9 to float
+  %.11 = extractelement <16 x half> %.8, i32 1
+  %.12 = fpext half %.11 to float
+  %.13 = extractelement <16 x half> %.8, i32 2
+  %.14 = fpext half %.13 to float
+  %.15 = extractelement <16 x half> %.8, i32 3
+  %.16 = fpext half %.15 to float
+  %.17 = extractelement <16 x half> %.8, i32 4
+  %.18 = fpext half %.17 to float
+  %.19 = extractelement <16 x half> %.8, i32 5
+  %.20 = fpext half %.19 to float
+  %.21 = extractelement <16 x half> %.8, i32 6
+  %.22 = fpext half %.21 to float
+  %.23 = extractelement <16 x half> %.8, i32 7
+  %.24 = fpext half %.23 to float
+  %.25 = extractelement <16 x half> %.8, i32 8
+  %.26 = fpext half %.25 to float
+  %.27 = extractelement <16 x half> %.8, i32 9
+  %.28 = fpext half %.27 to float
+  %.29 = extractelement <16 x half> %.8, i32 10
+  %.30 = fpext half %.29 to float
+  %.31 = extractelement <16 x half> %.8, i32 11
+  %.32 = fpext half %.31 to float
+  %.33 = extractelement <16 x half> %.8, i32 12
+  %.34 = fpext half %.33 to float
+  %.35 = extractelement <16 x half> %.8, i32 13
+  %.36 = fpext half %.35 to float
+  %.37 = extractelement <16 x half> %.8, i32 14
+  %.38 = fpext half %.37 to float
+  %.39 = extractelement <16 x half> %.8, i32 15
+  %.40 = fpext half %.39 to float
+  %.41 = insertelement <16 x float> undef, float %.10, i32 0
+  %.42 = insertelement <16 x float> %.41, float %.12, i32 1
+  %.43 = insertelement <16 x float> %.42, float %.14, i32 2
+  %.44 = insertelement <16 x float> %.43, float %.16, i32 3
+  %.45 = insertelement <16 x float> %.44, float %.18, i32 4
+  %.46 = insertelement <16 x float> %.45, float %.20, i32 5
+  %.47 = insertelement <16 x float> %.46, float %.22, i32 6
+  %.48 = insertelement <16 x float> %.47, float %.24, i32 7
+  %.49 = insertelement <16 x float> %.48, float %.26, i32 8
+  %.50 = insertelement <16 x float> %.49, float %.28, i32 9
+  %.51 = insertelement <16 x float> %.50, float %.30, i32 10
+  %.52 = insertelement <16 x float> %.51, float %.32, i32 11
+  %.53 = insertelement <16 x float> %.52, float %.34, i32 12
+  %.54 = insertelement <16 x float> %.53, float %.36, i32 13
+  %.55 = insertelement <16 x float> %.54, float %.38, i32 14
+  %.56 = insertelement <16 x float> %.55, float %.40, i32 15
+  br label %block.3
+block.2:
+  %.57 = bitcast <16 x half>* %vector.2 to half*
+  %.58 = getelementptr inbounds half, half* %.57, i64 0
+  %.59 = load half, half* %.58, align 2
+  %.60 = fpext half %.59 to float
+  %.61 = bitcast <16 x half>* %vector.2 to half*
+  %.62 = getelementptr inbounds half, half* %.61, i64 1
+  %.63 = load half, half* %.62, align 2
+  %.64 = fpext half %.63 to float
+  %.65 = bitcast <16 x half>* %vector.2 to half*
+  %.66 = getelementptr inbounds half, half* %.65, i64 2
+  %.67 = load half, half* %.66, align 2
+  %.68 = fpext half %.67 to float
+  %.69 = bitcast <16 x half>* %vector.2 to half*
+  %.70 = getelementptr inbounds half, half* %.69, i64 3
+  %.71 = load half, half* %.70, align 2
+  %.72 = fpext half %.71 to float
+  %.73 = bitcast <16 x half>* %vector.2 to half*
+  %.74 = getelementptr inbounds half, half* %.73, i64 4
+  %.75 = load half, half* %.74, align 2
+  %.76 = fpext half %.75 to float
+  %.77 = bitcast <16 x half>* %vector.2 to half*
+  %.78 = getelementptr inbounds half, half* %.77, i64 5
+  %.79 = load half, half* %.78, align 2
+  %.80 = fpext half %.79 to float
+  %.81 = bitcast <16 x half>* %vector.2 to half*
+  %.82 = getelementptr inbounds half, half* %.81, i64 6
+  %.83 = load half, half* %.82, align 2
+  %.84 = fpext half %.83 to float
+  %.85 = bitcast <16 x half>* %vector.2 to half*
+  %.86 = getelementptr inbounds half, half* %.85, i64 7
+  %.87 = load half, half* %.86, align 2
+  %.88 = fpext half %.87 to float
+  %.89 = bitcast <16 x half>* %vector.2 to half*
+  %.90 = getelementptr inbounds half, half* %.89, i64 8
+  %.91 = load half, half* %.90, align 2
+  %.92 = fpext half %.91 to float
+  %.93 = bitcast <16 x half>* %vector.2 to half*
+  %.94 = getelementptr inbounds half, half* %.93, i64 9
+  %.95 = load half, half* %.94, align 2
+  %.96 = fpext half %.95 to float
+  %.97 = bitcast <16 x half>* %vector.2 to half*
+  %.98 = getelementptr inbounds half, half* %.97, i64 10
+  %.99 = load half, half* %.98, align 2
+  %.100 = fpext half %.99 to float
+  %.101 = bitcast <16 x half>* %vector.2 to half*
+  %.102 = getelementptr inbounds half, half* %.101, i64 11
+  %.103 = load half, half* %.102, align 2
+  %.104 = fpext half %.103 to float
+  %.105 = bitcast <16 x half>* %vector.2 to half*
+  %.106 = getelementptr inbounds half, half* %.105, i64 12
+  %.107 = load half, half* %.106, align 2
+  %.108 = fpext half %.107 to float
+  %.109 = bitcast <16 x half>* %vector.2 to half*
+  %.110 = getelementptr inbounds half, half* %.109, i64 13
+  %.111 = load half, half* %.110, align 2
+  %.112 = fpext half %.111 to float
+  %.113 = bitcast <16 x half>* %vector.2 to half*
+  %.114 = getelementptr inbounds half, half* %.113, i64 14
+  %.115 = load half, half* %.114, align 2
+  %.116 = fpext half %.115 to float
+  %.117 = bitcast <16 x half>* %vector.2 to half*
+  %.118 = getelementptr inbounds half, half* %.117, i64 15
+  %.119 = load half, half* %.118, align 2
+  %.120 = fpext half %.119 to float
+  %.121 = insertelement <16 x float> undef, float %.60, i32 0
+  %.122 = insertelement <16 x float> %.121, float %.64, i32 1
+  %.123 = insertelement <16 x float> %.122, float %.68, i32 2
+  %.124 = insertelement <16 x float> %.123, float %.72, i32 3
+  %.125 = insertelement <16 x float> %.124, float %.76, i32 4
+  %.126 = insertelement <16 x float> %.125, float %.80, i32 5
+  %.127 = insertelement <16 x float> %.126, float %.84, i32 6
+  %.128 = insertelement <16 x float> %.127, float %.88, i32 7
+  %.129 = insertelement <16 x float> %.128, float %.92, i32 8
+  %.130 = insertelement <16 x float> %.129, float %.96, i32 9
+  %.131 = insertelement <16 x float> %.130, float %.100, i32 10
+  %.132 = insertelement <16 x float> %.131, float %.104, i32 11
+  %.133 = insertelement <16 x float> %.132, float %.108, i32 12
+  %.134 = insertelement <16 x float> %.133, float %.112, i32 13
+  %.135 = insertelement <16 x float> %.134, float %.116, i32 14
+  %.136 = insertelement <16 x float> %.135, float %.120, i32 15
+  br label %block.3
+block.3:
+  %.137 = phi <16 x float> [ %.56, %block.1 ], [ %.136, %block.2 ]
+  ret <16 x float> %.137
 }
 
 define <16 x float> @__clc_vloada_half16_impl_u64_p1kf16(i64 %offset, half addrspace(1)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
-  %.3 = load <16 x half>, <16 x half> addrspace(1)* %.2, align 32
-  %.4 = fpext <16 x half> %.3 to <16 x float>
-  ret <16 x float> %.4
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = load <16 x half>, <16 x half> addrspace(1)* %vector.2, align 32
+  %.4 = extractelement <16 x half> %.3, i32 0
+  %.5 = fpext half %.4 to float
+  %.6 = extractelement <16 x half> %.3, i32 1
+  %.7 = fpext half %.6 to float
+  %.8 = extractelement <16 x half> %.3, i32 2
+  %.9 = fpext half %.8 to float
+  %.10 = extractelement <16 x half> %.3, i32 3
+  %.11 = fpext half %.10 to float
+  %.12 = extractelement <16 x half> %.3, i32 4
+  %.13 = fpext half %.12 to float
+  %.14 = extractelement <16 x half> %.3, i32 5
+  %.15 = fpext half %.14 to float
+  %.16 = extractelement <16 x half> %.3, i32 6
+  %.17 = fpext half %.16 to float
+  %.18 = extractelement <16 x half> %.3, i32 7
+  %.19 = fpext half %.18 to float
+  %.20 = extractelement <16 x half> %.3, i32 8
+  %.21 = fpext half %.20 to float
+  %.22 = extractelement <16 x half> %.3, i32 9
+  %.23 = fpext half %.22 to float
+  %.24 = extractelement <16 x half> %.3, i32 10
+  %.25 = fpext half %.24 to float
+  %.26 = extractelement <16 x half> %.3, i32 11
+  %.27 = fpext half %.26 to float
+  %.28 = extractelement <16 x half> %.3, i32 12
+  %.29 = fpext half %.28 to float
+  %.30 = extractelement <16 x half> %.3, i32 13
+  %.31 = fpext half %.30 to float
+  %.32 = extractelement <16 x half> %.3, i32 14
+  %.33 = fpext half %.32 to float
+  %.34 = extractelement <16 x half> %.3, i32 15
+  %.35 = fpext half %.34 to float
+  %.36 = insertelement <16 x float> undef, float %.5, i32 0
+  %.37 = insertelement <16 x float> %.36, float %.7, i32 1
+  %.38 = insertelement <16 x float> %.37, float %.9, i32 2
+  %.39 = insertelement <16 x float> %.38, float %.11, i32 3
+  %.40 = insertelement <16 x float> %.39, float %.13, i32 4
+  %.41 = insertelement <16 x float> %.40, float %.15, i32 5
+  %.42 = insertelement <16 x float> %.41, float %.17, i32 6
+  %.43 = insertelement <16 x float> %.42, float %.19, i32 7
+  %.44 = insertelement <16 x float> %.43, float %.21, i32 8
+  %.45 = insertelement <16 x float> %.44, float %.23, i32 9
+  %.46 = insertelement <16 x float> %.45, float %.25, i32 10
+  %.47 = insertelement <16 x float> %.46, float %.27, i32 11
+  %.48 = insertelement <16 x float> %.47, float %.29, i32 12
+  %.49 = insertelement <16 x float> %.48, float %.31, i32 13
+  %.50 = insertelement <16 x float> %.49, float %.33, i32 14
+  %.51 = insertelement <16 x float> %.50, float %.35, i32 15
+  ret <16 x float> %.51
 }
 
 define <16 x float> @__clc_vloada_half16_impl_u64_p3kf16(i64 %offset, half addrspace(3)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
-  %.3 = load <16 x half>, <16 x half> addrspace(3)* %.2, align 32
-  %.4 = fpext <16 x half> %.3 to <16 x float>
-  ret <16 x float> %.4
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.4 = getelementptr inbounds half, half addrspace(3)* %.3, i64 0
+  %.5 = load half, half addrspace(3)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.8 = getelementptr inbounds half, half addrspace(3)* %.7, i64 1
+  %.9 = load half, half addrspace(3)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.12 = getelementptr inbounds half, half addrspace(3)* %.11, i64 2
+  %.13 = load half, half addrspace(3)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.16 = getelementptr inbounds half, half addrspace(3)* %.15, i64 3
+  %.17 = load half, half addrspace(3)* %.16, align 2
+  %.18 = fpext half %.17 to float
+  %.19 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.20 = getelementptr inbounds half, half addrspace(3)* %.19, i64 4
+  %.21 = load half, half addrspace(3)* %.20, align 2
+  %.22 = fpext half %.21 to float
+  %.23 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.24 = getelementptr inbounds half, half addrspace(3)* %.23, i64 5
+  %.25 = load half, half addrspace(3)* %.24, align 2
+  %.26 = fpext half %.25 to float
+  %.27 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.28 = getelementptr inbounds half, half addrspace(3)* %.27, i64 6
+  %.29 = load half, half addrspace(3)* %.28, align 2
+  %.30 = fpext half %.29 to float
+  %.31 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.32 = getelementptr inbounds half, half addrspace(3)* %.31, i64 7
+  %.33 = load half, half addrspace(3)* %.32, align 2
+  %.34 = fpext half %.33 to float
+  %.35 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.36 = getelementptr inbounds half, half addrspace(3)* %.35, i64 8
+  %.37 = load half, half addrspace(3)* %.36, align 2
+  %.38 = fpext half %.37 to float
+  %.39 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.40 = getelementptr inbounds half, half addrspace(3)* %.39, i64 9
+  %.41 = load half, half addrspace(3)* %.40, align 2
+  %.42 = fpext half %.41 to float
+  %.43 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.44 = getelementptr inbounds half, half addrspace(3)* %.43, i64 10
+  %.45 = load half, half addrspace(3)* %.44, align 2
+  %.46 = fpext half %.45 to float
+  %.47 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.48 = getelementptr inbounds half, half addrspace(3)* %.47, i64 11
+  %.49 = load half, half addrspace(3)* %.48, align 2
+  %.50 = fpext half %.49 to float
+  %.51 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.52 = getelementptr inbounds half, half addrspace(3)* %.51, i64 12
+  %.53 = load half, half addrspace(3)* %.52, align 2
+  %.54 = fpext half %.53 to float
+  %.55 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.56 = getelementptr inbounds half, half addrspace(3)* %.55, i64 13
+  %.57 = load half, half addrspace(3)* %.56, align 2
+  %.58 = fpext half %.57 to float
+  %.59 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.60 = getelementptr inbounds half, half addrspace(3)* %.59, i64 14
+  %.61 = load half, half addrspace(3)* %.60, align 2
+  %.62 = fpext half %.61 to float
+  %.63 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  %.64 = getelementptr inbounds half, half addrspace(3)* %.63, i64 15
+  %.65 = load half, half addrspace(3)* %.64, align 2
+  %.66 = fpext half %.65 to float
+  %.67 = insertelement <16 x float> undef, float %.6, i32 0
+  %.68 = insertelement <16 x float> %.67, float %.10, i32 1
+  %.69 = insertelement <16 x float> %.68, float %.14, i32 2
+  %.70 = insertelement <16 x float> %.69, float %.18, i32 3
+  %.71 = insertelement <16 x float> %.70, float %.22, i32 4
+  %.72 = insertelement <16 x float> %.71, float %.26, i32 5
+  %.73 = insertelement <16 x float> %.72, float %.30, i32 6
+  %.74 = insertelement <16 x float> %.73, float %.34, i32 7
+  %.75 = insertelement <16 x float> %.74, float %.38, i32 8
+  %.76 = insertelement <16 x float> %.75, float %.42, i32 9
+  %.77 = insertelement <16 x float> %.76, float %.46, i32 10
+  %.78 = insertelement <16 x float> %.77, float %.50, i32 11
+  %.79 = insertelement <16 x float> %.78, float %.54, i32 12
+  %.80 = insertelement <16 x float> %.79, float %.58, i32 13
+  %.81 = insertelement <16 x float> %.80, float %.62, i32 14
+  %.82 = insertelement <16 x float> %.81, float %.66, i32 15
+  ret <16 x float> %.82
 }
 
 define <16 x float> @__clc_vloada_half16_impl_u64_p4kf16(i64 %offset, half addrspace(4)* %p) nounwind readonly alwaysinline {
   %.1 = bitcast half addrspace(4)* %p to <16 x half> addrspace(4)*
-  %.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(4)* %.1, i64 %offset
-  %.3 = load <16 x half>, <16 x half> addrspace(4)* %.2, align 32
-  %.4 = fpext <16 x half> %.3 to <16 x float>
-  ret <16 x float> %.4
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(4)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.4 = getelementptr inbounds half, half addrspace(4)* %.3, i64 0
+  %.5 = load half, half addrspace(4)* %.4, align 2
+  %.6 = fpext half %.5 to float
+  %.7 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.8 = getelementptr inbounds half, half addrspace(4)* %.7, i64 1
+  %.9 = load half, half addrspace(4)* %.8, align 2
+  %.10 = fpext half %.9 to float
+  %.11 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.12 = getelementptr inbounds half, half addrspace(4)* %.11, i64 2
+  %.13 = load half, half addrspace(4)* %.12, align 2
+  %.14 = fpext half %.13 to float
+  %.15 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.16 = getelementptr inbounds half, half addrspace(4)* %.15, i64 3
+  %.17 = load half, half addrspace(4)* %.16, align 2
+  %.18 = fpext half %.17 to float
+  %.19 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.20 = getelementptr inbounds half, half addrspace(4)* %.19, i64 4
+  %.21 = load half, half addrspace(4)* %.20, align 2
+  %.22 = fpext half %.21 to float
+  %.23 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.24 = getelementptr inbounds half, half addrspace(4)* %.23, i64 5
+  %.25 = load half, half addrspace(4)* %.24, align 2
+  %.26 = fpext half %.25 to float
+  %.27 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.28 = getelementptr inbounds half, half addrspace(4)* %.27, i64 6
+  %.29 = load half, half addrspace(4)* %.28, align 2
+  %.30 = fpext half %.29 to float
+  %.31 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.32 = getelementptr inbounds half, half addrspace(4)* %.31, i64 7
+  %.33 = load half, half addrspace(4)* %.32, align 2
+  %.34 = fpext half %.33 to float
+  %.35 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.36 = getelementptr inbounds half, half addrspace(4)* %.35, i64 8
+  %.37 = load half, half addrspace(4)* %.36, align 2
+  %.38 = fpext half %.37 to float
+  %.39 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.40 = getelementptr inbounds half, half addrspace(4)* %.39, i64 9
+  %.41 = load half, half addrspace(4)* %.40, align 2
+  %.42 = fpext half %.41 to float
+  %.43 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.44 = getelementptr inbounds half, half addrspace(4)* %.43, i64 10
+  %.45 = load half, half addrspace(4)* %.44, align 2
+  %.46 = fpext half %.45 to float
+  %.47 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.48 = getelementptr inbounds half, half addrspace(4)* %.47, i64 11
+  %.49 = load half, half addrspace(4)* %.48, align 2
+  %.50 = fpext half %.49 to float
+  %.51 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.52 = getelementptr inbounds half, half addrspace(4)* %.51, i64 12
+  %.53 = load half, half addrspace(4)* %.52, align 2
+  %.54 = fpext half %.53 to float
+  %.55 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.56 = getelementptr inbounds half, half addrspace(4)* %.55, i64 13
+  %.57 = load half, half addrspace(4)* %.56, align 2
+  %.58 = fpext half %.57 to float
+  %.59 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.60 = getelementptr inbounds half, half addrspace(4)* %.59, i64 14
+  %.61 = load half, half addrspace(4)* %.60, align 2
+  %.62 = fpext half %.61 to float
+  %.63 = bitcast <16 x half> addrspace(4)* %vector.2 to half addrspace(4)*
+  %.64 = getelementptr inbounds half, half addrspace(4)* %.63, i64 15
+  %.65 = load half, half addrspace(4)* %.64, align 2
+  %.66 = fpext half %.65 to float
+  %.67 = insertelement <16 x float> undef, float %.6, i32 0
+  %.68 = insertelement <16 x float> %.67, float %.10, i32 1
+  %.69 = insertelement <16 x float> %.68, float %.14, i32 2
+  %.70 = insertelement <16 x float> %.69, float %.18, i32 3
+  %.71 = insertelement <16 x float> %.70, float %.22, i32 4
+  %.72 = insertelement <16 x float> %.71, float %.26, i32 5
+  %.73 = insertelement <16 x float> %.72, float %.30, i32 6
+  %.74 = insertelement <16 x float> %.73, float %.34, i32 7
+  %.75 = insertelement <16 x float> %.74, float %.38, i32 8
+  %.76 = insertelement <16 x float> %.75, float %.42, i32 9
+  %.77 = insertelement <16 x float> %.76, float %.46, i32 10
+  %.78 = insertelement <16 x float> %.77, float %.50, i32 11
+  %.79 = insertelement <16 x float> %.78, float %.54, i32 12
+  %.80 = insertelement <16 x float> %.79, float %.58, i32 13
+  %.81 = insertelement <16 x float> %.80, float %.62, i32 14
+  %.82 = insertelement <16 x float> %.81, float %.66, i32 15
+  ret <16 x float> %.82
 }
 
 ; Writes the N halves from p + offset * N, each rounded once: as the suffix says, or to the nearest.
@@ -2118,1202 +2848,1902 @@ define void @__clc_vstore_half16_rtn_impl_f64x16_u64_p3f16(<16 x double> %data, 
 
 ; Writes the aligned vector of halves at this offset, rounded likewise. Three lanes leave a fourth slot as it is.
 define void @__clc_vstorea_half2_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x2_p0f16(<2 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x2_p0f16(<2 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rte_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x2_p0f16(<2 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rte_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x2_p0f16(<2 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rte_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rte_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rte_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rte_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rn_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rtz_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f32x2_p0f16(<2 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rtz_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f64x2_p0f16(<2 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rtz_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rtz_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rtz_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rtz_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rz_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rtp_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f32x2_p0f16(<2 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rtp_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f64x2_p0f16(<2 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rtp_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rtp_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rtp_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rtp_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rp_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rtn_impl_f32x2_u64_p0f16(<2 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f32x2_p0f16(<2 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rtn_impl_f64x2_u64_p0f16(<2 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
-  %.2 = bitcast half* %p to <2 x half>*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %.1, <2 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <2 x half>*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <2 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <2 x half> addrspace(1)*
+  %.8 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
+  store <2 x half> %.8, <2 x half> addrspace(1)* %.7, align 4
+  br label %block.3
+block.2:
+  %.9 = bitcast <2 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f64x2_p0f16(<2 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half2_rtn_impl_f32x2_u64_p1f16(<2 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rtn_impl_f64x2_u64_p1f16(<2 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %.1, <2 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <2 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
+  store <2 x half> %.3, <2 x half> addrspace(1)* %vector.2, align 4
   ret void
 }
 
 define void @__clc_vstorea_half2_rtn_impl_f32x2_u64_p3f16(<2 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f32x2(<2 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f32x2_p3f16(<2 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half2_rtn_impl_f64x2_u64_p3f16(<2 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <2 x half> @__clc_helper_to_halves_rm_f64x2(<2 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %.1, <2 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <2 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <2 x half>, <2 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <2 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f64x2_p3f16(<2 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x3_p0f16(<3 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x3_p0f16(<3 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rte_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x3_p0f16(<3 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rte_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x3_p0f16(<3 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rte_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rte_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rte_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rte_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rn_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rtz_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f32x3_p0f16(<3 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rtz_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f64x3_p0f16(<3 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rtz_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rtz_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rtz_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rtz_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rz_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rtp_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f32x3_p0f16(<3 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rtp_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f64x3_p0f16(<3 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rtp_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rtp_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rtp_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rtp_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rp_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rtn_impl_f32x3_u64_p0f16(<3 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f32x3_p0f16(<3 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rtn_impl_f64x3_u64_p0f16(<3 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
-  %.2 = bitcast half* %p to <3 x half>*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %.1, <3 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <3 x half>*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <3 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <3 x half> addrspace(1)*
+  %.8 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
+  store <3 x half> %.8, <3 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <3 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f64x3_p0f16(<3 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half3_rtn_impl_f32x3_u64_p1f16(<3 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rtn_impl_f64x3_u64_p1f16(<3 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %.1, <3 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <3 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
+  store <3 x half> %.3, <3 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half3_rtn_impl_f32x3_u64_p3f16(<3 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f32x3(<3 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f32x3_p3f16(<3 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half3_rtn_impl_f64x3_u64_p3f16(<3 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <3 x half> @__clc_helper_to_halves_rm_f64x3(<3 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %.1, <3 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <3 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <3 x half>, <3 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <3 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f64x3_p3f16(<3 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x4_p0f16(<4 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x4_p0f16(<4 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rte_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x4_p0f16(<4 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rte_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x4_p0f16(<4 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rte_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rte_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rte_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rte_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rn_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rtz_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f32x4_p0f16(<4 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rtz_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f64x4_p0f16(<4 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rtz_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rtz_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rtz_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rtz_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rz_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rtp_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f32x4_p0f16(<4 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rtp_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f64x4_p0f16(<4 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rtp_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rtp_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rtp_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rtp_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rp_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rtn_impl_f32x4_u64_p0f16(<4 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f32x4_p0f16(<4 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rtn_impl_f64x4_u64_p0f16(<4 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
-  %.2 = bitcast half* %p to <4 x half>*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %.1, <4 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <4 x half>*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <4 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <4 x half> addrspace(1)*
+  %.8 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
+  store <4 x half> %.8, <4 x half> addrspace(1)* %.7, align 8
+  br label %block.3
+block.2:
+  %.9 = bitcast <4 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f64x4_p0f16(<4 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half4_rtn_impl_f32x4_u64_p1f16(<4 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rtn_impl_f64x4_u64_p1f16(<4 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %.1, <4 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <4 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
+  store <4 x half> %.3, <4 x half> addrspace(1)* %vector.2, align 8
   ret void
 }
 
 define void @__clc_vstorea_half4_rtn_impl_f32x4_u64_p3f16(<4 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f32x4(<4 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f32x4_p3f16(<4 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half4_rtn_impl_f64x4_u64_p3f16(<4 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <4 x half> @__clc_helper_to_halves_rm_f64x4(<4 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %.1, <4 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <4 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <4 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f64x4_p3f16(<4 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x8_p0f16(<8 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x8_p0f16(<8 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rte_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x8_p0f16(<8 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rte_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x8_p0f16(<8 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rte_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rte_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rte_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rte_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rn_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rtz_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f32x8_p0f16(<8 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rtz_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f64x8_p0f16(<8 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rtz_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rtz_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rtz_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rtz_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rz_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rtp_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f32x8_p0f16(<8 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rtp_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f64x8_p0f16(<8 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rtp_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rtp_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rtp_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rtp_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rp_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rtn_impl_f32x8_u64_p0f16(<8 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f32x8_p0f16(<8 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rtn_impl_f64x8_u64_p0f16(<8 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
-  %.2 = bitcast half* %p to <8 x half>*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %.1, <8 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <8 x half>*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <8 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <8 x half> addrspace(1)*
+  %.8 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
+  store <8 x half> %.8, <8 x half> addrspace(1)* %.7, align 16
+  br label %block.3
+block.2:
+  %.9 = bitcast <8 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f64x8_p0f16(<8 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half8_rtn_impl_f32x8_u64_p1f16(<8 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rtn_impl_f64x8_u64_p1f16(<8 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %.1, <8 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <8 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
+  store <8 x half> %.3, <8 x half> addrspace(1)* %vector.2, align 16
   ret void
 }
 
 define void @__clc_vstorea_half8_rtn_impl_f32x8_u64_p3f16(<8 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f32x8(<8 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f32x8_p3f16(<8 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half8_rtn_impl_f64x8_u64_p3f16(<8 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <8 x half> @__clc_helper_to_halves_rm_f64x8(<8 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %.1, <8 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <8 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <8 x half>, <8 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <8 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f64x8_p3f16(<8 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x16_p0f16(<16 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x16_p0f16(<16 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rte_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f32x16_p0f16(<16 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rte_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rn_f64x16_p0f16(<16 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rte_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rte_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rte_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rte_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rn_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rn_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rtz_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f32x16_p0f16(<16 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rtz_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rz_f64x16_p0f16(<16 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rtz_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rtz_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rtz_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rtz_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rz_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rz_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rtp_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f32x16_p0f16(<16 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rtp_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rp_f64x16_p0f16(<16 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rtp_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rtp_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rtp_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rtp_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rp_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rp_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rtn_impl_f32x16_u64_p0f16(<16 x float> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f32x16_p0f16(<16 x float> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rtn_impl_f64x16_u64_p0f16(<16 x double> %data, i64 %offset, half* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
-  %.2 = bitcast half* %p to <16 x half>*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half>* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %.1, <16 x half>* %.3)
+block.0:
+  %.1 = bitcast half* %p to <16 x half>*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half>* %.1, i64 %offset
+  %.3 = bitcast half* %p to i8*
+  %.4 = call i1 @__clc_helper_is_found_global_p0kvoid(i8* %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = bitcast <16 x half>* %vector.2 to i8*
+  %.6 = call i8 addrspace(1)* @__clc_helper_from_generic_global_p0void(i8* %.5)
+  %.7 = bitcast i8 addrspace(1)* %.6 to <16 x half> addrspace(1)*
+  %.8 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
+  store <16 x half> %.8, <16 x half> addrspace(1)* %.7, align 32
+  br label %block.3
+block.2:
+  %.9 = bitcast <16 x half>* %vector.2 to half*
+  call void @__clc_helper_store_halves_rm_f64x16_p0f16(<16 x double> %data, half* %.9)
+  br label %block.3
+block.3:
   ret void
 }
 
 define void @__clc_vstorea_half16_rtn_impl_f32x16_u64_p1f16(<16 x float> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rtn_impl_f64x16_u64_p1f16(<16 x double> %data, i64 %offset, half addrspace(1)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %.1, <16 x half> addrspace(1)* %.3)
+  %.1 = bitcast half addrspace(1)* %p to <16 x half> addrspace(1)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(1)* %.1, i64 %offset
+  %.3 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
+  store <16 x half> %.3, <16 x half> addrspace(1)* %vector.2, align 32
   ret void
 }
 
 define void @__clc_vstorea_half16_rtn_impl_f32x16_u64_p3f16(<16 x float> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f32x16(<16 x float> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f32x16_p3f16(<16 x float> %data, half addrspace(3)* %.3)
   ret void
 }
 
 define void @__clc_vstorea_half16_rtn_impl_f64x16_u64_p3f16(<16 x double> %data, i64 %offset, half addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = call <16 x half> @__clc_helper_to_halves_rm_f64x16(<16 x double> %data)
-  %.2 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
-  %.3 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.2, i64 %offset
-  call void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %.1, <16 x half> addrspace(3)* %.3)
+  %.1 = bitcast half addrspace(3)* %p to <16 x half> addrspace(3)*
+  %vector.2 = getelementptr inbounds <16 x half>, <16 x half> addrspace(3)* %.1, i64 %offset
+  %.3 = bitcast <16 x half> addrspace(3)* %vector.2 to half addrspace(3)*
+  call void @__clc_helper_store_halves_rm_f64x16_p3f16(<16 x double> %data, half addrspace(3)* %.3)
   ret void
 }
 
@@ -7939,206 +9369,8 @@ define void @__clc_helper_store_halves_rm_f64x16_p3f16(<16 x double> %x, half ad
   ret void
 }
 
-; Writes the vector whole to global memory, and elsewhere four lanes at a time.
-define void @__clc_helper_store_aligned_halves_f16x2_p0f16x2(<2 x half> %x, <2 x half>* %p) nounwind alwaysinline {
-  store <2 x half> %x, <2 x half>* %p, align 4
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x2_p1f16x2(<2 x half> %x, <2 x half> addrspace(1)* %p) nounwind alwaysinline {
-  store <2 x half> %x, <2 x half> addrspace(1)* %p, align 4
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x2_p3f16x2(<2 x half> %x, <2 x half> addrspace(3)* %p) nounwind alwaysinline {
-  store <2 x half> %x, <2 x half> addrspace(3)* %p, align 4
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x3_p0f16x3(<3 x half> %x, <3 x half>* %p) nounwind alwaysinline {
-  store <3 x half> %x, <3 x half>* %p, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x3_p1f16x3(<3 x half> %x, <3 x half> addrspace(1)* %p) nounwind alwaysinline {
-  store <3 x half> %x, <3 x half> addrspace(1)* %p, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x3_p3f16x3(<3 x half> %x, <3 x half> addrspace(3)* %p) nounwind alwaysinline {
-  store <3 x half> %x, <3 x half> addrspace(3)* %p, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x4_p0f16x4(<4 x half> %x, <4 x half>* %p) nounwind alwaysinline {
-  store <4 x half> %x, <4 x half>* %p, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x4_p1f16x4(<4 x half> %x, <4 x half> addrspace(1)* %p) nounwind alwaysinline {
-  store <4 x half> %x, <4 x half> addrspace(1)* %p, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x4_p3f16x4(<4 x half> %x, <4 x half> addrspace(3)* %p) nounwind alwaysinline {
-  store <4 x half> %x, <4 x half> addrspace(3)* %p, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x8_p0f16x8(<8 x half> %x, <8 x half>* %p) nounwind alwaysinline {
-  %.1 = bitcast <8 x half>* %p to <4 x half>*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 0
-  %.3 = extractelement <8 x half> %x, i32 0
-  %.4 = extractelement <8 x half> %x, i32 1
-  %.5 = extractelement <8 x half> %x, i32 2
-  %.6 = extractelement <8 x half> %x, i32 3
-  %.7 = insertelement <4 x half> undef, half %.3, i32 0
-  %.8 = insertelement <4 x half> %.7, half %.4, i32 1
-  %.9 = insertelement <4 x half> %.8, half %.5, i32 2
-  %.10 = insertelement <4 x half> %.9, half %.6, i32 3
-  store <4 x half> %.10, <4 x half>* %.2, align 8
-  %.11 = bitcast <8 x half>* %p to <4 x half>*
-  %.12 = getelementptr inbounds <4 x half>, <4 x half>* %.11, i64 1
-  %.13 = extractelement <8 x half> %x, i32 4
-  %.14 = extractelement <8 x half> %x, i32 5
-  %.15 = extractelement <8 x half> %x, i32 6
-  %.16 = extractelement <8 x half> %x, i32 7
-  %.17 = insertelement <4 x half> undef, half %.13, i32 0
-  %.18 = insertelement <4 x half> %.17, half %.14, i32 1
-  %.19 = insertelement <4 x half> %.18, half %.15, i32 2
-  %.20 = insertelement <4 x half> %.19, half %.16, i32 3
-  store <4 x half> %.20, <4 x half>* %.12, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x8_p1f16x8(<8 x half> %x, <8 x half> addrspace(1)* %p) nounwind alwaysinline {
-  store <8 x half> %x, <8 x half> addrspace(1)* %p, align 16
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x8_p3f16x8(<8 x half> %x, <8 x half> addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = bitcast <8 x half> addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 0
-  %.3 = extractelement <8 x half> %x, i32 0
-  %.4 = extractelement <8 x half> %x, i32 1
-  %.5 = extractelement <8 x half> %x, i32 2
-  %.6 = extractelement <8 x half> %x, i32 3
-  %.7 = insertelement <4 x half> undef, half %.3, i32 0
-  %.8 = insertelement <4 x half> %.7, half %.4, i32 1
-  %.9 = insertelement <4 x half> %.8, half %.5, i32 2
-  %.10 = insertelement <4 x half> %.9, half %.6, i32 3
-  store <4 x half> %.10, <4 x half> addrspace(3)* %.2, align 8
-  %.11 = bitcast <8 x half> addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.12 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.11, i64 1
-  %.13 = extractelement <8 x half> %x, i32 4
-  %.14 = extractelement <8 x half> %x, i32 5
-  %.15 = extractelement <8 x half> %x, i32 6
-  %.16 = extractelement <8 x half> %x, i32 7
-  %.17 = insertelement <4 x half> undef, half %.13, i32 0
-  %.18 = insertelement <4 x half> %.17, half %.14, i32 1
-  %.19 = insertelement <4 x half> %.18, half %.15, i32 2
-  %.20 = insertelement <4 x half> %.19, half %.16, i32 3
-  store <4 x half> %.20, <4 x half> addrspace(3)* %.12, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x16_p0f16x16(<16 x half> %x, <16 x half>* %p) nounwind alwaysinline {
-  %.1 = bitcast <16 x half>* %p to <4 x half>*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half>* %.1, i64 0
-  %.3 = extractelement <16 x half> %x, i32 0
-  %.4 = extractelement <16 x half> %x, i32 1
-  %.5 = extractelement <16 x half> %x, i32 2
-  %.6 = extractelement <16 x half> %x, i32 3
-  %.7 = insertelement <4 x half> undef, half %.3, i32 0
-  %.8 = insertelement <4 x half> %.7, half %.4, i32 1
-  %.9 = insertelement <4 x half> %.8, half %.5, i32 2
-  %.10 = insertelement <4 x half> %.9, half %.6, i32 3
-  store <4 x half> %.10, <4 x half>* %.2, align 8
-  %.11 = bitcast <16 x half>* %p to <4 x half>*
-  %.12 = getelementptr inbounds <4 x half>, <4 x half>* %.11, i64 1
-  %.13 = extractelement <16 x half> %x, i32 4
-  %.14 = extractelement <16 x half> %x, i32 5
-  %.15 = extractelement <16 x half> %x, i32 6
-  %.16 = extractelement <16 x half> %x, i32 7
-  %.17 = insertelement <4 x half> undef, half %.13, i32 0
-  %.18 = insertelement <4 x half> %.17, half %.14, i32 1
-  %.19 = insertelement <4 x half> %.18, half %.15, i32 2
-  %.20 = insertelement <4 x half> %.19, half %.16, i32 3
-  store <4 x half> %.20, <4 x half>* %.12, align 8
-  %.21 = bitcast <16 x half>* %p to <4 x half>*
-  %.22 = getelementptr inbounds <4 x half>, <4 x half>* %.21, i64 2
-  %.23 = extractelement <16 x half> %x, i32 8
-  %.24 = extractelement <16 x half> %x, i32 9
-  %.25 = extractelement <16 x half> %x, i32 10
-  %.26 = extractelement <16 x half> %x, i32 11
-  %.27 = insertelement <4 x half> undef, half %.23, i32 0
-  %.28 = insertelement <4 x half> %.27, half %.24, i32 1
-  %.29 = insertelement <4 x half> %.28, half %.25, i32 2
-  %.30 = insertelement <4 x half> %.29, half %.26, i32 3
-  store <4 x half> %.30, <4 x half>* %.22, align 8
-  %.31 = bitcast <16 x half>* %p to <4 x half>*
-  %.32 = getelementptr inbounds <4 x half>, <4 x half>* %.31, i64 3
-  %.33 = extractelement <16 x half> %x, i32 12
-  %.34 = extractelement <16 x half> %x, i32 13
-  %.35 = extractelement <16 x half> %x, i32 14
-  %.36 = extractelement <16 x half> %x, i32 15
-  %.37 = insertelement <4 x half> undef, half %.33, i32 0
-  %.38 = insertelement <4 x half> %.37, half %.34, i32 1
-  %.39 = insertelement <4 x half> %.38, half %.35, i32 2
-  %.40 = insertelement <4 x half> %.39, half %.36, i32 3
-  store <4 x half> %.40, <4 x half>* %.32, align 8
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x16_p1f16x16(<16 x half> %x, <16 x half> addrspace(1)* %p) nounwind alwaysinline {
-  store <16 x half> %x, <16 x half> addrspace(1)* %p, align 32
-  ret void
-}
-
-define void @__clc_helper_store_aligned_halves_f16x16_p3f16x16(<16 x half> %x, <16 x half> addrspace(3)* %p) nounwind alwaysinline {
-  %.1 = bitcast <16 x half> addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.2 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.1, i64 0
-  %.3 = extractelement <16 x half> %x, i32 0
-  %.4 = extractelement <16 x half> %x, i32 1
-  %.5 = extractelement <16 x half> %x, i32 2
-  %.6 = extractelement <16 x half> %x, i32 3
-  %.7 = insertelement <4 x half> undef, half %.3, i32 0
-  %.8 = insertelement <4 x half> %.7, half %.4, i32 1
-  %.9 = insertelement <4 x half> %.8, half %.5, i32 2
-  %.10 = insertelement <4 x half> %.9, half %.6, i32 3
-  store <4 x half> %.10, <4 x half> addrspace(3)* %.2, align 8
-  %.11 = bitcast <16 x half> addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.12 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.11, i64 1
-  %.13 = extractelement <16 x half> %x, i32 4
-  %.14 = extractelement <16 x half> %x, i32 5
-  %.15 = extractelement <16 x half> %x, i32 6
-  %.16 = extractelement <16 x half> %x, i32 7
-  %.17 = insertelement <4 x half> undef, half %.13, i32 0
-  %.18 = insertelement <4 x half> %.17, half %.14, i32 1
-  %.19 = insertelement <4 x half> %.18, half %.15, i32 2
-  %.20 = insertelement <4 x half> %.19, half %.16, i32 3
-  store <4 x half> %.20, <4 x half> addrspace(3)* %.12, align 8
-  %.21 = bitcast <16 x half> addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.22 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.21, i64 2
-  %.23 = extractelement <16 x half> %x, i32 8
-  %.24 = extractelement <16 x half> %x, i32 9
-  %.25 = extractelement <16 x half> %x, i32 10
-  %.26 = extractelement <16 x half> %x, i32 11
-  %.27 = insertelement <4 x half> undef, half %.23, i32 0
-  %.28 = insertelement <4 x half> %.27, half %.24, i32 1
-  %.29 = insertelement <4 x half> %.28, half %.25, i32 2
-  %.30 = insertelement <4 x half> %.29, half %.26, i32 3
-  store <4 x half> %.30, <4 x half> addrspace(3)* %.22, align 8
-  %.31 = bitcast <16 x half> addrspace(3)* %p to <4 x half> addrspace(3)*
-  %.32 = getelementptr inbounds <4 x half>, <4 x half> addrspace(3)* %.31, i64 3
-  %.33 = extractelement <16 x half> %x, i32 12
-  %.34 = extractelement <16 x half> %x, i32 13
-  %.35 = extractelement <16 x half> %x, i32 14
-  %.36 = extractelement <16 x half> %x, i32 15
-  %.37 = insertelement <4 x half> undef, half %.33, i32 0
-  %.38 = insertelement <4 x half> %.37, half %.34, i32 1
-  %.39 = insertelement <4 x half> %.38, half %.35, i32 2
-  %.40 = insertelement <4 x half> %.39, half %.36, i32 3
-  store <4 x half> %.40, <4 x half> addrspace(3)* %.32, align 8
-  ret void
+; Whether p is found to point to global memory; false is always a safe answer. Where clang has the generic address space it calls only the generic forms.
+define i1 @__clc_helper_is_found_global_p0kvoid(i8* %p) nounwind readnone alwaysinline {
+  %.1 = call i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %p)
+  ret i1 %.1
 }

@@ -1,0 +1,158 @@
+//! The options of the commands that run kernels, and the commands that serve those.
+
+use std::env::current_exe;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::options::{LlvmOptions, ProfileOptions, parse_sm};
+use super::print;
+use crate::bench::Timing;
+use crate::device::bundle::Task;
+use crate::device::simulated::{RECORDED_SM, Simulator};
+use crate::device::workers::{Workers, serve};
+use crate::device::{Device, Settings};
+use crate::harness::check::Check;
+use crate::output::write_file;
+use crate::profile::{GPUS, Profile};
+use crate::toolchain::Llvm;
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceOptions {
+    /// Decides the order in which the simulated device runs threads; 0 is the natural order
+    #[arg(long, value_name = "NUMBER", env = "CLCGEN_SEED", default_value_t = Settings::default().seed)]
+    seed: u64,
+    /// When a kernel counts as hanging; 0 is never
+    #[arg(long, value_name = "SECONDS", env = "CLCGEN_TIME_LIMIT", default_value_t = 20)]
+    time_limit: u32,
+    #[command(flatten)]
+    tables: TableOptions,
+}
+
+#[derive(Args, Clone, Debug)]
+pub struct TableOptions {
+    /// Recordings of approximate instructions, which replace the simulated device's own
+    #[arg(long, value_name = "DIR", env = "CLCGEN_RECORDED")]
+    recorded: Option<PathBuf>,
+}
+
+impl TableOptions {
+    fn simulator(&self, llvm: Option<&Llvm>) -> Result<Simulator> {
+        Simulator::new(&current_exe()?, llvm, self.recorded.as_deref())
+    }
+}
+
+impl DeviceOptions {
+    fn settings(&self) -> Settings {
+        Settings { seed: self.seed, time_limit: self.time_limit.into() }
+    }
+
+    pub fn gpu(&self) -> Result<Device> {
+        Device::gpu(self.settings())
+    }
+
+    pub fn simulated(&self, llvm: &Llvm) -> Result<Device> {
+        self.tables.simulator(Some(llvm))?.open(self.settings())
+    }
+
+    pub fn workers(&self, count: usize, results: Option<PathBuf>) -> Result<Workers> {
+        let results = results.as_deref().map(Workers::results_file).transpose()?;
+        Ok(Workers { program: current_exe()?, count, settings: self.settings(), results })
+    }
+}
+
+pub fn announce(device: Device) -> Result<Device> {
+    match device.is_simulated() {
+        true => print(format_args!("on the {}", device.name))?,
+        false => print(format_args!("on the {} (sm_{})", device.name, device.sm))?,
+    }
+    Ok(device)
+}
+
+/// Unless a GPU was named, the profile is for the newest that this one can stand for.
+pub fn suit_profile(profile: &mut Profile, options: &ProfileOptions, gpu: &Device) {
+    let suits = |&sm: &u32| sm <= gpu.sm && Profile { sm, ..profile.clone() }.check().is_ok();
+    let best = GPUS.iter().map(|row| row.0).rfind(suits);
+    profile.sm = options.sm.or(best).unwrap_or(profile.sm);
+}
+
+/// Write the simulated device as libcuda.so.1, for any CUDA program to load
+#[derive(Args)]
+#[command(after_help = "Example:\n  clcgen driver simulated && LD_LIBRARY_PATH=simulated ./program")]
+pub struct Driver {
+    /// The folder to write it in
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The GPU that it says it is, as 90 or sm_90
+    #[arg(long, value_parser = parse_sm, default_value_t = RECORDED_SM)]
+    sm: u32,
+    #[command(flatten)]
+    tables: TableOptions,
+    #[command(flatten)]
+    llvm: LlvmOptions,
+}
+
+impl Driver {
+    pub fn run(self) -> Result<()> {
+        // Without LLVM, the system's C compiler serves.
+        let llvm = match Llvm::find(None, self.llvm.llvm_dir.as_deref()) {
+            Err(error) if self.llvm.llvm_dir.is_some() => return Err(error),
+            found => found.ok(),
+        };
+        let mut simulator = self.tables.simulator(llvm.as_ref())?;
+        simulator.sm = self.sm;
+        let path = self.folder.join("libcuda.so.1");
+        write_file(&path, &fs::read(simulator.driver()?)?)?;
+        print(format_args!("the simulated device is {}", path.display()))
+    }
+}
+
+/// What the simulated device runs to load a module
+#[derive(Args)]
+pub struct Translate {
+    simulator: String,
+    driver: PathBuf,
+    ptx: PathBuf,
+    output: PathBuf,
+    optimised_kernel: Option<String>,
+}
+
+impl Translate {
+    /// The driver passes on what is written to standard error, so a message goes there bare.
+    pub fn run(self) -> Result<()> {
+        let translate = || {
+            let simulator: Simulator = serde_json::from_str(&self.simulator)?;
+            let ptx = fs::read(&self.ptx)?;
+            simulator.translate(
+                &self.driver,
+                &String::from_utf8_lossy(&ptx),
+                self.optimised_kernel.as_deref(),
+                &self.output,
+            )
+        };
+        translate().map_err(|error| {
+            eprint!("{error:#}");
+            anyhow::Error::msg(super::Reported)
+        })
+    }
+}
+
+/// One of the processes in which kernels run on a GPU
+#[derive(Args)]
+pub struct Worker {
+    kind: String,
+    seed: u64,
+}
+
+impl Worker {
+    pub fn run(self) -> Result<()> {
+        match self.kind.as_str() {
+            Check::KIND => serve::<Check>(self.seed),
+            Timing::KIND => serve::<Timing>(self.seed),
+            other => bail!("there are no workers for {other}"),
+        }
+    }
+}

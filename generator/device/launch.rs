@@ -1,0 +1,200 @@
+//! Launches a kernel, with its arguments copied to the device and back.
+
+use std::ffi::{CString, c_void};
+use std::ptr::null_mut;
+
+use anyhow::{Context, Result};
+
+use super::driver::{Driver, Handle, Module, RawSettings, call};
+
+/// Each local buffer has the alignment of the widest vector.
+const LOCAL_ALIGNMENT: u32 = 128;
+
+/// The work-items of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    /// Counts groups.
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// The simulated device passes these two in `%envreg`, as NVIDIA's OpenCL driver does. A CUDA launch lacks them.
+    pub offset: [u32; 3],
+    pub dimensions: u32,
+}
+
+impl Range {
+    /// With no offset, and no more dimensions than it needs.
+    pub fn plain(grid: [u32; 3], block: [u32; 3]) -> Self {
+        let highest = (0..3).rfind(|&axis| grid[axis] > 1 || block[axis] > 1);
+        Self { grid, block, offset: [0; 3], dimensions: highest.map_or(1, |axis| axis as u32 + 1) }
+    }
+
+    fn environment_registers(self) -> [u32; 32] {
+        let mut registers = [0; 32];
+        registers[3..6].copy_from_slice(&self.offset);
+        registers[6..9].copy_from_slice(&self.grid);
+        registers[9] = self.dimensions;
+        registers
+    }
+}
+
+pub enum Argument<'a> {
+    /// A global pointer to a copy of these bytes.
+    Input(&'a [u8]),
+    /// The same, and they are copied back.
+    Buffer(&'a mut [u8]),
+    /// As many bytes as the kernel's parameter has, or more for a little-endian number.
+    Value(&'a [u8]),
+    /// A pointer to this many bytes of local memory. Only the simulated device takes one.
+    Local(u32),
+}
+
+/// Adds what a kernel prints to the `Vec<u8>` at `listener`.
+unsafe extern "C" fn collect(listener: usize, text: *const u8, length: usize) {
+    // SAFETY: `launch` gives the address of a vector that outlives the kernel, and the driver gives its own text.
+    unsafe { (*(listener as *mut Vec<u8>)).extend(std::slice::from_raw_parts(text, length)) }
+}
+
+impl Module {
+    /// Gives what the kernel printed on the simulated device. On a GPU that goes to standard output.
+    pub fn launch(&self, kernel: &str, range: Range, arguments: &mut [Argument<'_>]) -> Result<String> {
+        let mut launch = Launch::new(self, kernel, arguments)?;
+        let driver = launch.driver;
+        self.set_launch_variables(driver, range)?;
+        let mut printed = Vec::<u8>::new();
+        let mut settings: RawSettings = self.session.settings;
+        settings.envreg = range.environment_registers();
+        settings.print = Some(collect);
+        settings.listener = (&raw mut printed) as usize;
+        driver.apply(&settings);
+        let outcome = launch.start(range).and_then(|()| call!(driver, cuCtxSynchronize()));
+        driver.apply(&self.session.settings);
+        outcome?;
+
+        let mut addresses = launch.allocations.iter();
+        for argument in arguments.iter_mut().filter(|each| matches!(each, Argument::Input(_) | Argument::Buffer(_))) {
+            if let (Some(&address), Argument::Buffer(bytes @ [_, ..])) = (addresses.next(), argument) {
+                call!(driver, cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len()))?;
+            }
+        }
+        Ok(String::from_utf8_lossy(&printed).into_owned())
+    }
+
+    /// Runs a kernel `runs` times, and gives the seconds that each run took on the device.
+    pub fn time(&self, kernel: &str, range: Range, arguments: &[Argument<'_>], runs: usize) -> Result<Vec<f64>> {
+        let mut launch = Launch::new(self, kernel, arguments)?;
+        let driver = launch.driver;
+        let (before, after) = (launch.event()?, launch.event()?);
+        let once = |_| {
+            let mut milliseconds = 0.0;
+            call!(driver, cuEventRecord(before, Handle::default()))?;
+            launch.start(range)?;
+            call!(driver, cuEventRecord(after, Handle::default()))?;
+            call!(driver, cuEventSynchronize(after))?;
+            call!(driver, cuEventElapsedTime(&mut milliseconds, before, after))?;
+            Ok(f64::from(milliseconds) / 1e3)
+        };
+        (0..runs).map(once).collect()
+    }
+
+    /// Fills the variables in which PoCL passes a range, if the module has them.
+    fn set_launch_variables(&self, driver: &Driver, range: Range) -> Result<()> {
+        let [x, y, z] = range.offset;
+        let variables = [(c"_global_offset_x", x), (c"_global_offset_y", y), (c"_global_offset_z", z)];
+        for (name, value) in variables.into_iter().chain([(c"_work_dim", range.dimensions)]) {
+            let mut address = 0;
+            if call!(driver, cuModuleGetGlobal_v2(&mut address, null_mut(), self.handle, name.as_ptr())).is_ok() {
+                call!(driver, cuMemcpyHtoD_v2(address, (&raw const value).cast(), size_of_val(&value)))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A kernel with its arguments on the device. Dropping it frees what it holds there.
+struct Launch<'a> {
+    driver: &'a Driver,
+    function: Handle,
+    values: Vec<Vec<u8>>,
+    allocations: Vec<u64>,
+    events: Vec<Handle>,
+    dynamic_shared: u32,
+}
+
+impl<'a> Launch<'a> {
+    fn new(module: &'a Module, kernel: &str, arguments: &[Argument<'_>]) -> Result<Self> {
+        let driver = module.session.enter()?;
+        let (name, mut function) = (CString::new(kernel)?, Handle::default());
+        call!(driver, cuModuleGetFunction(&mut function, module.handle, name.as_ptr()))?;
+        let mut launch = Self {
+            driver,
+            function,
+            values: Vec::new(),
+            allocations: Vec::new(),
+            events: Vec::new(),
+            dynamic_shared: 0,
+        };
+        for argument in arguments {
+            let value = match argument {
+                Argument::Input(bytes) => launch.upload(bytes)?.to_le_bytes().into(),
+                Argument::Buffer(bytes) => launch.upload(bytes)?.to_le_bytes().into(),
+                Argument::Value(bytes) => bytes.to_vec(),
+                Argument::Local(size) => launch.reserve(*size)?.to_le_bytes().into(),
+            };
+            launch.values.push(value);
+        }
+        Ok(launch)
+    }
+
+    fn upload(&mut self, bytes: &[u8]) -> Result<u64> {
+        let mut address = 0;
+        // The driver refuses to allocate nothing.
+        call!(self.driver, cuMemAlloc_v2(&mut address, bytes.len().max(1)))?;
+        self.allocations.push(address);
+        if !bytes.is_empty() {
+            call!(self.driver, cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()))?;
+        }
+        Ok(address)
+    }
+
+    /// Takes dynamic shared memory, which starts after the kernel's own. Address 0 is left, since it can mean null.
+    fn reserve(&mut self, size: u32) -> Result<u64> {
+        const SHARED_SIZE_BYTES: i32 = 1;
+        let mut own = 0;
+        call!(self.driver, cuFuncGetAttribute(&mut own, SHARED_SIZE_BYTES, self.function))?;
+        let address = (own as u32 + self.dynamic_shared).max(1).next_multiple_of(LOCAL_ALIGNMENT);
+        self.dynamic_shared = (address - own as u32)
+            .checked_add(size)
+            .filter(|total| *total < 1 << 30)
+            .context("a local buffer is too large")?;
+        Ok(address.into())
+    }
+
+    fn event(&mut self) -> Result<Handle> {
+        let mut event = Handle::default();
+        call!(self.driver, cuEventCreate(&mut event, 0))?;
+        self.events.push(event);
+        Ok(event)
+    }
+
+    fn start(&mut self, range: Range) -> Result<()> {
+        let mut pointers: Vec<*mut c_void> = self.values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
+        let ([x, y, z], [width, height, depth]) = (range.grid, range.block);
+        let (function, shared, stream) = (self.function, self.dynamic_shared, Handle::default());
+        let parameters = pointers.as_mut_ptr();
+        call!(
+            self.driver,
+            cuLaunchKernel(function, x, y, z, width, height, depth, shared, stream, parameters, null_mut())
+        )
+    }
+}
+
+impl Drop for Launch<'_> {
+    fn drop(&mut self) {
+        for &address in &self.allocations {
+            let _ = call!(self.driver, cuMemFree_v2(address));
+        }
+        for &event in &self.events {
+            let _ = call!(self.driver, cuEventDestroy_v2(event));
+        }
+    }
+}
