@@ -7,7 +7,7 @@ use clcgen::internals::float::{infinity, to_f64};
 use clcgen::internals::harness::agreement::{Agreement, Sample};
 use clcgen::internals::harness::code::Code;
 use clcgen::internals::harness::sampling::Sampling;
-use clcgen::internals::harness::values::{flushed, matches};
+use clcgen::internals::harness::values::{Tolerance, flushed, matches};
 use clcgen::internals::toolchain::llvm::Level;
 use clcgen::internals::types::Scalar;
 use fastrand::Rng;
@@ -45,13 +45,17 @@ struct Promises {
     finite: bool,
     unsigned_zeros: bool,
     flushed: Vec<Scalar>,
+    /// Whether it is a sum of products, whose terms may be flushed.
+    has_loose_terms: bool,
 }
 
 impl Promises {
     fn of(compiler: &Compiler, id: OverloadId) -> Self {
         let has = |flag| compiler.flags.contains(&flag);
         let both = has("-cl-fast-relaxed-math") || has("-ffast-math");
+        let overload = &PROGRAM.catalog.overloads[id];
         Self {
+            has_loose_terms: ["dot", "cross", "mix"].contains(&&*overload.name) && has(FLUSH),
             finite: both || has("-cl-finite-math-only") || compiler.mistakes_nan,
             unsigned_zeros: both || has("-cl-unsafe-math-optimizations"),
             flushed: match PROGRAM.catalog.source(PROGRAM.catalog.overloads[id].instance).category() {
@@ -73,6 +77,24 @@ impl Promises {
         if self.unsigned_zeros && scalar.is_float() && to_f64(bits, scalar) == 0.0 { 0 } else { bits }
     }
 
+    /// A result that is subnormal before it is rounded may be flushed, though it rounds to the least normal.
+    fn flushes_before_rounding(&self, scalar: Scalar, found: u64, expected: u64) -> bool {
+        let sign = expected & !(scalar.mask() >> 1);
+        let least_normal = scalar.fraction_bits().map(|bits| sign | 1 << bits);
+        self.flushed.contains(&scalar) && least_normal == Some(expected) && found == self.plain(scalar, sign)
+    }
+
+    /// The specification bounds a sum of products by the size of its arguments, and not by that of its result.
+    fn tolerance(&self, agreement: &Agreement, scalar: Scalar, arguments: &[u64]) -> Option<Tolerance> {
+        let Some(fraction) = scalar.fraction_bits().filter(|_| self.has_loose_terms) else {
+            return agreement.tolerance(scalar);
+        };
+        let largest = arguments.iter().map(|&bits| to_f64(bits, scalar).abs()).fold(0.0, f64::max);
+        let rounding = largest * largest * 0.5f64.powi(fraction as i32);
+        let flushing = largest.max(1.0) * to_f64(1 << fraction, scalar);
+        Some(Tolerance { ulp: 1.0, absolute: 3.0 * rounding + 4.0 * flushing })
+    }
+
     fn argument(&self, scalar: Scalar, bits: u64) -> u64 {
         self.plain(
             scalar,
@@ -87,7 +109,8 @@ impl Promises {
         }
         for (at, scalar) in scalars().enumerate() {
             let [found, expected] = [sample.found[at], sample.expected[at]].map(|bits| self.plain(scalar, bits));
-            if !matches(scalar, found, expected, agreement.tolerance(scalar)) {
+            let is_right = matches(scalar, found, expected, self.tolerance(agreement, scalar, sample.arguments));
+            if !is_right && !self.flushes_before_rounding(scalar, found, expected) {
                 bail!("{}", agreement.describe(sample, at));
             }
         }
@@ -154,6 +177,9 @@ fn every_overload_agrees_with_the_portable_library() {
         (0..PROGRAM.catalog.overloads.len()).partition(|&id| sampling(id).is_some());
     // Its own tests give it arguments.
     assert_eq!(others.iter().map(|&id| &PROGRAM.catalog.overloads[id].name).collect::<Vec<_>>(), ["printf"]);
+    if let Ok(only) = std::env::var("CLCGEN_ONLY") {
+        overloads = library(&tuned(90), &only.split(',').collect::<Vec<_>>()).overloads().collect();
+    }
     random.shuffle(&mut overloads);
 
     let every_cell = |target| {
@@ -175,7 +201,8 @@ fn every_overload_agrees_with_the_portable_library() {
         true => overloads.chunks(100).map(|some| (some, drawn_cells())).collect(),
         false => overloads.chunks(24).zip(TARGETS.map(every_cell)).collect(),
     };
-    let failed: Vec<_> = rounds.par_iter().with_max_len(1).flat_map_iter(|(overloads, cells)| failures(overloads, cells)).collect();
+    let failed: Vec<_> =
+        rounds.par_iter().with_max_len(1).flat_map_iter(|(overloads, cells)| failures(overloads, cells)).collect();
     let count: usize = rounds.iter().map(|(overloads, cells)| overloads.len() * cells.len()).sum();
     println!("{} of {count} failed", failed.len());
     assert!(failed.is_empty(), "{}", failed.join("\n"));

@@ -44,7 +44,7 @@ impl<'a> Chooser<'a> {
             && !is_generic(&last.definition, axes)?
         {
             return Err(Diagnostic::at(last.span, "this definition is not portable").help(
-                "make it a variant, beside a `body` that says what it computes; or set `device_only = true` if it has no meaning on a CPU",
+                "make it a variant, beside a `body` that says what it computes; or set `device_only = true` if plain arithmetic cannot say that",
             ));
         }
         let requires =

@@ -117,7 +117,8 @@ fn probes<T: Sync>(items: &[T], add: impl Fn(&mut Code<'static>, &T) -> (String,
 }
 
 /// The interpreter's lanes do not communicate, and it knows little of a launch, so it cannot judge these.
-const BEYOND_THE_INTERPRETER: [&str; 7] = ["address_space", "async_copy", "atomic", "sub_group", "sync", "work_group", "work_item"];
+const BEYOND_THE_INTERPRETER: [&str; 7] =
+    ["address_space", "async_copy", "atomic", "sub_group", "sync", "work_group", "work_item"];
 
 fn judge(outcomes: Outcomes, least: usize) {
     let (mut agreed, mut failures) = (0, Vec::new());

@@ -14,10 +14,21 @@ const ERRATA: [(&str, &[f32], f32); 6] = [
     ("tanpi", &[2.234567], 0.907446),
 ];
 
+/// The kernels that read one element more than their buffer holds.
+const SHORT_BUFFERS: [&str; 6] = [
+    // These copy eight elements out of seven.
+    "vload3_local_offset",
+    "vload3_private_offset",
+    "vload_half3_local_offset",
+    "vload_half3_private_offset",
+    // `vloada_half3` reads `sizeof(half3)` bytes, which is the room of four halves.
+    "vloada_half3_global",
+    "vloada_half3_global_offset",
+];
+
 /// Corrects the first output of a test, which is the builtin's result. `lgamma` covers `lgamma_r`.
 pub fn correct(test: &mut Test) {
-    // These kernels copy eight elements out of a buffer of seven.
-    if ["vload3_local_offset", "vload3_private_offset"].contains(&test.kernel.as_str()) {
+    if SHORT_BUFFERS.contains(&test.kernel.as_str()) {
         test.arguments.iter_mut().filter_map(|argument| argument.input.as_mut()).for_each(|input| input.push(0));
     }
     let family = test.name.split([' ', '_']).next();

@@ -71,15 +71,11 @@ impl Argument {
 fn launch(module: &Module, file: usize, test: &Test) -> Result<()> {
     let mut buffers: Vec<Vec<u8>> = test.arguments.iter().map(Argument::buffer).collect();
     let mut arguments: Vec<_> = (test.arguments.iter().zip(&mut buffers))
-        .map(
-            |(argument, bytes)| {
-                match argument.passing {
+        .map(|(argument, bytes)| match argument.passing {
             Passing::Value => device::Argument::Value(bytes),
             Passing::Buffer => device::Argument::Buffer(bytes),
             Passing::Local => device::Argument::Local(bytes.len() as u32),
-        }
-            },
-        )
+        })
         .collect();
     let range = Range::plain([test.items / test.group, 1, 1], [test.group, 1, 1]);
     module.launch(&kernels::name(&test.kernel, file), range, &mut arguments)?;

@@ -5,7 +5,6 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 declare float @__clc_helper_fma_to_odd_f32(float %a, float %b, float %c)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
-declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
 
 ; a * b + c, rounded once.
 define half @__clc_fma_impl_f16(half %a, half %b, half %c) nounwind readnone alwaysinline {
@@ -29,7 +28,7 @@ define double @__clc_fma_impl_f64(double %a, double %b, double %c) nounwind read
 
 ; a * b + c, in the fastest way, which is to fuse them.
 define half @__clc_mad_impl_f16(half %a, half %b, half %c) nounwind readnone alwaysinline {
-  %.1 = call half @llvm.fma.f16(half %a, half %b, half %c)
+  %.1 = call half @__clc_fma_impl_f16(half %a, half %b, half %c)
   ret half %.1
 }
 
