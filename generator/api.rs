@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::library::Library;
+use crate::passes::Library;
 use crate::lower::Program;
 use crate::output::{Edits, Tree};
-use crate::profile::Profile;
+use crate::base::profile::Profile;
 use crate::{emit, pipeline};
 
 /// A checked set of specs, from which any profile can be generated.

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    clcgen::internals::cli::main()
+    clcgen::cli::main()
 }

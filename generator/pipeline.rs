@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{Diagnostics, SpecErrors};
+use crate::base::diagnostic::{Diagnostics, SpecErrors};
 use crate::expand::Catalog;
 use crate::lower::{Program, lower};
-use crate::source::Sources;
+use crate::base::source::Sources;
 use crate::spec::discover::discover;
 
 /// The standard specs, from `standard` or else from the binary, and those in each of the user's folders.

@@ -6,8 +6,8 @@ use half::f16;
 use serde::{Deserialize, Serialize};
 
 use crate::expand::{InstanceId, Overload};
-use crate::library::Library;
-use crate::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::passes::Library;
+use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 
 /// The range of each argument of a builtin that takes a float, unless its spec has `typical`.
 const USUAL_RANGE: [f64; 2] = [-10.0, 10.0];

@@ -9,9 +9,9 @@ use anyhow::{Context, Error, Result};
 use super::case::Case;
 use super::kernel::{self, Callee};
 use super::sass::Listing;
-use crate::profile::Profile;
-use crate::toolchain::process::run_text;
-use crate::toolchain::{Llvm, Ptxas};
+use crate::base::profile::Profile;
+use crate::tools::process::run_text;
+use crate::tools::{Llvm, Ptxas};
 
 pub struct Tools {
     pub llvm: Llvm,

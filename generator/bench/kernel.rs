@@ -6,7 +6,7 @@
 use askama::Template;
 
 use super::case::{Case, Param, Role};
-use crate::types::{Scalar, Space, Type, joined};
+use crate::base::types::{Scalar, Space, Type, joined};
 
 /// Calls in one round of the loop.
 pub const CALLS: usize = 4;

@@ -21,7 +21,7 @@ pub use timing::Timing;
 
 use crate::device::bundle::{Bundle, Part, Task};
 use crate::device::workers::Workers;
-use crate::library::Library;
+use crate::passes::Library;
 use compile::Compiled;
 use kernel::Callee;
 

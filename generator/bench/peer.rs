@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use super::case::{Case, Role};
 use super::compile::Tools;
 use super::kernel::Callee;
-use crate::library::Library;
-use crate::toolchain::Llvm;
-use crate::toolchain::process::run_text;
-use crate::types::{Scalar, Type};
+use crate::passes::Library;
+use crate::tools::Llvm;
+use crate::tools::process::run_text;
+use crate::base::types::{Scalar, Type};
 
 /// What the names of libdevice's functions start with.
 const LIBDEVICE: &str = "__nv_";

@@ -9,7 +9,7 @@ use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::{Reported, print};
 use crate::bench::{self, Contender, Prepared, Report, Tools};
 use crate::device::Device;
-use crate::toolchain::ptxas::cuda_tool;
+use crate::tools::ptxas::cuda_tool;
 
 /// The GPU that instructions are counted for, unless one is named or present.
 const USUAL_SM: u32 = 90;

@@ -10,12 +10,12 @@ use regex::Regex;
 
 use super::options::{LibraryOptions, LlvmOptions};
 use super::{Reported, print};
-use crate::diagnostic::Diagnostics;
-use crate::mangle::demangle;
+use crate::base::diagnostic::Diagnostics;
+use crate::surface::opencl::demangle;
 use crate::output::{hash, write_file};
-use crate::profile::Profile;
+use crate::base::profile::Profile;
 use crate::spec::discover::discover;
-use crate::toolchain::{Llvm, cached};
+use crate::tools::{Llvm, cached};
 use crate::{emit, pipeline};
 
 const BITCODE: &str = "library.bc";

@@ -14,10 +14,10 @@ use crate::device::bundle::Task;
 use crate::device::simulated::{RECORDED_SM, Simulator};
 use crate::device::workers::{Workers, serve};
 use crate::device::{Device, Settings};
-use crate::harness::check::Check;
+use crate::check::case::Check;
 use crate::output::write_file;
-use crate::profile::{GPUS, Profile};
-use crate::toolchain::Llvm;
+use crate::base::profile::{GPUS, Profile};
+use crate::tools::Llvm;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Device")]

@@ -8,11 +8,11 @@ use wildmatch::WildMatch;
 
 use super::options::SpecOptions;
 use super::print;
-use crate::diagnostic::{Diagnostic, Diagnostics, nearest};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, nearest};
 use crate::eval::{Const, Table};
 use crate::output::write_file;
-use crate::source::{Origin, Sources};
-use crate::toolchain::sollya::Sollya;
+use crate::base::source::{Origin, Sources};
+use crate::tools::sollya::Sollya;
 
 /// The longest line that `--write` writes.
 const WIDTH: usize = 120;

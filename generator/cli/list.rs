@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::options::LibraryOptions;
 use super::print;
-use crate::library::Library;
-use crate::types::Type;
+use crate::passes::Library;
+use crate::base::types::Type;
 
 /// List the builtins
 #[derive(Args)]

@@ -24,7 +24,7 @@ use anyhow::Result;
 use clap::builder::styling::AnsiColor;
 use clap::{CommandFactory, Parser};
 
-use crate::diagnostic::SpecErrors;
+use crate::base::diagnostic::SpecErrors;
 
 /// Generates a libclc-style OpenCL builtin library for NVIDIA PTX from TOML specs
 #[derive(Parser)]

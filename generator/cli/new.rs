@@ -7,12 +7,12 @@ use askama::Template;
 use clap::Args;
 
 use super::print;
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::pipeline;
-use crate::profile::is_identifier;
-use crate::source::{Origin, SourceFile};
+use crate::base::profile::is_identifier;
+use crate::base::source::{Origin, SourceFile};
 use crate::spec::discover::discover;
-use crate::types::Type;
+use crate::base::types::Type;
 
 /// Write a working spec for a new builtin, to edit
 #[derive(Args, Template)]

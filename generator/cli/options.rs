@@ -8,12 +8,12 @@ use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use crate::library::Library;
+use crate::passes::Library;
 use crate::lower::Program;
-use crate::mangle::demangle;
-use crate::profile::{Launch, Profile, Triple};
-use crate::toolchain::llvm::declared;
-use crate::toolchain::{Llvm, Ptxas};
+use crate::surface::opencl::demangle;
+use crate::base::profile::{Launch, Profile, Triple};
+use crate::tools::llvm::declared;
+use crate::tools::{Llvm, Ptxas};
 
 const LLVM_VARIABLE: &str = "CLCGEN_LLVM_DIR";
 

@@ -8,9 +8,9 @@ use super::device::{DeviceOptions, suit_profile};
 use super::print;
 use super::run_arguments::Given;
 use crate::device::Range;
-use crate::profile::Launch;
-use crate::toolchain::kernels::{Kernel, Parameter, kernels};
-use crate::types::{Space, joined};
+use crate::base::profile::Launch;
+use crate::tools::kernels::{Kernel, Parameter, kernels};
+use crate::base::types::{Space, joined};
 
 /// The most work-items in a group whose size is not given.
 const USUAL_GROUP: u32 = 256;

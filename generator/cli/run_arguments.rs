@@ -6,9 +6,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_apfloat::ieee::Quad;
 
 use crate::device::Argument;
-use crate::float::{narrow, to_f64};
-use crate::toolchain::kernels::Parameter;
-use crate::types::{Scalar, Space, Type, joined};
+use crate::base::float::{narrow, to_f64};
+use crate::tools::kernels::Parameter;
+use crate::base::types::{Scalar, Space, Type, joined};
 
 /// The most bytes in one buffer.
 const LARGEST: usize = 1 << 30;

@@ -6,8 +6,8 @@ use clap::Args;
 use super::options::{LlvmOptions, ProfileOptions, SpecOptions, note_left_out};
 use super::print;
 use crate::emit::{self, Dialect};
-use crate::harness::verify;
-use crate::library::Library;
+use crate::check::verify;
+use crate::passes::Library;
 
 /// Show a builtin's signatures and IR, or its PTX
 #[derive(Args)]
@@ -65,11 +65,11 @@ impl Show {
             }
             print("")?;
         }
-        let mut routines = library.routines();
+        let mut functions = library.functions();
         let wide = library.overloads().filter(|&id| catalog.overloads[id].lanes > 1 && self.ty.is_none());
         let wide: HashSet<_> = wide.map(|id| catalog.overloads[id].symbol(&profile.prefix)).collect();
-        routines.retain(|routine| !wide.contains(&routine.signature.symbol));
-        print(emit::module(&library, Dialect::of(&profile), &routines).trim_end())
+        functions.retain(|function| !wide.contains(&function.signature.symbol));
+        print(emit::module(&library, Dialect::of(&profile), &functions).trim_end())
     }
 
     /// Whether the name that was asked for is this overload's alone, as where a name holds its lane count.

@@ -8,13 +8,13 @@ use super::device::{DeviceOptions, announce, suit_profile};
 use super::options::{LibraryOptions, LlvmOptions};
 use super::{Reported, print};
 use crate::device::Device;
-use crate::harness::check::Report;
-use crate::harness::plan::Plan;
-use crate::harness::recording::{self, record};
-use crate::harness::run::{Prepared, run_prepared};
-use crate::library::Library;
+use crate::check::case::Report;
+use crate::check::plan::Plan;
+use crate::check::recording::{self, record};
+use crate::check::run::{Prepared, run_prepared};
+use crate::passes::Library;
 use crate::output::write_file;
-use crate::types::joined;
+use crate::base::types::joined;
 
 /// The driver compiles each module on one core, which takes longer than its kernels run.
 const MOST_WORKERS: usize = 8;

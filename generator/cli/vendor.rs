@@ -9,7 +9,7 @@ use super::options::LibraryOptions;
 use super::print;
 use crate::emit;
 use crate::output::{Edits, Manifest, Tree};
-use crate::profile::Profile;
+use crate::base::profile::Profile;
 
 /// Write a tree that builds with CMake and LLVM alone; run again, it keeps the options that you do not change
 #[derive(Args)]

@@ -3,7 +3,7 @@ use clap::Args;
 
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::print;
-use crate::harness::verify::Verifier;
+use crate::check::verify::Verifier;
 
 /// Take every function through llvm-as, llc and ptxas
 #[derive(Args)]

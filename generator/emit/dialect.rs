@@ -1,9 +1,9 @@
 //! Types, constants and signatures in LLVM 14's syntax, which every later version reads.
 
-use crate::abi::{Layer, Signature};
+use crate::ir::{Layer, Signature};
 use crate::ir::Effects;
-use crate::profile::Profile;
-use crate::types::{Scalar, Space, Type, joined};
+use crate::base::profile::Profile;
+use crate::base::types::{Scalar, Space, Type, joined};
 
 /// Stands in for `alwaysinline` on entry points while the other layers are inlined into them.
 pub const DEFERRED_INLINE: &str = "\"clc-entry\"";

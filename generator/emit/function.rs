@@ -2,9 +2,9 @@
 
 use super::dialect::{CONVERGENT, Dialect, address_space, escaped};
 use super::module::Module;
-use crate::abi::{Layer, Routine, Signature};
+use crate::ir::{Layer, Function, Signature};
 use crate::ir::{Callee, Effects, Instruction, Op, Operand, Value, is_volatile, pointee};
-use crate::types::{Scalar, Space, Type, joined};
+use crate::base::types::{Scalar, Space, Type, joined};
 
 /// A function as a template lays it out.
 pub struct Printed {
@@ -15,7 +15,7 @@ pub struct Printed {
 
 pub struct Printer<'a, 'm> {
     module: &'m mut Module<'a>,
-    routine: &'m Routine<'m>,
+    function: &'m Function<'m>,
     dialect: Dialect,
     /// The address of each of the body's variables.
     storage: Vec<String>,
@@ -23,15 +23,15 @@ pub struct Printer<'a, 'm> {
 }
 
 impl<'a, 'm> Printer<'a, 'm> {
-    pub fn print(module: &'m mut Module<'a>, routine: &'m Routine<'m>) -> Printed {
+    pub fn print(module: &'m mut Module<'a>, function: &'m Function<'m>) -> Printed {
         let storage =
-            routine.body.storage.iter().map(|storage| module.variable(storage, &routine.signature.symbol)).collect();
-        let mut printer = Self { dialect: module.dialect, module, routine, storage, lines: Vec::new() };
-        for instruction in &routine.body.instructions {
+            function.body.storage.iter().map(|storage| module.variable(storage, &function.signature.symbol)).collect();
+        let mut printer = Self { dialect: module.dialect, module, function, storage, lines: Vec::new() };
+        for instruction in &function.body.instructions {
             let line = printer.line(instruction);
             printer.lines.push(line);
         }
-        Printed { comment: Vec::new(), head: printer.dialect.define(&routine.signature), lines: printer.lines }
+        Printed { comment: Vec::new(), head: printer.dialect.define(&function.signature), lines: printer.lines }
     }
 
     fn line(&mut self, instruction: &Instruction) -> String {
@@ -43,7 +43,7 @@ impl<'a, 'm> Printer<'a, 'm> {
     }
 
     fn value(&self, value: &Value) -> String {
-        let Routine { signature, body } = self.routine;
+        let Function { signature, body } = self.function;
         match &value.operand {
             Operand::Param(at) => format!("%{}", signature.params[*at].0),
             Operand::Local(number) => match body.names.get(number) {
@@ -142,7 +142,7 @@ impl<'a, 'm> Printer<'a, 'm> {
                 params: arguments.iter().enumerate().map(|(at, value)| (format!("p{at}"), value.ty.clone())).collect(),
                 variadic: false,
                 result: result.clone(),
-                effects: if name.starts_with("llvm.") { Effects::None } else { self.routine.signature.effects },
+                effects: if name.starts_with("llvm.") { Effects::None } else { self.function.signature.effects },
                 inline: false,
             }
         });
@@ -165,7 +165,7 @@ impl<'a, 'm> Printer<'a, 'm> {
         };
         let mut constraints: Vec<String> = results.iter().map(|ty| format!("={}", register(ty))).collect();
         constraints.extend(arguments.iter().map(|value| register(&value.ty).into()));
-        let effects = self.routine.signature.effects;
+        let effects = self.function.signature.effects;
         constraints.extend((effects >= Effects::Writes).then(|| "~{memory}".into()));
         let (marker, attributes) = match effects {
             // An unused call is removed only with all three attributes.

@@ -17,22 +17,22 @@ pub use module::Module;
 pub use tree::{single_file, tree};
 pub use vendored::with_build_files;
 
-use crate::abi::Routine;
-use crate::library::Library;
+use crate::ir::Function;
+use crate::passes::Library;
 
 /// Text by relative path, with `/` between the parts.
 pub type Files = BTreeMap<String, String>;
 
 /// One module of these functions. `library` gives the signatures of those that they call.
-pub fn module(library: &Library<'_>, dialect: Dialect, routines: &[Routine<'_>]) -> String {
+pub fn module(library: &Library<'_>, dialect: Dialect, functions: &[Function<'_>]) -> String {
     let mut module = Module::new(library, dialect);
-    routines.iter().for_each(|routine| module.add(routine, ""));
+    functions.iter().for_each(|function| module.add(function, ""));
     module.render("its specs")
 }
 
 /// All three layers in one module.
 pub fn single(library: &Library<'_>) -> String {
-    module(library, Dialect::of(&library.profile), &library.routines())
+    module(library, Dialect::of(&library.profile), &library.functions())
 }
 
 /// A template's text, ending in one line feed.

@@ -8,11 +8,11 @@ use indexmap::IndexMap;
 use super::dialect::{Dialect, address_space};
 use super::function::{Printed, Printer, first_element};
 use super::{comment_lines, rendered};
-use crate::abi::{Routine, Signature};
+use crate::ir::{Function, Signature};
 use crate::expand::INTERNAL;
 use crate::ir::Storage;
-use crate::library::Library;
-use crate::types::Space;
+use crate::passes::Library;
+use crate::base::types::Space;
 
 pub struct Module<'a> {
     pub(super) library: &'a Library<'a>,
@@ -55,10 +55,10 @@ impl<'a> Module<'a> {
     }
 
     /// Adds a function, below a comment if that is not empty.
-    pub fn add(&mut self, routine: &Routine<'_>, comment: &str) {
-        let printed = Printed { comment: comment_lines(comment), ..Printer::print(self, routine) };
+    pub fn add(&mut self, function: &Function<'_>, comment: &str) {
+        let printed = Printed { comment: comment_lines(comment), ..Printer::print(self, function) };
         self.functions.push(printed);
-        self.defined.insert(routine.signature.symbol.clone());
+        self.defined.insert(function.signature.symbol.clone());
     }
 
     pub(super) fn called(&mut self, signature: Signature) {

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::{Dialect, Files, HEADER, Module, header};
 use crate::expand::InstanceId;
-use crate::library::Library;
-use crate::source::SourceFile;
-use crate::types::joined;
+use crate::passes::Library;
+use crate::base::source::SourceFile;
+use crate::base::types::joined;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
@@ -72,11 +72,11 @@ fn file(library: &Library<'_>, part: Part, ids: &[InstanceId]) -> String {
         let doc = if is_first { catalog.declaration(id).doc.as_str() } else { "" };
         match part {
             Part::Implementations => {
-                library.implementation_routine(id).iter().for_each(|routine| module.add(routine, doc))
+                library.implementation_function(id).iter().for_each(|function| module.add(function, doc))
             }
-            Part::Wrappers => module.add(&library.wrapper_routine(id), ""),
+            Part::Wrappers => module.add(&library.wrapper_function(id), ""),
             Part::Entries => {
-                instance.overloads.clone().for_each(|overload| module.add(&library.entry_routine(overload), ""))
+                instance.overloads.clone().for_each(|overload| module.add(&library.entry_function(overload), ""))
             }
         }
     }

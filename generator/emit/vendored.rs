@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::{DEFERRED_INLINE, Files, rendered};
 use crate::expand::INTERNAL;
-use crate::profile::{Profile, spelling};
+use crate::base::profile::{Profile, spelling};
 
 #[derive(Template)]
 #[template(path = "CMakeLists.txt", escape = "none")]

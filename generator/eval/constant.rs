@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use rustc_apfloat::ieee::Quad;
 use rustc_apfloat::{Float, Round, Status};
 
-use crate::float;
-use crate::source::Span;
+use crate::base::float;
+use crate::base::source::Span;
 use crate::spec::records::Fit;
-use crate::types::{Scalar, Type, joined};
+use crate::base::types::{Scalar, Type, joined};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Const {

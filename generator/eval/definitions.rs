@@ -6,12 +6,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Const, Environment, Table};
-use crate::diagnostic::{Checked, Diagnostic, Diagnostics};
-use crate::profile::is_identifier;
-use crate::source::{Origin, Span};
+use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::profile::is_identifier;
+use crate::base::source::{Origin, Span};
 use crate::spec::records::{self, Item, SpecFile};
 use crate::syntax::{self, declaration::Reader};
-use crate::types::{Alias, Scalar, Type};
+use crate::base::types::{Alias, Scalar, Type};
 
 /// Names in two layers. A user's spec sees its own layer and then the prelude. A standard one sees only standard names.
 #[derive(Debug)]

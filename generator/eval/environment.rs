@@ -1,10 +1,10 @@
 //! Evaluates the expressions that must be constant: types, conditions and the holes in templates.
 
 use super::{Const, Definitions, operators, properties};
-use crate::diagnostic::{Checked, Diagnostic};
-use crate::source::{Origin, Span};
+use crate::base::diagnostic::{Checked, Diagnostic};
+use crate::base::source::{Origin, Span};
 use crate::syntax::ast::{BinaryOp, Block, Expr, ExprKind, Part, Template, UnaryOp};
-use crate::types::{Scalar, Space, Type};
+use crate::base::types::{Scalar, Space, Type};
 
 /// The names in scope: axes and the like first, then what specs define, then the language's own.
 #[derive(Clone)]

@@ -6,9 +6,9 @@ use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
 
 use super::Const;
-use crate::float;
+use crate::base::float;
 use crate::syntax::ast::{BinaryOp, UnaryOp};
-use crate::types::Scalar;
+use crate::base::types::Scalar;
 
 type Folded = Result<Const, String>;
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Const;
-use crate::diagnostic::{Checked, Diagnostic};
-use crate::float;
-use crate::source::Span;
+use crate::base::diagnostic::{Checked, Diagnostic};
+use crate::base::float;
+use crate::base::source::Span;
 use crate::syntax::ast::Name;
-use crate::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 
 const PROPERTIES: [&str; 19] = [
     "bits",

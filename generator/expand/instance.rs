@@ -5,15 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::ProfileSet;
-use crate::diagnostic::{Checked, Diagnostic};
+use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::eval::{Const, Definitions, Environment};
-use crate::limits;
-use crate::profile::is_identifier;
-use crate::source::Span;
+use crate::base::limits;
+use crate::base::profile::is_identifier;
+use crate::base::source::Span;
 use crate::spec::records::Vectors;
 use crate::syntax::ast::{Name, ParamKind};
 use crate::syntax::declaration::Declaration;
-use crate::types::{Pointer, Qualifiers, Scalar, Space, Type, joined};
+use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type, joined};
 
 /// A position in [`Catalog::instances`](super::Catalog).
 pub type InstanceId = usize;

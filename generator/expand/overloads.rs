@@ -2,11 +2,11 @@
 
 use super::instance::name_for;
 use super::{Instance, InstanceId};
-use crate::diagnostic::Checked;
+use crate::base::diagnostic::Checked;
 use crate::eval::Environment;
-use crate::mangle::mangle;
+use crate::surface::opencl::mangle;
 use crate::syntax::declaration::Declaration;
-use crate::types::{Type, WIDTHS, joined};
+use crate::base::types::{Type, WIDTHS, joined};
 
 /// A position in [`Catalog::overloads`](super::Catalog).
 pub type OverloadId = usize;

@@ -7,10 +7,10 @@ use std::sync::{Arc, LazyLock};
 use clap::ValueEnum;
 use indexmap::IndexSet;
 
-use crate::diagnostic::Checked;
+use crate::base::diagnostic::Checked;
 use crate::eval::{Const, Environment};
-use crate::profile::{GPUS, LLVM_VERSIONS, Launch, OLDEST_ISA, Profile, newest_isa, spelling};
-use crate::source::Span;
+use crate::base::profile::{GPUS, LLVM_VERSIONS, Launch, OLDEST_ISA, Profile, newest_isa, spelling};
+use crate::base::source::Span;
 use crate::syntax::ast::Condition;
 
 const VARIABLES: [&str; 6] = ["sm", "isa", "llvm", "ftz", "launch", "portable"];

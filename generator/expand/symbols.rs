@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::{Instance, Slot};
 use crate::eval::Const;
-use crate::source::{Origin, Sources};
+use crate::base::source::{Origin, Sources};
 use crate::syntax::ast::ParamKind;
 use crate::syntax::declaration::Declaration;
-use crate::types::Type;
+use crate::base::types::Type;
 
 /// Every symbol that the library defines for itself starts with this.
 pub const INTERNAL: &str = "__clc_";

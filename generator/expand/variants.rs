@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::profiles::{Conditions, Grid};
 use super::{Instance, ProfileSet, Slot};
-use crate::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::eval::Environment;
 use crate::syntax::declaration::{Declaration, Definition, Variant};
-use crate::types::WIDTHS;
+use crate::base::types::WIDTHS;
 
 /// Works through the instances of one declaration, and notes which variants are ever chosen.
 pub struct Chooser<'a> {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Body, Callee, Instruction, Label, Op, Operand, Storage, Value, pointee};
-use crate::types::{Scalar, Space, Type};
+use crate::base::types::{Scalar, Space, Type};
 
 #[derive(Default)]
 pub struct Builder {

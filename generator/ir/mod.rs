@@ -11,7 +11,7 @@ pub use fence::FLAGS_STAY_PUT;
 
 use crate::expand::{InstanceId, OverloadId};
 pub use crate::spec::records::Effects;
-use crate::types::{Scalar, Space, Type};
+use crate::base::types::{Scalar, Space, Type};
 
 pub type Label = u32;
 

@@ -3,13 +3,13 @@
 use super::context::Lowering;
 use super::primitives::PRIMITIVES;
 use super::term::Term;
-use crate::diagnostic::{Checked, Diagnostic};
+use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::eval::Const;
 use crate::expand::Slot;
 use crate::ir::Callee;
-use crate::source::Span;
+use crate::base::source::Span;
 use crate::syntax::ast::{Expr, Name};
-use crate::types::{Type, joined};
+use crate::base::types::{Type, joined};
 
 /// How many candidates a message lists.
 const SHOWN: usize = 6;

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::term::Term;
-use crate::diagnostic::{Checked, Diagnostic, nearest};
+use crate::base::diagnostic::{Checked, Diagnostic, nearest};
 use crate::eval::{Const, Environment};
 use crate::expand::Catalog;
 use crate::ir::{Builder, Op, Operand, Value};
-use crate::limits;
-use crate::source::Span;
-use crate::types::Type;
+use crate::base::limits;
+use crate::base::source::Span;
+use crate::base::types::Type;
 
 pub struct Variable<'a> {
     name: &'a str,

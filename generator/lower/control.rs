@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use super::context::{Lowering, mismatch};
 use super::term::Term;
-use crate::diagnostic::{Checked, Diagnostic};
+use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::eval::Const;
 use crate::ir::{Instruction, Label, Op, Value};
-use crate::limits;
-use crate::source::Span;
+use crate::base::limits;
+use crate::base::source::Span;
 use crate::syntax::ast::{BinaryOp, Block, Expr, Loop, Name, Statement};
-use crate::types::Type;
+use crate::base::types::Type;
 
 /// An arm of at most this many plain instructions is computed whichever way the condition goes.
 const SPECULATED: usize = 3;

@@ -2,14 +2,14 @@
 
 use super::context::Lowering;
 use super::{Function, Implementation};
-use crate::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::expand::{Catalog, Instance, InstanceId, Param, is_generic};
 use crate::ir::{Body, Callee, Op, Storage, Value};
-use crate::profile::is_identifier;
-use crate::source::Span;
+use crate::base::profile::is_identifier;
+use crate::base::source::Span;
 use crate::syntax::ast::{Block, Expr, Template};
 use crate::syntax::declaration::{Definition, Variant};
-use crate::types::{Scalar, Type};
+use crate::base::types::{Scalar, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {

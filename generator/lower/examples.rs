@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use super::context::Lowering;
 use super::term::Term;
-use crate::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::expand::{Catalog, InstanceId};
 use crate::ir::{Body, Callee, Value};
-use crate::source::{Origin, Span};
+use crate::base::source::{Origin, Span};
 use crate::spec::records::Accuracy;
 use crate::syntax::ast;
-use crate::types::{Scalar, Space, Type};
+use crate::base::types::{Scalar, Space, Type};
 
 #[derive(Debug)]
 pub struct Example {

@@ -2,12 +2,12 @@
 
 use super::context::Lowering;
 use super::term::Term;
-use crate::diagnostic::{Checked, Diagnostic};
+use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::eval::{Const, Environment, Table, properties};
 use crate::ir::{Op, Storage, Value};
-use crate::source::{Origin, Span};
+use crate::base::source::{Origin, Span};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Name};
-use crate::types::{Scalar, Space, Type};
+use crate::base::types::{Scalar, Space, Type};
 
 impl<'a> Lowering<'a> {
     /// `hint` is the type that the context wants. It settles only what nothing else does.

@@ -1,7 +1,7 @@
 //! The call graph: its order, its cycles, and the effects that pass up it.
 
 use super::Function;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::expand::{Catalog, InstanceId};
 
 #[derive(Clone, Copy, PartialEq)]

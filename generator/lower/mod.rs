@@ -14,10 +14,10 @@ mod term;
 pub use definition::Kind;
 pub use examples::Example;
 
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::expand::{Catalog, InstanceId, ProfileSet};
 use crate::ir::{Body, Effects};
-use crate::source::Span;
+use crate::base::source::Span;
 
 /// A checked set of specs, for every profile.
 #[derive(Debug)]

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use super::context::Lowering;
 use super::term::Term;
-use crate::diagnostic::{Checked, Diagnostic};
+use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::eval::{Const, operators};
 use crate::ir::{Op, Value};
-use crate::source::Span;
+use crate::base::source::Span;
 use crate::syntax::ast::{BinaryOp, UnaryOp};
-use crate::types::{Scalar, Type};
+use crate::base::types::{Scalar, Type};
 
 impl Lowering<'_> {
     pub fn unary(&mut self, op: UnaryOp, operand: Term, hint: Option<&Type>, span: Span) -> Checked<Term> {

@@ -2,13 +2,13 @@
 
 use super::context::Lowering;
 use super::term::Term;
-use crate::diagnostic::{Checked, Diagnostic};
+use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::eval::{Const, operators, properties};
 use crate::ir::{Callee, Op, Storage, Value, pointee};
-use crate::limits;
-use crate::source::Span;
+use crate::base::limits;
+use crate::base::source::Span;
 use crate::syntax::ast::Expr;
-use crate::types::{Qualifiers, Scalar, Space, Type};
+use crate::base::types::{Qualifiers, Scalar, Space, Type};
 
 pub struct Primitive {
     pub name: &'static str,

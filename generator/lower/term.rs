@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::eval::Const;
 use crate::ir::{Operand, Value};
-use crate::types::{Scalar, Type, joined};
+use crate::base::types::{Scalar, Type, joined};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Term {

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, DirEntry, include_dir};
 use walkdir::WalkDir;
 
-use crate::diagnostic::{Checked, Diagnostic, Diagnostics};
-use crate::limits;
-use crate::source::{Origin, SourceFile, Sources};
+use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::limits;
+use crate::base::source::{Origin, SourceFile, Sources};
 
 static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
 

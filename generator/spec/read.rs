@@ -8,8 +8,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::records::{FORMAT, SpecFile};
-use crate::diagnostic::{Diagnostic, Diagnostics, lookalike, nearest};
-use crate::source::Span;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, lookalike, nearest};
+use crate::base::source::Span;
 
 /// After this many errors in one file, more would be noise.
 const MOST_ERRORS: usize = 50;

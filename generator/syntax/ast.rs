@@ -1,7 +1,7 @@
 //! Syntax trees of the expression language.
 
-use crate::source::Span;
-use crate::types::{Qualifiers, Scalar};
+use crate::base::source::Span;
+use crate::base::types::{Qualifiers, Scalar};
 
 #[derive(Clone, Debug)]
 pub struct Name {

@@ -5,10 +5,10 @@ use toml::Spanned;
 
 use super::ast::{Block, Condition, Example, Expr, ExprKind, ParamKind, Signature, Template};
 use super::forms;
-use crate::diagnostic::{Checked, Diagnostic, Diagnostics};
-use crate::source::{Origin, SourceFile, Span, Text};
+use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::source::{Origin, SourceFile, Span, Text};
 use crate::spec::records::{self, Accuracy, Effects, Item, Str, Vectors};
-use crate::types::Scalar;
+use crate::base::types::Scalar;
 
 #[derive(Clone, Debug)]
 pub struct Declaration {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::ast::{BinaryOp, Block, Condition, Example, Expr, ExprKind, ParamKind, Part, Signature, Template};
 use super::lexer::Token;
 use super::parser::Parser;
-use crate::diagnostic::{Checked, Diagnostic, lookalike};
-use crate::source::Text;
+use crate::base::diagnostic::{Checked, Diagnostic, lookalike};
+use crate::base::source::Text;
 
 /// The most work-items that a GPU runs in one group.
 const GROUP_ITEMS: i128 = 1024;

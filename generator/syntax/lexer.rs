@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::diagnostic::{Checked, Diagnostic, lookalike};
-use crate::source::{Span, Text};
-use crate::types::Scalar;
+use crate::base::diagnostic::{Checked, Diagnostic, lookalike};
+use crate::base::source::{Span, Text};
+use crate::base::types::Scalar;
 
 /// Longer spellings come before their prefixes.
 const PUNCTUATION: [&str; 45] = [

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::ast::{Block, Expr, ExprKind, Loop, Name, OPERATORS, Statement, UnaryOp};
 use super::lexer::{Token, tokens};
-use crate::diagnostic::{Checked, Diagnostic};
-use crate::limits;
-use crate::source::{Span, Text};
-use crate::types::Qualifiers;
+use crate::base::diagnostic::{Checked, Diagnostic};
+use crate::base::limits;
+use crate::base::source::{Span, Text};
+use crate::base::types::Qualifiers;
 
 const KEYWORDS: [&str; 10] = ["let", "var", "if", "else", "while", "for", "in", "true", "false", "return"];
 /// Binds more tightly than any binary operator.

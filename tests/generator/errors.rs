@@ -1,4 +1,4 @@
-//! Bad specs get their errors, all in one run. Beside each spec in tests/bad_specs is what it must print.
+//! Bad specs get their errors, all in one run. Beside each spec in tests/generator/bad_specs is what it must print.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use crate::support::{Folder, TWICE, assert_has, assert_recorded, check_spec, rep
 
 #[test]
 fn each_bad_spec_prints_its_errors() {
-    let paths = fs::read_dir(repository("tests/bad_specs")).unwrap().map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(repository("tests/generator/bad_specs")).unwrap().map(|entry| entry.unwrap().path());
     let specs: Vec<_> = paths.filter(|path| path.extension().unwrap() == "toml").collect();
     assert!(specs.len() > 10);
     for spec in specs {

@@ -1,11 +1,11 @@
 //! Faults are planted, and `clcgen test` and `clcgen verify` must catch each.
 
-use clcgen::internals::emit::{self, Dialect};
-use clcgen::internals::harness::check::Report;
-use clcgen::internals::harness::plan::Plan;
-use clcgen::internals::harness::verify;
-use clcgen::internals::library::Library;
-use clcgen::internals::toolchain::llvm::Level;
+use clcgen::emit::{self, Dialect};
+use clcgen::check::case::Report;
+use clcgen::check::plan::Plan;
+use clcgen::check::verify;
+use clcgen::passes::Library;
+use clcgen::tools::llvm::Level;
 
 use crate::support::{DEVICE, Folder, LLVM, PROGRAM, TWICE, assert_has, check_spec, tuned};
 
@@ -80,8 +80,8 @@ fn a_mismatched_calling_convention_is_caught() {
 
     let program = check_spec(TWICE).unwrap();
     let library = Library::new(&program, &tuned(50)).unwrap();
-    let routines = [library.routines(), verify::kernels(&library, library.overloads())].concat();
-    let text = emit::module(&library, Dialect::closed(&library.profile), &routines);
+    let functions = [library.functions(), verify::kernels(&library, library.overloads())].concat();
+    let text = emit::module(&library, Dialect::closed(&library.profile), &functions);
     verify::compile(&text, &library, &LLVM).unwrap();
     let error = verify::compile(&text.replace("call ptx_device", "call"), &library, &LLVM).unwrap_err();
     assert_has(&error.to_string(), &["deleted the call to _Z5twicei"]);

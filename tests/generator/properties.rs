@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use clcgen::internals::emit;
-use clcgen::internals::library::Library;
-use clcgen::internals::mangle::{demangle, mangle};
-use clcgen::internals::toolchain::process::run_text;
-use clcgen::internals::types::{Pointer, Qualifiers, Scalar, Space, Type, joined};
+use clcgen::emit;
+use clcgen::passes::Library;
+use clcgen::surface::opencl::{demangle, mangle};
+use clcgen::tools::process::run_text;
+use clcgen::base::types::{Pointer, Qualifiers, Scalar, Space, Type, joined};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;

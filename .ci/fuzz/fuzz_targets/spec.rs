@@ -3,10 +3,10 @@
 #![no_main]
 
 use clcgen::Profile;
-use clcgen::internals::diagnostic::Diagnostics;
-use clcgen::internals::library::Library;
-use clcgen::internals::source::{Origin, SourceFile, Sources};
-use clcgen::internals::{emit, pipeline};
+use clcgen::base::diagnostic::Diagnostics;
+use clcgen::passes::Library;
+use clcgen::base::source::{Origin, SourceFile, Sources};
+use clcgen::{emit, pipeline};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let file = |name: &str, origin: Origin, text: &str| SourceFile::new(name.into(), name.into(), origin, text);

@@ -6,8 +6,8 @@ use rustc_apfloat::{Float, FloatConvert, Round, Status, StatusAnd};
 use super::integer::compare;
 use super::lane::Step;
 use super::operand::Operand;
-use crate::float::to_f64;
-use crate::types::Scalar::{self, Bf16, F16, F32, F64};
+use crate::base::float::to_f64;
+use crate::base::types::Scalar::{self, Bf16, F16, F32, F64};
 
 impl Step<'_> {
     pub fn float(&mut self, opcode: &str) -> Option<()> {

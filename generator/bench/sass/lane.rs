@@ -3,7 +3,7 @@
 use super::listing::Instruction;
 use super::memory::Memory;
 use super::operand::{Address, BARRIERS, Kind, Operand, PREDICATES, REGISTERS, TRUE, ZERO};
-use crate::types::Scalar;
+use crate::base::types::Scalar;
 
 /// Where the addresses of work-group memory are kept apart from all others.
 const SHARED: u64 = 1 << 61;

@@ -2,7 +2,7 @@
 
 use super::lane::Step;
 use super::operand::Operand;
-use crate::types::Scalar;
+use crate::base::types::Scalar;
 
 impl Step<'_> {
     pub fn packed(&mut self, opcode: &str) -> Option<()> {

@@ -19,8 +19,8 @@ use tempfile::TempDir;
 
 use super::{Device, Settings};
 use crate::output::{hash, write_file};
-use crate::toolchain::process::run;
-use crate::toolchain::{Llvm, cached};
+use crate::tools::process::run;
+use crate::tools::{Llvm, cached};
 
 static INSTRUCTIONS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/generator/device/simulated/instructions");
 static RUNTIME: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/generator/device/simulated/runtime");

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use lzma_rust2::XzReader;
 
 use crate::output::{hash, write_file};
-use crate::toolchain::cached;
+use crate::tools::cached;
 
 /// As in `machine.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

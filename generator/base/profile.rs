@@ -1,0 +1,197 @@
+//! What a library is generated for, and which combinations can work.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use crate::base::types::joined;
+
+/// The major versions of LLVM that accept the output.
+pub const LLVM_VERSIONS: RangeInclusive<u32> = 14..=22;
+
+/// The oldest PTX version that specs are written for.
+pub const OLDEST_ISA: u32 = 75;
+
+/// Each GPU, with the PTX version that the library uses for it by default and the first LLVM that has both.
+/// Sm_90 itself needs only PTX 7.8, but its packed 16-bit instructions need 8.0.
+pub const GPUS: [(u32, u32, u32); 21] = [
+    (50, 75, 14),
+    (52, 75, 14),
+    (53, 75, 14),
+    (60, 75, 14),
+    (61, 75, 14),
+    (62, 75, 14),
+    (70, 75, 14),
+    (72, 75, 14),
+    (75, 75, 14),
+    (80, 75, 14),
+    (86, 75, 14),
+    (87, 78, 16),
+    (88, 90, 22),
+    (89, 78, 16),
+    (90, 80, 16),
+    (100, 86, 20),
+    (101, 86, 20),
+    (103, 88, 21),
+    (110, 90, 22),
+    (120, 87, 20),
+    (121, 88, 21),
+];
+
+/// The newest PTX version that an LLVM can write.
+pub fn newest_isa(llvm: u32) -> u32 {
+    match llvm {
+        ..=15 => 75,
+        16 => 78,
+        17 => 81,
+        18 => 83,
+        19 => 85,
+        20 => 87,
+        21 => 88,
+        _ => 90,
+    }
+}
+
+/// The target triple that kernels are compiled for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Triple {
+    /// libclc's triple.
+    #[default]
+    #[value(name = "nvptx64--nvidiacl")]
+    #[serde(rename = "nvptx64--nvidiacl")]
+    Nvidiacl,
+    /// NVIDIA's OpenCL driver interface.
+    #[value(name = "nvptx64-nvidia-nvcl")]
+    #[serde(rename = "nvptx64-nvidia-nvcl")]
+    Nvcl,
+    /// The CUDA driver interface.
+    #[value(name = "nvptx64-nvidia-cuda")]
+    #[serde(rename = "nvptx64-nvidia-cuda")]
+    Cuda,
+}
+
+/// Who launches the kernels, and so where the global offset and the work dimension come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Launch {
+    /// A CUDA launch: no offset, and the dimension follows from the grid.
+    #[default]
+    Plain,
+    /// NVIDIA's OpenCL driver, which passes them in %envreg registers.
+    NvidiaOpencl,
+    /// PoCL's CUDA back end, which provides them as global variables.
+    Pocl,
+}
+
+/// An option's value as it is spelled on the command line.
+pub fn spelling(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+/// The GPU, toolchain and options that a library is generated for. Start from [`Profile::default`] and set fields.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The oldest GPU that must run the library: 90 for sm_90. The default is 50.
+    pub sm: u32,
+    /// The PTX version, as 78 for 7.8. The default depends on `sm`.
+    pub isa: Option<u32>,
+    /// The major version of LLVM, from 14 to 22. The default is 22.
+    pub llvm: u32,
+    /// The kernels' target triple.
+    pub triple: Triple,
+    /// Who launches the kernels.
+    pub launch: Launch,
+    /// Whether the kernels flush subnormal floats to zero.
+    pub ftz: bool,
+    /// Whether to avoid inline PTX and `llvm.nvvm.*` outside device-only functions.
+    pub portable: bool,
+    /// Goes before each exported OpenCL name.
+    pub prefix: String,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            sm: 50,
+            isa: None,
+            llvm: *LLVM_VERSIONS.end(),
+            triple: Triple::default(),
+            launch: Launch::default(),
+            ftz: false,
+            portable: false,
+            prefix: String::new(),
+        }
+    }
+}
+
+/// `7.8` for 78.
+pub fn dotted(isa: u32) -> String {
+    format!("{}.{}", isa / 10, isa % 10)
+}
+
+impl Profile {
+    fn usual_isa(&self) -> u32 {
+        GPUS.iter().find(|gpu| gpu.0 == self.sm).map_or(75, |gpu| gpu.1).min(newest_isa(self.llvm))
+    }
+
+    /// The PTX version in force.
+    pub(crate) fn ptx_version(&self) -> u32 {
+        self.isa.unwrap_or_else(|| self.usual_isa())
+    }
+
+    pub(crate) fn data_layout(&self) -> &'static str {
+        match self.llvm {
+            ..=20 => "e-i64:64-i128:128-v16:16-v32:32-n16:32:64",
+            21 => "e-p6:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64",
+            _ => "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64",
+        }
+    }
+
+    /// Whether this LLVM's intrinsics take `bfloat`, and not integers.
+    pub(crate) fn has_bfloat(&self) -> bool {
+        self.llvm >= 17
+    }
+
+    /// Refuses a combination that cannot work, and names the nearest one that can.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { sm, llvm, .. } = *self;
+        let (oldest, newest) = LLVM_VERSIONS.into_inner();
+        let nearest = llvm.clamp(oldest, newest);
+        ensure!(llvm == nearest, "LLVM {llvm} is not supported, only {oldest} to {newest}; try --llvm {nearest}");
+        let Some(&(_, _, first_llvm)) = GPUS.iter().find(|gpu| gpu.0 == sm) else {
+            let below = GPUS.iter().rev().find(|gpu| gpu.0 < sm).unwrap_or(&GPUS[0]).0;
+            bail!("sm_{sm} is not supported; try --sm {below} (the choices are {})", joined(GPUS.map(|gpu| gpu.0)));
+        };
+        if let Some(best) = GPUS.iter().rev().find(|gpu| gpu.0 < sm && gpu.2 <= llvm).filter(|_| llvm < first_llvm) {
+            bail!("LLVM {llvm} cannot target sm_{sm}; use --llvm {first_llvm} or later, or --sm {}", best.0);
+        }
+        let isa = self.ptx_version();
+        let least = match sm {
+            ..=87 => OLDEST_ISA,
+            90 => 78,
+            _ => self.usual_isa(),
+        };
+        let needer = if least == OLDEST_ISA { "this library".into() } else { format!("sm_{sm}") };
+        ensure!(isa >= least, "PTX {} is too old for {needer}; use --isa {}", dotted(isa), dotted(least));
+        let most = newest_isa(llvm);
+        ensure!(isa <= most, "LLVM {llvm} cannot write PTX {}; use --isa {}", dotted(isa), dotted(most));
+        ensure!(isa % 10 != 9, "there is no PTX {}; use --isa {}", dotted(isa), dotted(isa - 1));
+        ensure!(
+            self.prefix.is_empty() || is_identifier(&self.prefix),
+            "the prefix `{}` must be letters, digits and underscores, and not start with a digit",
+            self.prefix
+        );
+        Ok(())
+    }
+}
+
+/// Whether C would accept this as a name.
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

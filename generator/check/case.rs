@@ -1,0 +1,110 @@
+//! The checks that `clcgen test` runs. They are plain data, so they can be carried to another machine.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::agreement::Agreement;
+use super::probe::Probe;
+use super::values::{Tolerance, matches, show};
+use crate::device::bundle::Task;
+use crate::device::workers::Outcome;
+use crate::device::{Device, Module};
+use crate::base::types::{Scalar, joined};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check {
+    /// The spec's file and line.
+    pub place: String,
+    pub subject: String,
+    pub probe: Probe,
+    pub test: Test,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Test {
+    /// Every work-item of these groups gives these results.
+    Example {
+        group: [u32; 3],
+        groups: usize,
+        inputs: Vec<u64>,
+        expected: Vec<(Scalar, u64, Option<Tolerance>)>,
+    },
+    Agreement(Agreement),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub passed: usize,
+    pub failures: Vec<String>,
+    /// How many examples mean nothing in this profile, by reason.
+    pub not_run: BTreeMap<String, usize>,
+}
+
+impl Report {
+    pub fn skip(&mut self, reason: &str) {
+        *self.not_run.entry(reason.into()).or_default() += 1;
+    }
+
+    /// Checks that fail one after another for one cause, such as a module that does not load, give it once.
+    pub fn add<'a>(&mut self, outcomes: impl IntoIterator<Item = (&'a Check, Outcome<usize>)>) {
+        let mut last_cause = String::new();
+        for (check, outcome) in outcomes {
+            match outcome {
+                Ok(_) => self.passed += 1,
+                Err(cause) if cause == last_cause && cause.contains('\n') => {
+                    self.failures.push(format!("{}\n  as above", check.title()));
+                }
+                Err(cause) => {
+                    self.failures.push(format!("{}\n  {cause}", check.title()));
+                    last_cause = cause;
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.failures.iter().try_for_each(|failure| writeln!(out, "FAILED {failure}"))?;
+        self.not_run.iter().try_for_each(|(reason, count)| writeln!(out, "{count} not run: {reason}"))?;
+        write!(out, "{} passed, {} failed", self.passed, self.failures.len())
+    }
+}
+
+impl Task for Check {
+    /// How many calls were compared.
+    type Outcome = usize;
+    const KIND: &'static str = "checks";
+
+    fn title(&self) -> String {
+        format!("{}: {}", self.place, self.subject)
+    }
+
+    fn run(&self, _: &Device, modules: &[Module]) -> Result<usize> {
+        let (group, groups, inputs, expected) = match &self.test {
+            Test::Example { group, groups, inputs, expected } => (*group, *groups, inputs, expected),
+            Test::Agreement(agreement) => {
+                let compared = agreement.run(&self.probe, modules)?;
+                ensure!(compared > 0, "no drawn arguments were in its domain; name some with `tried`");
+                return Ok(compared);
+            }
+        };
+        let items = groups * group.iter().product::<u32>() as usize;
+        let results = self.probe.call_in_grid(&modules[self.probe.module], groups, group, &inputs.repeat(items))?;
+        for (item, found) in results.chunks(expected.len().max(1)).enumerate() {
+            let pairs = || expected.iter().zip(found);
+            if !pairs().all(|(&(scalar, bits, tolerance), &found)| matches(scalar, found, bits, tolerance)) {
+                let who = if items > 1 { format!("work-item {item} ") } else { String::new() };
+                let (found, wanted) = (
+                    pairs().map(|(each, &found)| show(each.0, found)),
+                    expected.iter().map(|each| show(each.0, each.1)),
+                );
+                bail!("{who}gave {}, expected {}", joined(found), joined(wanted));
+            }
+        }
+        Ok(items)
+    }
+}

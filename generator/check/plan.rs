@@ -1,0 +1,224 @@
+//! Works out which checks a library gets, and the modules that they run in.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::case::{Check, Report, Test};
+use super::code::{Code, needs};
+use super::probe::Probe;
+use super::sampling::Sampling;
+use super::values::{Tolerance, flushed};
+use crate::expand::InstanceId;
+use crate::ir::{Body, Callee};
+use crate::passes::Library;
+use crate::lower::{Example, Implementation, Kind};
+use crate::base::profile::Profile;
+use crate::base::source::Span;
+
+/// Small modules keep both cores busy, and the progress bar moving.
+const INSTANCES_IN_A_UNIT: usize = 64;
+/// The scalar calls that are compared for each entry point, and for each variant.
+const FORM_SAMPLES: usize = 768;
+const VARIANT_SAMPLES: usize = 8192;
+
+/// Some checks, and the two modules that they run in.
+pub struct Unit<'a> {
+    /// The profile's library, which is optimised as a user's kernel would be.
+    pub tuned: Code<'a>,
+    /// The portable library, which is not.
+    pub plain: Code<'a>,
+    pub checks: Vec<Check>,
+}
+
+pub struct Plan<'a> {
+    pub units: Vec<Unit<'a>>,
+    /// What is known before anything runs.
+    pub report: Report,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Constants,
+    Loaded,
+    Portable,
+}
+
+impl<'a> Plan<'a> {
+    /// Checks the builtins of `selected`, and every helper that any of their variants reaches.
+    pub fn new(selected: &Library<'a>, every_helper: bool) -> Result<Self> {
+        let (program, catalog) = (selected.program, selected.catalog());
+        let portable = Library::new(program, &Profile { portable: true, ..selected.profile.clone() })?;
+        let mut examples: HashMap<InstanceId, Vec<&Example>> = HashMap::new();
+        program.examples.iter().for_each(|example| examples.entry(example.instance).or_default().push(example));
+
+        let subjects: Vec<_> = subjects(selected, every_helper).into_iter().collect();
+        let mut plan = Self { units: Vec::new(), report: Report::default() };
+        let file = |id: &InstanceId| catalog.declaration(*id).span().file;
+        for ids in subjects.chunk_by(|a, b| file(a) == file(b)).flat_map(|ids| ids.chunks(INSTANCES_IN_A_UNIT)) {
+            let mut unit = Unit { tuned: Code::new(selected, 0), plain: Code::new(&portable, 1), checks: Vec::new() };
+            for example in ids.iter().flat_map(|id| examples.get(id)).flatten() {
+                unit.example(example, &mut plan.report);
+            }
+            for (id, sampling) in ids.iter().filter_map(|&id| Some((id, Sampling::of(program, id)?))) {
+                if program.functions[id].domain.iter().all(|body| unit.tuned.has_callees(body)) {
+                    unit.entry_points(id, sampling);
+                    unit.variants(id, sampling);
+                }
+            }
+            plan.units.extend(Some(unit).filter(|unit| !unit.checks.is_empty()));
+        }
+        plan.fail_unreached(selected);
+        Ok(plan)
+    }
+
+    /// Whatever is in the library, and in no check's module, is a failure.
+    fn fail_unreached(&mut self, selected: &Library<'_>) {
+        let catalog = selected.catalog();
+        let reached: BTreeSet<_> = self.units.iter().flat_map(|unit| unit.tuned.called().instances()).collect();
+        for id in selected.roots().filter(|id| !reached.contains(id)) {
+            let (place, name) =
+                (catalog.sources.place(catalog.declaration(id).span()), catalog.instances[id].describe());
+            let help = "no example calls it, and its arguments cannot be drawn; give it an example, or `tried` values";
+            self.report.failures.push(format!("{place}: {name} was not run\n  {help}"));
+        }
+    }
+}
+
+fn subjects(selected: &Library<'_>, every_helper: bool) -> BTreeSet<InstanceId> {
+    let (program, catalog) = (selected.program, selected.catalog());
+    let is_helper = |id: &InstanceId| !catalog.declaration(*id).is_builtin && selected.implementation(*id).is_some();
+    let mut pending: Vec<_> =
+        selected.roots().chain((0..catalog.instances.len()).filter(|id| every_helper && is_helper(id))).collect();
+    let mut subjects = BTreeSet::new();
+    while let Some(id) = pending.pop() {
+        if subjects.insert(id) {
+            let forms = catalog.instances[id].packed.iter().chain([&id]);
+            pending.extend(
+                forms
+                    .flat_map(|&form| &program.functions[form].implementations)
+                    .flat_map(|each| each.body.calls())
+                    .filter(is_helper),
+            );
+        }
+    }
+    subjects
+}
+
+/// Whether the two libraries run different code for this body.
+fn differs(a: &Library<'_>, b: &Library<'_>, body: &Body) -> bool {
+    let chosen = |library: &Library<'_>, id| library.implementation(id).map(|implementation| implementation.span);
+    a.with_roots(needs(a, body)).instances().into_iter().any(|id| chosen(a, id) != chosen(b, id))
+}
+
+impl<'a> Unit<'a> {
+    fn check(&mut self, span: Span, subject: String, probe: Probe, test: Test) {
+        self.checks.push(Check { place: self.tuned.library.catalog().sources.place(span), subject, probe, test });
+    }
+
+    fn example(&mut self, example: &Example, report: &mut Report) {
+        if !self.tuned.has_callees(&example.body) {
+            return report.skip("examples that call a function that this profile lacks");
+        }
+        let catalog = self.tuned.library.catalog();
+        let called = example.body.callees().find_map(|callee| match callee {
+            Callee::Entry(id) => Some(catalog.overloads[*id].describe()),
+            Callee::Implementation(id) => Some(catalog.instances[*id].describe()),
+            _ => None,
+        });
+        let is_tuned =
+            self.plain.has_callees(&example.body) && differs(&self.tuned.library, &self.plain.library, &example.body);
+        for way in [Way::Constants, Way::Loaded].into_iter().chain(is_tuned.then_some(Way::Portable)) {
+            let loaded = way != Way::Constants;
+            let (probe, function, constants) =
+                Probe::of_example(format!("example_{}", self.checks.len()), example, loaded);
+            let mut values = constants.iter().copied().chain(example.expected.iter().map(|each| (each.0, each.1)));
+            if self.tuned.library.profile.ftz && values.any(|(scalar, bits)| flushed(scalar, bits) != bits) {
+                return report.skip("examples with subnormal floats, which --ftz flushes");
+            }
+            let (code, how) = match way {
+                Way::Constants => (&mut self.tuned, "with constants"),
+                Way::Loaded => (&mut self.tuned, "with loaded values"),
+                Way::Portable => (&mut self.plain, "in the portable library"),
+            };
+            let probe = code.add_probe(probe, function);
+            let expected = example.expected.iter();
+            let test = Test::Example {
+                group: example.group,
+                groups: example.groups,
+                inputs: constants.iter().map(|constant| constant.1).filter(|_| loaded).collect(),
+                expected: expected
+                    .map(|(scalar, bits, limit)| (*scalar, *bits, limit.as_ref().map(Tolerance::from_rounded)))
+                    .collect(),
+            };
+            let subject = format!("{} {how}: {}", called.as_deref().unwrap_or("an example"), example.text);
+            self.check(example.span, subject, probe, test);
+        }
+    }
+
+    /// The scalar form against the portable library's, and each vector form against the scalar one.
+    fn entry_points(&mut self, id: InstanceId, sampling: Sampling<'_>) {
+        let catalog = self.tuned.library.catalog();
+        let forms = catalog.instances[id].overloads.clone();
+        for form in forms.clone() {
+            let is_scalar = form == forms.start;
+            let has_portable = self.plain.library.implementation(id).is_some();
+            let code = if is_scalar && has_portable { &mut self.plain } else { &mut self.tuned };
+            let reference = code.entry_probe(forms.start, sampling);
+            let mut agreement = code.agreement(id, reference, catalog.overloads[form].lanes, sampling, FORM_SAMPLES);
+            if is_scalar {
+                agreement.role = "the portable library, unoptimised".into();
+            } else if self.tuned.library.packed(id).next().is_none() {
+                // It is made of calls of the scalar form, so it gives the very same bits.
+                agreement.tolerances.clear();
+            }
+            let probe = self.tuned.entry_probe(form, sampling);
+            self.check(
+                catalog.declaration(id).span(),
+                catalog.overloads[form].describe(),
+                probe,
+                Test::Agreement(agreement),
+            );
+        }
+    }
+
+    /// Whether the profile uses a variant, or could.
+    fn can_run(&self, variant: &Implementation, earlier: &[Implementation]) -> bool {
+        let profile = &self.tuned.library.profile;
+        let is_generic = variant.kind == Kind::Generic;
+        let rivals = earlier.iter().filter(|each| each.kind == Kind::Generic || !is_generic);
+        let suits = match is_generic {
+            true => variant.when.shares_modes_with(profile),
+            false => variant.when.contains(profile) && !profile.portable,
+        };
+        suits && !variant.when.is_within(rivals.map(|each| &each.when)) && self.tuned.has_callees(&variant.body)
+    }
+
+    /// Each variant against the portable body, and each packed form against the scalar form.
+    fn variants(&mut self, id: InstanceId, sampling: Sampling<'_>) {
+        let (program, catalog) = (self.tuned.library.program, self.tuned.library.catalog());
+        let instance = &catalog.instances[id];
+        let Some((portable, variants)) = program.functions[id].implementations.split_last() else { return };
+        // A device-only function's last definition is no model of its variants, and may not even compile here.
+        if catalog.declaration(id).device_only.is_some() || !self.tuned.has_callees(&portable.body) {
+            return;
+        }
+        let packed = instance.packed.iter().map(|&form| (form, program.functions[form].implementations.as_slice()));
+        for (form, variants) in [(id, variants)].into_iter().chain(packed) {
+            for (at, variant) in variants.iter().enumerate() {
+                if !self.can_run(variant, &variants[..at]) {
+                    continue;
+                }
+                let code = &mut self.tuned;
+                let probe = code.body_probe(form, &format!("variant_{at}"), &variant.body, sampling);
+                let (reference, lanes) = match catalog.instances[form].packs {
+                    Some((_, lanes)) => (code.entry_probe(instance.overloads.start, sampling), lanes),
+                    None => (code.body_probe(id, "portable", &portable.body, sampling), 1),
+                };
+                let agreement = code.agreement(id, reference, lanes, sampling, VARIANT_SAMPLES);
+                let subject = format!("a variant of {}", catalog.instances[form].describe());
+                self.check(variant.span, subject, probe, Test::Agreement(agreement));
+            }
+        }
+    }
+}

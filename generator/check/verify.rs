@@ -1,0 +1,152 @@
+//! Takes every entry point through llvm-as, opt, llc and ptxas, in a kernel that loads its arguments and stores its
+//! result.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fs;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+
+use super::progress;
+use crate::ir::{Function, Signature};
+use crate::emit::{self, Dialect};
+use crate::expand::OverloadId;
+use crate::ir::{Builder, Callee, Value};
+use crate::passes::Library;
+use crate::output::hash;
+use crate::tools::llvm::Level;
+use crate::tools::process::run_noisily;
+use crate::tools::{Llvm, Ptxas};
+use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
+
+/// Room for the widest vector.
+const SLOT_BYTES: usize = 128;
+const KERNEL: &str = "verify_";
+
+/// It remembers the PTX that each ptxas has accepted, which is often the same for several profiles.
+#[derive(Default)]
+pub struct Verifier {
+    accepted: Mutex<HashSet<String>>,
+}
+
+impl Verifier {
+    /// Fails with every spec at fault.
+    pub fn verify(&self, library: &Library<'_>, llvm: &Llvm, ptxas: &Ptxas) -> Result<()> {
+        ptxas.check(&library.profile)?;
+        let parts = library.by_file();
+        let bar = progress(library.overloads().count());
+        let attempt = |part: &Library<'_>| {
+            self.assemble(&ptx(part, llvm, &kernels(part, part.overloads()))?, library.profile.sm, ptxas)
+        };
+        let check = |(file, part): &(&str, Library<'_>)| {
+            let error = attempt(part).err();
+            bar.inc(part.overloads().count() as u64);
+            error.map(|error| culprit(part, &attempt).unwrap_or_else(|| format!("{file}: {error:#}")))
+        };
+        let failures: Vec<String> = parts.par_iter().with_max_len(1).filter_map(check).collect();
+        bar.finish_and_clear();
+        ensure!(failures.is_empty(), "{}\n\n{} of {} specs failed", failures.join("\n\n"), failures.len(), parts.len());
+        link_tree(library, llvm)
+    }
+
+    fn assemble(&self, ptx: &str, sm: u32, ptxas: &Ptxas) -> Result<()> {
+        let code: String = ptx.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let key = format!("{} {}", ptxas.path.display(), hash(code.as_bytes()));
+        let accepted = || self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
+        if !accepted().contains(&key) {
+            ptxas.assemble(ptx, sm, &[])?;
+            accepted().insert(key);
+        }
+        Ok(())
+    }
+}
+
+/// Narrows a failure down to one function, by halves.
+fn culprit(library: &Library<'_>, attempt: &dyn Fn(&Library<'_>) -> Result<()>) -> Option<String> {
+    let mut suspects: Vec<_> = library.roots().collect();
+    while suspects.len() > 1 {
+        let second = suspects.split_off(suspects.len() / 2);
+        if attempt(&library.with_roots(suspects.clone())).is_ok() {
+            suspects = second;
+        }
+    }
+    let (catalog, id) = (library.catalog(), *suspects.first()?);
+    let error = attempt(&library.with_roots([id])).err()?;
+    let place = catalog.sources.place(library.implementation(id)?.span);
+    Some(format!("{place}: {}: {error:#}", catalog.instances[id].describe()))
+}
+
+/// A kernel for each of these entry points.
+pub fn kernels<'a>(library: &Library<'a>, overloads: impl Iterator<Item = OverloadId>) -> Vec<Function<'a>> {
+    let kernel = |id: OverloadId| {
+        let (entry, mut builder) = (library.entry_signature(id), Builder::default());
+        let bytes = Type::pointer(Space::Global, Scalar::U8.into());
+        let signature = Signature::kernel(format!("{KERNEL}{}", entry.symbol), &[bytes.clone(), bytes]);
+        let buffers = signature.values();
+        let slot = |builder: &mut Builder, at: usize, ty: &Type| {
+            let address = builder.offset(&buffers[1], at * SLOT_BYTES);
+            let pointer = builder.bitcast(&address, &Type::pointer(Space::Global, ty.clone()));
+            builder.load(&pointer)
+        };
+        let arguments = entry.params.iter().enumerate().map(|(at, (_, ty))| slot(&mut builder, at, ty)).collect();
+        let result = builder.call(Callee::Entry(id), arguments, &entry.result);
+        let stored = if result.ty == Type::Void { Value::index(0) } else { result };
+        // Volatile, so that it stays even if its value is poison.
+        let qualifiers = Qualifiers { volatile: true, ..Qualifiers::default() };
+        let out = builder.bitcast(
+            &buffers[0],
+            &Type::Pointer(Arc::new(Pointer { space: Space::Global, qualifiers, to: stored.ty.clone() })),
+        );
+        builder.store(&out, &stored);
+        Function { signature, body: Cow::Owned(builder.finish(Value::undefined(&Type::Void))) }
+    };
+    overloads.map(kernel).collect()
+}
+
+/// The optimised PTX of these kernels. It fails if the optimiser deleted a call.
+pub fn ptx(library: &Library<'_>, llvm: &Llvm, kernels: &[Function<'_>]) -> Result<String> {
+    let dialect = Dialect::closed(&library.profile);
+    let text = emit::module(library, dialect, &[library.functions(), kernels.to_vec()].concat());
+    compile(&text, library, llvm)
+}
+
+/// The same, from the text of a closed module.
+pub fn compile(text: &str, library: &Library<'_>, llvm: &Llvm) -> Result<String> {
+    let profile = &library.profile;
+    let optimised = llvm.optimise(text.as_bytes(), "default<O2>", profile)?;
+    for function in optimised.split("\ndefine ").skip(1) {
+        let Some((name, body)) = function.split_once(&format!("@{KERNEL}")).and_then(|(_, rest)| rest.split_once('('))
+        else {
+            continue;
+        };
+        let store = body.lines().rfind(|line| line.trim_start().starts_with("store volatile"));
+        if store.is_none_or(|line| line.contains(" undef, ") || line.contains(" poison, "))
+            || !body.contains("ret void")
+        {
+            bail!(
+                "the optimiser deleted the call to {name}: its result is undefined, or a calling convention does not match"
+            );
+        }
+    }
+    llvm.ptx(optimised.as_bytes(), profile, Level::O2)
+}
+
+/// The files that `generate` writes must link, with no warning.
+fn link_tree(library: &Library<'_>, llvm: &Llvm) -> Result<()> {
+    let (folder, mut link) = (tempfile::tempdir()?, llvm.tool("llvm-link")?);
+    for (name, text) in emit::tree(library).iter().filter(|(name, _)| name.ends_with(".ll")) {
+        let name = name.replace('/', ".");
+        fs::write(folder.path().join(&name), text)?;
+        link.arg(name);
+    }
+    if library.roots().next().is_some() {
+        let (bitcode, warnings) =
+            run_noisily(link.current_dir(&folder).args(["-o", "-"]), &[]).context("the generated files do not link")?;
+        ensure!(warnings.is_empty(), "linking the generated files warns:\n{warnings}");
+        let missing = llvm.undefined(&bitcode)?.into_iter().find(|symbol| symbol.starts_with(crate::expand::INTERNAL));
+        missing.map_or(Ok(()), |symbol| bail!("the generated files leave {symbol} undefined"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! The flags with which stock clang compiles OpenCL C for a profile.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::Llvm;
+use crate::base::profile::{Profile, spelling};
+
+/// The extensions whose builtins the library has. Clang hides most of them on this target.
+const EXTENSIONS: &str = "cl_khr_fp16 cl_khr_fp64 cl_khr_int64_base_atomics cl_khr_int64_extended_atomics \
+    cl_khr_extended_bit_ops cl_khr_integer_dot_product __opencl_c_integer_dot_product_input_4x8bit \
+    __opencl_c_integer_dot_product_input_4x8bit_packed";
+
+/// Those that need OpenCL C 2.0 or later.
+const LATER_EXTENSIONS: &str = "cl_khr_subgroups cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote \
+    cl_khr_subgroup_ballot cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_shuffle \
+    cl_khr_subgroup_shuffle_relative cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate __opencl_c_fp64 \
+    __opencl_c_subgroups __opencl_c_generic_address_space __opencl_c_program_scope_global_variables \
+    __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device \
+    __opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions";
+
+impl Llvm {
+    /// Clang, set to compile OpenCL C of the version `standard` (such as `CL1.2`) and to link `libraries` in order.
+    pub fn clang<'a>(
+        &self,
+        profile: &Profile,
+        standard: &str,
+        libraries: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Command> {
+        let mut clang = self.tool("clang")?;
+        clang.args(["-x", "cl", "-target", &spelling(&profile.triple)]);
+        clang.args([format!("-cl-std={standard}"), format!("-march=sm_{}", profile.sm)]);
+        // With no PTX version the back end aborts on most GPUs.
+        clang.args(["-Xclang", "-target-feature", "-Xclang", &format!("+ptx{}", profile.ptx_version())]);
+        let later = if standard.starts_with("CL1") { "" } else { LATER_EXTENSIONS };
+        let extensions: Vec<_> = EXTENSIONS.split_whitespace().chain(later.split_whitespace()).collect();
+        clang.args(["-Xclang", &format!("-cl-ext=+{}", extensions.join(",+"))]);
+        // Older versions know some of them only as macros.
+        clang.args(extensions.iter().map(|name| format!("-D{name}=1")));
+        if profile.ftz {
+            clang.args(["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"]);
+        }
+        for library in libraries {
+            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
+        }
+        Ok(clang)
+    }
+}

@@ -1,0 +1,90 @@
+//! The float types, with every value held in a double.
+
+use clap::ValueEnum;
+use clcgen::base::types::Scalar;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Format {
+    F16,
+    F32,
+    F64,
+}
+
+/// 2^exponent, down to the least subnormal.
+pub fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(if exponent < -1022 { 1 << (exponent + 1074) } else { ((exponent + 1023) as u64) << 52 })
+}
+
+impl Format {
+    pub const ALL: [Self; 3] = [Self::F16, Self::F32, Self::F64];
+
+    pub fn scalar(self) -> Scalar {
+        [Scalar::F16, Scalar::F32, Scalar::F64][self as usize]
+    }
+
+    pub fn bits(self) -> u32 {
+        16 << self as u32
+    }
+
+    pub fn fraction_bits(self) -> i32 {
+        [10, 23, 52][self as usize]
+    }
+
+    /// The greatest exponent.
+    pub fn bias(self) -> i32 {
+        [15, 127, 1023][self as usize]
+    }
+
+    pub fn min_normal(self) -> f64 {
+        power_of_two(1 - self.bias())
+    }
+
+    pub fn min_subnormal(self) -> f64 {
+        power_of_two(1 - self.bias() - self.fraction_bits())
+    }
+
+    pub fn max(self) -> f64 {
+        (2.0 - power_of_two(-self.fraction_bits())) * power_of_two(self.bias())
+    }
+
+    pub fn is_subnormal(self, value: f64) -> bool {
+        value != 0.0 && value.abs() < self.min_normal()
+    }
+
+    /// The gap between the values on either side. At a power of two it is the gap below, as OpenCL defines it.
+    pub fn ulp(self, value: f64) -> f64 {
+        let exponent = (value.abs().to_bits().saturating_sub(1) >> 52) as i32 - 1023;
+        power_of_two(exponent.clamp(1 - self.bias(), self.bias()) - self.fraction_bits())
+    }
+
+    pub fn decode(self, bits: u64) -> f64 {
+        match self {
+            Self::F16 => half::f16::from_bits(bits as u16).to_f64(),
+            Self::F32 => f32::from_bits(bits as u32).into(),
+            Self::F64 => f64::from_bits(bits),
+        }
+    }
+
+    /// The bits of the nearest value.
+    pub fn encode(self, value: f64) -> u64 {
+        match self {
+            // `half` would round twice, by way of a float.
+            Self::F16 => {
+                let ulp = self.ulp(value);
+                half::f16::from_f64((value / ulp).round_ties_even() * ulp).to_bits().into()
+            }
+            Self::F32 => (value as f32).to_bits().into(),
+            Self::F64 => value.to_bits(),
+        }
+    }
+
+    pub fn round(self, value: f64) -> f64 {
+        self.decode(self.encode(value))
+    }
+
+    /// The value this many steps farther from zero.
+    pub fn step(self, value: f64, steps: i64) -> f64 {
+        let infinity = self.encode(f64::INFINITY);
+        self.decode(self.encode(value.abs()).saturating_add_signed(steps).min(infinity)).copysign(value)
+    }
+}
