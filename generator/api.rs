@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::passes::Library;
+use crate::base::profile::Profile;
 use crate::lower::Program;
 use crate::output::{Edits, Tree};
-use crate::base::profile::Profile;
+use crate::passes::Library;
 use crate::{emit, pipeline};
 
 /// A checked set of specs, from which any profile can be generated.
@@ -26,8 +26,13 @@ impl Specs {
 
     /// The standard specs, and those in these folders.
     pub fn load(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
-        let folders: Vec<PathBuf> = folders.into_iter().map(|folder| folder.as_ref().into()).collect();
-        pipeline::load(None, &folders).map(Self).map_err(|errors| Error(errors.into()))
+        let folders: Vec<PathBuf> = folders
+            .into_iter()
+            .map(|folder| folder.as_ref().into())
+            .collect();
+        pipeline::load(None, &folders)
+            .map(Self)
+            .map_err(|errors| Error(errors.into()))
     }
 
     /// Every builtin that the profile can have.
@@ -37,20 +42,31 @@ impl Specs {
 
     /// These builtins and what they call. Each is an OpenCL name, a pattern with `*`, or a category, as for `--only`.
     pub fn generate_only(&self, profile: &Profile, names: &[&str]) -> Result<Generated, Error> {
-        let library = Library::new(&self.0, profile).and_then(|library| library.only(names)).map_err(Error)?;
-        Ok(Generated(Tree { files: emit::tree(&library), options: None }))
+        let library = Library::new(&self.0, profile)
+            .and_then(|library| library.only(names))
+            .map_err(Error)?;
+        Ok(Generated(Tree {
+            files: emit::tree(&library),
+            options: None,
+        }))
     }
 }
 
 impl Generated {
     /// Each file's relative path and text, in the order of the paths.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.files.iter().map(|(path, text)| (path.as_str(), text.as_str()))
+        self.0
+            .files
+            .iter()
+            .map(|(path, text)| (path.as_str(), text.as_str()))
     }
 
     /// Writes the tree as `clcgen generate` does. Files that have not changed keep their times.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
-        self.0.write(folder.as_ref(), Edits::Overwrite).map(drop).map_err(Error)
+        self.0
+            .write(folder.as_ref(), Edits::Overwrite)
+            .map(drop)
+            .map_err(Error)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Generates a libclc-style OpenCL builtin library for NVIDIA PTX from TOML specs.
 //!
-//! The API is what a build script needs: load the specs, choose a profile, and generate.
+//! The API is what a build script needs: load the specs, choose a profile, and generate. With
+//! `default-features = false` that is all that is built.
 //!
 //! ```no_run
 //! let specs = clcgen::Specs::load(["my-specs"])?;
@@ -10,54 +11,66 @@
 //! # Ok::<(), clcgen::Error>(())
 //! ```
 
-mod api;
-
 pub use api::{Error, Generated, Specs};
-pub use internals::profile::{Launch, Profile, Triple};
+pub use base::profile::{Launch, Profile, Triple};
 
-/// For the binary and the project's own tests. Nothing here is part of the API, and any of it may change.
-///
-/// Each module imports only those above it.
+// The phases, each of which imports only those above it. They are public for the binary and the
+// project's own tests: nothing in them is part of the API.
+
 #[doc(hidden)]
-#[path = "."]
-pub mod internals {
-    pub mod float;
-    pub mod limits;
-    pub mod mangle;
-    pub mod profile;
-    pub mod source;
-    pub mod types;
+pub mod base;
 
-    pub mod diagnostic;
+#[doc(hidden)]
+pub mod spec;
 
-    pub mod spec;
+#[doc(hidden)]
+pub mod syntax;
 
-    pub mod syntax;
+#[doc(hidden)]
+pub mod eval;
 
-    pub mod eval;
+#[doc(hidden)]
+pub mod expand;
 
-    pub mod expand;
+#[doc(hidden)]
+pub mod ir;
 
-    pub mod ir;
+#[doc(hidden)]
+pub mod lower;
 
-    pub mod lower;
+#[doc(hidden)]
+pub mod passes;
 
-    pub mod library;
-    pub mod pipeline;
+#[doc(hidden)]
+pub mod surface;
 
-    pub mod abi;
+#[doc(hidden)]
+pub mod pipeline;
 
-    pub mod emit;
+#[doc(hidden)]
+pub mod emit;
 
-    pub mod output;
-    pub mod toolchain;
+#[doc(hidden)]
+pub mod output;
 
-    pub mod device;
+#[cfg(feature = "tools")]
+#[doc(hidden)]
+pub mod tools;
 
-    pub mod bench;
-    pub mod harness;
+#[cfg(feature = "device")]
+#[doc(hidden)]
+pub mod device;
 
-    pub mod cli;
-}
+#[cfg(feature = "device")]
+#[doc(hidden)]
+pub mod check;
 
-use internals::*;
+#[cfg(feature = "device")]
+#[doc(hidden)]
+pub mod bench;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+mod api;

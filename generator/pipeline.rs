@@ -3,21 +3,73 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::{Diagnostics, SpecErrors};
-use crate::expand::Catalog;
+use crate::base::source::{Origin, Sources};
+use crate::expand::{Catalog, InstanceId, expand};
 use crate::lower::{Program, lower};
-use crate::base::source::Sources;
 use crate::spec::discover::discover;
+use crate::surface;
 
 /// The standard specs, from `standard` or else from the binary, and those in each of the user's folders.
 pub fn load(standard: Option<&Path>, folders: &[PathBuf]) -> Result<Program, SpecErrors> {
+    load_part(standard, folders, everything)
+}
+
+/// The same, lowering only what is `wanted` and what could be wrong.
+pub fn load_part(
+    standard: Option<&Path>,
+    folders: &[PathBuf],
+    wanted: impl FnOnce(&Catalog) -> Vec<InstanceId>,
+) -> Result<Program, SpecErrors> {
     let mut errors = Diagnostics::default();
     let sources = discover(standard, folders, &mut errors);
-    check(sources, errors)
+    let catalog = expand(sources, &surface::ALL, &mut errors);
+    let mut ids = if standard.is_some() {
+        everything(&catalog)
+    } else {
+        untested(&catalog)
+    };
+    ids.extend(wanted(&catalog));
+    ids.sort_unstable();
+    ids.dedup();
+    finish(catalog, &ids, errors)
 }
 
 /// Checks specs that are already in memory. `errors` are those from reading them.
 pub fn check(sources: Sources, mut errors: Diagnostics) -> Result<Program, SpecErrors> {
-    let catalog = Catalog::new(sources, &mut errors);
-    let program = lower(catalog, &mut errors);
-    if errors.is_empty() { Ok(program) } else { Err(errors.report(program.catalog.sources)) }
+    let catalog = expand(sources, &surface::ALL, &mut errors);
+    let ids = everything(&catalog);
+    finish(catalog, &ids, errors)
+}
+
+fn finish(
+    catalog: Catalog,
+    ids: &[InstanceId],
+    mut errors: Diagnostics,
+) -> Result<Program, SpecErrors> {
+    let program = lower(catalog, ids, &mut errors);
+    if errors.is_empty() {
+        Ok(program)
+    } else {
+        Err(errors.report(program.catalog.sources))
+    }
+}
+
+fn everything(catalog: &Catalog) -> Vec<InstanceId> {
+    catalog.instances.indices().collect()
+}
+
+/// The embedded specs are known to be sound, unless a user's builtin changes what one of their calls means.
+fn untested(catalog: &Catalog) -> Vec<InstanceId> {
+    let is_users = |id: &InstanceId| catalog.declaration(*id).origin == Origin::User;
+    let is_mixed = |namesakes: &Vec<InstanceId>| {
+        namesakes.iter().any(is_users) && !namesakes.iter().all(is_users)
+    };
+    let replaces = catalog
+        .declarations
+        .iter()
+        .any(|declaration| declaration.replace);
+    if replaces || catalog.builtins_by_name.values().any(is_mixed) {
+        return everything(catalog);
+    }
+    catalog.instances.indices().filter(is_users).collect()
 }

@@ -7,7 +7,7 @@ cmake_minimum_required(VERSION 3.16)
 project(clcgen LANGUAGES NONE)
 
 set(tools)
-foreach(tool llvm-link opt llvm-as)
+foreach(tool llvm-link opt)
   string(MAKE_C_IDENTIFIER "CLCGEN_${tool}" variable)
   string(TOUPPER "${variable}" variable)
   if(TARGET ${tool})
@@ -47,9 +47,9 @@ set(CLCGEN_BITCODE "${CMAKE_CURRENT_BINARY_DIR}/{{ triple }}.bc" CACHE INTERNAL 
 set(CLCGEN_INCLUDE_DIR "${CMAKE_CURRENT_SOURCE_DIR}/include" CACHE INTERNAL "The folder of clcgen.h")
 add_custom_command(
   OUTPUT "${CLCGEN_BITCODE}"
-  COMMAND "${CMAKE_COMMAND}" "-DLINK=${CLCGEN_LLVM_LINK}" "-DOPT=${CLCGEN_OPT}" "-DAS=${CLCGEN_LLVM_AS}"
+  COMMAND "${CMAKE_COMMAND}" "-DLINK=${CLCGEN_LLVM_LINK}" "-DOPT=${CLCGEN_OPT}"
           "-DOUTPUT=${CLCGEN_BITCODE}" -P "${CMAKE_CURRENT_SOURCE_DIR}/link.cmake"
-  DEPENDS link.cmake "${CMAKE_CURRENT_BINARY_DIR}/SOURCES" ${sources} ${tools}
+  DEPENDS link.cmake entry-points.txt basic-entry-points.txt "${CMAKE_CURRENT_BINARY_DIR}/SOURCES" ${sources} ${tools}
   COMMENT "Linking {{ triple }}.bc"
   VERBATIM)
 add_custom_target(clcgen ALL DEPENDS "${CLCGEN_BITCODE}")

@@ -5,10 +5,10 @@
 
 kernel void {{ name }}(global const char *in, global char *out, int threads, int rounds, ulong step) {
   int i = __nvvm_read_ptx_sreg_ctaid_x() * __nvvm_read_ptx_sreg_ntid_x() + __nvvm_read_ptx_sreg_tid_x();
-{%- for (input, count) in inputs %}
-  {{ input.bits }} input{{ loop.index0 }}[{{ count }}][{{ calls }}];
-  global const {{ input.bits }} *from{{ loop.index0 }} = (global const void *)(in + {{ input.offset }}l * threads);
-  for (int k = 0; k < {{ count }}; k++)
+{%- for array in arrays %}
+  {{ array[0].bits }} input{{ loop.index0 }}[{{ array.len() }}][{{ calls }}];
+  global const {{ array[0].bits }} *from{{ loop.index0 }} = (global const void *)(in + {{ array[0].offset }}l * threads);
+  for (int k = 0; k < {{ array.len() }}; k++)
     for (int j = 0; j < {{ calls }}; j++) input{{ loop.index0 }}[k][j] = from{{ loop.index0 }}[({{ calls }} * k + j) * threads + i];
 {%- endfor %}
 {%- for result in results %}
@@ -25,8 +25,8 @@ kernel void {{ name }}(global const char *in, global char *out, int threads, int
 {%- for bits in result_bits %}
       sum{{ loop.index0 }} ^= {{ bits }};
 {%- endfor %}
-{%- for (input, count) in inputs %}
-      for (int k = 0; k < {{ count }}; k++) input{{ loop.index0 }}[k][j] += ({{ input.word }})step;
+{%- for array in arrays %}
+      for (int k = 0; k < {{ array.len() }}; k++) input{{ loop.index0 }}[k][j] += ({{ array[0].word }})step;
 {%- endfor %}
     }
   }

@@ -2,40 +2,27 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 #
 # Links the files in the build folder's SOURCES. A kernel's compile time grows with the library's symbols, so the
-# wrappers and implementations are inlined and dropped. The entry points set `alwaysinline` aside for that step, since
-# inlining them into each other would copy a function for every lane.
+# wrappers and implementations are inlined into the basic entry points, and dropped. The other entry points call those,
+# and stay as they are, since inlining there would copy a function for every lane.
+set(tree "${CMAKE_CURRENT_LIST_DIR}")
 set(work "${CMAKE_CURRENT_BINARY_DIR}/clcgen-link")
 file(REMOVE_RECURSE "${work}")
 file(WRITE "${work}/empty.ll" "")
 
-function(run)
-  execute_process(COMMAND ${ARGV} WORKING_DIRECTORY "${work}" RESULT_VARIABLE status)
+function(run folder)
+  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY "${folder}" RESULT_VARIABLE status)
   if(NOT status EQUAL 0)
-    message(FATAL_ERROR "${ARGV0} failed: ${status}")
+    message(FATAL_ERROR "${ARGV1} failed: ${status}")
   endif()
 endfunction()
 
 file(STRINGS "${CMAKE_CURRENT_BINARY_DIR}/SOURCES" sources)
-foreach(source IN LISTS sources)
-  file(READ "${CMAKE_CURRENT_LIST_DIR}/${source}" text)
-  string(REGEX REPLACE "(@{{ internal }}[^\n]*) alwaysinline {" "\\1 alwaysinline  {" text "${text}")
-  string(REPLACE " alwaysinline {" " {{ deferred }} {" text "${text}")
-  file(WRITE "${work}/${source}" "${text}")
-endforeach()
-if(NOT sources)
-  set(sources empty.ll)
-endif()
-run("${LINK}" ${sources} -S -o linked.ll)
-
-file(READ "${work}/linked.ll" text)
-string(REGEX REPLACE "\ndefine ([^@\n]*@{{ internal }})" "\ndefine internal \\1" text "${text}")
-file(WRITE "${work}/linked.ll" "${text}")
-run("${AS}" linked.ll -o linked.bc)
-run("${OPT}" linked.bc -discard-value-names -passes=always-inline,globaldce,constmerge -S -o inlined.ll)
-
-file(READ "${work}/inlined.ll" text)
-string(REPLACE "{{ deferred }}" "alwaysinline" text "${text}")
-file(WRITE "${work}/inlined.ll" "${text}")
-run("${AS}" inlined.ll -o library.bc)
+run("${tree}" "${LINK}" "${work}/empty.ll" ${sources} -o "${work}/linked.bc")
+run("${work}" "${OPT}" linked.bc -o basic.bc -discard-value-names
+    "-internalize-public-api-file=${tree}/basic-entry-points.txt"
+    -passes=internalize,globaldce,always-inline,globaldce,constmerge)
+run("${work}" "${LINK}" linked.bc -override=basic.bc -o merged.bc)
+run("${work}" "${OPT}" merged.bc -o library.bc -discard-value-names
+    "-internalize-public-api-file=${tree}/entry-points.txt" -passes=internalize,globaldce)
 file(RENAME "${work}/library.bc" "${OUTPUT}")
 file(REMOVE_RECURSE "${work}")

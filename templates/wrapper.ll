@@ -1,5 +1,5 @@
 {% include "preamble.ll" %}
-{%- for (declaration, function) in wrappers %}
+{%- for Wrapper { declaration, function } in wrappers %}
 
 {{ declaration }}
 

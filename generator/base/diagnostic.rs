@@ -14,19 +14,35 @@ pub struct Diagnostic {
     pub message: String,
     pub span: Option<Span>,
     help: Option<Box<str>>,
-    related: Option<(Span, &'static str)>,
+    related: Option<Related>,
     /// The axis values of the first instance that has this error.
     instance: Option<Box<str>>,
 }
 
+/// Another place that an error points at.
+#[derive(Clone, Copy, Debug)]
+struct Related {
+    span: Span,
+    label: &'static str,
+}
+
 impl Diagnostic {
     pub fn at(span: Span, message: impl Into<String>) -> Self {
-        Self { span: Some(span), ..Self::unplaced(message) }
+        Self {
+            span: Some(span),
+            ..Self::unplaced(message)
+        }
     }
 
     /// An error about a whole file or folder, which the message names.
     pub fn unplaced(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, help: None, related: None, instance: None }
+        Self {
+            message: message.into(),
+            span: None,
+            help: None,
+            related: None,
+            instance: None,
+        }
     }
 
     /// Stands for an error that only follows from one already reported, and is not shown.
@@ -35,15 +51,24 @@ impl Diagnostic {
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into().into()), ..self }
+        Self {
+            help: Some(help.into().into()),
+            ..self
+        }
     }
 
     pub fn related(self, span: Span, label: &'static str) -> Self {
-        Self { related: Some((span, label)), ..self }
+        Self {
+            related: Some(Related { span, label }),
+            ..self
+        }
     }
 
     pub fn in_instance(self, axes: String) -> Self {
-        Self { instance: (!axes.is_empty()).then(|| axes.into()), ..self }
+        Self {
+            instance: (!axes.is_empty()).then(|| axes.into()),
+            ..self
+        }
     }
 
     /// Suggests the candidate that is nearest to a misspelt name, if any is near.
@@ -57,22 +82,51 @@ impl Diagnostic {
 
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let reach = name.len().div_ceil(3).min(4);
-    let close = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(name.len()) <= reach);
+    let close = candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(name.len()) <= reach);
     let scored = close.map(|candidate| (strsim::osa_distance(name, candidate), candidate));
-    scored.filter(|&(distance, _)| distance <= reach).min().map(|(_, candidate)| candidate)
+    scored
+        .filter(|&(distance, _)| distance <= reach)
+        .min()
+        .map(|(_, candidate)| candidate)
 }
 
 /// Errors so far. One that many instances share is kept once, with a count.
 #[derive(Debug, Default)]
-pub struct Diagnostics(IndexMap<(Option<Span>, String), (Diagnostic, usize)>);
+pub struct Diagnostics(IndexMap<Identity, Counted>);
+
+/// What makes two errors the same. The messages of instances differ by their types, so those go by place alone.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Identity {
+    span: Option<Span>,
+    message: Option<String>,
+}
+
+#[derive(Debug)]
+struct Counted {
+    error: Diagnostic,
+    count: usize,
+}
 
 impl Diagnostics {
     pub fn push(&mut self, error: Diagnostic) {
         if error.message.is_empty() {
             return;
         }
-        let distinction = if error.instance.is_some() { String::new() } else { error.message.clone() };
-        self.0.entry((error.span, distinction)).or_insert((error, 0)).1 += 1;
+        let message = error.instance.is_none().then(|| error.message.clone());
+        self.0
+            .entry(Identity {
+                span: error.span,
+                message,
+            })
+            .or_insert(Counted { error, count: 0 })
+            .count += 1;
+    }
+
+    /// Adds errors from other places.
+    pub fn append(&mut self, others: Self) {
+        self.0.extend(others.0);
     }
 
     /// Records the error, if there is one, so that checking can go on.
@@ -86,32 +140,49 @@ impl Diagnostics {
 
     pub fn report(self, sources: Sources) -> SpecErrors {
         let mut errors: Vec<_> = self.0.into_values().collect();
-        errors.sort_by_key(|(error, _)| error.span);
+        errors.sort_by_key(|counted| counted.error.span);
         SpecErrors { errors, sources }
     }
 }
 
 /// Everything that is wrong with a set of specs. It displays each error with its file, line, column and text.
 pub struct SpecErrors {
-    errors: Vec<(Diagnostic, usize)>,
+    errors: Vec<Counted>,
     sources: Sources,
 }
 
 impl SpecErrors {
     pub(crate) fn render(&self, renderer: &Renderer) -> String {
         let mut text = String::new();
-        for (error, count) in &self.errors {
+        for Counted { error, count } in &self.errors {
             let mut group = Group::with_title(Level::ERROR.primary_title(&error.message));
             let primary = error.span.map(|span| (span, AnnotationKind::Primary, None));
-            let related = error.related.map(|(span, label)| (span, AnnotationKind::Context, Some(label)));
+            let related = error
+                .related
+                .map(|Related { span, label }| (span, AnnotationKind::Context, Some(label)));
             for (span, kind, label) in primary.into_iter().chain(related) {
                 let file = self.sources.file(span);
-                let whole = |at: u32| (0..=at as usize).rev().find(|&at| file.text.is_char_boundary(at)).unwrap_or(0);
-                let annotation = kind.span(whole(span.start)..whole(span.end.max(span.start))).label(label);
-                group = group.element(Snippet::source(&file.text).path(&file.shown).annotation(annotation));
+                let whole = |at: u32| {
+                    (0..=at as usize)
+                        .rev()
+                        .find(|&at| file.text.is_char_boundary(at))
+                        .unwrap_or(0)
+                };
+                let annotation = kind
+                    .span(whole(span.start)..whole(span.end.max(span.start)))
+                    .label(label);
+                group = group.element(
+                    Snippet::source(&file.text)
+                        .path(&file.shown)
+                        .annotation(annotation),
+                );
             }
             if let Some(axes) = &error.instance {
-                let more = if *count > 1 { format!(", and {} more", count - 1) } else { String::new() };
+                let more = if *count > 1 {
+                    format!(", and {} more", count - 1)
+                } else {
+                    String::new()
+                };
                 group = group.element(Level::NOTE.message(format!("with {axes}{more}")));
             }
             if let Some(help) = &error.help {
@@ -121,7 +192,10 @@ impl SpecErrors {
             text += "\n\n";
         }
         let count = self.errors.len();
-        text + &format!("{count} error{} in the specs", if count == 1 { "" } else { "s" })
+        text + &format!(
+            "{count} error{} in the specs",
+            if count == 1 { "" } else { "s" }
+        )
     }
 }
 
@@ -142,14 +216,40 @@ impl std::error::Error for SpecErrors {}
 /// Names a character that word processors and web pages put in place of a plain one.
 pub fn lookalike(character: char) -> Option<String> {
     let (name, plain) = match character {
-        '\u{a0}' | '\u{2007}' | '\u{202f}' => ("a non-breaking space", "replace it with a plain space"),
-        '\u{2000}'..='\u{200a}' | '\u{3000}' => ("a typographic space", "replace it with a plain space"),
-        '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' | '\u{ad}' => ("an invisible character", "delete it"),
+        '\u{a0}' | '\u{2007}' | '\u{202f}' => {
+            ("a non-breaking space", "replace it with a plain space")
+        }
+        '\u{2000}'..='\u{200a}' | '\u{3000}' => {
+            ("a typographic space", "replace it with a plain space")
+        }
+        '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' | '\u{ad}' => {
+            ("an invisible character", "delete it")
+        }
         '\u{2018}' | '\u{2019}' => ("a curly quote", "replace it with '"),
         '\u{201c}' | '\u{201d}' | '\u{201e}' => ("a curly quote", "replace it with \""),
         '\u{2010}'..='\u{2015}' | '\u{2212}' => ("a typographic dash", "replace it with -"),
-        '\r' => ("a carriage return with no line feed", "save the file with LF or CRLF line ends"),
+        '\r' => (
+            "a carriage return with no line feed",
+            "save the file with LF or CRLF line ends",
+        ),
         _ => return None,
     };
-    Some(format!("{name} (U+{:04X}) is here; {plain}", character as u32))
+    Some(format!(
+        "{name} (U+{:04X}) is here; {plain}",
+        character as u32
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_near_name_is_suggested() {
+        assert_eq!(
+            nearest("singature", ["doc", "signature"]),
+            Some("signature")
+        );
+        assert_eq!(nearest("colour", ["doc", "signature"]), None);
+    }
 }

@@ -5,15 +5,24 @@ use rustc_apfloat::{Float, FloatConvert};
 
 use crate::base::types::Scalar;
 
-/// The nearest value of a float type as its bits, and whether that is exact.
-pub fn narrow(value: Quad, to: Scalar) -> (u64, bool) {
-    fn convert<T: Float>(value: Quad) -> (u64, bool)
+/// A number rounded to a float type.
+pub struct Rounded {
+    pub bits: u64,
+    pub is_exact: bool,
+}
+
+/// The nearest value of a float type.
+pub fn narrow(value: Quad, to: Scalar) -> Rounded {
+    fn convert<T: Float>(value: Quad) -> Rounded
     where
         Quad: FloatConvert<T>,
     {
         let mut lost = false;
         let bits = value.convert(&mut lost).value.to_bits();
-        (bits as u64, !lost)
+        Rounded {
+            bits: bits as u64,
+            is_exact: !lost,
+        }
     }
     match to {
         Scalar::Bf16 => convert::<BFloat>(value),
@@ -25,7 +34,8 @@ pub fn narrow(value: Quad, to: Scalar) -> (u64, bool) {
 
 /// The value of these bits of a float type.
 pub fn widen(bits: u64, from: Scalar) -> Quad {
-    let (bits, lost) = (u128::from(bits), &mut false);
+    let bits = u128::from(bits);
+    let lost = &mut false;
     match from {
         Scalar::Bf16 => BFloat::from_bits(bits).convert(lost).value,
         Scalar::F16 => Half::from_bits(bits).convert(lost).value,
@@ -50,6 +60,16 @@ pub fn infinity(scalar: Scalar) -> u64 {
     scalar.mask() >> 1 >> fraction << fraction
 }
 
+/// 2^exponent, down to the least subnormal double.
+#[inline]
+pub fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(if exponent < -1022 {
+        1 << (exponent + 1074)
+    } else {
+        ((exponent + 1023) as u64) << 52
+    })
+}
+
 /// A value as a spec would write it: `0x1.8p-3`, `-inf` or `nan`.
 pub fn hex(value: f64) -> String {
     let sign = if value.is_sign_negative() { "-" } else { "" };
@@ -58,8 +78,34 @@ pub fn hex(value: f64) -> String {
     } else if value.is_infinite() || value == 0.0 {
         return format!("{sign}{:?}", value.abs());
     }
-    let (normal, scale) = if value.is_subnormal() { (value * 2f64.powi(64), 64) } else { (value, 0) };
+    let (normal, scale) = if value.is_subnormal() {
+        (value * 2f64.powi(64), 64)
+    } else {
+        (value, 0)
+    };
     let exponent = (normal.to_bits() >> 52 & 0x7FF) as i32 - 1023 - scale;
     let fraction = format!(".{:013x}", normal.to_bits() << 12 >> 12);
-    format!("{sign}0x1{}p{exponent}", fraction.trim_end_matches('0').trim_end_matches('.'))
+    format!(
+        "{sign}0x1{}p{exponent}",
+        fraction.trim_end_matches('0').trim_end_matches('.')
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hex_is_exact_and_short() {
+        let written = [1.5, -0.0, f64::from_bits(1), f64::NEG_INFINITY, 1024.0].map(hex);
+        assert_eq!(written, ["0x1.8p0", "-0.0", "0x1p-1074", "-inf", "0x1p10"]);
+    }
+
+    #[test]
+    fn narrowing_rounds_to_even_and_says_so() {
+        let half = |value: f64| narrow(widen(value.to_bits(), Scalar::F64), Scalar::F16);
+        assert!(half(2048.0).is_exact && !half(2049.0).is_exact);
+        assert_eq!(half(2049.0).bits, half(2048.0).bits);
+        assert_eq!(half(65520.0).bits, infinity(Scalar::F16));
+    }
 }

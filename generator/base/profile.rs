@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use crate::base::types::joined;
+use crate::base::text::is_identifier;
+use crate::base::text::joined;
 
 /// The major versions of LLVM that accept the output.
 pub const LLVM_VERSIONS: RangeInclusive<u32> = 14..=22;
@@ -14,30 +14,41 @@ pub const LLVM_VERSIONS: RangeInclusive<u32> = 14..=22;
 /// The oldest PTX version that specs are written for.
 pub const OLDEST_ISA: u32 = 75;
 
-/// Each GPU, with the PTX version that the library uses for it by default and the first LLVM that has both.
+pub struct Gpu {
+    pub sm: u32,
+    /// The PTX version that the library uses for it by default.
+    isa: u32,
+    /// The first LLVM that has both.
+    pub llvm: u32,
+}
+
+const fn gpu(sm: u32, isa: u32, llvm: u32) -> Gpu {
+    Gpu { sm, isa, llvm }
+}
+
 /// Sm_90 itself needs only PTX 7.8, but its packed 16-bit instructions need 8.0.
-pub const GPUS: [(u32, u32, u32); 21] = [
-    (50, 75, 14),
-    (52, 75, 14),
-    (53, 75, 14),
-    (60, 75, 14),
-    (61, 75, 14),
-    (62, 75, 14),
-    (70, 75, 14),
-    (72, 75, 14),
-    (75, 75, 14),
-    (80, 75, 14),
-    (86, 75, 14),
-    (87, 78, 16),
-    (88, 90, 22),
-    (89, 78, 16),
-    (90, 80, 16),
-    (100, 86, 20),
-    (101, 86, 20),
-    (103, 88, 21),
-    (110, 90, 22),
-    (120, 87, 20),
-    (121, 88, 21),
+pub const GPUS: [Gpu; 21] = [
+    gpu(50, 75, 14),
+    gpu(52, 75, 14),
+    gpu(53, 75, 14),
+    gpu(60, 75, 14),
+    gpu(61, 75, 14),
+    gpu(62, 75, 14),
+    gpu(70, 75, 14),
+    gpu(72, 75, 14),
+    gpu(75, 75, 14),
+    gpu(80, 75, 14),
+    gpu(86, 75, 14),
+    gpu(87, 78, 16),
+    gpu(88, 90, 22),
+    gpu(89, 78, 16),
+    gpu(90, 80, 16),
+    gpu(100, 86, 20),
+    gpu(101, 86, 20),
+    gpu(103, 88, 21),
+    gpu(110, 90, 22),
+    gpu(120, 87, 20),
+    gpu(121, 88, 21),
 ];
 
 /// The newest PTX version that an LLVM can write.
@@ -55,26 +66,28 @@ pub fn newest_isa(llvm: u32) -> u32 {
 }
 
 /// The target triple that kernels are compiled for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Triple {
     /// libclc's triple.
     #[default]
-    #[value(name = "nvptx64--nvidiacl")]
+    #[cfg_attr(feature = "cli", value(name = "nvptx64--nvidiacl"))]
     #[serde(rename = "nvptx64--nvidiacl")]
     Nvidiacl,
     /// NVIDIA's OpenCL driver interface.
-    #[value(name = "nvptx64-nvidia-nvcl")]
+    #[cfg_attr(feature = "cli", value(name = "nvptx64-nvidia-nvcl"))]
     #[serde(rename = "nvptx64-nvidia-nvcl")]
     Nvcl,
     /// The CUDA driver interface.
-    #[value(name = "nvptx64-nvidia-cuda")]
+    #[cfg_attr(feature = "cli", value(name = "nvptx64-nvidia-cuda"))]
     #[serde(rename = "nvptx64-nvidia-cuda")]
     Cuda,
 }
 
 /// Who launches the kernels, and so where the global offset and the work dimension come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Launch {
@@ -87,9 +100,28 @@ pub enum Launch {
     Pocl,
 }
 
-/// An option's value as it is spelled on the command line.
-pub fn spelling(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+impl Triple {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Nvidiacl => "nvptx64--nvidiacl",
+            Self::Nvcl => "nvptx64-nvidia-nvcl",
+            Self::Cuda => "nvptx64-nvidia-cuda",
+        }
+    }
+}
+
+impl Launch {
+    /// In the order of the enum.
+    pub(crate) const ALL: [Self; 3] = [Self::Plain, Self::NvidiaOpencl, Self::Pocl];
+
+    /// As on the command line, and in a spec's conditions.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::NvidiaOpencl => "nvidia-opencl",
+            Self::Pocl => "pocl",
+        }
+    }
 }
 
 /// The GPU, toolchain and options that a library is generated for. Start from [`Profile::default`] and set fields.
@@ -137,7 +169,10 @@ pub fn dotted(isa: u32) -> String {
 
 impl Profile {
     fn usual_isa(&self) -> u32 {
-        GPUS.iter().find(|gpu| gpu.0 == self.sm).map_or(75, |gpu| gpu.1).min(newest_isa(self.llvm))
+        GPUS.iter()
+            .find(|gpu| gpu.sm == self.sm)
+            .map_or(75, |gpu| gpu.isa)
+            .min(newest_isa(self.llvm))
     }
 
     /// The PTX version in force.
@@ -163,13 +198,35 @@ impl Profile {
         let Self { sm, llvm, .. } = *self;
         let (oldest, newest) = LLVM_VERSIONS.into_inner();
         let nearest = llvm.clamp(oldest, newest);
-        ensure!(llvm == nearest, "LLVM {llvm} is not supported, only {oldest} to {newest}; try --llvm {nearest}");
-        let Some(&(_, _, first_llvm)) = GPUS.iter().find(|gpu| gpu.0 == sm) else {
-            let below = GPUS.iter().rev().find(|gpu| gpu.0 < sm).unwrap_or(&GPUS[0]).0;
-            bail!("sm_{sm} is not supported; try --sm {below} (the choices are {})", joined(GPUS.map(|gpu| gpu.0)));
+        ensure!(
+            llvm == nearest,
+            "LLVM {llvm} is not supported, only {oldest} to {newest}; try --llvm {nearest}"
+        );
+        let Some(&Gpu {
+            llvm: first_llvm, ..
+        }) = GPUS.iter().find(|gpu| gpu.sm == sm)
+        else {
+            let below = GPUS
+                .iter()
+                .rev()
+                .find(|gpu| gpu.sm < sm)
+                .unwrap_or(&GPUS[0])
+                .sm;
+            bail!(
+                "sm_{sm} is not supported; try --sm {below} (the choices are {})",
+                joined(GPUS.map(|gpu| gpu.sm))
+            );
         };
-        if let Some(best) = GPUS.iter().rev().find(|gpu| gpu.0 < sm && gpu.2 <= llvm).filter(|_| llvm < first_llvm) {
-            bail!("LLVM {llvm} cannot target sm_{sm}; use --llvm {first_llvm} or later, or --sm {}", best.0);
+        if let Some(best) = GPUS
+            .iter()
+            .rev()
+            .find(|gpu| gpu.sm < sm && gpu.llvm <= llvm)
+            .filter(|_| llvm < first_llvm)
+        {
+            bail!(
+                "LLVM {llvm} cannot target sm_{sm}; use --llvm {first_llvm} or later, or --sm {}",
+                best.sm
+            );
         }
         let isa = self.ptx_version();
         let least = match sm {
@@ -177,11 +234,30 @@ impl Profile {
             90 => 78,
             _ => self.usual_isa(),
         };
-        let needer = if least == OLDEST_ISA { "this library".into() } else { format!("sm_{sm}") };
-        ensure!(isa >= least, "PTX {} is too old for {needer}; use --isa {}", dotted(isa), dotted(least));
+        let needer = if least == OLDEST_ISA {
+            "this library".into()
+        } else {
+            format!("sm_{sm}")
+        };
+        ensure!(
+            isa >= least,
+            "PTX {} is too old for {needer}; use --isa {}",
+            dotted(isa),
+            dotted(least)
+        );
         let most = newest_isa(llvm);
-        ensure!(isa <= most, "LLVM {llvm} cannot write PTX {}; use --isa {}", dotted(isa), dotted(most));
-        ensure!(isa % 10 != 9, "there is no PTX {}; use --isa {}", dotted(isa), dotted(isa - 1));
+        ensure!(
+            isa <= most,
+            "LLVM {llvm} cannot write PTX {}; use --isa {}",
+            dotted(isa),
+            dotted(most)
+        );
+        ensure!(
+            isa % 10 != 9,
+            "there is no PTX {}; use --isa {}",
+            dotted(isa),
+            dotted(isa - 1)
+        );
         ensure!(
             self.prefix.is_empty() || is_identifier(&self.prefix),
             "the prefix `{}` must be letters, digits and underscores, and not start with a digit",
@@ -191,7 +267,35 @@ impl Profile {
     }
 }
 
-/// Whether C would accept this as a name.
-pub fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_that_cannot_work_names_one_that_can() {
+        let refusal = |sm, llvm, isa| {
+            Profile {
+                sm,
+                llvm,
+                isa,
+                ..Profile::default()
+            }
+            .check()
+            .unwrap_err()
+            .to_string()
+        };
+        assert!(refusal(90, 14, None).ends_with("use --llvm 16 or later, or --sm 86"));
+        assert!(refusal(85, 22, None).contains("try --sm 80"));
+        assert!(refusal(90, 22, Some(75)).ends_with("use --isa 7.8"));
+    }
+
+    #[test]
+    fn names_are_spelled_as_in_a_manifest() {
+        for launch in Launch::ALL {
+            assert_eq!(serde_json::to_value(launch).unwrap(), launch.name());
+        }
+        for triple in [Triple::Nvidiacl, Triple::Nvcl, Triple::Cuda] {
+            assert_eq!(serde_json::to_value(triple).unwrap(), triple.name());
+        }
+    }
 }

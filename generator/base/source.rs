@@ -25,13 +25,23 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn new(shown: String, relative: String, origin: Origin, text: &str) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
-        Self { shown, relative, origin, text }
+        let text = text
+            .strip_prefix('\u{feff}')
+            .unwrap_or(text)
+            .replace("\r\n", "\n");
+        Self {
+            shown,
+            relative,
+            origin,
+            text,
+        }
     }
 
     /// The first folder of its path, or `user` for a file at the top.
     pub fn category(&self) -> &str {
-        self.relative.split_once('/').map_or("user", |(folder, _)| folder)
+        self.relative
+            .split_once('/')
+            .map_or("user", |(folder, _)| folder)
     }
 }
 
@@ -45,11 +55,18 @@ pub struct Span {
 
 impl Span {
     pub fn new(file: u32, range: Range<usize>) -> Self {
-        Self { file, start: range.start as u32, end: range.end as u32 }
+        Self {
+            file,
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     pub fn to(self, last: Self) -> Self {
-        Self { end: last.end.max(self.end), ..self }
+        Self {
+            end: last.end.max(self.end),
+            ..self
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -68,7 +85,12 @@ impl Sources {
     /// `path:line`, for a message.
     pub fn place(&self, span: Span) -> String {
         let file = self.file(span);
-        let line = 1 + file.text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count();
+        let line = 1 + file
+            .text
+            .bytes()
+            .take(span.start as usize)
+            .filter(|&byte| byte == b'\n')
+            .count();
         format!("{}:{line}", file.shown)
     }
 }
@@ -78,43 +100,89 @@ impl Sources {
 pub struct Text {
     pub value: String,
     pub span: Span,
-    /// `(offset in the value, offset in the file)`, at the start and after each escape.
-    anchors: Vec<(usize, usize)>,
+    /// One at the start, and one after each escape.
+    anchors: Vec<Anchor>,
+}
+
+/// The offsets of one byte.
+#[derive(Clone, Copy, Debug)]
+struct Anchor {
+    in_value: usize,
+    in_file: usize,
 }
 
 impl Text {
     /// `written` is the string as it stands at `span`, quotes included.
     pub fn new(value: String, span: Span, written: &str) -> Self {
         let bytes = written.as_bytes();
-        let triple = written.len() >= 6 && (written.starts_with("'''") || written.starts_with("\"\"\""));
-        let mut at = if triple { 3 + usize::from(bytes[3] == b'\n') } else { usize::from(written != value) };
+        let triple =
+            written.len() >= 6 && (written.starts_with("'''") || written.starts_with("\"\"\""));
+        let mut at = if triple {
+            3 + usize::from(bytes[3] == b'\n')
+        } else {
+            usize::from(written != value)
+        };
         let mut offset = 0;
-        let mut anchors = vec![(0, span.start as usize + at)];
+        let mut anchors = vec![Anchor {
+            in_value: 0,
+            in_file: span.start as usize + at,
+        }];
         while written.starts_with('"') && at + 1 < bytes.len() {
             if bytes[at] != b'\\' {
                 (at, offset) = (at + 1, offset + 1);
                 continue;
             }
-            let next = value.get(offset..).and_then(|rest| rest.chars().next()).map_or(1, char::len_utf8);
+            let next = value
+                .get(offset..)
+                .and_then(|rest| rest.chars().next())
+                .map_or(1, char::len_utf8);
             let (read, produced) = match bytes[at + 1] {
                 b'x' => (4, next),
                 b'u' => (6, next),
                 b'U' => (10, next),
-                b' ' | b'\t' | b'\n' => (1 + bytes[at + 1..].iter().take_while(|b| b.is_ascii_whitespace()).count(), 0),
+                b' ' | b'\t' | b'\n' => (
+                    1 + bytes[at + 1..]
+                        .iter()
+                        .take_while(|b| b.is_ascii_whitespace())
+                        .count(),
+                    0,
+                ),
                 _ => (2, 1),
             };
             (at, offset) = (at + read, offset + produced);
-            anchors.push((offset, span.start as usize + at));
+            anchors.push(Anchor {
+                in_value: offset,
+                in_file: span.start as usize + at,
+            });
         }
-        Self { value, span, anchors }
+        Self {
+            value,
+            span,
+            anchors,
+        }
     }
 
     /// Where a range of the value stands in the file.
     pub fn locate(&self, range: Range<usize>) -> Span {
         let position = |offset: usize| {
-            let (from, at) = self.anchors[self.anchors.partition_point(|&(from, _)| from <= offset) - 1];
-            (at + offset - from).min(self.span.end as usize)
+            let anchor = self.anchors[self
+                .anchors
+                .partition_point(|anchor| anchor.in_value <= offset)
+                - 1];
+            (anchor.in_file + offset - anchor.in_value).min(self.span.end as usize)
         };
         Span::new(self.span.file, position(range.start)..position(range.end))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_place_in_a_string_is_found_past_its_escapes() {
+        let written = r#""a\n\u00e9 here""#;
+        let text = Text::new("a\né here".into(), Span::new(0, 0..written.len()), written);
+        assert_eq!(&written[text.locate(5..9).range()], "here");
     }
 }

@@ -3,14 +3,21 @@
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use half::f16;
+use index_vec::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 
+use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 use crate::expand::{InstanceId, Overload};
 use crate::passes::Library;
-use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 
 /// The range of each argument of a builtin that takes a float, unless its spec has `typical`.
 const USUAL_RANGE: [f64; 2] = [-10.0, 10.0];
+
+define_index_type! {
+    pub struct CaseId = u32;
+}
+
+pub type Cases = IndexVec<CaseId, Case>;
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -43,31 +50,45 @@ pub enum Role {
 
 /// The forms whose first number has one of `types`. With no types, the scalar forms and the vector forms
 /// that take and give one register, which is where packed arithmetic is.
-pub fn cases(library: &Library<'_>, types: &[String]) -> Result<Vec<Case>> {
+pub fn cases(library: &Library<'_>, types: &[String]) -> Result<Cases> {
     let parse = |name: &String| {
-        Type::from_name(name).with_context(|| format!("`{name}` is not a type; write it as float or uchar4"))
+        Type::from_name(name)
+            .with_context(|| format!("`{name}` is not a type; write it as float or uchar4"))
     };
     let types = types.iter().map(parse).collect::<Result<Vec<_>>>()?;
     let is_wanted = |overload: &&Overload| {
         let first = overload.params.iter().find(|ty| ty.element().is_some());
-        let is_packed = first.and_then(Type::bits) == Some(32) && overload.result.size() <= 4 && !overload.broadcast;
+        let is_packed = first.and_then(Type::bits) == Some(32)
+            && overload.result.size() <= 4
+            && !overload.broadcast;
         match types.is_empty() {
             true => overload.lanes == 1 || is_packed,
             false => first.is_some_and(|first| types.contains(first)),
         }
     };
     // With no arguments, a call that only gives a value leaves the loop.
-    let can_repeat =
-        |overload: &&Overload| !overload.variadic && (!overload.params.is_empty() || overload.result == Type::Void);
-    let overloads = library.overloads().map(|id| &library.catalog().overloads[id]);
-    Ok(overloads.filter(is_wanted).filter(can_repeat).map(|overload| Case::new(library, overload)).collect())
+    let can_repeat = |overload: &&Overload| {
+        !overload.variadic && (!overload.params.is_empty() || overload.result == Type::Void)
+    };
+    let overloads = library
+        .overloads()
+        .map(|id| &library.catalog().overloads[id]);
+    Ok(overloads
+        .filter(is_wanted)
+        .filter(can_repeat)
+        .map(|overload| Case::new(library, overload))
+        .collect())
 }
 
 impl Case {
     fn new(library: &Library<'_>, overload: &Overload) -> Self {
         let catalog = library.catalog();
-        let (typical, result) = (&catalog.declaration(overload.instance).typical, overload.result.resolved());
-        let takes_float = overload.params.iter().any(|ty| ty.element().is_some_and(Scalar::is_float));
+        let typical = &catalog.declaration(overload.instance).typical;
+        let result = overload.result.resolved();
+        let takes_float = overload
+            .params
+            .iter()
+            .any(|ty| ty.element().is_some_and(Scalar::is_float));
         let param = |(ty, declared): (&Type, &crate::expand::Param)| {
             let ty = ty.resolved();
             let is_variable = |pointer: &Pointer| {
@@ -78,7 +99,12 @@ impl Case {
             let role = match ty.as_pointer() {
                 Some(pointer) if is_variable(pointer) => Role::Output,
                 Some(_) => Role::Address,
-                None => Role::Value(typical.get(&declared.name).copied().or(takes_float.then_some(USUAL_RANGE))),
+                None => Role::Value(
+                    typical
+                        .get(&declared.name)
+                        .copied()
+                        .or(takes_float.then_some(USUAL_RANGE)),
+                ),
             };
             Param { ty, role }
         };
@@ -89,14 +115,21 @@ impl Case {
             category: catalog.source(overload.instance).category().into(),
             symbol: overload.symbol(&library.profile.prefix),
             plain_symbol: overload.symbol(""),
-            params: overload.params.iter().zip(&catalog.instances[overload.instance].params).map(param).collect(),
+            params: overload
+                .params
+                .iter()
+                .zip(&catalog.instances[overload.instance].params)
+                .map(param)
+                .collect(),
             result,
         }
     }
 
     /// The parameters that the kernel loads.
     pub fn inputs(&self) -> impl Iterator<Item = &Param> {
-        self.params.iter().filter(|param| param.role != Role::Output)
+        self.params
+            .iter()
+            .filter(|param| param.role != Role::Output)
     }
 
     /// The time of a memory access depends on the pattern of addresses, of which none is typical.
@@ -106,7 +139,9 @@ impl Case {
 
     /// `count` values of the first input, then as many of the next, and so on.
     pub fn sample(&self, count: usize, random: &mut Rng) -> Vec<u8> {
-        self.inputs().flat_map(|param| Input::of(param).sample(count, random)).collect()
+        self.inputs()
+            .flat_map(|param| Input::of(param).sample(count, random))
+            .collect()
     }
 }
 
@@ -121,13 +156,18 @@ pub struct Input {
 
 impl Input {
     pub fn of(param: &Param) -> Self {
-        Self { scalar: param.ty.element().unwrap_or(Scalar::U64), size: param.ty.size(), role: param.role }
+        Self {
+            scalar: param.ty.element().unwrap_or(Scalar::U64),
+            size: param.ty.size(),
+            role: param.role,
+        }
     }
 
     pub fn sample(&self, count: usize, random: &mut Rng) -> Vec<u8> {
         let mut bytes = Vec::new();
         for _ in 0..count * self.size / self.scalar.bytes() {
-            bytes.extend(&draw(self.scalar, self.role, random).to_le_bytes()[..self.scalar.bytes()]);
+            bytes
+                .extend(&draw(self.scalar, self.role, random).to_le_bytes()[..self.scalar.bytes()]);
         }
         bytes
     }
@@ -135,7 +175,11 @@ impl Input {
 
 fn draw(scalar: Scalar, role: Role, random: &mut Rng) -> u64 {
     let Role::Value(Some([low, high])) = role else {
-        return if role == Role::Address { random.u64(..) << 7 } else { random.u64(..) };
+        return if role == Role::Address {
+            random.u64(..) << 7
+        } else {
+            random.u64(..)
+        };
     };
     let weight = random.f64();
     let real = low * (1.0 - weight) + high * weight;
@@ -144,7 +188,8 @@ fn draw(scalar: Scalar, role: Role, random: &mut Rng) -> u64 {
         Scalar::F32 => (real as f32).to_bits().into(),
         Scalar::F64 => real.to_bits(),
         _ => {
-            let [low, high] = [low, high].map(|bound| (bound as i128).clamp(scalar.range().0, scalar.range().1));
+            let [low, high] =
+                [low, high].map(|bound| (bound as i128).clamp(scalar.least(), scalar.greatest()));
             random.i128(low..=high) as u64
         }
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Error, Result};
 
-use super::case::Case;
+use super::case::{CaseId, Cases};
 use super::kernel::{self, Callee};
 use super::sass::Listing;
 use crate::base::profile::Profile;
@@ -19,27 +19,46 @@ pub struct Tools {
     pub nvdisasm: PathBuf,
 }
 
+/// A case, and how one library offers it.
+#[derive(Clone)]
+pub(super) struct Call {
+    pub case: CaseId,
+    pub callee: Callee,
+}
+
 pub(super) enum Compiled {
-    /// `members` are positions among the cases.
     Module {
-        members: Vec<usize>,
+        members: Vec<CaseId>,
         ptx: String,
         listing: Listing,
     },
-    Failed(usize, Error),
+    Failed(CaseId, Error),
 }
 
 impl Tools {
     /// `LLVM 22, ptxas 12.9`
     pub fn describe(&self) -> Result<String> {
         let text = run_text(Command::new(&self.ptxas.path).arg("--version"), &[])?;
-        let release = text.split_once("release ").and_then(|(_, rest)| rest.split(',').next());
-        Ok(format!("LLVM {}, ptxas {}", self.llvm.version, release.unwrap_or("of unknown version")))
+        let release = text
+            .split_once("release ")
+            .and_then(|(_, rest)| rest.split(',').next());
+        Ok(format!(
+            "LLVM {}, ptxas {}",
+            self.llvm.version,
+            release.unwrap_or("of unknown version")
+        ))
     }
 
     /// The libdevice of the installation that ptxas belongs to.
     pub fn libdevice(&self) -> Option<PathBuf> {
-        let root = self.ptxas.path.canonicalize().ok()?.parent()?.parent()?.to_owned();
+        let root = self
+            .ptxas
+            .path
+            .canonicalize()
+            .ok()?
+            .parent()?
+            .parent()?
+            .to_owned();
         Some(root.join("nvvm/libdevice/libdevice.10.bc")).filter(|path| path.is_file())
     }
 
@@ -51,8 +70,15 @@ impl Tools {
     fn disassemble(&self, cubin: &[u8]) -> Result<Listing> {
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, cubin)?;
-        let text = run_text(Command::new(&self.nvdisasm).args(["-hex", "-ndf"]).arg(file.path()), &[]);
-        Ok(Listing::parse(&text.context("nvdisasm cannot read the code (its version 13 needs --sm 75 or later)")?))
+        let text = run_text(
+            Command::new(&self.nvdisasm)
+                .args(["-hex", "-ndf"])
+                .arg(file.path()),
+            &[],
+        );
+        Ok(Listing::parse(&text.context(
+            "nvdisasm cannot read the code (its version 13 needs --sm 75 or later)",
+        )?))
     }
 
     /// One module, or where that fails to build, smaller ones around the cases at fault.
@@ -60,12 +86,16 @@ impl Tools {
         &self,
         profile: &Profile,
         libraries: &[PathBuf],
-        cases: &[Case],
-        calls: &[(usize, Callee)],
+        cases: &Cases,
+        calls: &[Call],
     ) -> Result<Vec<Compiled>> {
-        let source = calls.iter().map(|(at, callee)| kernel::source(*at, &cases[*at], callee));
+        let source = calls
+            .iter()
+            .map(|call| kernel::source(call.case.index(), &cases[call.case], &call.callee));
         let source = source.collect::<Result<String, _>>()?;
-        let mut clang = self.llvm.clang(profile, "CL1.2", libraries.iter().map(PathBuf::as_path))?;
+        let mut clang =
+            self.llvm
+                .clang(profile, "CL1.2", libraries.iter().map(PathBuf::as_path))?;
         // Vectorising would merge the four calls of a narrow type.
         clang.args([
             "-O3",
@@ -79,16 +109,27 @@ impl Tools {
             "-",
         ]);
         let assemble = |ptx: String| Ok((self.ptxas.assemble(&ptx, profile.sm, &[])?, ptx));
-        match (run_text(&mut clang, source.as_bytes()).and_then(assemble), calls) {
+        match (
+            run_text(&mut clang, source.as_bytes()).and_then(assemble),
+            calls,
+        ) {
             (Ok((cubin, ptx)), _) => {
-                let members = calls.iter().map(|call| call.0).collect();
-                Ok(vec![Compiled::Module { members, ptx, listing: self.disassemble(&cubin)? }])
+                let members = calls.iter().map(|call| call.case).collect();
+                Ok(vec![Compiled::Module {
+                    members,
+                    ptx,
+                    listing: self.disassemble(&cubin)?,
+                }])
             }
-            (Err(error), [(at, _)]) => Ok(vec![Compiled::Failed(*at, error)]),
+            (Err(error), [only]) => Ok(vec![Compiled::Failed(only.case, error)]),
             (Err(_), _) => {
                 let halves = calls.chunks(calls.len().div_ceil(2));
                 let halves = halves.map(|half| self.compile(profile, libraries, cases, half));
-                Ok(halves.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+                Ok(halves
+                    .collect::<Result<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .collect())
             }
         }
     }

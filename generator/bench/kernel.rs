@@ -6,7 +6,8 @@
 use askama::Template;
 
 use super::case::{Case, Param, Role};
-use crate::base::types::{Scalar, Space, Type, joined};
+use crate::base::text::joined;
+use crate::base::types::{Scalar, Space, Type};
 
 /// Calls in one round of the loop.
 pub const CALLS: usize = 4;
@@ -25,7 +26,14 @@ pub fn name(case: usize) -> String {
 
 /// The bytes that the kernel's parameters take: its input, its output, the threads, the rounds and the step.
 pub fn parameters(input: u64, output: u64, threads: u32, rounds: u32) -> Vec<u8> {
-    [input, output, u64::from(rounds) << 32 | u64::from(threads), 0].map(u64::to_le_bytes).concat()
+    [
+        input,
+        output,
+        u64::from(rounds) << 32 | u64::from(threads),
+        0,
+    ]
+    .map(u64::to_le_bytes)
+    .concat()
 }
 
 /// The most bytes that one thread writes.
@@ -35,9 +43,15 @@ pub fn output_size(case: &Case) -> usize {
 
 /// The types of the result and of each further result.
 fn results(case: &Case) -> impl Iterator<Item = &Type> {
-    let outputs = case.params.iter().filter(|param| param.role == Role::Output);
+    let outputs = case
+        .params
+        .iter()
+        .filter(|param| param.role == Role::Output);
     let outputs = outputs.filter_map(|param| Some(&param.ty.as_pointer()?.to));
-    [&case.result].into_iter().filter(|ty| **ty != Type::Void).chain(outputs)
+    [&case.result]
+        .into_iter()
+        .filter(|ty| **ty != Type::Void)
+        .chain(outputs)
 }
 
 /// A value that the loop holds as unsigned integers, which it can add and XOR cheaply.
@@ -55,25 +69,41 @@ struct Held {
 impl Held {
     fn list<'a>(types: impl Iterator<Item = &'a Type>, copies: usize) -> Vec<Self> {
         let held = types.scan(0, |end, ty| {
-            let ((word, count), offset) = (words(ty), *end);
+            let bits = words(ty);
+            let offset = *end;
+            let word = bits.element().map_or("", Scalar::c_name);
             let is_cast = matches!(ty.element(), None | Some(Scalar::Bool));
             *end += copies * ty.size();
-            Some(Self { ty: c_type(ty), bits: Type::Lanes(word, count).c_name(), word: word.c_name(), is_cast, offset })
+            Some(Self {
+                ty: c_type(ty),
+                bits: bits.c_name(),
+                word,
+                is_cast,
+                offset,
+            })
         });
         held.collect()
     }
 
     fn convert(&self, value: &str, to: &str) -> String {
-        if self.is_cast { format!("({to}){value}") } else { format!("__builtin_astype({value}, {to})") }
+        if self.is_cast {
+            format!("({to}){value}")
+        } else {
+            format!("__builtin_astype({value}, {to})")
+        }
     }
 }
 
 /// Narrow lanes share a word, except three: their undefined fourth must not reach the sum.
-fn words(ty: &Type) -> (Scalar, u8) {
+fn words(ty: &Type) -> Type {
     let lane = ty.element().map_or(8, Scalar::bytes);
-    let bytes = if ty.lanes() == 3 { lane } else { lane.max(4).min(ty.size()) };
+    let bytes = if ty.lanes() == 3 {
+        lane
+    } else {
+        lane.max(4).min(ty.size())
+    };
     let word = Scalar::integer(false, 8 * bytes as u32).unwrap_or(Scalar::U64);
-    (word, (usize::from(ty.lanes()) * lane / bytes) as u8)
+    Type::Lanes(word, (usize::from(ty.lanes()) * lane / bytes) as u8)
 }
 
 /// Qualifiers matter only to mangling, and the kernel names its callee by symbol.
@@ -93,8 +123,8 @@ struct Kernel<'a> {
     returns: String,
     params: String,
     call: String,
-    /// Neighbours of one shape share an array: the first of them, and how many they are.
-    inputs: Vec<(&'a Held, usize)>,
+    /// Neighbours of one shape share an array.
+    arrays: Vec<&'a [Held]>,
     results: &'a [Held],
     result_bits: Vec<String>,
     calls: usize,
@@ -105,7 +135,10 @@ pub fn source(at: usize, case: &Case, callee: &Callee) -> askama::Result<String>
     let results = Held::list(results(case), 1);
     let arrays = || inputs.chunk_by(|a, b| a.bits == b.bits);
     let mut loaded = arrays().enumerate().flat_map(|(array, inputs)| {
-        inputs.iter().enumerate().map(move |(at, input)| input.convert(&format!("input{array}[{at}][j]"), &input.ty))
+        inputs
+            .iter()
+            .enumerate()
+            .map(move |(at, input)| input.convert(&format!("input{array}[{at}][j]"), &input.ty))
     });
     let mut further = usize::from(case.result != Type::Void)..;
     let argument = |param: &Param| {
@@ -116,19 +149,38 @@ pub fn source(at: usize, case: &Case, callee: &Callee) -> askama::Result<String>
         Some((c_type(&param.ty), value?))
     };
     let mut arguments: Vec<_> = case.params.iter().filter_map(argument).collect();
-    let returns = if callee.result_by_pointer { &Type::Void } else { &case.result };
+    let returns = if callee.result_by_pointer {
+        &Type::Void
+    } else {
+        &case.result
+    };
     if callee.result_by_pointer {
-        let first = case.params.iter().position(|param| param.role == Role::Output).unwrap_or(arguments.len());
-        arguments.insert(first, (format!("{} *", c_type(&case.result)), "&result0".into()));
+        let first = case
+            .params
+            .iter()
+            .position(|param| param.role == Role::Output)
+            .unwrap_or(arguments.len());
+        arguments.insert(
+            first,
+            (format!("{} *", c_type(&case.result)), "&result0".into()),
+        );
     }
-    let (name, assignment) = (name(at), if *returns == Type::Void { "" } else { "result0 = " });
+    let name = name(at);
+    let assignment = if *returns == Type::Void {
+        ""
+    } else {
+        "result0 = "
+    };
     Kernel {
-        call: format!("{assignment}{name}_callee({})", joined(arguments.iter().map(|argument| &argument.1))),
+        call: format!(
+            "{assignment}{name}_callee({})",
+            joined(arguments.iter().map(|(_, value)| value))
+        ),
         name,
         symbol: &callee.symbol,
         returns: c_type(returns),
-        params: joined(arguments.iter().map(|argument| &argument.0)),
-        inputs: arrays().map(|inputs| (&inputs[0], inputs.len())).collect(),
+        params: joined(arguments.iter().map(|(ty, _)| ty)),
+        arrays: arrays().collect(),
         results: &results,
         result_bits: results
             .iter()

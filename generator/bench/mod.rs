@@ -9,11 +9,12 @@ mod report;
 pub mod sass;
 mod timing;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-pub use case::{Case, cases};
+pub use case::{Case, CaseId, Cases, cases};
 pub use compile::Tools;
 pub use peer::Contender;
 pub use report::{Measurement, Report, Row, geometric_mean};
@@ -22,8 +23,8 @@ pub use timing::Timing;
 use crate::device::bundle::{Bundle, Part, Task};
 use crate::device::workers::Workers;
 use crate::passes::Library;
-use compile::Compiled;
-use kernel::Callee;
+use crate::tools::progress;
+use compile::{Call, Compiled};
 
 /// Kernels to a module. Starting the tools costs as much as fifty kernels do.
 const BATCH: usize = 256;
@@ -39,79 +40,172 @@ pub struct Bench<'a> {
 
 impl Bench<'_> {
     /// Counts the cases in the library, and in each peer that has them.
-    pub fn run(&self, library: &Library<'_>, cases: &[Case], peers: Vec<Contender>) -> Result<Prepared> {
+    pub fn run(
+        &self,
+        library: &Library<'_>,
+        cases: &Cases,
+        peers: Vec<Contender>,
+    ) -> Result<Prepared> {
         ensure!(!cases.is_empty(), "none of these builtins can be measured");
         let needed = library.with_roots(cases.iter().map(|case| case.instance));
         let folder = tempfile::tempdir()?;
         let mut contenders = vec![Contender::own(&self.tools.llvm, &needed, folder.path())?];
         contenders.extend(peers);
 
-        let calls = |contender: &Contender| -> Vec<(usize, Callee)> {
-            cases.iter().enumerate().filter_map(|(at, case)| Some((at, contender.callee(case)?))).collect()
-        };
-        let calls: Vec<_> = contenders.iter().map(calls).collect();
-        let batches: Vec<_> = calls
-            .iter()
-            .enumerate()
-            .flat_map(|(who, calls)| calls.chunks(BATCH).map(move |batch| (who, batch)))
-            .collect();
-        let progress = ProgressBar::new(calls.iter().map(|calls| calls.len() as u64).sum());
-        progress.set_style(ProgressStyle::with_template("measuring {wide_bar} {pos}/{len}")?);
-
-        let mut rows: Vec<_> = cases.iter().map(|case| Row::new(case, contenders.len())).collect();
-        let count = |&(who, batch): &(usize, &[(usize, Callee)])| {
-            let modules = self.tools.compile(&library.profile, &contenders[who].files, cases, batch)?;
-            let counted: Vec<_> = modules.into_iter().map(|module| (who, self.count(cases, module))).collect();
-            progress.inc(batch.len() as u64);
+        let mut batches = Vec::new();
+        for (who, contender) in contenders.iter().enumerate() {
+            let call = |(case, each)| {
+                Some(Call {
+                    case,
+                    callee: contender.callee(each)?,
+                })
+            };
+            let calls: Vec<_> = cases.iter_enumerated().filter_map(call).collect();
+            batches.extend(calls.chunks(BATCH).map(|calls| Batch {
+                who,
+                calls: calls.to_vec(),
+            }));
+        }
+        let bar = progress(
+            "measuring",
+            batches.iter().map(|batch| batch.calls.len()).sum(),
+        );
+        let count = |batch: &Batch| {
+            let modules = self.tools.compile(
+                &library.profile,
+                &contenders[batch.who].files,
+                cases,
+                &batch.calls,
+            )?;
+            let counted: Vec<_> = modules
+                .into_iter()
+                .map(|module| self.count(cases, batch.who, module))
+                .collect();
+            bar.inc(batch.calls.len() as u64);
             Ok(counted)
         };
         let counted: Result<Vec<_>> = batches.par_iter().map(count).collect();
-        progress.finish_and_clear();
+        bar.finish_and_clear();
 
+        let mut rows: Vec<_> = cases
+            .iter()
+            .map(|case| Row::new(case, contenders.len()))
+            .collect();
         let mut parts = Vec::new();
-        for (who, (ptx, results)) in counted?.into_iter().flatten() {
+        for Counted { who, ptx, results } in counted?.into_iter().flatten() {
+            let name = &contenders[who].name;
             let mut tasks = Vec::new();
-            for (at, result) in results {
-                let about = || format!("cannot measure {} in {}", cases[at].signature, contenders[who].name);
-                match result.with_context(about) {
+            for (id, result) in results {
+                let case = &cases[id];
+                let row = &mut rows[id.index()];
+                match result.with_context(|| format!("cannot measure {} in {name}", case.signature))
+                {
                     Ok(measurement) => {
-                        rows[at].results[who] = Some(measurement);
+                        row.results[who] = Some(measurement);
                         tasks.extend(
-                            cases[at].can_be_timed().then(|| Timing::new(at, &cases[at], who, &contenders[who].name)),
+                            case.can_be_timed()
+                                .then(|| Timing::new(id.index(), case, who, name)),
                         );
                     }
                     Err(error) if who == 0 => return Err(error),
-                    Err(error) => rows[at].notes.push(format!("{error:#}")),
+                    Err(error) => row.notes.push(format!("{error:#}")),
                 }
             }
-            parts.extend(ptx.map(|ptx| Part { ptx: vec![ptx], tasks }));
+            parts.extend(ptx.map(|ptx| Part {
+                ptx: vec![ptx],
+                tasks,
+            }));
         }
-        let names = contenders.into_iter().map(|contender| contender.name).collect();
-        Ok(Bundle { about: Report::new(library.profile.sm, self.tools.describe()?, None, names, rows), parts })
+        let names = contenders
+            .into_iter()
+            .map(|contender| contender.name)
+            .collect();
+        Ok(Bundle {
+            about: Report::new(
+                library.profile.sm,
+                self.tools.describe()?,
+                None,
+                names,
+                rows,
+            ),
+            parts,
+        })
     }
 
-    /// Gives the module's PTX, and each of its cases' counts.
-    fn count(&self, cases: &[Case], module: Compiled) -> (Option<String>, Vec<(usize, Result<Measurement>)>) {
+    fn count(&self, cases: &Cases, who: usize, module: Compiled) -> Counted {
         match module {
-            Compiled::Failed(at, error) => (None, vec![(at, Err(error))]),
-            Compiled::Module { members, ptx, listing } => {
-                let count = |at| (at, count::count(&listing, &kernel::name(at), &cases[at], self.keep_sass));
-                (Some(ptx), members.into_iter().map(count).collect())
+            Compiled::Failed(id, error) => Counted {
+                who,
+                ptx: None,
+                results: [(id, Err(error))].into(),
+            },
+            Compiled::Module {
+                members,
+                ptx,
+                listing,
+            } => {
+                let count = |id: CaseId| {
+                    (
+                        id,
+                        count::count(
+                            &listing,
+                            &kernel::name(id.index()),
+                            &cases[id],
+                            self.keep_sass,
+                        ),
+                    )
+                };
+                Counted {
+                    who,
+                    ptx: Some(ptx),
+                    results: members.into_iter().map(count).collect(),
+                }
             }
         }
     }
 }
 
-/// The report with timings in it, and whether each of our own cases got one. One that fails becomes a note.
-pub fn time(prepared: Prepared, gpu: &str, workers: &Workers) -> Result<(Report, bool)> {
-    let progress = ProgressBar::new(prepared.task_count() as u64);
-    progress.set_style(ProgressStyle::with_template("timing {wide_bar} {pos}/{len}")?);
-    let outcomes = workers.run(&prepared.parts, &progress);
-    progress.finish_and_clear();
-    let Report { sm, tools, libraries, mut rows, .. } = prepared.about;
+/// Some cases of the contender at the position `who`.
+struct Batch {
+    who: usize,
+    calls: Vec<Call>,
+}
+
+/// The counts of one module.
+struct Counted {
+    who: usize,
+    ptx: Option<String>,
+    results: BTreeMap<CaseId, Result<Measurement>>,
+}
+
+pub struct Timed {
+    pub report: Report,
+    /// Whether each of our own cases got a timing.
+    pub is_complete: bool,
+}
+
+/// The report with timings in it. One that fails becomes a note.
+pub fn time(prepared: Prepared, gpu: &str, workers: &Workers) -> Result<Timed> {
+    let bar = progress("timing", prepared.task_count());
+    let outcomes = workers.run(&prepared.parts, &bar);
+    bar.finish_and_clear();
+    let Report {
+        sm,
+        tools,
+        libraries,
+        mut rows,
+        ..
+    } = prepared.about;
     let mut is_complete = true;
-    for (timing, outcome) in prepared.parts.iter().flat_map(|part| &part.tasks).zip(outcomes?) {
-        let row = rows.get_mut(timing.row).context("the timings are not of this report")?;
+    for (timing, outcome) in prepared
+        .parts
+        .iter()
+        .flat_map(|part| &part.tasks)
+        .zip(outcomes?)
+    {
+        let row = rows
+            .get_mut(timing.row)
+            .context("the timings are not of this report")?;
         match outcome {
             Ok(rate) => row
                 .results
@@ -120,10 +214,14 @@ pub fn time(prepared: Prepared, gpu: &str, workers: &Workers) -> Result<(Report,
                 .flatten()
                 .for_each(|each| each.calls_per_second = Some(rate)),
             Err(error) => {
-                row.notes.push(format!("cannot measure {}: {error}", timing.title()));
+                row.notes
+                    .push(format!("cannot measure {}: {error}", timing.title()));
                 is_complete &= timing.library > 0;
             }
         }
     }
-    Ok((Report::new(sm, tools, Some(gpu.into()), libraries, rows), is_complete))
+    Ok(Timed {
+        report: Report::new(sm, tools, Some(gpu.into()), libraries, rows),
+        is_complete,
+    })
 }

@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use super::case::{Case, Role};
 use super::compile::Tools;
 use super::kernel::Callee;
+use crate::base::types::{Scalar, Type};
 use crate::passes::Library;
 use crate::tools::Llvm;
 use crate::tools::process::run_text;
-use crate::base::types::{Scalar, Type};
 
 /// What the names of libdevice's functions start with.
 const LIBDEVICE: &str = "__nv_";
@@ -29,7 +29,11 @@ impl Contender {
     pub(super) fn own(llvm: &Llvm, library: &Library<'_>, folder: &Path) -> Result<Self> {
         let path = folder.join("own.bc");
         fs::write(&path, llvm.bitcode(library)?)?;
-        Ok(Self { name: "clcgen".into(), files: vec![path], symbols: None })
+        Ok(Self {
+            name: "clcgen".into(),
+            files: vec![path],
+            symbols: None,
+        })
     }
 
     /// The library in `first`, and the files to link after it. If it calls libdevice and there are none,
@@ -37,22 +41,48 @@ impl Contender {
     pub fn peer(tools: &Tools, first: &Path, after: &[PathBuf]) -> Result<Self> {
         let list = |file: &Path| {
             let symbols = run_text(tools.llvm.tool("llvm-nm")?.arg(absolute(file)?), &[]);
-            symbols.with_context(|| format!("cannot read {} as LLVM {} bitcode", file.display(), tools.llvm.version))
+            symbols.with_context(|| {
+                format!(
+                    "cannot read {} as LLVM {} bitcode",
+                    file.display(),
+                    tools.llvm.version
+                )
+            })
         };
-        let (mut files, listed) = ([&[first.into()], after].concat(), list(first)?);
+        let mut files = [&[first.into()], after].concat();
+        let listed = list(first)?;
         after.iter().try_for_each(|file| list(file).map(drop))?;
         if after.is_empty() && listed.contains(&format!(" U {LIBDEVICE}")) {
             files.extend(tools.libdevice());
         }
-        let defined = listed.lines().filter_map(|line| line.split_once(" T ").or_else(|| line.split_once(" W ")));
-        let mut symbols: HashMap<_, _> = defined.map(|(_, symbol)| (symbol.to_owned(), Vec::new())).collect();
-        let mut name = first.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let defined = listed
+            .lines()
+            .filter_map(|line| line.split_once(" T ").or_else(|| line.split_once(" W ")));
+        let mut symbols: HashMap<_, _> = defined
+            .map(|(_, symbol)| (symbol.to_owned(), Vec::new()))
+            .collect();
+        let mut name = first
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         if symbols.keys().any(|symbol| symbol.starts_with(LIBDEVICE)) {
-            let text = run_text(tools.llvm.tool("llvm-dis")?.args(["-o", "-"]).arg(absolute(first)?), &[])?;
+            let text = run_text(
+                tools
+                    .llvm
+                    .tool("llvm-dis")?
+                    .args(["-o", "-"])
+                    .arg(absolute(first)?),
+                &[],
+            )?;
             symbols.extend(text.lines().filter_map(definition));
         }
         name.truncate(name.find('.').filter(|&at| at > 0).unwrap_or(name.len()));
-        Ok(Self { name, files, symbols: Some(symbols) })
+        Ok(Self {
+            name,
+            files,
+            symbols: Some(symbols),
+        })
     }
 
     pub fn has(&self, case: &Case) -> bool {
@@ -60,8 +90,15 @@ impl Contender {
     }
 
     pub(super) fn callee(&self, case: &Case) -> Option<Callee> {
-        let direct = |symbol: &String| Some(Callee { symbol: symbol.clone(), result_by_pointer: false });
-        let Some(symbols) = &self.symbols else { return direct(&case.symbol) };
+        let direct = |symbol: &String| {
+            Some(Callee {
+                symbol: symbol.clone(),
+                result_by_pointer: false,
+            })
+        };
+        let Some(symbols) = &self.symbols else {
+            return direct(&case.symbol);
+        };
         if symbols.contains_key(&case.plain_symbol) {
             return direct(&case.plain_symbol);
         }
@@ -73,14 +110,25 @@ impl Contender {
         };
         let symbol = format!("{LIBDEVICE}{}{suffix}", case.name);
         let offered = symbols.get(&symbol).filter(|_| case.can_be_timed())?;
-        let types = [&case.result].into_iter().chain(case.params.iter().map(|param| &param.ty));
+        let types = [&case.result]
+            .into_iter()
+            .chain(case.params.iter().map(|param| &param.ty));
         let mut wanted = types.map(llvm_type).collect::<Option<Vec<_>>>()?;
         let result_by_pointer = *offered != wanted;
         if result_by_pointer {
-            wanted.insert(1 + case.params.iter().position(|param| param.role == Role::Output)?, "ptr".into());
+            wanted.insert(
+                1 + case
+                    .params
+                    .iter()
+                    .position(|param| param.role == Role::Output)?,
+                "ptr".into(),
+            );
             wanted[0] = "void".into();
         }
-        (*offered == wanted).then_some(Callee { symbol, result_by_pointer })
+        (*offered == wanted).then_some(Callee {
+            symbol,
+            result_by_pointer,
+        })
     }
 }
 
@@ -96,7 +144,14 @@ fn llvm_type(ty: &Type) -> Option<String> {
 fn definition(line: &str) -> Option<(String, Vec<String>)> {
     let (before, rest) = line.strip_prefix("define ")?.split_once(" @")?;
     let (symbol, params) = rest.split_once('(')?;
-    let params = params.split(", ").filter_map(|param| param.split([' ', ')']).next());
+    let params = params
+        .split(", ")
+        .filter_map(|param| param.split([' ', ')']).next());
     let types = before.split(' ').next_back().into_iter().chain(params);
-    Some((symbol.into(), types.map(|ty| if ty.ends_with('*') { "ptr" } else { ty }.into()).collect()))
+    Some((
+        symbol.into(),
+        types
+            .map(|ty| if ty.ends_with('*') { "ptr" } else { ty }.into())
+            .collect(),
+    ))
 }

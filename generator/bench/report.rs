@@ -37,8 +37,16 @@ pub struct Row {
 
 impl Row {
     pub(super) fn new(case: &Case, libraries: usize) -> Self {
-        let (builtin, signature, category) = (case.name.clone(), case.signature.clone(), case.category.clone());
-        Self { builtin, signature, category, results: vec![None; libraries], notes: Vec::new() }
+        let builtin = case.name.clone();
+        let signature = case.signature.clone();
+        let category = case.category.clone();
+        Self {
+            builtin,
+            signature,
+            category,
+            results: vec![None; libraries],
+            notes: Vec::new(),
+        }
     }
 }
 
@@ -62,8 +70,14 @@ impl Figure {
 
     /// Over 1 where ours is the better.
     fn ratio(self, row: &Row, peer: usize) -> Option<f64> {
-        let (ours, theirs) = (self.of(row, 0)?, self.of(row, peer)?);
-        Some(if self == Self::CallsPerSecond { ours / theirs } else { theirs / ours }).filter(|ratio| ratio.is_normal())
+        let ours = self.of(row, 0)?;
+        let theirs = self.of(row, peer)?;
+        Some(if self == Self::CallsPerSecond {
+            ours / theirs
+        } else {
+            theirs / ours
+        })
+        .filter(|ratio| ratio.is_normal())
     }
 
     fn heading(self) -> &'static str {
@@ -100,8 +114,21 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(sm: u32, tools: String, gpu: Option<String>, libraries: Vec<String>, rows: Vec<Row>) -> Self {
-        let mut report = Self { sm, tools, gpu, libraries, rows, means: Vec::new() };
+    pub fn new(
+        sm: u32,
+        tools: String,
+        gpu: Option<String>,
+        libraries: Vec<String>,
+        rows: Vec<Row>,
+    ) -> Self {
+        let mut report = Self {
+            sm,
+            tools,
+            gpu,
+            libraries,
+            rows,
+            means: Vec::new(),
+        };
         for peer in 1..report.libraries.len() {
             for figure in [Figure::Length, Figure::Executed, Figure::CallsPerSecond] {
                 report.means.extend(report.mean(figure, peer));
@@ -111,36 +138,79 @@ impl Report {
     }
 
     fn mean(&self, figure: Figure, peer: usize) -> Option<Mean> {
-        let ratios: Vec<_> = self.rows.iter().filter_map(|row| figure.ratio(row, peer)).collect();
-        let (against, cases) = (self.libraries[peer].clone(), ratios.len());
-        (cases > 0).then(|| Mean { against, figure, ratio: geometric_mean(&ratios), cases })
+        let ratios: Vec<_> = self
+            .rows
+            .iter()
+            .filter_map(|row| figure.ratio(row, peer))
+            .collect();
+        let against = self.libraries[peer].clone();
+        let cases = ratios.len();
+        (cases > 0).then(|| Mean {
+            against,
+            figure,
+            ratio: geometric_mean(&ratios),
+            cases,
+        })
     }
 
     /// Each column is two headings, a cell for each row, a mean, and how many cases that mean covers.
     fn table(&self, out: &mut fmt::Formatter<'_>, figures: &[Figure]) -> fmt::Result {
         let number = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2}"));
-        let column = |headings: [&str; 2], cell: &dyn Fn(&Row) -> String, foot: [String; 2]| -> Vec<String> {
+        let column = |headings: [&str; 2],
+                      cell: &dyn Fn(&Row) -> String,
+                      foot: [String; 2]|
+         -> Vec<String> {
             let foot = foot.into_iter().filter(|_| self.libraries.len() > 1);
-            headings.map(String::from).into_iter().chain(self.rows.iter().map(cell)).chain(foot).collect()
+            headings
+                .map(String::from)
+                .into_iter()
+                .chain(self.rows.iter().map(cell))
+                .chain(foot)
+                .collect()
         };
-        let mut columns =
-            vec![column(["", "builtin"], &|row| row.signature.clone(), ["geometric mean".into(), "cases".into()])];
+        let mut columns = vec![column(
+            ["", "builtin"],
+            &|row| row.signature.clone(),
+            ["geometric mean".into(), "cases".into()],
+        )];
         for &figure in figures {
             for (library, name) in self.libraries.iter().enumerate() {
                 let headings = [if library == 0 { figure.heading() } else { "" }, name];
-                columns.push(column(headings, &|row| number(figure.of(row, library)), Default::default()));
+                columns.push(column(
+                    headings,
+                    &|row| number(figure.of(row, library)),
+                    Default::default(),
+                ));
                 if library > 0 {
                     let mean = self.mean(figure, library);
-                    let foot =
-                        [number(mean.as_ref().map(|mean| mean.ratio)), mean.map_or(0, |mean| mean.cases).to_string()];
-                    columns.push(column(["", "ratio"], &|row| number(figure.ratio(row, library)), foot));
+                    let foot = [
+                        number(mean.as_ref().map(|mean| mean.ratio)),
+                        mean.map_or(0, |mean| mean.cases).to_string(),
+                    ];
+                    columns.push(column(
+                        ["", "ratio"],
+                        &|row| number(figure.ratio(row, library)),
+                        foot,
+                    ));
                 }
             }
         }
-        let widths: Vec<_> = columns.iter().map(|cells| cells.iter().map(String::len).max().unwrap_or(0)).collect();
+        let widths: Vec<_> = columns
+            .iter()
+            .map(|cells| cells.iter().map(String::len).max().unwrap_or(0))
+            .collect();
         for at in 0..columns[0].len() {
-            let rest = columns.iter().zip(&widths).skip(1).map(|(cells, &width)| format!("  {:>width$}", cells[at]));
-            let line = format!("{:1$}{2}", columns[0][at], widths[0], rest.collect::<String>());
+            let rest = columns
+                .iter()
+                .zip(&widths)
+                .skip(1)
+                .map(|(cells, &width)| format!("  {:>width$}", cells[at]));
+            let line = format!(
+                "{:1$}{2}",
+                columns[0][at],
+                widths[0],
+                rest.collect::<String>()
+            );
             write!(out, "\n{}", line.trim_end())?;
         }
         Ok(())
@@ -159,20 +229,42 @@ impl Report {
     /// A line for each figure that could not be had.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         let not_followed = self.measurements().filter_map(|(row, name, result)| {
-            Some(format!("no executed count for {} in {name}: {}", row.signature, result.not_followed.as_ref()?))
+            Some(format!(
+                "no executed count for {} in {name}: {}",
+                row.signature,
+                result.not_followed.as_ref()?
+            ))
         });
-        self.rows.iter().flat_map(|row| row.notes.iter().cloned()).chain(not_followed)
+        self.rows
+            .iter()
+            .flat_map(|row| row.notes.iter().cloned())
+            .chain(not_followed)
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (row, name, result) in self.measurements().filter(|each| !each.2.sass.is_empty()) {
-            writeln!(out, "{} in {name}, with the times that a round of four calls issues each line:", row.signature)?;
+        for (row, name, result) in self
+            .measurements()
+            .filter(|(_, _, result)| !result.sass.is_empty())
+        {
+            writeln!(
+                out,
+                "{} in {name}, with the times that a round of four calls issues each line:",
+                row.signature
+            )?;
             writeln!(out, "{}\n", result.sass.join("\n"))?;
         }
-        let hint = if self.libraries.len() > 1 { " A ratio over 1 favours clcgen." } else { "" };
-        writeln!(out, "SASS instructions a call, for sm_{} with {}.{hint}", self.sm, self.tools)?;
+        let hint = if self.libraries.len() > 1 {
+            " A ratio over 1 favours clcgen."
+        } else {
+            ""
+        };
+        writeln!(
+            out,
+            "SASS instructions a call, for sm_{} with {}.{hint}",
+            self.sm, self.tools
+        )?;
         self.table(out, &[Figure::Length, Figure::Executed])?;
         if let Some(gpu) = &self.gpu {
             writeln!(out, "\n\nBillions of calls a second, on {gpu}.{hint}")?;

@@ -54,23 +54,41 @@ impl Task for Timing {
 
     fn run(&self, gpu: &Device, modules: &[Module]) -> Result<f64> {
         // Wide vectors get fewer threads, so that their arguments fit any GPU's memory.
-        let words = self.inputs.iter().map(|input| input.size.div_ceil(8)).max().unwrap_or(1) as u32;
+        let words = self
+            .inputs
+            .iter()
+            .map(|input| input.size.div_ceil(8))
+            .max()
+            .unwrap_or(1) as u32;
         let blocks = gpu.multiprocessors * BLOCKS_A_MULTIPROCESSOR / words;
         let threads = (blocks * BLOCK) as usize;
-        let (mut bytes, mut random) = (Vec::new(), Rng::with_seed(1));
+        let mut bytes = Vec::new();
+        let mut random = Rng::with_seed(1);
         for input in &self.inputs {
-            let repeated = input.sample(DRAWN, &mut random).repeat((CALLS * threads).div_ceil(DRAWN));
+            let repeated = input
+                .sample(DRAWN, &mut random)
+                .repeat((CALLS * threads).div_ceil(DRAWN));
             bytes.extend_from_slice(&repeated[..CALLS * threads * input.size]);
         }
         let output = vec![0; threads * self.output_size];
         let values = [threads as u64, ROUNDS.into(), 0].map(u64::to_le_bytes);
         let [count, rounds, step] = values.each_ref().map(|value| Argument::Value(value));
-        let arguments = [Argument::Input(&bytes), Argument::Input(&output), count, rounds, step];
+        let arguments = [
+            Argument::Input(&bytes),
+            Argument::Input(&output),
+            count,
+            rounds,
+            step,
+        ];
         let range = Range::plain([blocks, 1, 1], [BLOCK, 1, 1]);
-        let mut seconds =
-            modules[0].time(&kernel::name(self.row), range, &arguments, WARM_UP + TIMED)?.split_off(WARM_UP);
+        let mut seconds = modules[0]
+            .time(&kernel::name(self.row), range, &arguments, WARM_UP + TIMED)?
+            .split_off(WARM_UP);
         seconds.sort_by(f64::total_cmp);
-        ensure!(seconds[TIMED / 2] > 0.0, "the GPU reports that the kernel took no time");
+        ensure!(
+            seconds[TIMED / 2] > 0.0,
+            "the GPU reports that the kernel took no time"
+        );
         Ok((threads * CALLS) as f64 * f64::from(ROUNDS) / seconds[TIMED / 2])
     }
 }

@@ -1,5 +1,7 @@
 //! The check that a function gives what a reference gives, lane by lane, on seeded arguments.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -7,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::probe::Probe;
 use super::rows::Row;
 use super::values::{Tolerance, flushed, matches, sampler, show};
+use crate::base::text::joined;
+use crate::base::types::Scalar;
 use crate::device::Module;
-use crate::base::types::{Scalar, joined};
 
 /// A domain may be a small part of all the arguments, so this many calls are drawn for each one that is kept.
 const DRAWS_PER_CALL: usize = 32;
@@ -26,7 +29,7 @@ pub struct Agreement {
     pub lanes: usize,
     /// Whether a lane of the returned value is -1 where the reference gives 1. Stored values are not negated.
     pub mask: bool,
-    pub tolerances: Vec<(Scalar, Tolerance)>,
+    pub tolerances: BTreeMap<Scalar, Tolerance>,
     /// Whether subnormal floats count as zero.
     pub flush: bool,
     pub group: [u32; 3],
@@ -49,13 +52,32 @@ pub type Adjust<'a> = &'a dyn Fn(Scalar, u64) -> u64;
 /// The arguments of the reference for one call: a row for each lane.
 type Call = Vec<Vec<u64>>;
 
-/// For each word of a wide row: the lane that it belongs to, and which word of that lane's row it is.
+/// Where a word of a wide row comes from.
+#[derive(Clone, Copy, PartialEq)]
+struct Source {
+    lane: usize,
+    /// In that lane's row.
+    word: usize,
+}
+
 /// A field that does not widen belongs to the first lane.
-fn sources(wide: &Row, narrow: &Row) -> Vec<(usize, usize)> {
-    let (mut sources, mut first) = (Vec::new(), 0);
+fn sources(wide: &Row, narrow: &Row) -> Vec<Source> {
+    let mut sources = Vec::new();
+    let mut first = 0;
     for (wide, narrow) in wide.fields.iter().zip(&narrow.fields) {
-        sources
-            .extend((0..wide.count).map(|at| if wide.count == narrow.count { (0, first + at) } else { (at, first) }));
+        sources.extend((0..wide.count).map(|at| {
+            if wide.count == narrow.count {
+                Source {
+                    lane: 0,
+                    word: first + at,
+                }
+            } else {
+                Source {
+                    lane: at,
+                    word: first,
+                }
+            }
+        }));
         first += narrow.count;
     }
     sources
@@ -64,11 +86,27 @@ fn sources(wide: &Row, narrow: &Row) -> Vec<(usize, usize)> {
 impl Agreement {
     /// Gives how many lanes were compared.
     pub fn run(&self, probe: &Probe, modules: &[Module]) -> Result<usize> {
-        let seen = |scalar, bits| if self.flush { flushed(scalar, bits) } else { bits };
-        let results: Vec<_> = self.reference.outputs.scalars().map(|scalar| (scalar, self.tolerance(scalar))).collect();
+        let seen = |scalar, bits| {
+            if self.flush {
+                flushed(scalar, bits)
+            } else {
+                bits
+            }
+        };
+        let results: Vec<_> = self
+            .reference
+            .outputs
+            .scalars()
+            .map(|scalar| (scalar, self.tolerance(scalar)))
+            .collect();
         self.each_sample(probe, modules, &seen, |sample| {
             for (at, &(scalar, tolerance)) in results.iter().enumerate() {
-                if !matches(scalar, seen(scalar, sample.found[at]), seen(scalar, sample.expected[at]), tolerance) {
+                if !matches(
+                    scalar,
+                    seen(scalar, sample.found[at]),
+                    seen(scalar, sample.expected[at]),
+                    tolerance,
+                ) {
                     bail!("{}", self.describe(sample, at));
                 }
             }
@@ -77,19 +115,45 @@ impl Agreement {
     }
 
     pub fn tolerance(&self, scalar: Scalar) -> Option<Tolerance> {
-        self.tolerances.iter().find(|each| each.0 == scalar).map(|each| each.1)
+        self.tolerances.get(&scalar).copied()
     }
 
     /// The mismatch in one word of a sample's results.
     pub fn describe(&self, sample: &Sample<'_>, at: usize) -> String {
-        let arguments = self.reference.inputs.scalars().zip(sample.arguments).map(|(scalar, &bits)| show(scalar, bits));
-        let more = if sample.arguments.len() > SHOWN_WORDS { ", ..." } else { "" };
-        let lane = if self.lanes > 1 { format!("in lane {}, ", sample.lane) } else { String::new() };
-        let word = if sample.found.len() > 1 { format!(" in result {at}") } else { String::new() };
-        let scalar = self.reference.outputs.scalars().nth(at).unwrap_or(Scalar::U64);
-        let (found, expected) = (show(scalar, sample.found[at]), show(scalar, sample.expected[at]));
+        let arguments = self
+            .reference
+            .inputs
+            .scalars()
+            .zip(sample.arguments)
+            .map(|(scalar, &bits)| show(scalar, bits));
+        let more = if sample.arguments.len() > SHOWN_WORDS {
+            ", ..."
+        } else {
+            ""
+        };
+        let lane = if self.lanes > 1 {
+            format!("in lane {}, ", sample.lane)
+        } else {
+            String::new()
+        };
+        let word = if sample.found.len() > 1 {
+            format!(" in result {at}")
+        } else {
+            String::new()
+        };
+        let scalar = self
+            .reference
+            .outputs
+            .scalars()
+            .nth(at)
+            .unwrap_or(Scalar::U64);
+        let found = show(scalar, sample.found[at]);
+        let expected = show(scalar, sample.expected[at]);
         let arguments = joined(arguments.take(SHOWN_WORDS));
-        format!("{lane}the arguments ({arguments}{more}) gave {found}{word}, expected {expected} from {}", self.role)
+        format!(
+            "{lane}the arguments ({arguments}{more}) gave {found}{word}, expected {expected} from {}",
+            self.role
+        )
     }
 
     /// Runs both sides, and hands over each lane that is in the domain. Gives how many those were.
@@ -102,7 +166,14 @@ impl Agreement {
     ) -> Result<usize> {
         let arguments = sources(&probe.inputs, &self.reference.inputs);
         let calls = self.calls_in_domain(&arguments, modules, adjust)?;
-        let wide = calls.iter().flat_map(|call| arguments.iter().map(|&(lane, word)| call[lane][word])).collect();
+        let wide = calls
+            .iter()
+            .flat_map(|call| {
+                arguments
+                    .iter()
+                    .map(|&Source { lane, word }| call[lane][word])
+            })
+            .collect();
         let all_found = self.launch(probe, modules, calls.len(), wide)?;
         let results = sources(&probe.outputs, &self.reference.outputs);
         let first_scalar = probe.outputs.scalars().next().unwrap_or(Scalar::U64);
@@ -118,9 +189,17 @@ impl Agreement {
                     expected[0] = expected[0].wrapping_neg() & first_scalar.mask();
                 }
                 let mut found = expected.clone();
-                let own = results.iter().zip(&all_found[at * results.len()..]).filter(|(source, _)| source.0 == lane);
-                own.for_each(|(&(_, word), &bits)| found[word] = bits);
-                judge(&Sample { lane, arguments: &call[lane], expected: &expected, found: &found })?;
+                let own = results
+                    .iter()
+                    .zip(&all_found[at * results.len()..])
+                    .filter(|(source, _)| source.lane == lane);
+                own.for_each(|(source, &bits)| found[source.word] = bits);
+                judge(&Sample {
+                    lane,
+                    arguments: &call[lane],
+                    expected: &expected,
+                    found: &found,
+                })?;
                 count += 1;
             }
         }
@@ -131,33 +210,71 @@ impl Agreement {
         self.group.iter().product::<u32>() as usize
     }
 
-    fn launch(&self, probe: &Probe, modules: &[Module], calls: usize, rows: Vec<u64>) -> Result<Vec<u64>> {
-        probe.call_in_grid(&modules[probe.module], calls / self.items(), self.group, &rows)
+    fn launch(
+        &self,
+        probe: &Probe,
+        modules: &[Module],
+        calls: usize,
+        rows: Vec<u64>,
+    ) -> Result<Vec<u64>> {
+        probe.call_in_grid(
+            &modules[probe.module],
+            calls / self.items(),
+            self.group,
+            &rows,
+        )
     }
 
     /// Each lane has a launch of its own, so that a work-item has the same place as in the wide launch.
-    fn launch_lane(&self, probe: &Probe, modules: &[Module], calls: &[Call], lane: usize) -> Result<Vec<u64>> {
-        self.launch(probe, modules, calls.len(), calls.iter().flat_map(|call| &call[lane]).copied().collect())
+    fn launch_lane(
+        &self,
+        probe: &Probe,
+        modules: &[Module],
+        calls: &[Call],
+        lane: usize,
+    ) -> Result<Vec<u64>> {
+        self.launch(
+            probe,
+            modules,
+            calls.len(),
+            calls.iter().flat_map(|call| &call[lane]).copied().collect(),
+        )
     }
 
     /// Whether this lane of each call is in the domain.
     fn specified(&self, modules: &[Module], calls: &[Call], lane: usize) -> Result<Vec<bool>> {
-        let Some(domain) = &self.domain else { return Ok(vec![true; calls.len()]) };
+        let Some(domain) = &self.domain else {
+            return Ok(vec![true; calls.len()]);
+        };
         let results = self.launch_lane(domain, modules, calls, lane)?;
-        Ok(results.iter().step_by(domain.outputs.words()).map(|&holds| holds != 0).collect())
+        Ok(results
+            .iter()
+            .step_by(domain.outputs.words())
+            .map(|&holds| holds != 0)
+            .collect())
     }
 
     /// Prefers the groups that have a lane in the domain.
-    fn calls_in_domain(&self, sources: &[(usize, usize)], modules: &[Module], adjust: Adjust<'_>) -> Result<Vec<Call>> {
+    fn calls_in_domain(
+        &self,
+        sources: &[Source],
+        modules: &[Module],
+        adjust: Adjust<'_>,
+    ) -> Result<Vec<Call>> {
         if self.domain.is_none() {
             return Ok(self.draw(sources, self.groups, adjust));
         }
         let drawn = self.draw(sources, self.groups * DRAWS_PER_CALL, adjust);
         let mut is_inside = vec![false; drawn.len()];
         for lane in 0..self.lanes {
-            is_inside.iter_mut().zip(self.specified(modules, &drawn, lane)?).for_each(|(any, holds)| *any |= holds);
+            is_inside
+                .iter_mut()
+                .zip(self.specified(modules, &drawn, lane)?)
+                .for_each(|(any, holds)| *any |= holds);
         }
-        let groups = drawn.chunks(self.items()).zip(is_inside.chunks(self.items()));
+        let groups = drawn
+            .chunks(self.items())
+            .zip(is_inside.chunks(self.items()));
         Ok(groups
             .filter(|(_, inside)| inside.contains(&true))
             .take(self.groups)
@@ -167,20 +284,30 @@ impl Agreement {
     }
 
     /// An argument that does not widen is the same in all the lanes of a call, and a tried one in all of a group.
-    fn draw(&self, sources: &[(usize, usize)], groups: usize, adjust: Adjust<'_>) -> Vec<Call> {
+    fn draw(&self, sources: &[Source], groups: usize, adjust: Adjust<'_>) -> Vec<Call> {
         let fields: Vec<_> = self.reference.inputs.owners().collect();
         let samplers: Vec<_> = fields.iter().map(|field| sampler(field.scalar)).collect();
-        let widens: Vec<_> = (0..fields.len()).map(|word| self.lanes > 1 && sources.contains(&(1, word))).collect();
+        let widens: Vec<_> = (0..fields.len())
+            .map(|word| self.lanes > 1 && sources.contains(&Source { lane: 1, word }))
+            .collect();
         let mut random = Rng::with_seed(self.lanes as u64);
         let mut calls = Vec::new();
         for _ in 0..groups {
-            let tried: Vec<_> = fields.iter().map(|field| random.choice(&field.tried).copied()).collect();
-            let mut value =
-                |word: usize| tried[word].unwrap_or_else(|| adjust(fields[word].scalar, samplers[word](&mut random)));
+            let tried: Vec<_> = fields
+                .iter()
+                .map(|field| random.choice(&field.tried).copied())
+                .collect();
+            let mut value = |word: usize| {
+                tried[word]
+                    .unwrap_or_else(|| adjust(fields[word].scalar, samplers[word](&mut random)))
+            };
             for _ in 0..self.items() {
-                let mut call = vec![(0..fields.len()).map(&mut value).collect::<Vec<_>>(); self.lanes];
+                let mut call =
+                    vec![(0..fields.len()).map(&mut value).collect::<Vec<_>>(); self.lanes];
                 for row in &mut call[1..] {
-                    (0..fields.len()).filter(|&word| widens[word]).for_each(|word| row[word] = value(word));
+                    (0..fields.len())
+                        .filter(|&word| widens[word])
+                        .for_each(|word| row[word] = value(word));
                 }
                 calls.push(call);
             }

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::agreement::Agreement;
 use super::probe::Probe;
-use super::values::{Tolerance, matches, show};
+use super::values::{Number, Tolerance, matches, show};
+use crate::base::text::joined;
 use crate::device::bundle::Task;
 use crate::device::workers::Outcome;
 use crate::device::{Device, Module};
-use crate::base::types::{Scalar, joined};
+use crate::syntax::ast::Grid;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Check {
@@ -27,12 +28,17 @@ pub struct Check {
 pub enum Test {
     /// Every work-item of these groups gives these results.
     Example {
-        group: [u32; 3],
-        groups: usize,
+        grid: Grid,
         inputs: Vec<u64>,
-        expected: Vec<(Scalar, u64, Option<Tolerance>)>,
+        expected: Vec<Wanted>,
     },
     Agreement(Agreement),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wanted {
+    pub value: Number,
+    pub tolerance: Option<Tolerance>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,9 +74,18 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.failures.iter().try_for_each(|failure| writeln!(out, "FAILED {failure}"))?;
-        self.not_run.iter().try_for_each(|(reason, count)| writeln!(out, "{count} not run: {reason}"))?;
-        write!(out, "{} passed, {} failed", self.passed, self.failures.len())
+        self.failures
+            .iter()
+            .try_for_each(|failure| writeln!(out, "FAILED {failure}"))?;
+        self.not_run
+            .iter()
+            .try_for_each(|(reason, count)| writeln!(out, "{count} not run: {reason}"))?;
+        write!(
+            out,
+            "{} passed, {} failed",
+            self.passed,
+            self.failures.len()
+        )
     }
 }
 
@@ -84,24 +99,54 @@ impl Task for Check {
     }
 
     fn run(&self, _: &Device, modules: &[Module]) -> Result<usize> {
-        let (group, groups, inputs, expected) = match &self.test {
-            Test::Example { group, groups, inputs, expected } => (*group, *groups, inputs, expected),
+        match &self.test {
+            Test::Example {
+                grid,
+                inputs,
+                expected,
+            } => self.run_example(*grid, inputs, expected, modules),
             Test::Agreement(agreement) => {
                 let compared = agreement.run(&self.probe, modules)?;
-                ensure!(compared > 0, "no drawn arguments were in its domain; name some with `tried`");
-                return Ok(compared);
-            }
-        };
-        let items = groups * group.iter().product::<u32>() as usize;
-        let results = self.probe.call_in_grid(&modules[self.probe.module], groups, group, &inputs.repeat(items))?;
-        for (item, found) in results.chunks(expected.len().max(1)).enumerate() {
-            let pairs = || expected.iter().zip(found);
-            if !pairs().all(|(&(scalar, bits, tolerance), &found)| matches(scalar, found, bits, tolerance)) {
-                let who = if items > 1 { format!("work-item {item} ") } else { String::new() };
-                let (found, wanted) = (
-                    pairs().map(|(each, &found)| show(each.0, found)),
-                    expected.iter().map(|each| show(each.0, each.1)),
+                ensure!(
+                    compared > 0,
+                    "no drawn arguments were in its domain; name some with `tried`"
                 );
+                Ok(compared)
+            }
+        }
+    }
+}
+
+impl Check {
+    fn run_example(
+        &self,
+        grid: Grid,
+        inputs: &[u64],
+        expected: &[Wanted],
+        modules: &[Module],
+    ) -> Result<usize> {
+        let items = grid.groups * grid.group.iter().product::<u32>() as usize;
+        let module = &modules[self.probe.module];
+        let results =
+            self.probe
+                .call_in_grid(module, grid.groups, grid.group, &inputs.repeat(items))?;
+        let is_right = |(Wanted { value, tolerance }, &found): (&Wanted, &u64)| {
+            matches(value.scalar, found, value.bits, *tolerance)
+        };
+        for (item, found) in results.chunks(expected.len().max(1)).enumerate() {
+            if !expected.iter().zip(found).all(is_right) {
+                let who = if items > 1 {
+                    format!("work-item {item} ")
+                } else {
+                    String::new()
+                };
+                let found = expected
+                    .iter()
+                    .zip(found)
+                    .map(|(each, &found)| show(each.value.scalar, found));
+                let wanted = expected
+                    .iter()
+                    .map(|each| show(each.value.scalar, each.value.bits));
                 bail!("{who}gave {}, expected {}", joined(found), joined(wanted));
             }
         }

@@ -1,23 +1,22 @@
 //! One module of probes, with the part of a library that they call.
 
-use std::borrow::Cow;
-
 use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::agreement::Agreement;
-use super::probe::Probe;
+use super::probe::{Built, Probe};
 use super::sampling::Sampling;
 use super::values::Tolerance;
-use crate::ir::{Layer, Function, Signature};
-use crate::emit::{self, Dialect};
+use crate::base::types::Type;
+use crate::emit;
 use crate::expand::{InstanceId, OverloadId};
+use crate::ir::Module;
 use crate::ir::{Body, Callee};
-use crate::passes::Library;
+use crate::ir::{Function, Layer, Signature};
+use crate::passes::{self, Library};
 use crate::spec::records::Vectors;
 use crate::tools::Llvm;
 use crate::tools::llvm::Level;
-use crate::base::types::Type;
 
 pub struct Code<'a> {
     pub library: Library<'a>,
@@ -39,51 +38,89 @@ pub fn needs(library: &Library<'_>, body: &Body) -> Vec<InstanceId> {
 
 impl<'a> Code<'a> {
     pub fn new(library: &Library<'a>, module: usize) -> Self {
-        Self { library: library.with_roots([]), module, extras: IndexMap::new() }
+        Self {
+            library: library.with_roots([]),
+            module,
+            extras: IndexMap::new(),
+        }
     }
 
     /// The part of the library that its probes call.
     pub fn called(&self) -> Library<'a> {
-        self.library.with_roots(self.extras.values().flat_map(|function| needs(&self.library, &function.body)))
+        self.library.with_roots(
+            self.extras
+                .values()
+                .flat_map(|function| needs(&self.library, &function.body)),
+        )
     }
 
-    pub fn text(&self) -> String {
-        let functions: Vec<_> = self.called().functions().into_iter().chain(self.extras.values().cloned()).collect();
-        emit::module(&self.library, Dialect::closed(&self.library.profile), &functions)
+    pub fn module(&self) -> Module<'a> {
+        passes::program(&self.called(), self.extras.values().cloned())
     }
 
     pub fn ptx(&self, llvm: &Llvm, level: Level) -> Result<String> {
         let profile = &self.library.profile;
         let passes = format!("default<{level:?}>,globaldce");
-        llvm.ptx(llvm.optimise(self.text().as_bytes(), &passes, profile)?.as_bytes(), profile, level)
+        llvm.ptx(
+            llvm.optimise(emit::module(&self.module()).as_bytes(), &passes, profile)?
+                .as_bytes(),
+            profile,
+            level,
+        )
     }
 
     pub fn has_callees(&self, body: &Body) -> bool {
-        needs(&self.library, body).into_iter().all(|id| self.library.implementation(id).is_some())
+        needs(&self.library, body)
+            .into_iter()
+            .all(|id| self.library.implementation(id).is_some())
     }
 
     fn add(&mut self, function: Function<'a>) {
-        self.extras.insert(function.signature.symbol.clone(), function);
+        self.extras
+            .insert(function.signature.symbol.clone(), function);
     }
 
-    pub fn add_probe(&mut self, probe: Probe, function: Function<'a>) -> Probe {
+    pub fn add_probe(&mut self, Built { probe, function }: Built) -> Probe {
         self.add(function);
         self.add(probe.kernel());
-        Probe { module: self.module, ..probe }
+        Probe {
+            module: self.module,
+            ..probe
+        }
     }
 
     fn probe(&mut self, callee: Callee, signature: &Signature, sampling: Sampling<'_>) -> Probe {
-        let (probe, function) = Probe::of(callee, signature, sampling, &self.library.profile);
-        self.add_probe(probe, function)
+        self.add_probe(Probe::of(
+            callee,
+            signature,
+            sampling,
+            &self.library.profile,
+        ))
     }
 
     pub fn entry_probe(&mut self, overload: OverloadId, sampling: Sampling<'_>) -> Probe {
-        self.probe(Callee::Entry(overload), &self.library.entry_signature(overload), sampling)
+        self.probe(
+            Callee::Entry(overload),
+            &self.library.entry_signature(overload),
+            sampling,
+        )
     }
 
     /// A probe of a body that the library need not hold, with the parameters of the instance `id`.
-    pub fn body_probe(&mut self, id: InstanceId, tag: &str, body: &'a Body, sampling: Sampling<'_>) -> Probe {
-        self.typed_body_probe(id, tag, body, &self.library.catalog().instances[id].result, sampling)
+    pub fn body_probe(
+        &mut self,
+        id: InstanceId,
+        tag: &str,
+        body: &'a Body,
+        sampling: Sampling<'_>,
+    ) -> Probe {
+        self.typed_body_probe(
+            id,
+            tag,
+            body,
+            &self.library.catalog().instances[id].result,
+            sampling,
+        )
     }
 
     fn typed_body_probe(
@@ -95,10 +132,18 @@ impl<'a> Code<'a> {
         sampling: Sampling<'_>,
     ) -> Probe {
         let own = self.library.implementation_signature(id);
-        let signature =
-            Signature { symbol: format!("{}_{tag}", own.symbol), layer: Layer::Entry, result: result.clone(), ..own };
-        self.add(Function { signature: signature.clone(), body: Cow::Borrowed(body) });
-        self.probe(Callee::External(signature.symbol.as_str().into()), &signature, sampling)
+        let signature = Signature {
+            symbol: format!("{}_{tag}", own.symbol),
+            layer: Layer::Entry,
+            result: result.clone(),
+            ..own
+        };
+        self.add(Function::borrowing(signature.clone(), body));
+        self.probe(
+            Callee::External(signature.symbol.as_str().into()),
+            &signature,
+            sampling,
+        )
     }
 
     /// Agreement with a reference in this module, within the function's limits, in about this many scalar calls.
@@ -110,7 +155,8 @@ impl<'a> Code<'a> {
         sampling: Sampling<'_>,
         samples: usize,
     ) -> Agreement {
-        let (program, declaration) = (self.library.program, self.library.catalog().declaration(id));
+        let program = self.library.program;
+        let declaration = self.library.catalog().declaration(id);
         let domain = program.functions[id].domain.as_ref();
         // A call that copies arenas about is worth many that do not.
         let cost = usize::from(lanes)
@@ -118,8 +164,14 @@ impl<'a> Code<'a> {
             * reference.inputs.words().div_ceil(32).max(1);
         Agreement {
             reference,
-            role: if lanes == 1 { "the portable body" } else { "the scalar form" }.into(),
-            domain: domain.map(|body| self.typed_body_probe(id, "domain", body, &Type::BOOL, sampling)),
+            role: if lanes == 1 {
+                "the portable body"
+            } else {
+                "the scalar form"
+            }
+            .into(),
+            domain: domain
+                .map(|body| self.typed_body_probe(id, "domain", body, &Type::BOOL, sampling)),
             lanes: lanes.into(),
             mask: lanes > 1 && declaration.vectors == Some(Vectors::Mask),
             tolerances: declaration

@@ -4,17 +4,17 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::case::{Check, Report, Test};
+use super::case::{Check, Report, Test, Wanted};
 use super::code::{Code, needs};
-use super::probe::Probe;
+use super::probe::{Probe, constants};
 use super::sampling::Sampling;
-use super::values::{Tolerance, flushed};
-use crate::expand::InstanceId;
-use crate::ir::{Body, Callee};
-use crate::passes::Library;
-use crate::lower::{Example, Implementation, Kind};
+use super::values::{Number, Tolerance, flushed};
 use crate::base::profile::Profile;
 use crate::base::source::Span;
+use crate::expand::InstanceId;
+use crate::ir::{Body, Callee};
+use crate::lower::{Example, Implementation, Kind};
+use crate::passes::Library;
 
 /// Small modules keep both cores busy, and the progress bar moving.
 const INSTANCES_IN_A_UNIT: usize = 64;
@@ -47,26 +47,54 @@ enum Way {
 impl<'a> Plan<'a> {
     /// Checks the builtins of `selected`, and every helper that any of their variants reaches.
     pub fn new(selected: &Library<'a>, every_helper: bool) -> Result<Self> {
-        let (program, catalog) = (selected.program, selected.catalog());
-        let portable = Library::new(program, &Profile { portable: true, ..selected.profile.clone() })?;
+        let program = selected.program;
+        let catalog = selected.catalog();
+        let portable = Library::new(
+            program,
+            &Profile {
+                portable: true,
+                ..selected.profile.clone()
+            },
+        )?;
         let mut examples: HashMap<InstanceId, Vec<&Example>> = HashMap::new();
-        program.examples.iter().for_each(|example| examples.entry(example.instance).or_default().push(example));
+        program
+            .examples
+            .iter()
+            .for_each(|example| examples.entry(example.instance).or_default().push(example));
 
         let subjects: Vec<_> = subjects(selected, every_helper).into_iter().collect();
-        let mut plan = Self { units: Vec::new(), report: Report::default() };
+        let mut plan = Self {
+            units: Vec::new(),
+            report: Report::default(),
+        };
         let file = |id: &InstanceId| catalog.declaration(*id).span().file;
-        for ids in subjects.chunk_by(|a, b| file(a) == file(b)).flat_map(|ids| ids.chunks(INSTANCES_IN_A_UNIT)) {
-            let mut unit = Unit { tuned: Code::new(selected, 0), plain: Code::new(&portable, 1), checks: Vec::new() };
+        for ids in subjects
+            .chunk_by(|a, b| file(a) == file(b))
+            .flat_map(|ids| ids.chunks(INSTANCES_IN_A_UNIT))
+        {
+            let mut unit = Unit {
+                tuned: Code::new(selected, 0),
+                plain: Code::new(&portable, 1),
+                checks: Vec::new(),
+            };
             for example in ids.iter().flat_map(|id| examples.get(id)).flatten() {
                 unit.example(example, &mut plan.report);
             }
-            for (id, sampling) in ids.iter().filter_map(|&id| Some((id, Sampling::of(program, id)?))) {
-                if program.functions[id].domain.iter().all(|body| unit.tuned.has_callees(body)) {
+            for (id, sampling) in ids
+                .iter()
+                .filter_map(|&id| Some((id, Sampling::of(program, id)?)))
+            {
+                if program.functions[id]
+                    .domain
+                    .iter()
+                    .all(|body| unit.tuned.has_callees(body))
+                {
                     unit.entry_points(id, sampling);
                     unit.variants(id, sampling);
                 }
             }
-            plan.units.extend(Some(unit).filter(|unit| !unit.checks.is_empty()));
+            plan.units
+                .extend(Some(unit).filter(|unit| !unit.checks.is_empty()));
         }
         plan.fail_unreached(selected);
         Ok(plan)
@@ -75,21 +103,37 @@ impl<'a> Plan<'a> {
     /// Whatever is in the library, and in no check's module, is a failure.
     fn fail_unreached(&mut self, selected: &Library<'_>) {
         let catalog = selected.catalog();
-        let reached: BTreeSet<_> = self.units.iter().flat_map(|unit| unit.tuned.called().instances()).collect();
+        let reached: BTreeSet<_> = self
+            .units
+            .iter()
+            .flat_map(|unit| unit.tuned.called().instances())
+            .collect();
         for id in selected.roots().filter(|id| !reached.contains(id)) {
-            let (place, name) =
-                (catalog.sources.place(catalog.declaration(id).span()), catalog.instances[id].describe());
+            let place = catalog.sources.place(catalog.declaration(id).span());
+            let name = catalog.instances[id].describe();
             let help = "no example calls it, and its arguments cannot be drawn; give it an example, or `tried` values";
-            self.report.failures.push(format!("{place}: {name} was not run\n  {help}"));
+            self.report
+                .failures
+                .push(format!("{place}: {name} was not run\n  {help}"));
         }
     }
 }
 
 fn subjects(selected: &Library<'_>, every_helper: bool) -> BTreeSet<InstanceId> {
-    let (program, catalog) = (selected.program, selected.catalog());
-    let is_helper = |id: &InstanceId| !catalog.declaration(*id).is_builtin && selected.implementation(*id).is_some();
-    let mut pending: Vec<_> =
-        selected.roots().chain((0..catalog.instances.len()).filter(|id| every_helper && is_helper(id))).collect();
+    let program = selected.program;
+    let catalog = selected.catalog();
+    let is_helper = |id: &InstanceId| {
+        !catalog.declaration(*id).is_builtin && selected.implementation(*id).is_some()
+    };
+    let mut pending: Vec<_> = selected
+        .roots()
+        .chain(
+            catalog
+                .instances
+                .indices()
+                .filter(|id| every_helper && is_helper(id)),
+        )
+        .collect();
     let mut subjects = BTreeSet::new();
     while let Some(id) = pending.pop() {
         if subjects.insert(id) {
@@ -107,13 +151,25 @@ fn subjects(selected: &Library<'_>, every_helper: bool) -> BTreeSet<InstanceId> 
 
 /// Whether the two libraries run different code for this body.
 fn differs(a: &Library<'_>, b: &Library<'_>, body: &Body) -> bool {
-    let chosen = |library: &Library<'_>, id| library.implementation(id).map(|implementation| implementation.span);
-    a.with_roots(needs(a, body)).instances().into_iter().any(|id| chosen(a, id) != chosen(b, id))
+    let chosen = |library: &Library<'_>, id| {
+        library
+            .implementation(id)
+            .map(|implementation| implementation.span)
+    };
+    a.with_roots(needs(a, body))
+        .instances()
+        .into_iter()
+        .any(|id| chosen(a, id) != chosen(b, id))
 }
 
 impl<'a> Unit<'a> {
     fn check(&mut self, span: Span, subject: String, probe: Probe, test: Test) {
-        self.checks.push(Check { place: self.tuned.library.catalog().sources.place(span), subject, probe, test });
+        self.checks.push(Check {
+            place: self.tuned.library.catalog().sources.place(span),
+            subject,
+            probe,
+            test,
+        });
     }
 
     fn example(&mut self, example: &Example, report: &mut Report) {
@@ -126,32 +182,56 @@ impl<'a> Unit<'a> {
             Callee::Implementation(id) => Some(catalog.instances[*id].describe()),
             _ => None,
         });
-        let is_tuned =
-            self.plain.has_callees(&example.body) && differs(&self.tuned.library, &self.plain.library, &example.body);
-        for way in [Way::Constants, Way::Loaded].into_iter().chain(is_tuned.then_some(Way::Portable)) {
+        let is_tuned = self.plain.has_callees(&example.body)
+            && differs(&self.tuned.library, &self.plain.library, &example.body);
+        let constants = constants(example);
+        let mut expected = Vec::new();
+        for each in &example.expected {
+            let tolerance = each.limit.as_ref().map(Tolerance::from_rounded);
+            expected.push(Wanted {
+                value: Number {
+                    scalar: each.scalar,
+                    bits: each.bits,
+                },
+                tolerance,
+            });
+        }
+        let mut values = constants
+            .iter()
+            .chain(expected.iter().map(|each| &each.value));
+        if self.tuned.library.profile.ftz
+            && values.any(|value| flushed(value.scalar, value.bits) != value.bits)
+        {
+            return report.skip("examples with subnormal floats, which --ftz flushes");
+        }
+        for way in [Way::Constants, Way::Loaded]
+            .into_iter()
+            .chain(is_tuned.then_some(Way::Portable))
+        {
             let loaded = way != Way::Constants;
-            let (probe, function, constants) =
+            let built =
                 Probe::of_example(format!("example_{}", self.checks.len()), example, loaded);
-            let mut values = constants.iter().copied().chain(example.expected.iter().map(|each| (each.0, each.1)));
-            if self.tuned.library.profile.ftz && values.any(|(scalar, bits)| flushed(scalar, bits) != bits) {
-                return report.skip("examples with subnormal floats, which --ftz flushes");
-            }
             let (code, how) = match way {
                 Way::Constants => (&mut self.tuned, "with constants"),
                 Way::Loaded => (&mut self.tuned, "with loaded values"),
                 Way::Portable => (&mut self.plain, "in the portable library"),
             };
-            let probe = code.add_probe(probe, function);
-            let expected = example.expected.iter();
+            let probe = code.add_probe(built);
+            let inputs = constants
+                .iter()
+                .map(|constant| constant.bits)
+                .filter(|_| loaded)
+                .collect();
             let test = Test::Example {
-                group: example.group,
-                groups: example.groups,
-                inputs: constants.iter().map(|constant| constant.1).filter(|_| loaded).collect(),
-                expected: expected
-                    .map(|(scalar, bits, limit)| (*scalar, *bits, limit.as_ref().map(Tolerance::from_rounded)))
-                    .collect(),
+                grid: example.grid,
+                inputs,
+                expected: expected.clone(),
             };
-            let subject = format!("{} {how}: {}", called.as_deref().unwrap_or("an example"), example.text);
+            let subject = format!(
+                "{} {how}: {}",
+                called.as_deref().unwrap_or("an example"),
+                example.text
+            );
             self.check(example.span, subject, probe, test);
         }
     }
@@ -159,13 +239,23 @@ impl<'a> Unit<'a> {
     /// The scalar form against the portable library's, and each vector form against the scalar one.
     fn entry_points(&mut self, id: InstanceId, sampling: Sampling<'_>) {
         let catalog = self.tuned.library.catalog();
-        let forms = catalog.instances[id].overloads.clone();
-        for form in forms.clone() {
-            let is_scalar = form == forms.start;
+        let forms = &catalog.instances[id].overloads;
+        for &form in forms {
+            let is_scalar = form == forms[0];
             let has_portable = self.plain.library.implementation(id).is_some();
-            let code = if is_scalar && has_portable { &mut self.plain } else { &mut self.tuned };
-            let reference = code.entry_probe(forms.start, sampling);
-            let mut agreement = code.agreement(id, reference, catalog.overloads[form].lanes, sampling, FORM_SAMPLES);
+            let code = if is_scalar && has_portable {
+                &mut self.plain
+            } else {
+                &mut self.tuned
+            };
+            let reference = code.entry_probe(forms[0], sampling);
+            let mut agreement = code.agreement(
+                id,
+                reference,
+                catalog.overloads[form].lanes,
+                sampling,
+                FORM_SAMPLES,
+            );
             if is_scalar {
                 agreement.role = "the portable library, unoptimised".into();
             } else if self.tuned.library.packed(id).next().is_none() {
@@ -186,33 +276,48 @@ impl<'a> Unit<'a> {
     fn can_run(&self, variant: &Implementation, earlier: &[Implementation]) -> bool {
         let profile = &self.tuned.library.profile;
         let is_generic = variant.kind == Kind::Generic;
-        let rivals = earlier.iter().filter(|each| each.kind == Kind::Generic || !is_generic);
+        let rivals = earlier
+            .iter()
+            .filter(|each| each.kind == Kind::Generic || !is_generic);
         let suits = match is_generic {
             true => variant.when.shares_modes_with(profile),
             false => variant.when.contains(profile) && !profile.portable,
         };
-        suits && !variant.when.is_within(rivals.map(|each| &each.when)) && self.tuned.has_callees(&variant.body)
+        suits
+            && !variant.when.is_within(rivals.map(|each| &each.when))
+            && self.tuned.has_callees(&variant.body)
     }
 
     /// Each variant against the portable body, and each packed form against the scalar form.
     fn variants(&mut self, id: InstanceId, sampling: Sampling<'_>) {
-        let (program, catalog) = (self.tuned.library.program, self.tuned.library.catalog());
+        let program = self.tuned.library.program;
+        let catalog = self.tuned.library.catalog();
         let instance = &catalog.instances[id];
-        let Some((portable, variants)) = program.functions[id].implementations.split_last() else { return };
+        let Some((portable, variants)) = program.functions[id].implementations.split_last() else {
+            return;
+        };
         // A device-only function's last definition is no model of its variants, and may not even compile here.
-        if catalog.declaration(id).device_only.is_some() || !self.tuned.has_callees(&portable.body) {
+        if catalog.declaration(id).device_only.is_some() || !self.tuned.has_callees(&portable.body)
+        {
             return;
         }
-        let packed = instance.packed.iter().map(|&form| (form, program.functions[form].implementations.as_slice()));
+        let packed = instance
+            .packed
+            .iter()
+            .map(|&form| (form, program.functions[form].implementations.as_slice()));
         for (form, variants) in [(id, variants)].into_iter().chain(packed) {
             for (at, variant) in variants.iter().enumerate() {
                 if !self.can_run(variant, &variants[..at]) {
                     continue;
                 }
                 let code = &mut self.tuned;
-                let probe = code.body_probe(form, &format!("variant_{at}"), &variant.body, sampling);
+                let probe =
+                    code.body_probe(form, &format!("variant_{at}"), &variant.body, sampling);
                 let (reference, lanes) = match catalog.instances[form].packs {
-                    Some((_, lanes)) => (code.entry_probe(instance.overloads.start, sampling), lanes),
+                    Some(packing) => (
+                        code.entry_probe(instance.overloads[0], sampling),
+                        packing.lanes,
+                    ),
                     None => (code.body_probe(id, "portable", &portable.body, sampling), 1),
                 };
                 let agreement = code.agreement(id, reference, lanes, sampling, VARIANT_SAMPLES);

@@ -1,20 +1,21 @@
 //! Probes: functions that load a call's arguments from one row of memory, and store its results in another.
 
-use std::borrow::Cow;
-
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::rows::Row;
 use super::sampling::Sampling;
-use super::values::sampler;
-use crate::ir::{Layer, Function, Signature};
-use crate::device::{Argument, Module, Range};
-use crate::ir::{Builder, Callee, Op, Operand, Storage, Value, pointee};
-use crate::lower::Example;
+use super::values::{Number, sampler};
 use crate::base::profile::Profile;
 use crate::base::types::{Pointer, Scalar, Space, Type};
+use crate::device::{Argument, Module, Range};
+use crate::ir::Binary;
+use crate::ir::Param;
+use crate::ir::Relation;
+use crate::ir::{Builder, Callee, Op, Storage, Value, pointee};
+use crate::ir::{Function, Layer, Signature};
+use crate::lower::Example;
 
 /// What each pointer points at, in a call with `tried` arguments.
 const ARENA_BYTES: usize = 512;
@@ -32,6 +33,12 @@ pub struct Probe {
     pub outputs: Row,
 }
 
+/// A probe with its code.
+pub struct Built {
+    pub probe: Probe,
+    pub function: Function<'static>,
+}
+
 /// What a pointer argument points at.
 pub struct Cell {
     pub element: Type,
@@ -40,11 +47,34 @@ pub struct Cell {
 }
 
 impl Cell {
-    pub fn new(Pointer { space, qualifiers, to }: &Pointer, sampling: Sampling<'_>) -> Self {
+    pub fn new(
+        Pointer {
+            space,
+            qualifiers,
+            to,
+        }: &Pointer,
+        sampling: Sampling<'_>,
+    ) -> Self {
         // A generic pointer points at private memory, unless it is for an atomic, which cannot work there.
-        let space = if *space == Space::Private && qualifiers.volatile { Space::Global } else { *space };
-        let element = if to.element().is_some_and(Scalar::is_number) { to.clone() } else { Scalar::U64.into() };
-        Self { count: if sampling.tried.is_empty() { 1 } else { ARENA_BYTES / element.size() }, element, space }
+        let space = if *space == Space::Private && qualifiers.volatile {
+            Space::Global
+        } else {
+            *space
+        };
+        let element = if to.element().is_some_and(Scalar::is_number) {
+            to.clone()
+        } else {
+            Scalar::U64.into()
+        };
+        Self {
+            count: if sampling.tried.is_empty() {
+                1
+            } else {
+                ARENA_BYTES / element.size()
+            },
+            element,
+            space,
+        }
     }
 
     pub fn scalar(&self) -> Scalar {
@@ -53,21 +83,45 @@ impl Cell {
 
     /// The unused fourth lane of a lone vector is left out.
     pub fn words(&self) -> usize {
-        if self.count == 1 { self.element.lanes().into() } else { ARENA_BYTES / self.scalar().bytes() }
+        if self.count == 1 {
+            self.element.lanes().into()
+        } else {
+            ARENA_BYTES / self.scalar().bytes()
+        }
     }
 
     /// What it holds if it is in constant memory, which no kernel can fill.
     pub fn constants(&self) -> Vec<u64> {
-        let (draw, mut random) = (sampler(self.scalar()), Rng::with_seed(1));
-        (0..self.count * self.element.size() / self.scalar().bytes()).map(|_| draw(&mut random)).collect()
+        let draw = sampler(self.scalar());
+        let mut random = Rng::with_seed(1);
+        (0..self.count * self.element.size() / self.scalar().bytes())
+            .map(|_| draw(&mut random))
+            .collect()
     }
 
     fn copy(&self, builder: &mut Builder, to: &Value, from: &Value) {
-        let space = |pointer: &Value| pointer.ty.as_pointer().map_or(Space::Global, |pointer| pointer.space);
-        let name = format!("llvm.memcpy.p{}i8.p{}i8.i64", space(to) as u8, space(from) as u8);
-        let [to, from] = [to, from].map(|each| builder.bitcast(each, &Type::pointer(space(each), Scalar::U8.into())));
-        let size = Value::splat(&Scalar::U64.into(), (self.count * self.element.size()) as u64);
-        builder.call(Callee::External(name.into()), vec![to, from, size, Value::splat(&Type::BOOL, 0)], &Type::Void);
+        let space = |pointer: &Value| {
+            pointer
+                .ty
+                .as_pointer()
+                .map_or(Space::Global, |pointer| pointer.space)
+        };
+        let name = format!(
+            "llvm.memcpy.p{}i8.p{}i8.i64",
+            space(to) as u8,
+            space(from) as u8
+        );
+        let [to, from] = [to, from]
+            .map(|each| builder.bitcast(each, &Type::pointer(space(each), Scalar::U8.into())));
+        let size = Value::splat(
+            &Scalar::U64.into(),
+            (self.count * self.element.size()) as u64,
+        );
+        builder.call(
+            Callee::External(name.into()),
+            vec![to, from, size, Value::splat(&Type::BOOL, 0)],
+            &Type::Void,
+        );
     }
 }
 
@@ -80,7 +134,10 @@ struct Side {
 impl Side {
     /// Every probe takes its row of outputs, and then its row of inputs.
     fn both(signature: &Signature) -> [Self; 2] {
-        [0, 1].map(|at| Self { row: Row::default(), base: signature.values().swap_remove(at) })
+        [0, 1].map(|at| Self {
+            row: Row::default(),
+            base: signature.values().swap_remove(at),
+        })
     }
 
     /// Adds a field, and gives its address.
@@ -93,7 +150,14 @@ impl Side {
     /// A bool is a byte in memory.
     fn value(&mut self, builder: &mut Builder, ty: &Type) -> Value {
         let scalar = ty.element().unwrap_or(Scalar::U64);
-        let held = Type::Lanes(if scalar == Scalar::Bool { Scalar::U8 } else { scalar }, ty.lanes());
+        let held = Type::Lanes(
+            if scalar == Scalar::Bool {
+                Scalar::U8
+            } else {
+                scalar
+            },
+            ty.lanes(),
+        );
         self.field(builder, scalar, ty.lanes().into(), held)
     }
 
@@ -122,7 +186,8 @@ impl Side {
             }
             Type::Pointer(_) => {
                 let address = builder.cast(value, &Scalar::U64.into());
-                let is_somewhere = builder.compare("icmp ne", &address, &Value::splat(&address.ty, 0));
+                let is_somewhere =
+                    builder.compare(Relation::Ne, &address, &Value::splat(&address.ty, 0));
                 self.store(builder, &is_somewhere);
             }
             ty => {
@@ -132,6 +197,23 @@ impl Side {
             }
         }
     }
+}
+
+/// The constants that an example's calls pass.
+pub fn constants(example: &Example) -> Vec<Number> {
+    let mut constants = Vec::new();
+    for instruction in &example.body.instructions {
+        let Op::Call(_, arguments) = &instruction.op else {
+            continue;
+        };
+        for argument in arguments {
+            let Some((scalar, lanes)) = argument.ty.element().zip(argument.constant_lanes()) else {
+                continue;
+            };
+            constants.extend(lanes.into_iter().map(|bits| Number { scalar, bits }));
+        }
+    }
+    constants
 }
 
 fn signature(symbol: &str) -> Signature {
@@ -149,30 +231,46 @@ impl Probe {
         function: &Signature,
         sampling: Sampling<'_>,
         profile: &Profile,
-    ) -> (Self, Function<'static>) {
+    ) -> Built {
         let symbol = format!("probe_{}", function.symbol);
-        let (signature, mut builder) = (signature(&symbol), Builder::default());
+        let signature = signature(&symbol);
+        let mut builder = Builder::default();
         let [mut outputs, mut inputs] = Side::both(&signature);
-        let (mut arguments, mut cells) = (Vec::new(), Vec::new());
-        for (name, ty) in &function.params {
+        let mut arguments = Vec::new();
+        let mut cells = Vec::new();
+        for Param { name, ty } in &function.params {
             let Some(pointer) = ty.as_pointer() else {
                 arguments.push(inputs.load(&mut builder, ty));
                 let tried = sampling.tried.iter().find(|tried| tried.name == *name);
                 if let Some((field, tried)) = inputs.row.fields.last_mut().zip(tried) {
-                    field.tried = tried.values.iter().map(|&value| value as u64 & field.scalar.mask()).collect();
+                    field.tried = tried
+                        .values
+                        .iter()
+                        .map(|&value| value as u64 & field.scalar.mask())
+                        .collect();
                 }
                 continue;
             };
             let cell = Cell::new(pointer, sampling);
             let space = cell.space;
-            let array = |element, count, values| Storage::Array { name: None, space, element, count, values };
+            let array = |element, count, values| Storage::Array {
+                name: None,
+                space,
+                element,
+                count,
+                values,
+            };
             let memory = match space {
                 Space::Private => builder.alloca(&cell.element, cell.count),
                 Space::Local => builder.storage(array(cell.element.clone(), cell.count, None)),
                 Space::Global => inputs.cell(&mut builder, &cell),
                 Space::Constant => {
                     let values = cell.constants();
-                    builder.storage(array(cell.scalar().into(), values.len(), Some(values.into())))
+                    builder.storage(array(
+                        cell.scalar().into(),
+                        values.len(),
+                        Some(values.into()),
+                    ))
                 }
             };
             if matches!(space, Space::Private | Space::Local) {
@@ -191,35 +289,50 @@ impl Probe {
             let kept = outputs.cell(&mut builder, &cell);
             cell.copy(&mut builder, &kept, &memory);
         }
-        let body = Cow::Owned(builder.finish(Value::undefined(&Type::Void)));
-        (Self { symbol, module: 0, inputs: inputs.row, outputs: outputs.row }, Function { signature, body })
+        Built {
+            probe: Self {
+                symbol,
+                module: 0,
+                inputs: inputs.row,
+                outputs: outputs.row,
+            },
+            function: Function::new(signature, builder.finish(Value::undefined(&Type::Void))),
+        }
     }
 
-    /// A probe of an example, and the constants that its calls pass. If `loaded`, those are its inputs.
-    pub fn of_example(symbol: String, example: &Example, loaded: bool) -> (Self, Function<'static>, Vec<(Scalar, u64)>) {
-        let (signature, mut body) = (signature(&symbol), example.body.clone());
+    /// A probe of an example. If `loaded`, its [`constants`] are its inputs.
+    pub fn of_example(symbol: String, example: &Example, loaded: bool) -> Built {
+        let signature = signature(&symbol);
+        let mut body = example.body.clone();
         let [mut outputs, mut inputs] = Side::both(&signature);
-        let (mut constants, mut loads) = (Vec::new(), Builder::after(&body));
-        for instruction in &mut body.instructions {
-            let Op::Call(_, arguments) = &mut instruction.op else { continue };
-            for argument in
-                arguments.iter_mut().filter(|argument| matches!(argument.operand, Operand::Bits(_) | Operand::Lanes(_)))
+        let mut loads = Builder::after(&body);
+        for instruction in body.instructions.iter_mut().filter(|_| loaded) {
+            let Op::Call(_, arguments) = &mut instruction.op else {
+                continue;
+            };
+            for argument in arguments
+                .iter_mut()
+                .filter(|argument| argument.constant_lanes().is_some())
             {
-                constants.extend(
-                    argument.ty.element().into_iter().cycle().zip(argument.constant_lanes().unwrap_or_default()),
-                );
-                if loaded {
-                    *argument = inputs.load(&mut loads, &argument.ty);
-                }
+                *argument = inputs.load(&mut loads, &argument.ty);
             }
         }
         let start = usize::from(matches!(body.instructions[0].op, Op::Label(_)));
-        body.instructions.splice(start..start, loads.body.instructions);
+        body.instructions
+            .splice(start..start, loads.body.instructions);
         for _ in &example.expected {
             outputs.row.add(Scalar::U64, 1);
         }
-        let probe = Self { symbol, module: 0, inputs: inputs.row, outputs: outputs.row };
-        (probe, Function { signature, body: Cow::Owned(body) }, constants)
+        let probe = Self {
+            symbol,
+            module: 0,
+            inputs: inputs.row,
+            outputs: outputs.row,
+        };
+        Built {
+            probe,
+            function: Function::new(signature, body),
+        }
     }
 
     pub fn kernel_name(&self) -> String {
@@ -229,8 +342,8 @@ impl Probe {
     /// The kernel that gives each work-item its rows.
     pub fn kernel(&self) -> Function<'static> {
         let bytes = Type::pointer(Space::Global, Scalar::U8.into());
-        let (signature, mut builder) =
-            (Signature::kernel(self.kernel_name(), &[bytes.clone(), bytes]), Builder::default());
+        let signature = Signature::kernel(self.kernel_name(), &[bytes.clone(), bytes]);
+        let mut builder = Builder::default();
         let register = |builder: &mut Builder, name: String| {
             let value = builder.call(
                 Callee::External(format!("llvm.nvvm.read.ptx.sreg.{name}").into()),
@@ -241,24 +354,37 @@ impl Probe {
         };
         let mut row = register(&mut builder, "ctaid.x".into());
         for axis in ["z", "y", "x"] {
-            let (extent, place) =
-                (register(&mut builder, format!("ntid.{axis}")), register(&mut builder, format!("tid.{axis}")));
-            let before = builder.binary("mul", &row, &extent);
-            row = builder.binary("add", &before, &place);
+            let extent = register(&mut builder, format!("ntid.{axis}"));
+            let place = register(&mut builder, format!("tid.{axis}"));
+            let before = builder.binary(Binary::Mul, &row, &extent);
+            row = builder.binary(Binary::Add, &before, &place);
         }
         let mut rows = Vec::new();
-        for (buffer, layout) in signature.values().into_iter().zip([&self.outputs, &self.inputs]) {
-            let offset = builder.binary("mul", &row, &Value::splat(&row.ty, layout.stride() as u64));
+        for (buffer, layout) in signature
+            .values()
+            .into_iter()
+            .zip([&self.outputs, &self.inputs])
+        {
+            let offset = builder.binary(
+                Binary::Mul,
+                &row,
+                &Value::splat(&row.ty, layout.stride() as u64),
+            );
             let address = builder.push(&buffer.ty.clone(), Op::Offset(buffer, offset));
             rows.push(builder.bitcast(&address, &Example::out()));
         }
-        let nothing = builder.call(Callee::External(self.symbol.as_str().into()), rows, &Type::Void);
-        Function { signature, body: Cow::Owned(builder.finish(nothing)) }
+        let nothing = builder.call(
+            Callee::External(self.symbol.as_str().into()),
+            rows,
+            &Type::Void,
+        );
+        Function::new(signature, builder.finish(nothing))
     }
 
     /// Gives the rows of results for these rows of arguments, in groups of this shape. With no inputs there is one group.
     pub fn call(&self, module: &Module, shape: [u32; 3], inputs: &[u64]) -> Result<Vec<u64>> {
-        let (items, words) = (shape.iter().product::<u32>() as usize, self.inputs.words());
+        let items = shape.iter().product::<u32>() as usize;
+        let words = self.inputs.words();
         let rows = inputs.len().checked_div(words).unwrap_or(items);
         ensure!(
             rows * words == inputs.len() && rows.is_multiple_of(items),
@@ -269,13 +395,23 @@ impl Probe {
     }
 
     /// The same, in this many groups.
-    pub fn call_in_grid(&self, module: &Module, groups: usize, shape: [u32; 3], inputs: &[u64]) -> Result<Vec<u64>> {
+    pub fn call_in_grid(
+        &self,
+        module: &Module,
+        groups: usize,
+        shape: [u32; 3],
+        inputs: &[u64],
+    ) -> Result<Vec<u64>> {
         let rows = groups * shape.iter().product::<u32>() as usize;
         let mut output = vec![UNWRITTEN; rows * self.outputs.stride()];
         if rows > 0 {
             let range = Range::plain([groups.try_into()?, 1, 1], shape);
             let input = self.inputs.pack(inputs, rows);
-            module.launch(&self.kernel_name(), range, &mut [Argument::Buffer(&mut output), Argument::Input(&input)])?;
+            module.launch(
+                &self.kernel_name(),
+                range,
+                &mut [Argument::Buffer(&mut output), Argument::Input(&input)],
+            )?;
         }
         Ok(self.outputs.unpack(&output))
     }

@@ -17,7 +17,9 @@ struct Kernel<'a> {
 
 /// The floats from 1 to 8, which is more than a turn, and then every 1,024th bit pattern.
 pub fn inputs() -> Vec<u32> {
-    (1f32.to_bits()..8f32.to_bits()).chain((0..=u32::MAX).step_by(1024)).collect()
+    (1f32.to_bits()..8f32.to_bits())
+        .chain((0..=u32::MAX).step_by(1024))
+        .collect()
 }
 
 /// A recording in the format of the built-in tables, of `INSTRUCTION.approx.ftz.f32` on these bits.
@@ -26,7 +28,11 @@ pub fn record(device: &Device, instruction: &str, inputs: &[u32]) -> Result<Vec<
     let blocks = inputs.len().div_ceil(BLOCK);
     bytes.resize(4 * BLOCK * blocks, 0);
     let range = Range::plain([blocks.try_into()?, 1, 1], [BLOCK as u32, 1, 1]);
-    device.load(&Kernel { instruction }.render()?)?.launch("record", range, &mut [Argument::Buffer(&mut bytes)])?;
+    device.load(&Kernel { instruction }.render()?)?.launch(
+        "record",
+        range,
+        &mut [Argument::Buffer(&mut bytes)],
+    )?;
     compressed(|out| {
         let mut last = 0u32;
         for &word in &bytes.as_chunks().0[..inputs.len()] {

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::case::{Check, Report};
 use super::plan::{Plan, Unit};
-use super::progress;
 use crate::device::Device;
 use crate::device::bundle::{Bundle, Part, Task};
 use crate::device::workers::{Outcome, Workers};
 use crate::tools::Llvm;
 use crate::tools::llvm::Level;
+use crate::tools::progress;
 
 #[derive(Serialize, Deserialize)]
 pub struct About {
@@ -27,15 +27,27 @@ pub type Prepared = Bundle<About, Check>;
 impl Unit<'_> {
     /// The PTX of its modules, in the order that its probes number them.
     pub fn ptx(&self, llvm: &Llvm) -> Result<Vec<String>> {
-        let compile = || anyhow::Ok(vec![self.tuned.ptx(llvm, Level::O2)?, self.plain.ptx(llvm, Level::O0)?]);
+        let compile = || {
+            anyhow::Ok(vec![
+                self.tuned.ptx(llvm, Level::O2)?,
+                self.plain.ptx(llvm, Level::O0)?,
+            ])
+        };
         compile().with_context(|| format!("cannot compile the checks of {}", self.checks[0].place))
     }
 
     /// If the modules are not to be had, every check fails.
     pub fn run(&self, device: &Device, ptx: Result<Vec<String>>) -> Vec<Outcome<usize>> {
-        let modules = ptx.and_then(|texts| texts.iter().map(|text| device.load(text)).collect::<Result<Vec<_>>>());
+        let modules = ptx.and_then(|texts| {
+            texts
+                .iter()
+                .map(|text| device.load(text))
+                .collect::<Result<Vec<_>>>()
+        });
         let run = |check: &Check| match &modules {
-            Ok(modules) => check.run(device, modules).map_err(|error| format!("{error:#}")),
+            Ok(modules) => check
+                .run(device, modules)
+                .map_err(|error| format!("{error:#}")),
             Err(error) => Err(format!("{error:#}")),
         };
         self.checks.iter().map(run).collect()
@@ -44,7 +56,10 @@ impl Unit<'_> {
 
 impl Plan<'_> {
     fn each_unit<T: Send>(&self, work: impl Fn(&Unit<'_>) -> T + Sync) -> Vec<T> {
-        let bar = progress(self.units.iter().map(|unit| unit.checks.len()).sum());
+        let bar = progress(
+            "checking",
+            self.units.iter().map(|unit| unit.checks.len()).sum(),
+        );
         let counted = |unit: &Unit<'_>| {
             let done = work(unit);
             bar.inc(unit.checks.len() as u64);
@@ -59,22 +74,45 @@ impl Plan<'_> {
     pub fn run(&self, device: &Device, llvm: &Llvm) -> Report {
         let outcomes = self.each_unit(|unit| unit.run(device, unit.ptx(llvm)));
         let mut report = self.report.clone();
-        report.add(self.units.iter().flat_map(|unit| &unit.checks).zip(outcomes.into_iter().flatten()));
+        report.add(
+            self.units
+                .iter()
+                .flat_map(|unit| &unit.checks)
+                .zip(outcomes.into_iter().flatten()),
+        );
         report
     }
 
     pub fn prepare(self, llvm: &Llvm, sm: u32, is_whole: bool) -> Result<Prepared> {
         let texts = self.each_unit(|unit| unit.ptx(llvm));
-        let parts = self.units.into_iter().zip(texts).map(|(unit, ptx)| Ok(Part { ptx: ptx?, tasks: unit.checks }));
-        Ok(Bundle { about: About { sm, is_whole, report: self.report }, parts: parts.collect::<Result<_>>()? })
+        let parts = self.units.into_iter().zip(texts).map(|(unit, ptx)| {
+            Ok(Part {
+                ptx: ptx?,
+                tasks: unit.checks,
+            })
+        });
+        Ok(Bundle {
+            about: About {
+                sm,
+                is_whole,
+                report: self.report,
+            },
+            parts: parts.collect::<Result<_>>()?,
+        })
     }
 }
 
 pub fn run_prepared(prepared: &Prepared, workers: &Workers) -> Result<Report> {
-    let bar = progress(prepared.task_count());
+    let bar = progress("checking", prepared.task_count());
     let outcomes = workers.run(&prepared.parts, &bar);
     bar.finish_and_clear();
     let mut report = prepared.about.report.clone();
-    report.add(prepared.parts.iter().flat_map(|part| &part.tasks).zip(outcomes?));
+    report.add(
+        prepared
+            .parts
+            .iter()
+            .flat_map(|part| &part.tasks)
+            .zip(outcomes?),
+    );
     Ok(report)
 }

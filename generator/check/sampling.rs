@@ -18,7 +18,10 @@ pub struct Sampling<'a> {
 
 impl<'a> Sampling<'a> {
     /// Whatever the arguments are.
-    pub const PLAIN: Self = Self { group: [1, 1, 1], tried: &[] };
+    pub const PLAIN: Self = Self {
+        group: [1, 1, 1],
+        tried: &[],
+    };
 
     /// None where an arbitrary argument could reach outside the memory that a probe has, or leave a work-item waiting.
     pub fn of(program: &'a Program, id: InstanceId) -> Option<Self> {
@@ -30,34 +33,54 @@ impl<'a> Sampling<'a> {
         let suits_any_arguments = (!is_convergent || params <= usize::from(declaration.is_builtin))
             && (!has_pointers || stays_at_its_pointers(program, id));
         // Work-items that share memory would need the same pointers.
-        let group = if is_convergent && !has_pointers { COLLECTIVE_GROUP } else { [1, 1, 1] };
+        let group = if is_convergent && !has_pointers {
+            COLLECTIVE_GROUP
+        } else {
+            [1, 1, 1]
+        };
         let is_safe = suits_any_arguments || !declaration.tried.is_empty();
         // Two right answers can be different addresses. A helper's callers show whether one serves.
-        let gives_address = !declaration.is_builtin && program.catalog.instances[id].result.as_pointer().is_some();
+        let gives_address =
+            !declaration.is_builtin && program.catalog.instances[id].result.as_pointer().is_some();
         (is_safe && !gives_address && !declaration.is_variadic() && !imports(program, id))
-            .then_some(Self { group, tried: &declaration.tried })
+            .then_some(Self {
+                group,
+                tried: &declaration.tried,
+            })
     }
 }
 
 fn takes_pointer(program: &Program, id: InstanceId) -> bool {
-    program.catalog.instances[id].params.iter().any(|param| param.ty.as_pointer().is_some())
+    program.catalog.instances[id]
+        .params
+        .iter()
+        .any(|param| param.ty.as_pointer().is_some())
 }
 
 fn portable_body(program: &Program, id: InstanceId) -> Option<&Body> {
-    program.functions[id].implementations.last().map(|implementation| &implementation.body)
+    program.functions[id]
+        .implementations
+        .last()
+        .map(|implementation| &implementation.body)
 }
 
 /// Whether its portable definition adds nothing to a pointer, and hands none to code that might.
 fn stays_at_its_pointers(program: &Program, id: InstanceId) -> bool {
     portable_body(program, id).is_none_or(|body| {
-        let mut callees = body.calls().filter(|&callee| takes_pointer(program, callee));
-        !body.instructions.iter().any(|instruction| matches!(instruction.op, Op::Offset(..)))
+        let mut callees = body
+            .calls()
+            .filter(|&callee| takes_pointer(program, callee));
+        !body
+            .instructions
+            .iter()
+            .any(|instruction| matches!(instruction.op, Op::Offset(..)))
             && callees.all(|callee| stays_at_its_pointers(program, callee))
     })
 }
 
 /// Whether it is itself an outside function, whose arguments may mean anything.
 fn imports(program: &Program, id: InstanceId) -> bool {
-    let is_import = |callee: &Callee| matches!(callee, Callee::External(name) if !name.starts_with("llvm."));
+    let is_import =
+        |callee: &Callee| matches!(callee, Callee::External(name) if !name.starts_with("llvm."));
     portable_body(program, id).is_some_and(|body| body.callees().any(is_import))
 }

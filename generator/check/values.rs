@@ -4,8 +4,9 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::base::float::{hex, infinity, to_f64};
-use crate::spec::records::Accuracy;
 use crate::base::types::Scalar;
+use crate::base::ulp;
+use crate::spec::records::Accuracy;
 
 /// The values at which functions of this type tend to go wrong.
 pub fn edges(scalar: Scalar) -> Vec<u64> {
@@ -19,7 +20,8 @@ pub fn edges(scalar: Scalar) -> Vec<u64> {
             .map(|bits| bits & scalar.mask())
             .collect();
     };
-    let (unit, inf) = (1u64 << fraction, infinity(scalar));
+    let unit = 1u64 << fraction;
+    let inf = infinity(scalar);
     let one = inf >> 1 & inf;
     let magnitudes = [
         0,
@@ -36,7 +38,10 @@ pub fn edges(scalar: Scalar) -> Vec<u64> {
         inf,
         inf | (unit / 2),
     ];
-    magnitudes.into_iter().flat_map(|bits| [bits, bits | sign]).collect()
+    magnitudes
+        .into_iter()
+        .flat_map(|bits| [bits, bits | sign])
+        .collect()
 }
 
 /// A seeded source of values of one type: edges, any bits at all, and values of every size.
@@ -57,10 +62,17 @@ pub fn sampler(scalar: Scalar) -> impl Fn(&mut Rng) -> u64 {
                 (bits & !infinity(scalar)) >> cut << cut | exponent << fraction
             }
             (kind, None) => {
-                (bits >> random.u32(0..scalar.bits()) ^ if kind == 2 { 0 } else { u64::MAX }) & scalar.mask()
+                (bits >> random.u32(0..scalar.bits()) ^ if kind == 2 { 0 } else { u64::MAX })
+                    & scalar.mask()
             }
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Number {
+    pub scalar: Scalar,
+    pub bits: u64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -73,39 +85,55 @@ pub struct Tolerance {
 impl Tolerance {
     /// Against the true value rounded to the type, which is itself up to half an ulp away.
     pub fn from_rounded(accuracy: &Accuracy) -> Self {
-        Self { ulp: (accuracy.ulp + 0.5).min(f64::MAX), absolute: accuracy.absolute.unwrap_or(0.0) }
+        Self {
+            ulp: (accuracy.ulp + 0.5).min(f64::MAX),
+            absolute: accuracy.absolute.unwrap_or(0.0),
+        }
     }
 
     /// Between two results that may each be wrong by the whole limit.
     pub fn between(accuracy: &Accuracy) -> Self {
-        Self { ulp: (2.0 * accuracy.ulp).min(f64::MAX), absolute: 2.0 * accuracy.absolute.unwrap_or(0.0) }
+        Self {
+            ulp: (2.0 * accuracy.ulp).min(f64::MAX),
+            absolute: 2.0 * accuracy.absolute.unwrap_or(0.0),
+        }
     }
 }
 
 /// Any NaN matches any other. With no tolerance, all else must have the same bits.
 pub fn matches(scalar: Scalar, found: u64, expected: u64, tolerance: Option<Tolerance>) -> bool {
-    let Some(fraction) = scalar.fraction_bits() else { return found == expected };
-    if tolerance.is_some_and(|tolerance| tolerance.ulp == f64::MAX) {
-        return true;
+    if found == expected || scalar.fraction_bits().is_none() {
+        return found == expected;
     }
-    let (a, b) = (to_f64(found, scalar), to_f64(expected, scalar));
-    let Some(tolerance) = tolerance.filter(|_| !a.is_nan() && !b.is_nan()) else {
-        return found == expected || (a.is_nan() && b.is_nan());
-    };
-    let larger = (found & scalar.mask() >> 1).max(expected & scalar.mask() >> 1);
-    let ulps = if larger == infinity(scalar) {
-        found.abs_diff(expected) as f64
-    } else {
-        let power = larger >> fraction << fraction;
-        (a - b).abs() / (to_f64(power + 1, scalar) - to_f64(power, scalar))
-    };
-    ulps <= tolerance.ulp || (a - b).abs() <= tolerance.absolute
+    let found = to_f64(found, scalar);
+    let expected = to_f64(expected, scalar);
+    match tolerance {
+        Some(tolerance) if tolerance.ulp == f64::MAX => true,
+        Some(tolerance) if !found.is_nan() && !expected.is_nan() => {
+            // Either may be the nearer to the truth.
+            let (smaller, larger) = if found.abs() < expected.abs() {
+                (found, expected)
+            } else {
+                (expected, found)
+            };
+            let error = match larger.is_finite() {
+                true => ulp::error_from_rounded(scalar, smaller, larger),
+                false => ulp::error_from_rounded(scalar, larger, smaller),
+            };
+            error <= tolerance.ulp || (found - expected).abs() <= tolerance.absolute
+        }
+        _ => found.is_nan() && expected.is_nan(),
+    }
 }
 
 /// What a kernel that flushes takes a value for. LLVM flushes halves in such a kernel, as well as floats.
 pub fn flushed(scalar: Scalar, bits: u64) -> u64 {
     let is_tiny = matches!(scalar, Scalar::F16 | Scalar::F32) && bits & infinity(scalar) == 0;
-    if is_tiny { bits & 1 << (scalar.bits() - 1) } else { bits }
+    if is_tiny {
+        bits & 1 << (scalar.bits() - 1)
+    } else {
+        bits
+    }
 }
 
 pub fn show(scalar: Scalar, bits: u64) -> String {
@@ -116,5 +144,32 @@ pub fn show(scalar: Scalar, bits: u64) -> String {
             value if value.is_finite() && value != 0.0 => format!("{} ({value:e})", hex(value)),
             value => hex(value),
         },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floats_match_within_their_tolerance_and_any_nan_matches_another() {
+        let within = |found: f32, expected: f32, ulp: Option<f64>| {
+            let tolerance = ulp.map(|ulp| Tolerance { ulp, absolute: 0.0 });
+            matches(
+                Scalar::F32,
+                found.to_bits().into(),
+                expected.to_bits().into(),
+                tolerance,
+            )
+        };
+        assert!(
+            within(1.0 + f32::EPSILON, 1.0, Some(1.0))
+                && !within(1.0 + f32::EPSILON, 1.0, Some(0.9))
+        );
+        assert!(
+            within(f32::INFINITY, f32::MAX, Some(1.0)) && !within(1.0, f32::INFINITY, Some(1e6))
+        );
+        assert!(within(-f32::NAN, f32::NAN, None) && !within(f32::NAN, 1.0, Some(1e30)));
+        assert!(!within(0.0, -0.0, None) && !within(f32::INFINITY, f32::NEG_INFINITY, Some(1e6)));
     }
 }

@@ -1,7 +1,6 @@
 //! Takes every entry point through llvm-as, opt, llc and ptxas, in a kernel that loads its arguments and stores its
 //! result.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,17 +8,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::progress;
-use crate::ir::{Function, Signature};
-use crate::emit::{self, Dialect};
-use crate::expand::OverloadId;
-use crate::ir::{Builder, Callee, Value};
-use crate::passes::Library;
-use crate::output::hash;
-use crate::tools::llvm::Level;
-use crate::tools::process::run_noisily;
-use crate::tools::{Llvm, Ptxas};
+use crate::base::profile::Profile;
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::emit;
+use crate::expand::OverloadId;
+use crate::ir::Module;
+use crate::ir::{Builder, Callee, Value};
+use crate::ir::{Function, Signature};
+use crate::output::hash;
+use crate::passes::{self, Library};
+use crate::tools::llvm::Level;
+use crate::tools::process::Finished;
+use crate::tools::process::run_noisily;
+use crate::tools::progress;
+use crate::tools::{Llvm, Ptxas};
 
 /// Room for the widest vector.
 const SLOT_BYTES: usize = 128;
@@ -36,23 +38,42 @@ impl Verifier {
     pub fn verify(&self, library: &Library<'_>, llvm: &Llvm, ptxas: &Ptxas) -> Result<()> {
         ptxas.check(&library.profile)?;
         let parts = library.by_file();
-        let bar = progress(library.overloads().count());
+        let bar = progress("checking", library.overloads().count());
         let attempt = |part: &Library<'_>| {
-            self.assemble(&ptx(part, llvm, &kernels(part, part.overloads()))?, library.profile.sm, ptxas)
+            self.assemble(
+                &ptx(&program(part, part.overloads()), &part.profile, llvm)?,
+                library.profile.sm,
+                ptxas,
+            )
         };
-        let check = |(file, part): &(&str, Library<'_>)| {
+        let check = |part: &Library<'_>| {
+            let file = part
+                .roots()
+                .next()
+                .map_or("", |id| &part.catalog().source(id).shown);
             let error = attempt(part).err();
             bar.inc(part.overloads().count() as u64);
-            error.map(|error| culprit(part, &attempt).unwrap_or_else(|| format!("{file}: {error:#}")))
+            error.map(|error| {
+                culprit(part, &attempt).unwrap_or_else(|| format!("{file}: {error:#}"))
+            })
         };
         let failures: Vec<String> = parts.par_iter().with_max_len(1).filter_map(check).collect();
         bar.finish_and_clear();
-        ensure!(failures.is_empty(), "{}\n\n{} of {} specs failed", failures.join("\n\n"), failures.len(), parts.len());
+        ensure!(
+            failures.is_empty(),
+            "{}\n\n{} of {} specs failed",
+            failures.join("\n\n"),
+            failures.len(),
+            parts.len()
+        );
         link_tree(library, llvm)
     }
 
     fn assemble(&self, ptx: &str, sm: u32, ptxas: &Ptxas) -> Result<()> {
-        let code: String = ptx.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let code: String = ptx
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"))
+            .collect();
         let key = format!("{} {}", ptxas.path.display(), hash(code.as_bytes()));
         let accepted = || self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
         if !accepted().contains(&key) {
@@ -72,56 +93,77 @@ fn culprit(library: &Library<'_>, attempt: &dyn Fn(&Library<'_>) -> Result<()>) 
             suspects = second;
         }
     }
-    let (catalog, id) = (library.catalog(), *suspects.first()?);
+    let catalog = library.catalog();
+    let id = *suspects.first()?;
     let error = attempt(&library.with_roots([id])).err()?;
     let place = catalog.sources.place(library.implementation(id)?.span);
-    Some(format!("{place}: {}: {error:#}", catalog.instances[id].describe()))
+    Some(format!(
+        "{place}: {}: {error:#}",
+        catalog.instances[id].describe()
+    ))
 }
 
-/// A kernel for each of these entry points.
-pub fn kernels<'a>(library: &Library<'a>, overloads: impl Iterator<Item = OverloadId>) -> Vec<Function<'a>> {
+/// The library, with a kernel for each of these entry points.
+pub fn program<'a>(
+    library: &Library<'a>,
+    overloads: impl Iterator<Item = OverloadId>,
+) -> Module<'a> {
     let kernel = |id: OverloadId| {
-        let (entry, mut builder) = (library.entry_signature(id), Builder::default());
+        let entry = library.entry_signature(id);
+        let mut builder = Builder::default();
         let bytes = Type::pointer(Space::Global, Scalar::U8.into());
-        let signature = Signature::kernel(format!("{KERNEL}{}", entry.symbol), &[bytes.clone(), bytes]);
+        let signature =
+            Signature::kernel(format!("{KERNEL}{}", entry.symbol), &[bytes.clone(), bytes]);
         let buffers = signature.values();
         let slot = |builder: &mut Builder, at: usize, ty: &Type| {
             let address = builder.offset(&buffers[1], at * SLOT_BYTES);
             let pointer = builder.bitcast(&address, &Type::pointer(Space::Global, ty.clone()));
             builder.load(&pointer)
         };
-        let arguments = entry.params.iter().enumerate().map(|(at, (_, ty))| slot(&mut builder, at, ty)).collect();
+        let arguments = entry
+            .params
+            .iter()
+            .enumerate()
+            .map(|(at, param)| slot(&mut builder, at, &param.ty))
+            .collect();
         let result = builder.call(Callee::Entry(id), arguments, &entry.result);
-        let stored = if result.ty == Type::Void { Value::index(0) } else { result };
+        let stored = if result.ty == Type::Void {
+            Value::index(0)
+        } else {
+            result
+        };
         // Volatile, so that it stays even if its value is poison.
-        let qualifiers = Qualifiers { volatile: true, ..Qualifiers::default() };
+        let qualifiers = Qualifiers {
+            volatile: true,
+            ..Qualifiers::default()
+        };
         let out = builder.bitcast(
             &buffers[0],
-            &Type::Pointer(Arc::new(Pointer { space: Space::Global, qualifiers, to: stored.ty.clone() })),
+            &Type::Pointer(Arc::new(Pointer {
+                space: Space::Global,
+                qualifiers,
+                to: stored.ty.clone(),
+            })),
         );
         builder.store(&out, &stored);
-        Function { signature, body: Cow::Owned(builder.finish(Value::undefined(&Type::Void))) }
+        Function::new(signature, builder.finish(Value::undefined(&Type::Void)))
     };
-    overloads.map(kernel).collect()
+    passes::program(library, overloads.map(kernel))
 }
 
-/// The optimised PTX of these kernels. It fails if the optimiser deleted a call.
-pub fn ptx(library: &Library<'_>, llvm: &Llvm, kernels: &[Function<'_>]) -> Result<String> {
-    let dialect = Dialect::closed(&library.profile);
-    let text = emit::module(library, dialect, &[library.functions(), kernels.to_vec()].concat());
-    compile(&text, library, llvm)
-}
-
-/// The same, from the text of a closed module.
-pub fn compile(text: &str, library: &Library<'_>, llvm: &Llvm) -> Result<String> {
-    let profile = &library.profile;
-    let optimised = llvm.optimise(text.as_bytes(), "default<O2>", profile)?;
+/// The optimised PTX of such a program. It fails if the optimiser deleted a call.
+pub fn ptx(program: &Module<'_>, profile: &Profile, llvm: &Llvm) -> Result<String> {
+    let optimised = llvm.optimise(emit::module(program).as_bytes(), "default<O2>", profile)?;
     for function in optimised.split("\ndefine ").skip(1) {
-        let Some((name, body)) = function.split_once(&format!("@{KERNEL}")).and_then(|(_, rest)| rest.split_once('('))
+        let Some((name, body)) = function
+            .split_once(&format!("@{KERNEL}"))
+            .and_then(|(_, rest)| rest.split_once('('))
         else {
             continue;
         };
-        let store = body.lines().rfind(|line| line.trim_start().starts_with("store volatile"));
+        let store = body
+            .lines()
+            .rfind(|line| line.trim_start().starts_with("store volatile"));
         if store.is_none_or(|line| line.contains(" undef, ") || line.contains(" poison, "))
             || !body.contains("ret void")
         {
@@ -135,18 +177,33 @@ pub fn compile(text: &str, library: &Library<'_>, llvm: &Llvm) -> Result<String>
 
 /// The files that `generate` writes must link, with no warning.
 fn link_tree(library: &Library<'_>, llvm: &Llvm) -> Result<()> {
-    let (folder, mut link) = (tempfile::tempdir()?, llvm.tool("llvm-link")?);
-    for (name, text) in emit::tree(library).iter().filter(|(name, _)| name.ends_with(".ll")) {
+    let folder = tempfile::tempdir()?;
+    let mut link = llvm.tool("llvm-link")?;
+    for (name, text) in emit::tree(library)
+        .iter()
+        .filter(|(name, _)| name.ends_with(".ll"))
+    {
         let name = name.replace('/', ".");
         fs::write(folder.path().join(&name), text)?;
         link.arg(name);
     }
     if library.roots().next().is_some() {
-        let (bitcode, warnings) =
-            run_noisily(link.current_dir(&folder).args(["-o", "-"]), &[]).context("the generated files do not link")?;
-        ensure!(warnings.is_empty(), "linking the generated files warns:\n{warnings}");
-        let missing = llvm.undefined(&bitcode)?.into_iter().find(|symbol| symbol.starts_with(crate::expand::INTERNAL));
-        missing.map_or(Ok(()), |symbol| bail!("the generated files leave {symbol} undefined"))?;
+        let Finished {
+            output: bitcode,
+            warnings,
+        } = run_noisily(link.current_dir(&folder).args(["-o", "-"]), &[])
+            .context("the generated files do not link")?;
+        ensure!(
+            warnings.is_empty(),
+            "linking the generated files warns:\n{warnings}"
+        );
+        let missing = llvm
+            .undefined(&bitcode)?
+            .into_iter()
+            .find(|symbol| symbol.starts_with(crate::expand::INTERNAL));
+        missing.map_or(Ok(()), |symbol| {
+            bail!("the generated files leave {symbol} undefined")
+        })?;
     }
     Ok(())
 }

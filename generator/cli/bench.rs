@@ -5,9 +5,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::device::DeviceOptions;
+use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::{Reported, print};
-use crate::bench::{self, Contender, Prepared, Report, Tools};
+use crate::bench::{self, Contender, Prepared, Report, Timed, Tools};
 use crate::device::Device;
 use crate::tools::ptxas::cuda_tool;
 
@@ -52,13 +53,21 @@ pub struct Bench {
     #[command(flatten)]
     ptxas: PtxasOptions,
     /// The nvdisasm to run [default: search PATH and the usual CUDA folders]
-    #[arg(long, value_name = "FILE", env = "CLCGEN_NVDISASM", help_heading = "Tools")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        env = "CLCGEN_NVDISASM",
+        help_heading = "Tools"
+    )]
     nvdisasm: Option<PathBuf>,
 }
 
 impl Bench {
     pub fn run(mut self) -> Result<()> {
-        ensure!(self.results.is_none() || self.gpu || self.run.is_some(), "--results is for --gpu and --run");
+        ensure!(
+            self.results.is_none() || self.gpu || self.run.is_some(),
+            "--results is for --gpu and --run"
+        );
         if let Some(folder) = &self.run {
             return self.time(
                 Prepared::read(folder)?,
@@ -67,10 +76,17 @@ impl Bench {
             );
         }
         let gpu = self.gpu.then(|| self.device.gpu()).transpose()?;
-        self.library.profile.sm.get_or_insert(gpu.as_ref().map_or(USUAL_SM, |gpu| gpu.sm));
-        let (llvm, profile) = self.llvm.find(&self.library.profile)?;
+        self.library
+            .profile
+            .sm
+            .get_or_insert(gpu.as_ref().map_or(USUAL_SM, |gpu| gpu.sm));
+        let Toolchain { llvm, profile } = self.llvm.find(&self.library.profile)?;
         let nvdisasm = cuda_tool("nvdisasm", self.nvdisasm.as_deref(), "nvidia-cuda-nvdisasm")?;
-        let tools = Tools { llvm, ptxas: self.ptxas.find(&profile)?, nvdisasm };
+        let tools = Tools {
+            llvm,
+            ptxas: self.ptxas.find(&profile)?,
+            nvdisasm,
+        };
         let program = self.library.specs.load()?;
         let library = self.library.select(&program, &profile)?;
         let cases = bench::cases(&library, &self.types)?;
@@ -79,7 +95,11 @@ impl Bench {
             Contender::peer(&tools, &files[0], &files[1..])
         };
         let peers = self.against.iter().map(peer).collect::<Result<_>>()?;
-        let prepared = bench::Bench { tools: &tools, keep_sass: self.sass }.run(&library, &cases, peers)?;
+        let prepared = bench::Bench {
+            tools: &tools,
+            keep_sass: self.sass,
+        }
+        .run(&library, &cases, peers)?;
         match (&self.prepare, &gpu) {
             (Some(folder), _) => {
                 prepared.write(folder)?;
@@ -101,8 +121,13 @@ impl Bench {
             eprintln!("note: these are the times of a simulation, which say nothing about a GPU's");
         }
         // One worker, so that nothing runs beside a timed kernel.
-        let workers = self.device.workers(1, results.map(|folder| folder.join("timings.jsonl")))?;
-        let (report, is_complete) = bench::time(prepared, &gpu.name, &workers)?;
+        let workers = self
+            .device
+            .workers(1, results.map(|folder| folder.join("timings.jsonl")))?;
+        let Timed {
+            report,
+            is_complete,
+        } = bench::time(prepared, &gpu.name, &workers)?;
         self.show(&report)?;
         ensure!(is_complete, Reported);
         Ok(())
@@ -110,6 +135,10 @@ impl Bench {
 
     fn show(&self, report: &Report) -> Result<()> {
         report.notes().for_each(|note| eprintln!("note: {note}"));
-        if self.json { print(serde_json::to_string_pretty(report)?) } else { print(report) }
+        if self.json {
+            print(serde_json::to_string_pretty(report)?)
+        } else {
+            print(report)
+        }
     }
 }

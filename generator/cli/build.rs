@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
+use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions};
 use crate::output::write_file;
 
@@ -21,8 +22,11 @@ pub struct Build {
 
 impl Build {
     pub fn run(self) -> Result<()> {
-        let (llvm, profile) = self.llvm.find(&self.library.profile)?;
+        let Toolchain { llvm, profile } = self.llvm.find(&self.library.profile)?;
         let program = self.library.specs.load()?;
-        write_file(&self.output, &llvm.bitcode(&self.library.select(&program, &profile)?)?)
+        write_file(
+            &self.output,
+            &llvm.bitcode(&self.library.select(&program, &profile)?)?,
+        )
     }
 }

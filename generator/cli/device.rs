@@ -9,14 +9,14 @@ use clap::Args;
 
 use super::options::{LlvmOptions, ProfileOptions, parse_sm};
 use super::print;
+use crate::base::profile::{GPUS, Profile};
 use crate::bench::Timing;
+use crate::check::case::Check;
 use crate::device::bundle::Task;
 use crate::device::simulated::{RECORDED_SM, Simulator};
 use crate::device::workers::{Workers, serve};
 use crate::device::{Device, Settings};
-use crate::check::case::Check;
 use crate::output::write_file;
-use crate::base::profile::{GPUS, Profile};
 use crate::tools::Llvm;
 
 #[derive(Args, Clone, Debug)]
@@ -26,7 +26,12 @@ pub struct DeviceOptions {
     #[arg(long, value_name = "NUMBER", env = "CLCGEN_SEED", default_value_t = Settings::default().seed)]
     seed: u64,
     /// When a kernel counts as hanging; 0 is never
-    #[arg(long, value_name = "SECONDS", env = "CLCGEN_TIME_LIMIT", default_value_t = 20)]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        env = "CLCGEN_TIME_LIMIT",
+        default_value_t = 20
+    )]
     time_limit: u32,
     #[command(flatten)]
     tables: TableOptions,
@@ -47,7 +52,10 @@ impl TableOptions {
 
 impl DeviceOptions {
     fn settings(&self) -> Settings {
-        Settings { seed: self.seed, time_limit: self.time_limit.into() }
+        Settings {
+            seed: self.seed,
+            time_limit: self.time_limit.into(),
+        }
     }
 
     pub fn gpu(&self) -> Result<Device> {
@@ -60,7 +68,12 @@ impl DeviceOptions {
 
     pub fn workers(&self, count: usize, results: Option<PathBuf>) -> Result<Workers> {
         let results = results.as_deref().map(Workers::results_file).transpose()?;
-        Ok(Workers { program: current_exe()?, count, settings: self.settings(), results })
+        Ok(Workers {
+            program: current_exe()?,
+            count,
+            settings: self.settings(),
+            results,
+        })
     }
 }
 
@@ -74,14 +87,24 @@ pub fn announce(device: Device) -> Result<Device> {
 
 /// Unless a GPU was named, the profile is for the newest that this one can stand for.
 pub fn suit_profile(profile: &mut Profile, options: &ProfileOptions, gpu: &Device) {
-    let suits = |&sm: &u32| sm <= gpu.sm && Profile { sm, ..profile.clone() }.check().is_ok();
-    let best = GPUS.iter().map(|row| row.0).rfind(suits);
+    let suits = |&sm: &u32| {
+        sm <= gpu.sm
+            && Profile {
+                sm,
+                ..profile.clone()
+            }
+            .check()
+            .is_ok()
+    };
+    let best = GPUS.iter().map(|row| row.sm).rfind(suits);
     profile.sm = options.sm.or(best).unwrap_or(profile.sm);
 }
 
 /// Write the simulated device as libcuda.so.1, for any CUDA program to load
 #[derive(Args)]
-#[command(after_help = "Example:\n  clcgen driver simulated && LD_LIBRARY_PATH=simulated ./program")]
+#[command(
+    after_help = "Example:\n  clcgen driver simulated && LD_LIBRARY_PATH=simulated ./program"
+)]
 pub struct Driver {
     /// The folder to write it in
     #[arg(value_name = "DIR")]

@@ -9,9 +9,9 @@ use wildmatch::WildMatch;
 use super::options::SpecOptions;
 use super::print;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, nearest};
+use crate::base::source::{Origin, Sources, Span};
 use crate::eval::{Const, Table};
 use crate::output::write_file;
-use crate::base::source::{Origin, Sources};
 use crate::tools::sollya::Sollya;
 
 /// The longest line that `--write` writes.
@@ -30,62 +30,111 @@ pub struct Fit {
     #[command(flatten)]
     specs: SpecOptions,
     /// The Sollya to run [default: search PATH]
-    #[arg(long, value_name = "FILE", env = "CLCGEN_SOLLYA", help_heading = "Tools")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        env = "CLCGEN_SOLLYA",
+        help_heading = "Tools"
+    )]
     sollya: Option<PathBuf>,
 }
 
 impl Fit {
     pub fn run(self) -> Result<()> {
         let catalog = self.specs.load()?.catalog;
-        let tables = self.choose(catalog.definitions.tables.iter().map(|table| &**table).collect())?;
+        let tables = self.choose(
+            catalog
+                .definitions
+                .tables
+                .iter()
+                .map(|table| &**table)
+                .collect(),
+        )?;
         let sollya = Sollya::find(self.sollya.as_deref())?;
-        let results: Vec<_> =
-            tables.par_iter().filter_map(|&table| Some((table, sollya.derive(table, table.fit.as_ref()?)))).collect();
+        let results: Vec<_> = tables
+            .par_iter()
+            .filter_map(|&table| Some((table, sollya.derive(table, table.fit.as_ref()?))))
+            .collect();
 
-        let width = tables.iter().map(|table| table.name.len()).max().unwrap_or(0);
-        let (mut errors, mut edits) = (Diagnostics::default(), Vec::new());
+        let width = tables
+            .iter()
+            .map(|table| table.name.len())
+            .max()
+            .unwrap_or(0);
+        let mut errors = Diagnostics::default();
+        let mut edits = Vec::new();
         for (table, result) in results {
-            let problem = |what: String| Diagnostic::at(table.span, format!("`{}` {what}", table.name));
-            let Some(derived) = errors.keep(result.map_err(|error| problem(format!("cannot be derived: {error:#}"))))
+            let problem =
+                |what: String| Diagnostic::at(table.span, format!("`{}` {what}", table.name));
+            let Some(derived) = errors
+                .keep(result.map_err(|error| problem(format!("cannot be derived: {error:#}"))))
             else {
                 continue;
             };
-            let on_disk =
-                self.specs.standard_specs.is_some() || catalog.sources.file(table.span).origin == Origin::User;
+            let on_disk = self.specs.standard_specs.is_some()
+                || catalog.sources.file(table.span).origin == Origin::User;
             let values = written(table, &derived.values);
             let state = if *table.values == derived.values {
                 "same"
             } else if self.write && on_disk {
-                edits.push((table, toml_string(&values)));
+                edits.push(Edit {
+                    span: table.span,
+                    values: toml_string(&values),
+                });
                 "written"
             } else {
-                let remedy = if on_disk { "--write" } else { "--standard-specs DIR with --write" };
+                let remedy = if on_disk {
+                    "--write"
+                } else {
+                    "--standard-specs DIR with --write"
+                };
                 let help = format!("the fit gives {}\n{remedy} stores these", values.join(", "));
                 errors.push(problem("differs from its fit".into()).help(help));
                 "differs"
             };
-            let error = derived.log2_error.map(|log| format!("error 2^{log:.1}")).unwrap_or_default();
+            let error = derived
+                .log2_error
+                .map(|log| format!("error 2^{log:.1}"))
+                .unwrap_or_default();
             print(format!("{:width$}  {state:7}  {error}", table.name).trim_end())?;
         }
-        for in_one_file in edits.chunk_by(|a, b| a.0.span.file == b.0.span.file) {
+        for in_one_file in edits.chunk_by(|a, b| a.span.file == b.span.file) {
             rewrite(&catalog.sources, in_one_file)?;
         }
-        if errors.is_empty() { Ok(()) } else { Err(errors.report(catalog.sources).into()) }
+        if errors.is_empty() {
+            Ok(())
+        } else {
+            Err(errors.report(catalog.sources).into())
+        }
     }
 
     /// The tables that have a fit and that `--only` keeps, in the order of the specs.
     fn choose<'a>(&self, mut tables: Vec<&'a Table>) -> Result<Vec<&'a Table>> {
-        let patterns: Vec<_> = self.only.iter().map(|pattern| WildMatch::new(pattern.trim())).collect();
+        let patterns: Vec<_> = self
+            .only
+            .iter()
+            .map(|pattern| WildMatch::new(pattern.trim()))
+            .collect();
         for (text, pattern) in self.only.iter().zip(&patterns) {
-            let mut named = tables.iter().filter(|table| pattern.matches(&table.name)).peekable();
+            let mut named = tables
+                .iter()
+                .filter(|table| pattern.matches(&table.name))
+                .peekable();
             if named.peek().is_none() {
                 let meant = nearest(text, tables.iter().map(|table| table.name.as_str()));
-                let hint = meant.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+                let hint = meant
+                    .map(|name| format!("; did you mean `{name}`?"))
+                    .unwrap_or_default();
                 bail!("no table is named `{text}`{hint}");
             }
-            ensure!(named.any(|table| table.fit.is_some()), "`{text}` has no `fit`");
+            ensure!(
+                named.any(|table| table.fit.is_some()),
+                "`{text}` has no `fit`"
+            );
         }
-        let kept = |name: &str| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
+        let kept = |name: &str| {
+            patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name))
+        };
         tables.retain(|table| table.fit.is_some() && kept(&table.name));
         tables.sort_by_key(|table| table.span);
         Ok(tables)
@@ -108,24 +157,49 @@ fn toml_string(values: &[String]) -> String {
     if "values = ".len() + line.len() <= WIDTH {
         return line;
     }
-    let most = WIDTH / values.iter().map(|value| value.len() + 2).max().unwrap_or(1);
+    let most = WIDTH
+        / values
+            .iter()
+            .map(|value| value.len() + 2)
+            .max()
+            .unwrap_or(1);
     let each = values.len().div_ceil(values.len().div_ceil(most));
     let rows: Vec<String> = values.chunks(each).map(|row| row.join(", ")).collect();
     format!("'''\n{}\n'''", rows.join(",\n"))
 }
 
+/// The new text of a table's `values`.
+struct Edit {
+    span: Span,
+    values: String,
+}
+
 /// Replaces the values of some tables of one file, and keeps the rest of it, line ends included.
-fn rewrite(sources: &Sources, edits: &[(&Table, String)]) -> Result<()> {
-    let file = sources.file(edits[0].0.span);
-    let path = fs::canonicalize(&file.shown).with_context(|| format!("cannot find {}", file.shown))?;
-    let present = fs::read_to_string(&path).with_context(|| format!("cannot read {}", file.shown))?;
-    let mark = if present.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+fn rewrite(sources: &Sources, edits: &[Edit]) -> Result<()> {
+    let file = sources.file(edits[0].span);
+    let path =
+        fs::canonicalize(&file.shown).with_context(|| format!("cannot find {}", file.shown))?;
+    let present =
+        fs::read_to_string(&path).with_context(|| format!("cannot read {}", file.shown))?;
+    let mark = if present.starts_with('\u{feff}') {
+        "\u{feff}"
+    } else {
+        ""
+    };
     let unchanged = present[mark.len()..].replace("\r\n", "\n") == file.text;
-    ensure!(unchanged, "{} changed during the fit, so it was left alone; run the command again", file.shown);
+    ensure!(
+        unchanged,
+        "{} changed during the fit, so it was left alone; run the command again",
+        file.shown
+    );
     let mut text = file.text.clone();
-    for (table, values) in edits.iter().rev() {
-        text.replace_range(table.span.range(), values);
+    for Edit { span, values } in edits.iter().rev() {
+        text.replace_range(span.range(), values);
     }
-    let text = if present.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
+    let text = if present.contains("\r\n") {
+        text.replace('\n', "\r\n")
+    } else {
+        text
+    };
     write_file(&path, format!("{mark}{text}").as_bytes())
 }

@@ -1,12 +1,14 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
 use clap::Args;
-use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::options::LibraryOptions;
+use super::options::{LibraryOptions, note_lacking};
 use super::print;
-use crate::passes::Library;
 use crate::base::types::Type;
+use crate::expand::{self, Catalog, InstanceId};
+use crate::passes::{Library, in_doubt};
 
 /// List the builtins
 #[derive(Args)]
@@ -35,42 +37,93 @@ struct Overload {
     spec: String,
 }
 
-fn builtins<'a>(library: &Library<'a>) -> Vec<Builtin<'a>> {
-    let catalog = library.catalog();
-    let mut builtins = IndexMap::new();
-    for overload in library.overloads().map(|id| &catalog.overloads[id]) {
-        let (name, source) = (overload.name.as_str(), catalog.source(overload.instance));
-        let (category, doc) = (source.category(), catalog.declaration(overload.instance).doc.trim());
-        let builtin =
-            builtins.entry((category, name)).or_insert(Builtin { name, category, doc, overloads: Vec::new() });
-        builtin.overloads.push(Overload {
-            symbol: overload.symbol(&library.profile.prefix),
-            result: overload.result.c_name(),
-            params: overload.params.iter().map(Type::c_name).chain(overload.variadic.then(|| "...".into())).collect(),
-            spec: source.shown.clone(),
-        });
+/// Overloads by their category and name.
+type Grouped<'a> = BTreeMap<[&'a str; 2], Vec<&'a expand::Overload>>;
+
+fn grouped<'a>(catalog: &'a Catalog, ids: &BTreeSet<InstanceId>) -> Grouped<'a> {
+    let mut groups = Grouped::new();
+    for overload in ids
+        .iter()
+        .flat_map(|&id| &catalog.instances[id].overloads)
+        .map(|&id| &catalog.overloads[id])
+    {
+        groups
+            .entry([catalog.source(overload.instance).category(), &overload.name])
+            .or_default()
+            .push(overload);
     }
-    builtins.sort_keys();
-    builtins.into_values().collect()
+    groups
+}
+
+fn json(catalog: &Catalog, groups: &Grouped<'_>, prefix: &str) -> Result<String> {
+    let described = |overload: &&expand::Overload| Overload {
+        symbol: overload.symbol(prefix),
+        result: overload.result.c_name(),
+        params: overload
+            .params
+            .iter()
+            .map(Type::c_name)
+            .chain(overload.variadic.then(|| "...".into()))
+            .collect(),
+        spec: catalog.source(overload.instance).shown.clone(),
+    };
+    let builtins = groups.iter().map(|([category, name], overloads)| Builtin {
+        name,
+        category,
+        doc: &catalog.declaration(overloads[0].instance).doc,
+        overloads: overloads.iter().map(described).collect(),
+    });
+    Ok(serde_json::to_string_pretty(&builtins.collect::<Vec<_>>())?)
+}
+
+fn table(catalog: &Catalog, groups: &Grouped<'_>) -> Vec<String> {
+    let [first, second] = [0, 1].map(|column| {
+        groups
+            .keys()
+            .map(|key| key[column].len())
+            .max()
+            .unwrap_or(0)
+    });
+    let lines = groups.iter().map(|([category, name], overloads)| {
+        let doc = catalog
+            .declaration(overloads[0].instance)
+            .doc
+            .lines()
+            .next()
+            .unwrap_or_default();
+        format!(
+            "{category:first$}  {name:second$}  {:3}  {doc}",
+            overloads.len()
+        )
+        .trim_end()
+        .into()
+    });
+    lines.collect()
 }
 
 impl List {
     pub fn run(self) -> Result<()> {
         let profile = self.library.profile.profile()?;
-        let program = self.library.specs.load()?;
-        let builtins = builtins(&self.library.select(&program, &profile)?);
-        if self.json {
-            return print(serde_json::to_string_pretty(&builtins)?);
+        let subset = self.library.subset()?;
+        let asked_for =
+            |catalog: &Catalog| subset.builtins(catalog, catalog.surfaces[0], &profile.prefix);
+        let mut doubted = Vec::new();
+        let program = self.library.specs.load_part(|catalog| {
+            doubted.extend(&asked_for(catalog).unwrap_or_default() & &in_doubt(catalog, &profile));
+            doubted.clone()
+        })?;
+        let mut listed = asked_for(&program.catalog)?;
+        let settled = Library::new(&program, &profile)?.with_roots(doubted);
+        note_lacking(&settled, &subset);
+        for id in &settled.left_out {
+            listed.remove(id);
         }
-        let width = |of: fn(&Builtin<'_>) -> usize| builtins.iter().map(of).max().unwrap_or(0);
-        let (first, second) = (width(|each| each.category.len()), width(|each| each.name.len()));
-        builtins.iter().try_for_each(|Builtin { name, category, doc, overloads }| {
-            let line = format!(
-                "{category:first$}  {name:second$}  {:3}  {}",
-                overloads.len(),
-                doc.lines().next().unwrap_or_default()
-            );
-            print(line.trim_end())
-        })
+        let groups = grouped(&program.catalog, &listed);
+        match self.json {
+            true => print(json(&program.catalog, &groups, &profile.prefix)?),
+            false => table(&program.catalog, &groups)
+                .into_iter()
+                .try_for_each(print),
+        }
     }
 }

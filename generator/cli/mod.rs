@@ -28,7 +28,11 @@ use crate::base::diagnostic::SpecErrors;
 
 /// Generates a libclc-style OpenCL builtin library for NVIDIA PTX from TOML specs
 #[derive(Parser)]
-#[command(name = "clcgen", version, after_help = "Example:\n  clcgen build --sm 90 --output clcgen.bc")]
+#[command(
+    name = "clcgen",
+    version,
+    after_help = "Example:\n  clcgen build --sm 90 --output clcgen.bc"
+)]
 enum Command {
     Generate(generate::Generate),
     Build(build::Build),
@@ -103,7 +107,9 @@ pub fn print(text: impl std::fmt::Display) -> Result<()> {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = Command::parse().run() else { return ExitCode::SUCCESS };
+    let Err(error) = Command::parse().run() else {
+        return ExitCode::SUCCESS;
+    };
     let red = AnsiColor::BrightRed.on_default().bold();
     match error.downcast_ref::<SpecErrors>() {
         _ if error.is::<Reported>() => {}

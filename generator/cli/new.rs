@@ -8,16 +8,18 @@ use clap::Args;
 
 use super::print;
 use crate::base::diagnostic::Diagnostics;
-use crate::pipeline;
-use crate::base::profile::is_identifier;
 use crate::base::source::{Origin, SourceFile};
-use crate::spec::discover::discover;
+use crate::base::text::is_identifier;
 use crate::base::types::Type;
+use crate::pipeline;
+use crate::spec::discover::discover;
 
 /// Write a working spec for a new builtin, to edit
 #[derive(Args, Template)]
 #[template(path = "new.toml", escape = "none")]
-#[command(after_help = "Example:\n  clcgen new midpoint && clcgen test --specs my-specs --only midpoint")]
+#[command(
+    after_help = "Example:\n  clcgen new midpoint && clcgen test --specs my-specs --only midpoint"
+)]
 pub struct New {
     /// The builtin's name in OpenCL C
     name: String,
@@ -33,26 +35,47 @@ impl New {
             is_identifier(name),
             "`{name}` is not a name; use letters, digits and underscores, and start with a letter"
         );
-        ensure!(Type::from_name(name).is_none(), "`{name}` is a type; choose another name");
-        let (file, text) = (format!("{name}.toml"), self.render()? + "\n");
+        ensure!(
+            Type::from_name(name).is_none(),
+            "`{name}` is a type; choose another name"
+        );
+        let file = format!("{name}.toml");
+        let text = self.render()? + "\n";
         let path = specs.join(&file);
 
         let mut errors = Diagnostics::default();
         let mut sources = discover(None, &[], &mut errors);
         let standard = pipeline::check(sources.clone(), errors)?.catalog;
         if let Some(overloads) = standard.overloads_by_name.get(name) {
-            let place = standard.sources.place(standard.declaration(standard.overloads[overloads[0]].instance).span());
+            let place = standard.sources.place(
+                standard
+                    .declaration(standard.overloads[overloads[0]].instance)
+                    .span(),
+            );
             bail!(
                 "`{name}` is a standard builtin ({place}); choose another name, or write a spec with `replace = true`"
             );
         }
-        sources.0.push(SourceFile::new(path.display().to_string(), file, Origin::User, &text));
-        ensure!(pipeline::check(sources, Diagnostics::default()).is_ok(), "`{name}` is reserved; choose another name");
+        sources.0.push(SourceFile::new(
+            path.display().to_string(),
+            file,
+            Origin::User,
+            &text,
+        ));
+        ensure!(
+            pipeline::check(sources, Diagnostics::default()).is_ok(),
+            "`{name}` is reserved; choose another name"
+        );
 
-        let write = || fs::create_dir_all(specs).and_then(|()| File::create_new(&path)?.write_all(text.as_bytes()));
+        let write = || {
+            fs::create_dir_all(specs)
+                .and_then(|()| File::create_new(&path)?.write_all(text.as_bytes()))
+        };
         write().with_context(|| format!("cannot create {}", path.display()))?;
         let folder = shlex::try_quote(&specs.to_string_lossy())?.into_owned();
         print(format_args!("wrote {}; next:", path.display()))?;
-        print(format_args!("  clcgen test --specs {folder} --only {name}\n  clcgen show {name} --specs {folder} --ptx"))
+        print(format_args!(
+            "  clcgen test --specs {folder} --only {name}\n  clcgen show {name} --specs {folder} --ptx"
+        ))
     }
 }

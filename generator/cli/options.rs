@@ -1,6 +1,6 @@
 //! The options that several commands share.
 
-use std::collections::BTreeSet;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -8,10 +8,12 @@ use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use crate::passes::Library;
-use crate::lower::Program;
-use crate::surface::opencl::demangle;
 use crate::base::profile::{Launch, Profile, Triple};
+use crate::expand::{Catalog, InstanceId};
+use crate::lower::Program;
+use crate::passes::{Library, Subset};
+use crate::pipeline;
+use crate::surface::opencl::demangle;
 use crate::tools::llvm::declared;
 use crate::tools::{Llvm, Ptxas};
 
@@ -30,7 +32,20 @@ pub struct SpecOptions {
 
 impl SpecOptions {
     pub fn load(&self) -> Result<Program> {
-        Ok(crate::pipeline::load(self.standard_specs.as_deref(), &self.specs)?)
+        Ok(pipeline::load(self.standard_specs.as_deref(), &self.specs)?)
+    }
+
+    /// Quicker, for a command that needs the bodies of only these instances. The command ends sooner than the
+    /// program could be freed.
+    pub fn load_part(
+        &self,
+        wanted: impl FnOnce(&Catalog) -> Vec<InstanceId>,
+    ) -> Result<ManuallyDrop<Program>> {
+        Ok(ManuallyDrop::new(pipeline::load_part(
+            self.standard_specs.as_deref(),
+            &self.specs,
+            wanted,
+        )?))
     }
 }
 
@@ -64,11 +79,16 @@ pub struct ProfileOptions {
 }
 
 pub fn parse_sm(text: &str) -> Result<u32, &'static str> {
-    text.strip_prefix("sm_").unwrap_or(text).parse().map_err(|_| "write it as 90 or sm_90")
+    text.strip_prefix("sm_")
+        .unwrap_or(text)
+        .parse()
+        .map_err(|_| "write it as 90 or sm_90")
 }
 
 fn parse_isa(text: &str) -> Result<u32, &'static str> {
-    text.replacen('.', "", 1).parse().map_err(|_| "write it as 8.0 or 80")
+    text.replacen('.', "", 1)
+        .parse()
+        .map_err(|_| "write it as 8.0 or 80")
 }
 
 impl ProfileOptions {
@@ -100,7 +120,12 @@ pub struct LibraryOptions {
     #[command(flatten)]
     pub specs: SpecOptions,
     /// Keep only these builtins and what they call: OpenCL names, patterns with *, or categories
-    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Specs")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_delimiter = ',',
+        help_heading = "Specs"
+    )]
     pub only: Vec<String>,
     /// Keep only the builtins that this .ll or .bc file calls, and those of --only (may be repeated)
     #[arg(long, value_name = "FILE", help_heading = "Specs")]
@@ -114,21 +139,22 @@ impl LibraryOptions {
         !self.only.is_empty() || !self.used_by.is_empty()
     }
 
+    pub fn subset(&self) -> Result<Subset> {
+        let mut subset = Subset::named(&self.only);
+        for path in &self.used_by {
+            subset
+                .symbols
+                .get_or_insert_default()
+                .extend(undefined_in(path)?);
+        }
+        Ok(subset)
+    }
+
     /// It says on standard error what the library lacks.
     pub fn select<'a>(&self, program: &'a Program, profile: &Profile) -> Result<Library<'a>> {
-        let whole = Library::new(program, profile)?;
-        let mut library = whole.only(&self.only)?;
-        if !self.used_by.is_empty() {
-            let symbols = self.used_by.iter().map(|path| undefined_in(path)).collect::<Result<Vec<_>>>()?;
-            let symbols: BTreeSet<String> = symbols.into_iter().flatten().collect();
-            let (used, unknown) = whole.defining(&symbols);
-            for symbol in unknown.into_iter().filter(|symbol| symbol.starts_with("_Z")) {
-                eprintln!("note: the kernels call {}, which is not in the library", demangle(symbol));
-            }
-            let named = library.asked_for().filter(|_| !self.only.is_empty());
-            library = whole.with_roots(used.asked_for().chain(named));
-        }
-        note_left_out(&library);
+        let subset = self.subset()?;
+        let library = Library::new(program, profile)?.subset(&subset)?;
+        note_lacking(&library, &subset);
         Ok(library)
     }
 }
@@ -142,14 +168,28 @@ fn undefined_in(path: &Path) -> Result<Vec<String>> {
             return Llvm::find(None, folder.as_deref())?.undefined(&bytes);
         }
         let text = String::from_utf8_lossy(&bytes);
-        ensure!(text.lines().any(|line| line.starts_with("define ")), "it is not LLVM IR; compile it with -emit-llvm");
+        ensure!(
+            text.lines().any(|line| line.starts_with("define ")),
+            "it is not LLVM IR; compile it with -emit-llvm"
+        );
         Ok(declared(&text).map(String::from).collect())
     };
     read().with_context(|| format!("cannot read kernels from {}", path.display()))
 }
 
-pub fn note_left_out(library: &Library<'_>) {
-    library.notes().iter().for_each(|note| eprintln!("note: {note}"));
+pub fn note_lacking(library: &Library<'_>, subset: &Subset) {
+    let unknown =
+        subset.unknown_symbols(library.catalog(), library.surface, &library.profile.prefix);
+    for symbol in unknown.iter().filter(|symbol| symbol.starts_with("_Z")) {
+        eprintln!(
+            "note: the kernels call {}, which is not in the library",
+            demangle(symbol)
+        );
+    }
+    library
+        .notes()
+        .iter()
+        .for_each(|note| eprintln!("note: {note}"));
 }
 
 #[derive(Args, Clone, Debug)]
@@ -160,14 +200,22 @@ pub struct LlvmOptions {
     pub llvm_dir: Option<PathBuf>,
 }
 
+/// The LLVM to run, and the profile for it.
+pub struct Toolchain {
+    pub llvm: Llvm,
+    pub profile: Profile,
+}
+
 impl LlvmOptions {
-    /// The LLVM to run, and the profile for it.
-    pub fn find(&self, options: &ProfileOptions) -> Result<(Llvm, Profile)> {
+    pub fn find(&self, options: &ProfileOptions) -> Result<Toolchain> {
         // A combination that cannot work is the better message, even where that LLVM is missing as well.
         options.profile()?;
         let llvm = Llvm::find(options.llvm, self.llvm_dir.as_deref())?;
-        let profile = options.over(Profile { llvm: llvm.version, ..Profile::default() })?;
-        Ok((llvm, profile))
+        let profile = options.over(Profile {
+            llvm: llvm.version,
+            ..Profile::default()
+        })?;
+        Ok(Toolchain { llvm, profile })
     }
 }
 

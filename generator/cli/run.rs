@@ -5,12 +5,14 @@ use clap::Args;
 
 use super::compile::Source;
 use super::device::{DeviceOptions, suit_profile};
+use super::options::Toolchain;
 use super::print;
 use super::run_arguments::Given;
-use crate::device::Range;
 use crate::base::profile::Launch;
+use crate::base::text::joined;
+use crate::base::types::Space;
+use crate::device::Range;
 use crate::tools::kernels::{Kernel, Parameter, kernels};
-use crate::base::types::{Space, joined};
 
 /// The most work-items in a group whose size is not given.
 const USUAL_GROUP: u32 = 256;
@@ -54,9 +56,14 @@ pub struct Run {
 struct Sizes(Vec<u32>);
 
 fn parse_sizes(text: &str) -> Result<Sizes, &'static str> {
-    let sizes: Option<Vec<u32>> =
-        text.split(',').map(|size| size.trim().parse().ok().filter(|&size| size > 0)).collect();
-    sizes.filter(|sizes| sizes.len() <= 3).map(Sizes).ok_or("write one to three sizes, as 64 or 16,16")
+    let sizes: Option<Vec<u32>> = text
+        .split(',')
+        .map(|size| size.trim().parse().ok().filter(|&size| size > 0))
+        .collect();
+    sizes
+        .filter(|sizes| sizes.len() <= 3)
+        .map(Sizes)
+        .ok_or("write one to three sizes, as 64 or 16,16")
 }
 
 fn padded(sizes: &[u32]) -> [u32; 3] {
@@ -68,7 +75,9 @@ fn usual_group(global: [u32; 3]) -> [u32; 3] {
     let mut room = USUAL_GROUP;
     std::array::from_fn(|axis| {
         let most = if axis == 2 { room.min(64) } else { room };
-        let size = (1..=most).rfind(|&size| global[axis].is_multiple_of(size)).unwrap_or(1);
+        let size = (1..=most)
+            .rfind(|&size| global[axis].is_multiple_of(size))
+            .unwrap_or(1);
         room /= size;
         size
     })
@@ -78,13 +87,18 @@ impl Run {
     pub fn run(self) -> Result<()> {
         let gpu = self.gpu.then(|| self.device.gpu()).transpose()?;
         let options = &self.source.library.profile;
-        let (llvm, mut profile) = self.source.llvm.find(options)?;
-        gpu.iter().for_each(|gpu| suit_profile(&mut profile, options, gpu));
-        let can_launch = profile.launch == Launch::Plain || profile.launch == Launch::NvidiaOpencl && !self.gpu;
-        ensure!(can_launch, "a kernel for that --launch needs its own runtime; leave the option out");
+        let Toolchain { llvm, mut profile } = self.source.llvm.find(options)?;
+        gpu.iter()
+            .for_each(|gpu| suit_profile(&mut profile, options, gpu));
+        let can_launch =
+            profile.launch == Launch::Plain || profile.launch == Launch::NvidiaOpencl && !self.gpu;
+        ensure!(
+            can_launch,
+            "a kernel for that --launch needs its own runtime; leave the option out"
+        );
 
         let ptx = self.source.ptx(&llvm, &profile, &self.extra)?;
-        let kernels = kernels(&mut self.source.clang(&llvm, &profile, &self.extra)?.0)?;
+        let kernels = kernels(&mut self.source.clang(&llvm, &profile, &self.extra)?)?;
         let kernel = self.choose(&kernels)?;
         let mut given = self.values(kernel)?;
         let range = self.range(kernel, &given)?;
@@ -92,10 +106,20 @@ impl Run {
         device.check_target(profile.sm)?;
 
         let mut arguments: Vec<_> = given.iter_mut().map(Given::argument).collect();
-        let printed = device.load(&String::from_utf8_lossy(&ptx))?.launch(&kernel.name, range, &mut arguments)?;
+        let printed = device.load(&String::from_utf8_lossy(&ptx))?.launch(
+            &kernel.name,
+            range,
+            &mut arguments,
+        )?;
         printed.lines().try_for_each(print)?;
         let mut outputs = given.iter().filter(|given| given.is_output());
-        outputs.try_for_each(|output| print(format_args!("{} = {}", output.parameter.name, output.contents())))
+        outputs.try_for_each(|output| {
+            print(format_args!(
+                "{} = {}",
+                output.parameter.name,
+                output.contents()
+            ))
+        })
     }
 
     fn choose<'a>(&self, kernels: &'a [Kernel]) -> Result<&'a Kernel> {
@@ -114,20 +138,32 @@ impl Run {
 
     fn values<'a>(&self, kernel: &'a Kernel) -> Result<Vec<Given<'a>>> {
         let declared = |parameter: &Parameter| format!("{} {}", parameter.spelling, parameter.name);
-        let signature = format!("{}({})", kernel.name, joined(kernel.parameters.iter().map(declared)));
+        let signature = format!(
+            "{}({})",
+            kernel.name,
+            joined(kernel.parameters.iter().map(declared))
+        );
         let mut pairs = Vec::new();
         for argument in &self.arguments {
             let (name, text) = argument
                 .split_once('=')
                 .with_context(|| format!("write `{argument}` as NAME=VALUE, for {signature}"))?;
-            ensure!(kernel.parameters.iter().any(|each| each.name == name), "{signature} has no parameter `{name}`");
-            ensure!(pairs.iter().all(|&(earlier, _)| earlier != name), "`{name}` is given twice");
+            ensure!(
+                kernel.parameters.iter().any(|each| each.name == name),
+                "{signature} has no parameter `{name}`"
+            );
+            ensure!(
+                pairs.iter().all(|&(earlier, _)| earlier != name),
+                "`{name}` is given twice"
+            );
             pairs.push((name, text));
         }
         let value = |parameter: &'a Parameter| {
             let name = &parameter.name;
-            let (_, text) =
-                pairs.iter().find(|pair| pair.0 == name).with_context(|| format!("{signature} needs {name}=VALUE"))?;
+            let (_, text) = pairs
+                .iter()
+                .find(|(given, _)| given == name)
+                .with_context(|| format!("{signature} needs {name}=VALUE"))?;
             let is_passable = !self.gpu || matches!(parameter.space, None | Some(Space::Global));
             ensure!(
                 is_passable,
@@ -139,21 +175,44 @@ impl Run {
     }
 
     fn range(&self, kernel: &Kernel, given: &[Given<'_>]) -> Result<Range> {
-        let buffers =
-            given.iter().filter(|given| matches!(given.parameter.space, Some(Space::Global | Space::Constant)));
-        let longest = buffers.map(Given::elements).max().unwrap_or(1).max(1).try_into()?;
+        let buffers = given
+            .iter()
+            .filter(|given| matches!(given.parameter.space, Some(Space::Global | Space::Constant)));
+        let longest = buffers
+            .map(Given::elements)
+            .max()
+            .unwrap_or(1)
+            .max(1)
+            .try_into()?;
         let sizes = self.global.clone().map_or(vec![longest], |sizes| sizes.0);
         let global = padded(&sizes);
         let required = kernel.required_group.as_deref().map(padded);
-        let block =
-            self.local.as_ref().map(|sizes| padded(&sizes.0)).or(required).unwrap_or_else(|| usual_group(global));
+        let block = self
+            .local
+            .as_ref()
+            .map(|sizes| padded(&sizes.0))
+            .or(required)
+            .unwrap_or_else(|| usual_group(global));
         let shown = |sizes: [u32; 3]| sizes.map(|size| size.to_string()).join(" x ");
         if let Some(required) = required {
-            ensure!(required == block, "{} requires groups of {}", kernel.name, shown(required));
+            ensure!(
+                required == block,
+                "{} requires groups of {}",
+                kernel.name,
+                shown(required)
+            );
         }
         let divides = (0..3).all(|axis| global[axis].is_multiple_of(block[axis]));
-        ensure!(divides, "groups of {} do not divide {} work-items", shown(block), shown(global));
+        ensure!(
+            divides,
+            "groups of {} do not divide {} work-items",
+            shown(block),
+            shown(global)
+        );
         let grid = std::array::from_fn(|axis| global[axis] / block[axis]);
-        Ok(Range { dimensions: sizes.len() as u32, ..Range::plain(grid, block) })
+        Ok(Range {
+            dimensions: sizes.len() as u32,
+            ..Range::plain(grid, block)
+        })
     }
 }

@@ -5,10 +5,11 @@ use std::fs;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_apfloat::ieee::Quad;
 
-use crate::device::Argument;
 use crate::base::float::{narrow, to_f64};
+use crate::base::text::joined;
+use crate::base::types::{Scalar, Space, Type};
+use crate::device::Argument;
 use crate::tools::kernels::Parameter;
-use crate::base::types::{Scalar, Space, Type, joined};
 
 /// The most bytes in one buffer.
 const LARGEST: usize = 1 << 30;
@@ -24,11 +25,16 @@ pub struct Given<'a> {
 fn number(text: &str, scalar: Scalar) -> Result<u64> {
     let wrong = || anyhow!("`{text}` is not a value of the type {}", scalar.c_name());
     if scalar.is_float() {
-        return Ok(narrow(text.parse::<Quad>().map_err(|_| wrong())?, scalar).0);
+        return Ok(narrow(text.parse::<Quad>().map_err(|_| wrong())?, scalar).bits);
     }
-    let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
-    let (least, most) = scalar.range();
-    value.ok().filter(|value| (least..=most).contains(value)).map(|value| value as u64).ok_or_else(wrong)
+    let value = text
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
+    value
+        .ok()
+        .filter(|value| (scalar.least()..=scalar.greatest()).contains(value))
+        .map(|value| value as u64)
+        .ok_or_else(wrong)
 }
 
 /// Numbers and ranges, with commas between them.
@@ -40,8 +46,12 @@ fn numbers(text: &str, scalar: Scalar) -> Result<Vec<u64>> {
             continue;
         };
         let ends = from.parse::<i32>().ok().zip(to.parse::<i32>().ok());
-        let range = ends.map(|(from, to)| from..to).filter(|range| (1..LARGEST / 8).contains(&range.len()));
-        for value in range.with_context(|| format!("`{item}` is not a range of whole numbers, such as 0..16"))? {
+        let range = ends
+            .map(|(from, to)| from..to)
+            .filter(|range| (1..LARGEST / 8).contains(&range.len()));
+        for value in range
+            .with_context(|| format!("`{item}` is not a range of whole numbers, such as 0..16"))?
+        {
             all.push(number(&value.to_string(), scalar)?);
         }
     }
@@ -55,28 +65,61 @@ impl<'a> Given<'a> {
             (None, Some(_)) => Scalar::U8.into(),
             (None, None) => bail!("only numbers, vectors and pointers can be passed"),
         };
-        let count = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        let count = text
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'));
         let bytes = match (count, text.strip_prefix('@'), parameter.space) {
             (Some(count), _, Some(_)) => {
-                let count = count.parse().ok().filter(|count| (1..=LARGEST / ty.size()).contains(count));
-                vec![0; ty.size() * count.with_context(|| format!("`{text}` is not a length that fits, such as [64]"))?]
+                let count = count
+                    .parse::<usize>()
+                    .ok()
+                    .filter(|count| (1..=LARGEST / ty.size()).contains(count));
+                vec![
+                    0;
+                    ty.size()
+                        * count.with_context(|| format!(
+                            "`{text}` is not a length that fits, such as [64]"
+                        ))?
+                ]
             }
             (_, _, Some(Space::Local)) => bail!("local memory takes only a length, such as [64]"),
             (_, Some(path), _) => fs::read(path).with_context(|| format!("cannot read {path}"))?,
             _ => {
                 let scalar = ty.element().unwrap_or(Scalar::U8);
-                let (values, lanes) = (numbers(text, scalar)?, usize::from(ty.lanes()));
-                ensure!(values.len().is_multiple_of(lanes), "each {} takes {lanes} numbers", ty.c_name());
+                let values = numbers(text, scalar)?;
+                let lanes = usize::from(ty.lanes());
+                ensure!(
+                    values.len().is_multiple_of(lanes),
+                    "each {} takes {lanes} numbers",
+                    ty.c_name()
+                );
                 let element = |lanes: &[u64]| {
-                    let bytes = lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(scalar.bytes()));
-                    bytes.chain(std::iter::repeat(0)).take(ty.size()).collect::<Vec<_>>()
+                    let bytes = lanes
+                        .iter()
+                        .flat_map(|lane| lane.to_le_bytes().into_iter().take(scalar.bytes()));
+                    bytes
+                        .chain(std::iter::repeat(0))
+                        .take(ty.size())
+                        .collect::<Vec<_>>()
                 };
                 values.chunks(lanes).flat_map(element).collect()
             }
         };
-        ensure!(bytes.len().is_multiple_of(ty.size()), "{} bytes do not fill whole elements", bytes.len());
-        ensure!(parameter.space.is_some() || bytes.len() == ty.size(), "it takes one {}", ty.c_name());
-        Ok(Self { parameter, ty, bytes })
+        ensure!(
+            bytes.len().is_multiple_of(ty.size()),
+            "{} bytes do not fill whole elements",
+            bytes.len()
+        );
+        ensure!(
+            parameter.space.is_some() || bytes.len() == ty.size(),
+            "it takes one {}",
+            ty.c_name()
+        );
+        Ok(Self {
+            parameter,
+            ty,
+            bytes,
+        })
     }
 
     pub fn elements(&self) -> usize {
@@ -99,7 +142,9 @@ impl<'a> Given<'a> {
     pub fn contents(&self) -> String {
         let scalar = self.ty.element().unwrap_or(Scalar::U8);
         let lane = |bytes: &[u8]| {
-            let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let bits = bytes
+                .iter()
+                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
             match scalar {
                 Scalar::F64 => format!("{:?}", to_f64(bits, scalar)),
                 _ if scalar.is_float() => format!("{:?}", to_f64(bits, scalar) as f32),
@@ -107,8 +152,17 @@ impl<'a> Given<'a> {
             }
         };
         let element = |bytes: &[u8]| {
-            let lanes = joined(bytes.chunks(scalar.bytes()).take(self.ty.lanes().into()).map(lane));
-            if self.ty.lanes() == 1 { lanes } else { format!("({lanes})") }
+            let lanes = joined(
+                bytes
+                    .chunks(scalar.bytes())
+                    .take(self.ty.lanes().into())
+                    .map(lane),
+            );
+            if self.ty.lanes() == 1 {
+                lanes
+            } else {
+                format!("({lanes})")
+            }
         };
         joined(self.bytes.chunks(self.ty.size()).map(element))
     }

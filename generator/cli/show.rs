@@ -3,11 +3,12 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::options::{LlvmOptions, ProfileOptions, SpecOptions, note_left_out};
+use super::options::{LlvmOptions, ProfileOptions, SpecOptions, Toolchain, note_lacking};
 use super::print;
-use crate::emit::{self, Dialect};
 use crate::check::verify;
-use crate::passes::Library;
+use crate::emit;
+use crate::expand::OverloadId;
+use crate::passes::{Library, Subset, link};
 
 /// Show a builtin's signatures and IR, or its PTX
 #[derive(Args)]
@@ -31,50 +32,88 @@ pub struct Show {
 
 impl Show {
     pub fn run(self) -> Result<()> {
-        let llvm = self.ptx.then(|| self.llvm.find(&self.profile)).transpose()?;
-        let profile = llvm.as_ref().map_or_else(|| self.profile.profile(), |(_, profile)| Ok(profile.clone()))?;
-        let program = self.specs.load()?;
-        let (catalog, named) = (&program.catalog, Library::new(&program, &profile)?.only(&[&self.name])?);
-        note_left_out(&named);
-        let has_type = |&id: &usize| {
-            self.ty.as_ref().is_none_or(|ty| catalog.overloads[id].params.iter().any(|param| param.c_name() == *ty))
+        let llvm = self
+            .ptx
+            .then(|| self.llvm.find(&self.profile))
+            .transpose()?;
+        let profile = llvm
+            .as_ref()
+            .map_or_else(|| self.profile.profile(), |found| Ok(found.profile.clone()))?;
+        let subset = Subset::named(&[&self.name]);
+        let program = self.specs.load_part(|catalog| {
+            subset
+                .builtins(catalog, catalog.surfaces[0], &profile.prefix)
+                .into_iter()
+                .flatten()
+                .collect()
+        })?;
+        let catalog = &program.catalog;
+        let named = Library::new(&program, &profile)?.subset(&subset)?;
+        note_lacking(&named, &subset);
+        let has_type = |&id: &OverloadId| {
+            self.ty.as_ref().is_none_or(|ty| {
+                catalog.overloads[id]
+                    .params
+                    .iter()
+                    .any(|param| param.c_name() == *ty)
+            })
         };
         let overloads: Vec<_> = named.overloads().filter(has_type).collect();
-        ensure!(!overloads.is_empty(), "`{}` has no such overload in this profile", self.name);
+        ensure!(
+            !overloads.is_empty(),
+            "`{}` has no such overload in this profile",
+            self.name
+        );
         let library = named.with_roots(overloads.iter().map(|&id| catalog.overloads[id].instance));
 
-        if let Some((llvm, _)) = llvm {
-            let is_basic = |&id: &usize| {
+        if let Some(Toolchain { llvm, .. }) = llvm {
+            let is_basic = |&id: &OverloadId| {
                 let overload = &catalog.overloads[id];
-                let is_packed = library.packed_form(overload.instance, overload.lanes).is_some();
+                let is_packed = library
+                    .packed_form(overload.instance, overload.lanes)
+                    .is_some();
                 overload.lanes == 1 || (is_packed && !overload.broadcast)
             };
             let shown = overloads
                 .iter()
                 .copied()
                 .filter(|id| self.ty.is_some() || is_basic(id) || self.names_width(&library, *id));
-            return print(verify::ptx(&library, &llvm, &verify::kernels(&library, shown))?.trim_end());
+            return print(
+                verify::ptx(&verify::program(&library, shown), &profile, &llvm)?.trim_end(),
+            );
         }
-        let declaration = |&id: &usize| catalog.declaration(catalog.overloads[id].instance);
+        let declaration = |&id: &OverloadId| catalog.declaration(catalog.overloads[id].instance);
         for family in overloads.chunk_by(|a, b| std::ptr::eq(declaration(a), declaration(b))) {
             let first = declaration(&family[0]);
             print(format_args!("; {}", catalog.sources.place(first.span())))?;
-            first.doc.lines().try_for_each(|line| print(format_args!("; {line}")))?;
+            first
+                .doc
+                .lines()
+                .try_for_each(|line| print(format_args!("; {line}")))?;
             for overload in family.iter().map(|&id| &catalog.overloads[id]) {
-                print(format_args!(";   {} {}", overload.result.c_name(), overload.describe()))?;
+                print(format_args!(
+                    ";   {} {}",
+                    overload.result.c_name(),
+                    overload.describe()
+                ))?;
             }
             print("")?;
         }
         let mut functions = library.functions();
-        let wide = library.overloads().filter(|&id| catalog.overloads[id].lanes > 1 && self.ty.is_none());
-        let wide: HashSet<_> = wide.map(|id| catalog.overloads[id].symbol(&profile.prefix)).collect();
+        let wide = library
+            .overloads()
+            .filter(|&id| catalog.overloads[id].lanes > 1 && self.ty.is_none());
+        let wide: HashSet<_> = wide
+            .map(|id| catalog.overloads[id].symbol(&profile.prefix))
+            .collect();
         functions.retain(|function| !wide.contains(&function.signature.symbol));
-        print(emit::module(&library, Dialect::of(&profile), &functions).trim_end())
+        print(emit::module(&link(&library, functions)).trim_end())
     }
 
     /// Whether the name that was asked for is this overload's alone, as where a name holds its lane count.
-    fn names_width(&self, library: &Library<'_>, id: usize) -> bool {
-        let (catalog, overload) = (library.catalog(), &library.catalog().overloads[id]);
+    fn names_width(&self, library: &Library<'_>, id: OverloadId) -> bool {
+        let catalog = library.catalog();
+        let overload = &library.catalog().overloads[id];
         overload.name == self.name && overload.name != catalog.instances[overload.instance].name
     }
 }

@@ -5,16 +5,17 @@ use clap::Args;
 use rayon::prelude::*;
 
 use super::device::{DeviceOptions, announce, suit_profile};
+use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions};
 use super::{Reported, print};
-use crate::device::Device;
+use crate::base::text::joined;
 use crate::check::case::Report;
 use crate::check::plan::Plan;
 use crate::check::recording::{self, record};
 use crate::check::run::{Prepared, run_prepared};
-use crate::passes::Library;
+use crate::device::Device;
 use crate::output::write_file;
-use crate::base::types::joined;
+use crate::passes::Library;
 
 /// The driver compiles each module on one core, which takes longer than its kernels run.
 const MOST_WORKERS: usize = 8;
@@ -48,7 +49,10 @@ pub struct Test {
 
 impl Test {
     pub fn run(self) -> Result<()> {
-        ensure!(self.results.is_none() || self.gpu || self.run.is_some(), "--results is for --gpu and --run");
+        ensure!(
+            self.results.is_none() || self.gpu || self.run.is_some(),
+            "--results is for --gpu and --run"
+        );
         if let Some(folder) = &self.run {
             let prepared = Prepared::read(folder)?;
             return self.on_gpu(
@@ -57,9 +61,12 @@ impl Test {
                 Some(self.results.as_deref().unwrap_or(folder)),
             );
         }
-        let gpu = (self.gpu && self.prepare.is_none()).then(|| announce(self.device.gpu()?)).transpose()?;
-        let (llvm, mut profile) = self.llvm.find(&self.library.profile)?;
-        gpu.iter().for_each(|gpu| suit_profile(&mut profile, &self.library.profile, gpu));
+        let gpu = (self.gpu && self.prepare.is_none())
+            .then(|| announce(self.device.gpu()?))
+            .transpose()?;
+        let Toolchain { llvm, mut profile } = self.llvm.find(&self.library.profile)?;
+        gpu.iter()
+            .for_each(|gpu| suit_profile(&mut profile, &self.library.profile, gpu));
         let program = self.library.specs.load()?;
         let library = self.library.select(&program, &profile)?;
         self.refuse_absent(&library)?;
@@ -76,29 +83,50 @@ impl Test {
                     folder.display()
                 ))
             }
-            (None, Some(gpu)) => self.on_gpu(&plan.prepare(&llvm, profile.sm, is_whole)?, gpu, self.results.as_deref()),
+            (None, Some(gpu)) => self.on_gpu(
+                &plan.prepare(&llvm, profile.sm, is_whole)?,
+                gpu,
+                self.results.as_deref(),
+            ),
             (None, None) => finish(&plan.run(&announce(self.device.simulated(&llvm)?)?, &llvm)),
         }
     }
 
     /// A builtin that was named, and that the profile leaves out, cannot be run.
     fn refuse_absent(&self, library: &Library<'_>) -> Result<()> {
-        let is_absent = |pattern: &&String| library.only(&[pattern]).is_ok_and(|part| part.roots().next().is_none());
+        let is_absent = |pattern: &&String| {
+            library
+                .only(&[pattern])
+                .is_ok_and(|part| part.roots().next().is_none())
+        };
         let absent: Vec<_> = self.library.only.iter().filter(is_absent).collect();
-        ensure!(absent.is_empty(), "{} cannot be run, since this profile leaves it out", joined(absent));
+        ensure!(
+            absent.is_empty(),
+            "{} cannot be run, since this profile leaves it out",
+            joined(absent)
+        );
         Ok(())
     }
 
     fn on_gpu(&self, prepared: &Prepared, gpu: &Device, results: Option<&Path>) -> Result<()> {
         gpu.check_target(prepared.about.sm)?;
         let count = rayon::current_num_threads().min(MOST_WORKERS);
-        let report =
-            run_prepared(prepared, &self.device.workers(count, results.map(|folder| folder.join("checks.jsonl")))?)?;
+        let report = run_prepared(
+            prepared,
+            &self
+                .device
+                .workers(count, results.map(|folder| folder.join("checks.jsonl")))?,
+        )?;
         let verdict = finish(&report);
         // The simulated device would record its own model.
         if let Some(folder) = results.filter(|_| prepared.about.is_whole && !gpu.is_simulated()) {
             let inputs = recording::inputs();
-            let write = |name: &&str| write_file(&folder.join(name).with_extension("xz"), &record(gpu, name, &inputs)?);
+            let write = |name: &&str| {
+                write_file(
+                    &folder.join(name).with_extension("xz"),
+                    &record(gpu, name, &inputs)?,
+                )
+            };
             recording::INSTRUCTIONS.par_iter().try_for_each(write)?;
         }
         verdict

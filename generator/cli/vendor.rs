@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::options::LibraryOptions;
 use super::print;
+use crate::base::profile::Profile;
 use crate::emit;
 use crate::output::{Edits, Manifest, Tree};
-use crate::base::profile::Profile;
 
 /// Write a tree that builds with CMake and LLVM alone; run again, it keeps the options that you do not change
 #[derive(Args)]
@@ -47,10 +47,18 @@ struct Recorded {
 impl Vendor {
     pub fn run(self) -> Result<()> {
         let earlier = Manifest::read(&self.dir)?.options.filter(|_| !self.reset);
-        let unreadable =
-            || format!("cannot read the options recorded in {}; give them again with --reset", self.dir.display());
-        let recorded: Recorded =
-            earlier.map(serde_json::from_value).transpose().with_context(unreadable)?.unwrap_or_default();
+        let unreadable = || {
+            format!(
+                "cannot read the options recorded in {}; give them again with --reset",
+                self.dir.display()
+            )
+        };
+        let recorded: Recorded = earlier
+            .map(serde_json::from_value)
+            .transpose()
+            .ok()
+            .with_context(unreadable)?
+            .unwrap_or_default();
 
         let mut options = self.library.clone();
         let located = |paths: &[PathBuf]| paths.iter().map(|path| self.dir.join(path)).collect();
@@ -65,13 +73,24 @@ impl Vendor {
         let program = options.specs.load()?;
         let library = options.select(&program, &profile)?;
         let files = emit::with_build_files(
-            if single_file { emit::single_file(&library) } else { emit::tree(&library) },
-            &profile,
+            if single_file {
+                emit::single_file(&library)
+            } else {
+                emit::tree(&library)
+            },
+            &library,
         );
 
-        fs::create_dir_all(&self.dir).with_context(|| format!("cannot write to {}", self.dir.display()))?;
-        let relative = |paths: &[PathBuf]| paths.iter().map(|path| relative_to(&self.dir, path)).collect::<Result<_>>();
-        let (specs, used_by) = (relative(&options.specs.specs)?, relative(&options.used_by)?);
+        fs::create_dir_all(&self.dir)
+            .with_context(|| format!("cannot write to {}", self.dir.display()))?;
+        let relative = |paths: &[PathBuf]| {
+            paths
+                .iter()
+                .map(|path| relative_to(&self.dir, path))
+                .collect::<Result<_>>()
+        };
+        let specs = relative(&options.specs.specs)?;
+        let used_by = relative(&options.used_by)?;
         let recorded = serde_json::to_value(Recorded {
             profile: profile.clone(),
             single_file,
@@ -79,19 +98,45 @@ impl Vendor {
             only: options.only,
             used_by,
         })?;
-        let changes = Tree { files, options: Some(recorded) }
-            .write(&self.dir, if self.force { Edits::Overwrite } else { Edits::Refuse })?;
-
-        for (verb, names) in [("added", &changes.added), ("changed", &changes.changed), ("removed", &changes.removed)] {
-            names.iter().try_for_each(|name| print(format_args!("{verb} {name}")))?;
+        let changes = Tree {
+            files,
+            options: Some(recorded),
         }
-        let (folder, count) = (self.dir.display(), library.overloads().count());
-        print(format_args!("{folder}: {count} overloads for sm_{} and LLVM {} ({changes})", profile.sm, profile.llvm))
+        .write(
+            &self.dir,
+            if self.force {
+                Edits::Overwrite
+            } else {
+                Edits::Refuse
+            },
+        )?;
+
+        for (verb, names) in [
+            ("added", &changes.added),
+            ("changed", &changes.changed),
+            ("removed", &changes.removed),
+        ] {
+            names
+                .iter()
+                .try_for_each(|name| print(format_args!("{verb} {name}")))?;
+        }
+        let folder = self.dir.display();
+        let count = library.overloads().count();
+        print(format_args!(
+            "{folder}: {count} overloads for sm_{} and LLVM {} ({changes})",
+            profile.sm, profile.llvm
+        ))
     }
 }
 
 fn relative_to(folder: &Path, path: &Path) -> Result<PathBuf> {
-    let (folder, path) = (folder.canonicalize()?, path.canonicalize()?);
+    let folder = folder.canonicalize()?;
+    let path = path.canonicalize()?;
     let shared = folder.iter().zip(&path).take_while(|(a, b)| a == b).count();
-    Ok(folder.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect())
+    Ok(folder
+        .iter()
+        .skip(shared)
+        .map(|_| "..".as_ref())
+        .chain(path.iter().skip(shared))
+        .collect())
 }

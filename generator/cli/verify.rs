@@ -1,6 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 
+use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::print;
 use crate::check::verify::Verifier;
@@ -19,7 +20,7 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<()> {
-        let (llvm, profile) = self.llvm.find(&self.library.profile)?;
+        let Toolchain { llvm, profile } = self.llvm.find(&self.library.profile)?;
         let ptxas = self.ptxas.find(&profile)?;
         let program = self.library.specs.load()?;
         let library = self.library.select(&program, &profile)?;

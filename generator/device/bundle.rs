@@ -50,7 +50,10 @@ pub struct Bundle<H, T> {
 pub fn compressed(write: impl FnOnce(&mut dyn std::io::Write) -> Result<()>) -> Result<Vec<u8>> {
     let mut writer = BufWriter::new(XzWriter::new(Vec::new(), XzOptions::with_preset(PRESET))?);
     write(&mut writer)?;
-    Ok(writer.into_inner().map_err(|error| error.into_error())?.finish()?)
+    Ok(writer
+        .into_inner()
+        .map_err(|error| error.into_error())?
+        .finish()?)
 }
 
 impl<H: Serialize + DeserializeOwned, T: Task> Bundle<H, T> {
@@ -60,21 +63,35 @@ impl<H: Serialize + DeserializeOwned, T: Task> Bundle<H, T> {
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         let path = folder.join(T::KIND);
-        write_file(&path.with_extension("xz"), &compressed(|out| Ok(serde_json::to_writer(out, &self.parts)?))?)?;
-        let heading = Heading { version: env!("CARGO_PKG_VERSION").into(), about: &self.about };
+        write_file(
+            &path.with_extension("xz"),
+            &compressed(|out| Ok(serde_json::to_writer(out, &self.parts)?))?,
+        )?;
+        let heading = Heading {
+            version: env!("CARGO_PKG_VERSION").into(),
+            about: &self.about,
+        };
         write_file(&path.with_extension("json"), &serde_json::to_vec(&heading)?)
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let [heading, parts] = ["json", "xz"].map(|extension| folder.join(T::KIND).with_extension(extension));
+        let [heading, parts] =
+            ["json", "xz"].map(|extension| folder.join(T::KIND).with_extension(extension));
         let unreadable = |path: &Path| format!("cannot read {}", path.display());
-        let again =
-            || format!("{} was not prepared by this version, or is damaged; use --prepare again", folder.display());
+        let again = || {
+            format!(
+                "{} was not prepared by this version, or is damaged; use --prepare again",
+                folder.display()
+            )
+        };
         let bytes = fs::read(&heading).with_context(|| unreadable(&heading))?;
-        let Heading { version, about } = serde_json::from_slice(&bytes).with_context(again)?;
+        let Heading { version, about } = serde_json::from_slice(&bytes).ok().with_context(again)?;
         ensure!(version == env!("CARGO_PKG_VERSION"), again());
         let file = File::open(&parts).with_context(|| unreadable(&parts))?;
         let text = BufReader::new(XzReader::new(BufReader::new(file), false));
-        Ok(Self { about, parts: serde_json::from_reader(text).with_context(again)? })
+        Ok(Self {
+            about,
+            parts: serde_json::from_reader(text).ok().with_context(again)?,
+        })
     }
 }

@@ -98,7 +98,10 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { seed: 1, time_limit: 60.0 }
+        Self {
+            seed: 1,
+            time_limit: 60.0,
+        }
     }
 }
 
@@ -116,7 +119,13 @@ pub(super) struct RawSettings {
 
 impl From<Settings> for RawSettings {
     fn from(Settings { seed, time_limit }: Settings) -> Self {
-        Self { seed, time_limit, envreg: [0; 32], print: None, listener: 0 }
+        Self {
+            seed,
+            time_limit,
+            envreg: [0; 32],
+            print: None,
+            listener: 0,
+        }
     }
 }
 
@@ -124,7 +133,8 @@ impl Driver {
     /// For this thread's calls, until it next enters a session. The settings must last that long.
     pub fn apply(&self, settings: &RawSettings) {
         // SAFETY: the type is the function's own.
-        self.use_settings.inspect(|apply| unsafe { apply(settings) });
+        self.use_settings
+            .inspect(|apply| unsafe { apply(settings) });
     }
 
     pub fn check(&self, function: &str, status: c_int) -> Result<()> {
@@ -135,10 +145,14 @@ impl Driver {
             let mut text = std::ptr::null();
             // SAFETY: on success the driver points `text` at a C string, which lasts until the next call.
             unsafe {
-                (lookup(status, &mut text) == 0 && !text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
+                (lookup(status, &mut text) == 0 && !text.is_null())
+                    .then(|| CStr::from_ptr(text).to_string_lossy())
             }
         };
-        match (describe(self.cuGetErrorName), describe(self.cuGetErrorString)) {
+        match (
+            describe(self.cuGetErrorName),
+            describe(self.cuGetErrorString),
+        ) {
             // The simulated device says exactly what went wrong.
             (_, Some(message)) if self.use_settings.is_some() => bail!("{}", message.trim_end()),
             (Some(name), Some(meaning)) => bail!("{function} gave {name} ({meaning})"),
@@ -181,7 +195,11 @@ pub struct Device {
 impl Device {
     /// Opens the driver that `CLCGEN_CUDA_DRIVER` names, or else the system's.
     pub fn gpu(settings: Settings) -> Result<Self> {
-        let system = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+        let system = if cfg!(windows) {
+            "nvcuda.dll"
+        } else {
+            "libcuda.so.1"
+        };
         let path = std::env::var_os(DRIVER_VARIABLE).filter(|path| !path.is_empty());
         Self::open(&path.map_or_else(|| system.into(), PathBuf::from), settings)
     }
@@ -202,23 +220,41 @@ impl Device {
         // SAFETY: it takes no pointer.
         let status = unsafe { (driver.cuInit)(0) };
         if status != ERROR_NO_DEVICE {
-            driver.check("cuInit", status).context("no GPU: the CUDA driver does not start")?;
+            driver
+                .check("cuInit", status)
+                .context("no GPU: the CUDA driver does not start")?;
             call!(driver, cuDeviceGetCount(&mut count))?;
         }
         ensure!(count > 0, "no GPU: the CUDA driver finds no device");
 
-        let (mut device, mut name, mut context) = (0, [0u8; 256], Handle::default());
+        let mut device = 0;
+        let mut name = [0u8; 256];
+        let mut context = Handle::default();
         call!(driver, cuDeviceGet(&mut device, 0))?;
-        call!(driver, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
+        call!(
+            driver,
+            cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device)
+        )?;
         let attribute = |which| {
             let mut value = 0;
             call!(driver, cuDeviceGetAttribute(&mut value, which, device)).map(|()| value as u32)
         };
-        let sm = 10 * attribute(ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? + attribute(ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let sm = 10 * attribute(ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+            + attribute(ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         let multiprocessors = attribute(ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         call!(driver, cuDevicePrimaryCtxRetain(&mut context, device))?;
-        let session = Arc::new(Session { driver, device, context, settings: settings.into() });
-        Ok(Self { name: c_text(&name), sm, multiprocessors, session })
+        let session = Arc::new(Session {
+            driver,
+            device,
+            context,
+            settings: settings.into(),
+        });
+        Ok(Self {
+            name: c_text(&name),
+            sm,
+            multiprocessors,
+            session,
+        })
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -227,7 +263,10 @@ impl Device {
 
     /// Whether the device still takes work. After a kernel's fault, a GPU takes no more from this process.
     pub fn is_sound(&self) -> bool {
-        self.session.enter().and_then(|driver| call!(driver, cuCtxSynchronize())).is_ok()
+        self.session
+            .enter()
+            .and_then(|driver| call!(driver, cuCtxSynchronize()))
+            .is_ok()
     }
 
     /// Fails if PTX for this GPU is too new to load.
@@ -244,19 +283,37 @@ impl Device {
     pub fn load(&self, ptx: &str) -> Result<Module> {
         let driver = self.session.enter()?;
         let image = CString::new(ptx).context("the PTX holds a zero byte")?;
-        let (mut handle, mut log) = (Handle::default(), vec![0u8; 1 << 14]);
+        let mut handle = Handle::default();
+        let mut log = vec![0u8; 1 << 14];
         let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         // An integer option goes in the pointer itself.
-        let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(log.len())];
+        let mut values = [
+            log.as_mut_ptr().cast(),
+            std::ptr::without_provenance_mut(log.len()),
+        ];
         call!(
             driver,
-            cuModuleLoadDataEx(&mut handle, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+            cuModuleLoadDataEx(
+                &mut handle,
+                image.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr()
+            )
         )
         .map_err(|error| match self.is_simulated() {
             true => error,
-            false => anyhow!("{} (sm_{}) refuses the PTX: {error}\n{}", self.name, self.sm, c_text(&log).trim_end()),
+            false => anyhow!(
+                "{} (sm_{}) refuses the PTX: {error}\n{}",
+                self.name,
+                self.sm,
+                c_text(&log).trim_end()
+            ),
         })?;
-        Ok(Module { session: self.session.clone(), handle })
+        Ok(Module {
+            session: self.session.clone(),
+            handle,
+        })
     }
 }
 
@@ -272,6 +329,9 @@ pub struct Module {
 
 impl Drop for Module {
     fn drop(&mut self) {
-        let _ = self.session.enter().and_then(|driver| call!(driver, cuModuleUnload(self.handle)));
+        let _ = self
+            .session
+            .enter()
+            .and_then(|driver| call!(driver, cuModuleUnload(self.handle)));
     }
 }

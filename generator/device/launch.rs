@@ -25,7 +25,12 @@ impl Range {
     /// With no offset, and no more dimensions than it needs.
     pub fn plain(grid: [u32; 3], block: [u32; 3]) -> Self {
         let highest = (0..3).rfind(|&axis| grid[axis] > 1 || block[axis] > 1);
-        Self { grid, block, offset: [0; 3], dimensions: highest.map_or(1, |axis| axis as u32 + 1) }
+        Self {
+            grid,
+            block,
+            offset: [0; 3],
+            dimensions: highest.map_or(1, |axis| axis as u32 + 1),
+        }
     }
 
     fn environment_registers(self) -> [u32; 32] {
@@ -56,7 +61,12 @@ unsafe extern "C" fn collect(listener: usize, text: *const u8, length: usize) {
 
 impl Module {
     /// Gives what the kernel printed on the simulated device. On a GPU that goes to standard output.
-    pub fn launch(&self, kernel: &str, range: Range, arguments: &mut [Argument<'_>]) -> Result<String> {
+    pub fn launch(
+        &self,
+        kernel: &str,
+        range: Range,
+        arguments: &mut [Argument<'_>],
+    ) -> Result<String> {
         let mut launch = Launch::new(self, kernel, arguments)?;
         let driver = launch.driver;
         self.set_launch_variables(driver, range)?;
@@ -66,24 +76,41 @@ impl Module {
         settings.print = Some(collect);
         settings.listener = (&raw mut printed) as usize;
         driver.apply(&settings);
-        let outcome = launch.start(range).and_then(|()| call!(driver, cuCtxSynchronize()));
+        let outcome = launch
+            .start(range)
+            .and_then(|()| call!(driver, cuCtxSynchronize()));
         driver.apply(&self.session.settings);
         outcome?;
 
         let mut addresses = launch.allocations.iter();
-        for argument in arguments.iter_mut().filter(|each| matches!(each, Argument::Input(_) | Argument::Buffer(_))) {
-            if let (Some(&address), Argument::Buffer(bytes @ [_, ..])) = (addresses.next(), argument) {
-                call!(driver, cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len()))?;
+        for argument in arguments
+            .iter_mut()
+            .filter(|each| matches!(each, Argument::Input(_) | Argument::Buffer(_)))
+        {
+            if let (Some(&address), Argument::Buffer(bytes @ [_, ..])) =
+                (addresses.next(), argument)
+            {
+                call!(
+                    driver,
+                    cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len())
+                )?;
             }
         }
         Ok(String::from_utf8_lossy(&printed).into_owned())
     }
 
     /// Runs a kernel `runs` times, and gives the seconds that each run took on the device.
-    pub fn time(&self, kernel: &str, range: Range, arguments: &[Argument<'_>], runs: usize) -> Result<Vec<f64>> {
+    pub fn time(
+        &self,
+        kernel: &str,
+        range: Range,
+        arguments: &[Argument<'_>],
+        runs: usize,
+    ) -> Result<Vec<f64>> {
         let mut launch = Launch::new(self, kernel, arguments)?;
         let driver = launch.driver;
-        let (before, after) = (launch.event()?, launch.event()?);
+        let before = launch.event()?;
+        let after = launch.event()?;
         let once = |_| {
             let mut milliseconds = 0.0;
             call!(driver, cuEventRecord(before, Handle::default()))?;
@@ -99,11 +126,26 @@ impl Module {
     /// Fills the variables in which PoCL passes a range, if the module has them.
     fn set_launch_variables(&self, driver: &Driver, range: Range) -> Result<()> {
         let [x, y, z] = range.offset;
-        let variables = [(c"_global_offset_x", x), (c"_global_offset_y", y), (c"_global_offset_z", z)];
-        for (name, value) in variables.into_iter().chain([(c"_work_dim", range.dimensions)]) {
+        let variables = [
+            (c"_global_offset_x", x),
+            (c"_global_offset_y", y),
+            (c"_global_offset_z", z),
+        ];
+        for (name, value) in variables
+            .into_iter()
+            .chain([(c"_work_dim", range.dimensions)])
+        {
             let mut address = 0;
-            if call!(driver, cuModuleGetGlobal_v2(&mut address, null_mut(), self.handle, name.as_ptr())).is_ok() {
-                call!(driver, cuMemcpyHtoD_v2(address, (&raw const value).cast(), size_of_val(&value)))?;
+            if call!(
+                driver,
+                cuModuleGetGlobal_v2(&mut address, null_mut(), self.handle, name.as_ptr())
+            )
+            .is_ok()
+            {
+                call!(
+                    driver,
+                    cuMemcpyHtoD_v2(address, (&raw const value).cast(), size_of_val(&value))
+                )?;
             }
         }
         Ok(())
@@ -123,8 +165,12 @@ struct Launch<'a> {
 impl<'a> Launch<'a> {
     fn new(module: &'a Module, kernel: &str, arguments: &[Argument<'_>]) -> Result<Self> {
         let driver = module.session.enter()?;
-        let (name, mut function) = (CString::new(kernel)?, Handle::default());
-        call!(driver, cuModuleGetFunction(&mut function, module.handle, name.as_ptr()))?;
+        let name = CString::new(kernel)?;
+        let mut function = Handle::default();
+        call!(
+            driver,
+            cuModuleGetFunction(&mut function, module.handle, name.as_ptr())
+        )?;
         let mut launch = Self {
             driver,
             function,
@@ -151,7 +197,10 @@ impl<'a> Launch<'a> {
         call!(self.driver, cuMemAlloc_v2(&mut address, bytes.len().max(1)))?;
         self.allocations.push(address);
         if !bytes.is_empty() {
-            call!(self.driver, cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()))?;
+            call!(
+                self.driver,
+                cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len())
+            )?;
         }
         Ok(address)
     }
@@ -160,8 +209,13 @@ impl<'a> Launch<'a> {
     fn reserve(&mut self, size: u32) -> Result<u64> {
         const SHARED_SIZE_BYTES: i32 = 1;
         let mut own = 0;
-        call!(self.driver, cuFuncGetAttribute(&mut own, SHARED_SIZE_BYTES, self.function))?;
-        let address = (own as u32 + self.dynamic_shared).max(1).next_multiple_of(LOCAL_ALIGNMENT);
+        call!(
+            self.driver,
+            cuFuncGetAttribute(&mut own, SHARED_SIZE_BYTES, self.function)
+        )?;
+        let address = (own as u32 + self.dynamic_shared)
+            .max(1)
+            .next_multiple_of(LOCAL_ALIGNMENT);
         self.dynamic_shared = (address - own as u32)
             .checked_add(size)
             .filter(|total| *total < 1 << 30)
@@ -177,13 +231,32 @@ impl<'a> Launch<'a> {
     }
 
     fn start(&mut self, range: Range) -> Result<()> {
-        let mut pointers: Vec<*mut c_void> = self.values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
-        let ([x, y, z], [width, height, depth]) = (range.grid, range.block);
-        let (function, shared, stream) = (self.function, self.dynamic_shared, Handle::default());
+        let mut pointers: Vec<*mut c_void> = self
+            .values
+            .iter_mut()
+            .map(|value| value.as_mut_ptr().cast())
+            .collect();
+        let [x, y, z] = range.grid;
+        let [width, height, depth] = range.block;
+        let function = self.function;
+        let shared = self.dynamic_shared;
+        let stream = Handle::default();
         let parameters = pointers.as_mut_ptr();
         call!(
             self.driver,
-            cuLaunchKernel(function, x, y, z, width, height, depth, shared, stream, parameters, null_mut())
+            cuLaunchKernel(
+                function,
+                x,
+                y,
+                z,
+                width,
+                height,
+                depth,
+                shared,
+                stream,
+                parameters,
+                null_mut()
+            )
         )
     }
 }

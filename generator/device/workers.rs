@@ -56,15 +56,24 @@ struct Worker {
 }
 
 impl Worker {
-    fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize, limit: Duration) -> Outcome<T> {
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        limit: Duration,
+    ) -> Outcome<T> {
         self.is_sound = false;
         let line = serde_json::to_string(request).map_err(|error| error.to_string())?;
         // If it has gone, the missing reply says so.
         let _ = writeln!(self.requests, "{line}");
-        let line = self.replies.recv_timeout(limit).map_err(|error| match error {
-            RecvTimeoutError::Timeout => format!("it hangs: it has not ended after {} s", limit.as_secs_f64()),
-            RecvTimeoutError::Disconnected => "the process that ran it has crashed".into(),
-        })?;
+        let line = self
+            .replies
+            .recv_timeout(limit)
+            .map_err(|error| match error {
+                RecvTimeoutError::Timeout => {
+                    format!("it hangs: it has not ended after {} s", limit.as_secs_f64())
+                }
+                RecvTimeoutError::Disconnected => "the process that ran it has crashed".into(),
+            })?;
         let reply: Reply<T> = serde_json::from_str(&line).map_err(|error| error.to_string())?;
         self.is_sound = reply.is_sound;
         reply.outcome
@@ -80,29 +89,50 @@ impl Drop for Worker {
 
 impl Workers {
     pub fn results_file(path: &Path) -> Result<Mutex<File>> {
-        let create = || path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
-        create().map(Mutex::new).with_context(|| format!("cannot write {}", path.display()))
+        let create = || {
+            path.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| File::create(path))
+        };
+        create()
+            .map(Mutex::new)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Gives what came of each task, in order.
-    pub fn run<T: Task>(&self, parts: &[Part<T>], bar: &ProgressBar) -> Result<Vec<Outcome<T::Outcome>>> {
+    pub fn run<T: Task>(
+        &self,
+        parts: &[Part<T>],
+        bar: &ProgressBar,
+    ) -> Result<Vec<Outcome<T::Outcome>>> {
         let queue = Mutex::new(parts.iter().enumerate());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work = || {
             let mut worker = None;
             let run = |(at, part)| Ok((at, self.run_part(part, &mut worker, bar)?));
-            std::iter::from_fn(next).map(run).collect::<Result<Vec<_>>>()
+            std::iter::from_fn(next)
+                .map(run)
+                .collect::<Result<Vec<_>>>()
         };
         let mut done = Vec::new();
         thread::scope(|scope| {
-            let threads: Vec<_> = (0..self.count.min(parts.len())).map(|_| scope.spawn(work)).collect();
+            let threads: Vec<_> = (0..self.count.min(parts.len()))
+                .map(|_| scope.spawn(work))
+                .collect();
             for thread in threads {
-                done.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+                done.extend(
+                    thread
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+                );
             }
             anyhow::Ok(())
         })?;
         done.sort_by_key(|&(at, _)| at);
-        Ok(done.into_iter().flat_map(|(_, outcomes)| outcomes).collect())
+        Ok(done
+            .into_iter()
+            .flat_map(|(_, outcomes)| outcomes)
+            .collect())
     }
 
     fn run_part<T: Task>(
@@ -111,7 +141,9 @@ impl Workers {
         slot: &mut Option<Worker>,
         bar: &ProgressBar,
     ) -> Result<Vec<Outcome<T::Outcome>>> {
-        let limit = Duration::try_from_secs_f64(self.settings.time_limit).ok().filter(|limit| !limit.is_zero());
+        let limit = Duration::try_from_secs_f64(self.settings.time_limit)
+            .ok()
+            .filter(|limit| !limit.is_zero());
         let mut loaded: Option<Outcome<()>> = None;
         let mut outcomes = Vec::new();
         for task in &part.tasks {
@@ -123,11 +155,12 @@ impl Workers {
                 Some(worker) => worker,
                 None => slot.insert(self.start(T::KIND)?),
             };
-            let outcome =
-                match loaded.get_or_insert_with(|| worker.ask(&Request::<_, ()>::Load(&part.ptx), LOADING_LIMIT)) {
-                    Ok(()) => worker.ask(&Request::<(), _>::Run(task), limit.unwrap_or(Duration::MAX)),
-                    Err(error) => Err(error.clone()),
-                };
+            let outcome = match loaded.get_or_insert_with(|| {
+                worker.ask(&Request::<_, ()>::Load(&part.ptx), LOADING_LIMIT)
+            }) {
+                Ok(()) => worker.ask(&Request::<(), _>::Run(task), limit.unwrap_or(Duration::MAX)),
+                Err(error) => Err(error.clone()),
+            };
             self.record(task, &outcome)?;
             outcomes.push(outcome);
             bar.inc(1);
@@ -136,27 +169,47 @@ impl Workers {
     }
 
     fn record<T: Task>(&self, task: &T, outcome: &Outcome<T::Outcome>) -> Result<()> {
-        let Some(file) = &self.results else { return Ok(()) };
+        let Some(file) = &self.results else {
+            return Ok(());
+        };
         let line = match outcome {
             Ok(result) => json!({ "task": task.title(), "result": result }),
             Err(error) => json!({ "task": task.title(), "error": error }),
         };
         let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.write_all(format!("{line}\n").as_bytes()).context("cannot write the results")
+        file.write_all(format!("{line}\n").as_bytes())
+            .context("cannot write the results")
     }
 
     fn start(&self, kind: &str) -> Result<Worker> {
         let mut command = Command::new(&self.program);
-        command.args(["worker", kind, &self.settings.seed.to_string()]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = command.spawn().with_context(|| format!("cannot run {}", self.program.display()))?;
-        let (requests, output) = child.stdin.take().zip(child.stdout.take()).context("a worker has no pipes")?;
+        command
+            .args(["worker", kind, &self.settings.seed.to_string()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot run {}", self.program.display()))?;
+        let (requests, output) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .context("a worker has no pipes")?;
         let (sender, replies) = mpsc::channel();
         thread::spawn(move || {
-            let lines = BufReader::new(output).split(b'\n').map_while(io::Result::ok);
-            let mut replies = lines.filter_map(|line| Some(String::from_utf8(line).ok()?.strip_prefix(REPLY)?.into()));
+            let lines = BufReader::new(output)
+                .split(b'\n')
+                .map_while(io::Result::ok);
+            let mut replies = lines
+                .filter_map(|line| Some(String::from_utf8(line).ok()?.strip_prefix(REPLY)?.into()));
             replies.try_for_each(|reply| sender.send(reply))
         });
-        Ok(Worker { child, requests, replies, is_sound: true })
+        Ok(Worker {
+            child,
+            requests,
+            replies,
+            is_sound: true,
+        })
     }
 }
 
@@ -164,15 +217,24 @@ impl Workers {
 pub fn serve<T: Task>(seed: u64) -> Result<()> {
     fn reply(device: &Device, outcome: Result<impl Serialize>) -> Result<()> {
         let is_sound = outcome.is_ok() || device.is_sound();
-        let line = serde_json::to_string(&Reply { outcome: outcome.map_err(|error| format!("{error:#}")), is_sound })?;
+        let line = serde_json::to_string(&Reply {
+            outcome: outcome.map_err(|error| format!("{error:#}")),
+            is_sound,
+        })?;
         Ok(writeln!(io::stdout(), "\n{REPLY}{line}")?)
     }
-    let device = Device::gpu(Settings { seed, time_limit: 0.0 })?;
+    let device = Device::gpu(Settings {
+        seed,
+        time_limit: 0.0,
+    })?;
     let mut modules = Vec::new();
     for line in io::stdin().lines() {
         match serde_json::from_str::<Request<Vec<String>, T>>(&line?)? {
             Request::Load(texts) => {
-                let loaded = texts.iter().map(|ptx| device.load(ptx)).collect::<Result<_>>();
+                let loaded = texts
+                    .iter()
+                    .map(|ptx| device.load(ptx))
+                    .collect::<Result<_>>();
                 reply(&device, loaded.map(|loaded| modules = loaded))?;
             }
             Request::Run(task) => reply(&device, task.run(&device, &modules))?,

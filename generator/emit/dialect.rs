@@ -1,12 +1,8 @@
 //! Types, constants and signatures in LLVM 14's syntax, which every later version reads.
 
-use crate::ir::{Layer, Signature};
-use crate::ir::Effects;
-use crate::base::profile::Profile;
-use crate::base::types::{Scalar, Space, Type, joined};
-
-/// Stands in for `alwaysinline` on entry points while the other layers are inlined into them.
-pub const DEFERRED_INLINE: &str = "\"clc-entry\"";
+use crate::base::text::joined;
+use crate::base::types::{Scalar, Space, Type};
+use crate::ir::{Effects, Function, Layer, Linkage, Signature, Storage, Variable};
 
 /// Without `nomerge`, older LLVMs move equal calls out of both arms of a branch, which joins the two sets of lanes.
 pub const CONVERGENT: &str = "convergent nomerge nounwind";
@@ -15,42 +11,36 @@ pub const CONVERGENT: &str = "convergent nomerge nounwind";
 pub struct Dialect {
     /// Whether `bf16` is `bfloat`, and not an integer.
     pub bfloat: bool,
-    /// Whether wrappers and implementations have internal linkage.
-    pub internal: bool,
-    /// Whether entry points are marked [`DEFERRED_INLINE`].
-    pub deferred: bool,
-    /// Whether the module is a whole program: it exports only kernels, and defines what a launcher would.
-    pub closed: bool,
-    /// Whether kernels flush subnormal floats.
-    pub flush: bool,
 }
 
 impl Dialect {
-    pub fn of(profile: &Profile) -> Self {
-        Self { bfloat: profile.has_bfloat(), internal: false, deferred: false, closed: false, flush: profile.ftz }
-    }
-
-    pub fn closed(profile: &Profile) -> Self {
-        Self { internal: true, closed: true, ..Self::of(profile) }
-    }
-
     pub fn ty(self, ty: &Type) -> String {
         match ty {
             Type::Void => "void".into(),
-            Type::Lanes(Scalar::Bf16, _) if !self.bfloat => self.ty(&ty.in_opencl()),
+            Type::Lanes(Scalar::Bf16, _) if !self.bfloat => self.ty(&ty.without_bfloat()),
             Type::Lanes(Scalar::Bf16, 1) => "bfloat".into(),
             Type::Lanes(Scalar::F16 | Scalar::F32 | Scalar::F64, 1) => ty.c_name(),
             Type::Lanes(scalar, 1) => format!("i{}", scalar.bits()),
             Type::Lanes(scalar, lanes) => format!("<{lanes} x {}>", self.ty(&(*scalar).into())),
-            Type::Pointer(pointer) => format!("{}{}*", self.stored(&pointer.to), address_space(pointer.space)),
-            Type::Tuple(parts) => format!("{{ {} }}", joined(parts.iter().map(|part| self.ty(part)))),
+            Type::Pointer(pointer) => format!(
+                "{}{}*",
+                self.stored(&pointer.to),
+                address_space(pointer.space)
+            ),
+            Type::Tuple(parts) => {
+                format!("{{ {} }}", joined(parts.iter().map(|part| self.ty(part))))
+            }
             Type::Alias(alias) => self.ty(&alias.is),
         }
     }
 
     /// The type that a pointer points at: bytes, for `void`.
     pub fn stored(self, ty: &Type) -> String {
-        if *ty == Type::Void { "i8".into() } else { self.ty(ty) }
+        if *ty == Type::Void {
+            "i8".into()
+        } else {
+            self.ty(ty)
+        }
     }
 
     /// A scalar or vector with these bits in its lanes.
@@ -75,18 +65,26 @@ impl Dialect {
 
     pub fn elements(self, scalar: Scalar, values: &[u64]) -> String {
         let ty = Type::from(scalar);
-        joined(values.iter().map(|&bits| format!("{} {}", self.ty(&ty), self.constant(&ty, &[bits]))))
+        joined(
+            values
+                .iter()
+                .map(|&bits| format!("{} {}", self.ty(&ty), self.constant(&ty, &[bits]))),
+        )
     }
 
     /// The calling convention and the result, as both a definition and a call spell them.
-    pub fn result(self, signature: &Signature) -> String {
-        let convention = match signature.layer {
+    pub fn result(self, layer: Layer, ty: &Type) -> String {
+        let convention = match layer {
             Layer::Wrapper => "ptx_device ",
             Layer::Kernel => "ptx_kernel ",
             Layer::Entry | Layer::Implementation => "",
         };
-        let extension = extension(signature.layer, &signature.result).map(|word| format!("{word} "));
-        format!("{convention}{}{}", extension.unwrap_or_default(), self.ty(&signature.result))
+        let extension = extension(layer, ty).map(|word| format!("{word} "));
+        format!(
+            "{convention}{}{}",
+            extension.unwrap_or_default(),
+            self.ty(ty)
+        )
     }
 
     pub fn parameter(self, layer: Layer, ty: &Type) -> String {
@@ -94,22 +92,36 @@ impl Dialect {
     }
 
     fn prototype(self, signature: &Signature) -> String {
-        let params =
-            signature.params.iter().map(|(name, ty)| format!("{} %{name}", self.parameter(signature.layer, ty)));
+        let params = signature.params.iter().map(|param| {
+            format!(
+                "{} %{}",
+                self.parameter(signature.layer, &param.ty),
+                param.name
+            )
+        });
         let params = joined(params.chain(signature.variadic.then(|| "...".into())));
-        format!("{} @{}({params})", self.result(signature), signature.symbol)
+        format!(
+            "{} @{}({params})",
+            self.result(signature.layer, &signature.result),
+            signature.symbol
+        )
     }
 
     pub fn declare(self, signature: &Signature) -> String {
-        let convergent = if signature.effects == Effects::Convergent { " convergent" } else { "" };
+        let convergent = if signature.effects == Effects::Convergent {
+            " convergent"
+        } else {
+            ""
+        };
         format!("declare {}{convergent}", self.prototype(signature))
     }
 
-    pub fn define(self, signature: &Signature) -> String {
-        let hidden = match signature.layer {
-            Layer::Wrapper | Layer::Implementation => self.internal,
-            Layer::Entry => self.closed,
-            Layer::Kernel => false,
+    pub fn define(self, function: &Function<'_>) -> String {
+        let signature = &function.signature;
+        let linkage = if function.linkage == Linkage::Internal {
+            "internal "
+        } else {
+            ""
         };
         let effects = match signature.effects {
             Effects::None => "nounwind readnone",
@@ -118,33 +130,115 @@ impl Dialect {
             Effects::Convergent => CONVERGENT,
         };
         let inlining = match signature.layer {
-            Layer::Kernel if self.flush => r#"noinline "denormal-fp-math-f32"="preserve-sign,preserve-sign""#,
+            Layer::Kernel if function.flushes => {
+                r#"noinline "denormal-fp-math-f32"="preserve-sign,preserve-sign""#
+            }
             Layer::Kernel => "noinline",
-            Layer::Entry if self.deferred => DEFERRED_INLINE,
             _ if signature.inline => "alwaysinline",
             // Without `willreturn`, a call whose result is unused would stay.
             _ if signature.effects == Effects::None => "willreturn noinline cold",
             _ => "noinline cold",
         };
-        format!("define {}{} {effects} {inlining}", if hidden { "internal " } else { "" }, self.prototype(signature))
+        format!(
+            "define {linkage}{} {effects} {inlining}",
+            self.prototype(signature)
+        )
+    }
+
+    pub fn variable(
+        self,
+        Variable {
+            symbol,
+            linkage,
+            storage,
+        }: &Variable,
+    ) -> String {
+        let definition = match storage {
+            Storage::Imported { ty, .. } if *linkage == Linkage::Imported => {
+                format!("external global {}, align {}", self.ty(ty), ty.size())
+            }
+            Storage::Imported { ty, .. } => format!(
+                "global {} zeroinitializer, align {}",
+                self.ty(ty),
+                ty.size()
+            ),
+            Storage::Array {
+                space,
+                element,
+                count,
+                values,
+                ..
+            } => {
+                let array = format!("[{count} x {}]", self.ty(element));
+                let contents = match values.as_ref().zip(element.scalar()) {
+                    Some((values, scalar)) => {
+                        format!("constant {array} [{}]", self.elements(scalar, values))
+                    }
+                    None if *space == Space::Global => format!("global {array} zeroinitializer"),
+                    None => format!("global {array} undef"),
+                };
+                format!(
+                    "internal unnamed_addr{} {contents}, align {}",
+                    address_space(*space),
+                    element.size().max(8)
+                )
+            }
+        };
+        format!("@{symbol} = {definition}")
+    }
+
+    /// A constant pointer to a variable, or to its first element.
+    pub fn address(
+        self,
+        Variable {
+            symbol, storage, ..
+        }: &Variable,
+    ) -> String {
+        let Storage::Array {
+            space,
+            element,
+            count,
+            ..
+        } = storage
+        else {
+            return format!("@{symbol}");
+        };
+        let array = format!("[{count} x {}]", self.ty(element));
+        format!(
+            "getelementptr inbounds ({array}, {array}{}* @{symbol}, i64 0, i64 0)",
+            address_space(*space)
+        )
     }
 }
 
-pub fn address_space(space: Space) -> String {
-    if space == Space::Private { String::new() } else { format!(" addrspace({})", space as u8) }
+fn address_space(space: Space) -> String {
+    if space == Space::Private {
+        String::new()
+    } else {
+        format!(" addrspace({})", space as u8)
+    }
 }
 
 /// How C passes an integer narrower than a register.
 fn extension(layer: Layer, ty: &Type) -> Option<&'static str> {
-    let narrow =
-        ty.scalar().filter(|scalar| layer == Layer::Entry && scalar.bits() < 32 && scalar.fraction_bits().is_none());
-    narrow.map(|scalar| if scalar.is_signed() { "signext" } else { "zeroext" })
+    let narrow = ty.scalar().filter(|scalar| {
+        layer == Layer::Entry && scalar.bits() < 32 && scalar.fraction_bits().is_none()
+    });
+    narrow.map(|scalar| {
+        if scalar.is_signed() {
+            "signext"
+        } else {
+            "zeroext"
+        }
+    })
 }
 
 /// LLVM writes a float as the double of the same value. A hardware conversion would quieten a NaN.
 fn as_double(bits: u32) -> u64 {
     match f32::from_bits(bits) {
-        value if value.is_nan() => u64::from(bits >> 31) << 63 | 0x7FF << 52 | u64::from(bits & 0x7F_FFFF) << 29,
+        value if value.is_nan() => {
+            u64::from(bits >> 31) << 63 | 0x7FF << 52 | u64::from(bits & 0x7F_FFFF) << 29
+        }
         value => f64::from(value).to_bits(),
     }
 }
@@ -152,5 +246,32 @@ fn as_double(bits: u32) -> u64 {
 /// The inside of a string literal.
 pub fn escaped(text: &str) -> String {
     let plain = |byte: u8| (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte);
-    text.bytes().map(|byte| if plain(byte) { char::from(byte).into() } else { format!("\\{byte:02X}") }).collect()
+    text.bytes()
+        .map(|byte| {
+            if plain(byte) {
+                char::from(byte).into()
+            } else {
+                format!("\\{byte:02X}")
+            }
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_is_written_as_a_double_and_keeps_its_nan() {
+        let written = |bits| Dialect { bfloat: true }.constant(&Scalar::F32.into(), &[bits]);
+        assert_eq!(
+            [written(0x3F80_0000), written(0xFF80_0001)],
+            ["0x3FF0000000000000", "0xFFF0000020000000"]
+        );
+    }
+
+    #[test]
+    fn a_string_escapes_what_would_end_it() {
+        assert_eq!(escaped("a\"\n"), r"a\22\0A");
+    }
 }

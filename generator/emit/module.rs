@@ -1,128 +1,91 @@
-//! Gathers functions into one LLVM module, with the variables and declarations that they need.
-
-use std::collections::HashSet;
+//! Lays a module out with a template.
 
 use askama::Template;
-use indexmap::IndexMap;
 
-use super::dialect::{Dialect, address_space};
-use super::function::{Printed, Printer, first_element};
-use super::{comment_lines, rendered};
-use crate::ir::{Function, Signature};
-use crate::expand::INTERNAL;
-use crate::ir::Storage;
-use crate::passes::Library;
-use crate::base::types::Space;
-
-pub struct Module<'a> {
-    pub(super) library: &'a Library<'a>,
-    pub(super) dialect: Dialect,
-    functions: Vec<Printed>,
-    defined: HashSet<String>,
-    called: IndexMap<String, Signature>,
-    /// Each variable's definition, by its symbol.
-    variables: IndexMap<String, String>,
-}
+use super::dialect::Dialect;
+use super::function::{Printed, print};
+use crate::base::text::{comment_lines, rendered};
+use crate::ir::Module;
 
 #[derive(Template)]
 #[template(path = "module.ll", escape = "none")]
-struct Plain<'a> {
-    origin: &'a str,
-    layout: &'a str,
+struct Plain {
+    /// What it was generated from.
+    origin: String,
+    layout: &'static str,
     variables: Vec<String>,
     declarations: Vec<String>,
-    functions: &'a [Printed],
+    functions: Vec<Printed>,
 }
 
 #[derive(Template)]
 #[template(path = "wrapper.ll", escape = "none")]
-struct Wrappers<'a> {
-    origin: &'a str,
-    layout: &'a str,
-    wrappers: Vec<(String, &'a Printed)>,
+struct Wrappers {
+    origin: String,
+    layout: &'static str,
+    wrappers: Vec<Wrapper>,
 }
 
-impl<'a> Module<'a> {
-    pub fn new(library: &'a Library<'a>, dialect: Dialect) -> Self {
+struct Wrapper {
+    declaration: String,
+    function: Printed,
+}
+
+impl Plain {
+    fn of(module: &Module<'_>, origin: &str) -> Self {
+        let dialect = Dialect {
+            bfloat: module.has_bfloat,
+        };
         Self {
-            library,
-            dialect,
-            functions: Vec::new(),
-            defined: HashSet::new(),
-            called: IndexMap::new(),
-            variables: IndexMap::new(),
+            origin: comment_lines(origin).join(" "),
+            layout: module.layout,
+            variables: module
+                .variables
+                .iter()
+                .map(|variable| dialect.variable(variable))
+                .collect(),
+            declarations: module
+                .declarations
+                .iter()
+                .map(|signature| dialect.declare(signature))
+                .collect(),
+            functions: module
+                .functions
+                .iter()
+                .map(|function| print(module, function, dialect))
+                .collect(),
         }
     }
+}
 
-    /// Adds a function, below a comment if that is not empty.
-    pub fn add(&mut self, function: &Function<'_>, comment: &str) {
-        let printed = Printed { comment: comment_lines(comment), ..Printer::print(self, function) };
-        self.functions.push(printed);
-        self.defined.insert(function.signature.symbol.clone());
-    }
+/// The text of a module that no one spec gave.
+pub fn module(module: &Module<'_>) -> String {
+    plain(module, "its specs")
+}
 
-    pub(super) fn called(&mut self, signature: Signature) {
-        self.called.entry(signature.symbol.clone()).or_insert(signature);
-    }
+pub fn plain(module: &Module<'_>, origin: &str) -> String {
+    rendered(&Plain::of(module, origin))
+}
 
-    /// Defines a variable for the function `owner`, and gives its address.
-    pub(super) fn variable(&mut self, storage: &Storage, owner: &str) -> String {
-        let (name, space, element, count, values) = match storage {
-            Storage::Array { name, space, element, count, values } => (name, *space, element, count, values),
-            Storage::Imported { name, ty } => {
-                let contents = match self.dialect.closed {
-                    true => format!("global {} zeroinitializer", self.dialect.ty(ty)),
-                    false => format!("external global {}", self.dialect.ty(ty)),
-                };
-                self.variables.insert(name.clone(), format!("{contents}, align {}", ty.size()));
-                return format!("@{name}");
-            }
-        };
-        let array = format!("[{count} x {}]", self.dialect.ty(element));
-        let contents = match values.as_ref().zip(element.scalar()) {
-            Some((values, scalar)) => format!("constant {array} [{}]", self.dialect.elements(scalar, values)),
-            None if space == Space::Global => format!("global {array} zeroinitializer"),
-            None => format!("global {array} undef"),
-        };
-        let definition =
-            format!("internal unnamed_addr{} {contents}, align {}", address_space(space), element.size().max(8));
-        let stem = name.as_ref().map_or_else(|| format!("{owner}_memory"), |name| format!("{INTERNAL}table_{name}"));
-        // A table is shared, unless a user's table has the name of a standard one.
-        let is_free =
-            |symbol: &String| self.variables.get(symbol).is_none_or(|other| name.is_some() && *other == definition);
-        let symbol =
-            [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}_{n}"))).find(is_free).unwrap_or_default();
-        let address = first_element(&array, space, &symbol);
-        self.variables.insert(symbol, definition);
-        address
-    }
-
-    fn declarations(&self) -> impl Iterator<Item = String> {
-        self.called
-            .values()
-            .filter(|callee| !self.defined.contains(&callee.symbol))
-            .map(|callee| self.dialect.declare(callee))
-    }
-
-    /// `origin` says what it was generated from.
-    pub fn render(&self, origin: &str) -> String {
-        let variables: Vec<_> =
-            self.variables.iter().map(|(symbol, definition)| format!("@{symbol} = {definition}")).collect();
-        rendered(&Plain {
-            origin: &comment_lines(origin).join(" "),
-            layout: self.library.profile.data_layout(),
-            variables,
-            declarations: self.declarations().collect(),
-            functions: &self.functions,
-        })
-    }
-
-    /// For a module of wrappers: each stands below the declaration of the one function that it calls.
-    pub fn render_wrappers(&self, origin: &str) -> String {
-        rendered(&Wrappers {
-            origin: &comment_lines(origin).join(" "),
-            layout: self.library.profile.data_layout(),
-            wrappers: self.declarations().zip(&self.functions).collect(),
-        })
-    }
+/// For a module of wrappers: each stands below the declaration of the one function that it calls.
+pub fn wrappers(module: &Module<'_>, origin: &str) -> String {
+    let Plain {
+        origin,
+        layout,
+        declarations,
+        functions,
+        ..
+    } = Plain::of(module, origin);
+    let wrappers = declarations
+        .into_iter()
+        .zip(functions)
+        .map(|(declaration, function)| Wrapper {
+            declaration,
+            function,
+        });
+    rendered(&Wrappers {
+        origin,
+        layout,
+        wrappers: wrappers.collect(),
+    })
 }

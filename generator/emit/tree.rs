@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use super::{Dialect, Files, HEADER, Module, header};
-use crate::expand::InstanceId;
-use crate::passes::Library;
+use super::{Files, module};
 use crate::base::source::SourceFile;
-use crate::base::types::joined;
+use crate::base::text::joined;
+use crate::expand::{InstanceId, Overload, Prototype};
+use crate::ir::Function;
+use crate::passes::{Library, link};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
@@ -19,22 +20,38 @@ enum Part {
 }
 
 impl Part {
-    fn folder(self) -> &'static str {
+    fn folder(self, library: &Library<'_>) -> &'static str {
         match self {
             Self::Implementations => "generic/lib",
             Self::Wrappers => "ptx/lib",
-            Self::Entries => "ptx-nvidiacl/lib",
+            Self::Entries => library.surface.folder(),
         }
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    part: Part,
+    /// Below the part's folder.
+    path: String,
+}
+
 pub fn tree(library: &Library<'_>) -> Files {
     let catalog = library.catalog();
-    let mut contents: BTreeMap<(Part, String), Vec<InstanceId>> = BTreeMap::new();
+    let mut contents: BTreeMap<Place, Vec<InstanceId>> = BTreeMap::new();
     let mut place = |part, suffix: &str, id| {
-        contents.entry((part, format!("{}{suffix}.ll", stem(catalog.source(id))))).or_default().push(id)
+        contents
+            .entry(Place {
+                part,
+                path: format!("{}{suffix}.ll", stem(catalog.source(id))),
+            })
+            .or_default()
+            .push(id)
     };
-    library.instances().into_iter().for_each(|id| place(Part::Implementations, "_impl", id));
+    library
+        .instances()
+        .into_iter()
+        .for_each(|id| place(Part::Implementations, "_impl", id));
     for id in library.wrapped() {
         if catalog.instances[id].packs.is_some() {
             place(Part::Wrappers, "_packed", id);
@@ -43,50 +60,124 @@ pub fn tree(library: &Library<'_>) -> Files {
             place(Part::Entries, "_overloads", id);
         }
     }
-    let print = |((part, path), ids): (&(Part, String), &Vec<_>)| {
-        (format!("{}/{path}", part.folder()), file(library, *part, ids))
+    let print = |(Place { part, path }, ids): (&Place, &Vec<_>)| {
+        (
+            format!("{}/{path}", part.folder(library)),
+            file(library, *part, ids),
+        )
     };
     let mut files: Files = contents.par_iter().map(print).collect();
     for part in [Part::Implementations, Part::Wrappers, Part::Entries] {
-        let sources = contents.keys().filter(|key| key.0 == part).map(|(_, path)| format!("{path}\n"));
-        files.insert(format!("{}/SOURCES", part.folder()), sources.collect());
+        let sources = contents
+            .keys()
+            .filter(|place| place.part == part)
+            .map(|place| format!("{}\n", place.path));
+        files.insert(
+            format!("{}/SOURCES", part.folder(library)),
+            sources.collect(),
+        );
     }
-    files.insert(HEADER.into(), header(library));
+    files.insert(library.surface.header_path().into(), header(library));
     files
 }
 
 /// The same library with all three layers in one module.
 pub fn single_file(library: &Library<'_>) -> Files {
-    let files =
-        [("lib/clcgen.ll", super::single(library)), ("lib/SOURCES", "clcgen.ll\n".into()), (HEADER, header(library))];
-    files.into_iter().map(|(path, text)| (path.into(), text)).collect()
+    let files = [
+        ("lib/clcgen.ll", single(library)),
+        ("lib/SOURCES", "clcgen.ll\n".into()),
+        (library.surface.header_path(), header(library)),
+    ];
+    files
+        .into_iter()
+        .map(|(path, text)| (path.into(), text))
+        .collect()
+}
+
+/// The text of that module.
+pub fn single(library: &Library<'_>) -> String {
+    module::module(&link(library, library.functions()))
+}
+
+/// The surface's header, for the builtins whose specs ask to be in it.
+pub fn header(library: &Library<'_>) -> String {
+    let catalog = library.catalog();
+    let overloads = library.overloads().map(|id| &catalog.overloads[id]);
+    let declared: Vec<_> = overloads
+        .filter(|overload| catalog.declaration(overload.instance).header)
+        .collect();
+    let family = |overload: &Overload| catalog.instances[overload.instance].declaration;
+    let mut families = Vec::new();
+    for members in declared.chunk_by(|a, b| family(a) == family(b)) {
+        let prototypes = members.iter().map(|overload| Prototype {
+            overload,
+            doc: &catalog.declaration(overload.instance).doc,
+            effects: library.program.functions[overload.instance].effects,
+        });
+        families.push(prototypes.collect());
+    }
+    library.surface.header(&families, &library.profile.prefix)
 }
 
 fn file(library: &Library<'_>, part: Part, ids: &[InstanceId]) -> String {
     let catalog = library.catalog();
-    let mut module = Module::new(library, Dialect::of(&library.profile));
+    let mut functions = Vec::new();
     let mut documented = None;
     for &id in ids {
         let instance = &catalog.instances[id];
-        let is_first = documented.replace(instance.declaration) != Some(instance.declaration);
-        let doc = if is_first { catalog.declaration(id).doc.as_str() } else { "" };
         match part {
             Part::Implementations => {
-                library.implementation_function(id).iter().for_each(|function| module.add(function, doc))
+                let is_first =
+                    documented.replace(instance.declaration) != Some(instance.declaration);
+                let comment = if is_first {
+                    catalog.declaration(id).doc.as_str()
+                } else {
+                    ""
+                };
+                functions.extend(
+                    library
+                        .implementation_function(id)
+                        .map(|function| Function {
+                            comment,
+                            ..function
+                        }),
+                );
             }
-            Part::Wrappers => module.add(&library.wrapper_function(id), ""),
-            Part::Entries => {
-                instance.overloads.clone().for_each(|overload| module.add(&library.entry_function(overload), ""))
-            }
+            Part::Wrappers => functions.push(library.wrapper_function(id)),
+            Part::Entries => functions.extend(
+                instance
+                    .overloads
+                    .iter()
+                    .map(|&id| library.entry_function(id)),
+            ),
         }
     }
-    let origin = joined(ids.iter().map(|&id| &catalog.source(id).relative).collect::<IndexSet<_>>());
-    if part == Part::Wrappers { module.render_wrappers(&origin) } else { module.render(&origin) }
+    let linked = link(library, functions);
+    let origin = joined(
+        ids.iter()
+            .map(|&id| &catalog.source(id).relative)
+            .collect::<IndexSet<_>>(),
+    );
+    if part == Part::Wrappers {
+        module::wrappers(&linked, &origin)
+    } else {
+        module::plain(&linked, &origin)
+    }
 }
 
 /// A spec's path without its extension, in characters that any build system takes. Specs that share one share a file.
 fn stem(source: &SourceFile) -> String {
-    let path = source.relative.rsplit_once('.').map_or(&*source.relative, |(path, _)| path);
-    let plain = path.replace(|c: char| !c.is_ascii_alphanumeric() && !"/-".contains(c), "_");
-    if plain.contains('/') { plain } else { format!("{}/{plain}", source.category()) }
+    let path = source
+        .relative
+        .rsplit_once('.')
+        .map_or(&*source.relative, |(path, _)| path);
+    let plain = path.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !"/-".contains(c),
+        "_",
+    );
+    if plain.contains('/') {
+        plain
+    } else {
+        format!("{}/{plain}", source.category())
+    }
 }

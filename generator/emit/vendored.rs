@@ -2,31 +2,53 @@
 
 use askama::Template;
 
-use super::{DEFERRED_INLINE, Files, rendered};
-use crate::expand::INTERNAL;
-use crate::base::profile::{Profile, spelling};
+use super::Files;
+use crate::base::text::rendered;
+use crate::ir::Function;
+use crate::passes::Library;
 
 #[derive(Template)]
 #[template(path = "CMakeLists.txt", escape = "none")]
 struct Lists<'a> {
-    triple: String,
+    triple: &'a str,
     llvm: u32,
     folders: Vec<&'a str>,
 }
 
-#[derive(Template)]
-#[template(path = "link.cmake", escape = "none")]
-struct Link {
-    internal: &'static str,
-    deferred: String,
-}
-
 /// Adds the licence, and a CMake project that builds the bitcode.
-pub fn with_build_files(mut files: Files, profile: &Profile) -> Files {
-    let folders = files.keys().filter_map(|path| path.strip_suffix("/SOURCES")).collect();
-    let lists = rendered(&Lists { triple: spelling(&profile.triple), llvm: profile.llvm, folders });
-    let link = rendered(&Link { internal: INTERNAL, deferred: DEFERRED_INLINE.replace('"', "\\\"") });
-    let licence = include_str!("../../LICENSE").into();
-    files.extend([("CMakeLists.txt".into(), lists), ("link.cmake".into(), link), ("LICENSE".into(), licence)]);
+pub fn with_build_files(mut files: Files, library: &Library<'_>) -> Files {
+    let profile = &library.profile;
+    let folders = files
+        .keys()
+        .filter_map(|path| path.strip_suffix("/SOURCES"))
+        .collect();
+    let lists = rendered(&Lists {
+        triple: profile.triple.name(),
+        llvm: profile.llvm,
+        folders,
+    });
+    let entries: Vec<_> = library
+        .overloads()
+        .map(|id| library.entry_function(id))
+        .collect();
+    let line = |entry: &Function<'_>| format!("{}\n", entry.signature.symbol);
+    let added = [
+        ("CMakeLists.txt", lists),
+        (
+            "link.cmake",
+            include_str!("../../templates/link.cmake").into(),
+        ),
+        ("entry-points.txt", entries.iter().map(line).collect()),
+        (
+            "basic-entry-points.txt",
+            entries
+                .iter()
+                .filter(|entry| !entry.is_composed())
+                .map(line)
+                .collect(),
+        ),
+        ("LICENSE", include_str!("../../LICENSE").into()),
+    ];
+    files.extend(added.map(|(path, text)| (path.into(), text)));
     files
 }

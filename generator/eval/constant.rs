@@ -9,8 +9,9 @@ use rustc_apfloat::{Float, Round, Status};
 
 use crate::base::float;
 use crate::base::source::Span;
+use crate::base::text::joined;
+use crate::base::types::{Scalar, Type};
 use crate::spec::records::Fit;
-use crate::base::types::{Scalar, Type, joined};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Const {
@@ -43,18 +44,31 @@ pub struct Table {
 impl Const {
     pub fn float_literal(digits: &str) -> Result<Self, String> {
         let exact = digits.starts_with("0x");
-        let help = if exact && !digits.contains('p') { "; a hex float needs an exponent, as in 0x1.8p0" } else { "" };
+        let help = if exact && !digits.contains('p') {
+            "; a hex float needs an exponent, as in 0x1.8p0"
+        } else {
+            ""
+        };
         // The parser's time grows with the square of the length.
-        let parsed = (digits.len() <= 1000).then(|| Quad::from_str_r(digits, Round::NearestTiesToEven).ok()).flatten();
+        let parsed = (digits.len() <= 1000)
+            .then(|| Quad::from_str_r(digits, Round::NearestTiesToEven).ok())
+            .flatten();
         let parsed = parsed.ok_or_else(|| format!("this is not a number{help}"))?;
         if parsed.status.contains(Status::OVERFLOW) || (exact && parsed.status != Status::OK) {
             return Err("no float type can hold this number".into());
         }
-        Ok(Self::Float { value: parsed.value, exact })
+        Ok(Self::Float {
+            value: parsed.value,
+            exact,
+        })
     }
 
     pub fn number(scalar: Scalar, bits: u64) -> Self {
-        if scalar == Scalar::Bool { Self::Bool(bits != 0) } else { Self::Number(scalar, bits & scalar.mask()) }
+        if scalar == Scalar::Bool {
+            Self::Bool(bits != 0)
+        } else {
+            Self::Number(scalar, bits & scalar.mask())
+        }
     }
 
     /// Its type, if it is a typed scalar.
@@ -95,25 +109,33 @@ impl Const {
     /// Its bits as a `to`. Only a literal changes type.
     pub fn bits_as(&self, to: Scalar) -> Result<u64, String> {
         let (value, exact) = match *self {
-            _ if !self.suits(to) => return Err(format!("expected {to}, found {}", self.describe())),
+            _ if !self.suits(to) => {
+                return Err(format!("expected {to}, found {}", self.describe()));
+            }
             Self::Bool(value) => return Ok(value.into()),
             Self::Number(_, bits) => return Ok(bits),
             Self::Int(value) if to.is_integer() => {
-                let (least, greatest) = to.range();
+                let least = to.least();
+                let greatest = to.greatest();
                 if !(least..=greatest).contains(&value) {
-                    return Err(format!("{value} does not fit in {to}, which holds {least} to {greatest}"));
+                    return Err(format!(
+                        "{value} does not fit in {to}, which holds {least} to {greatest}"
+                    ));
                 }
                 return Ok(value as u64 & to.mask());
             }
             Self::Float { value, exact } => (value, exact),
             _ => (self.real().unwrap_or(Quad::ZERO), true),
         };
-        let (bits, was_exact) = float::narrow(value, to);
+        let float::Rounded { bits, is_exact } = float::narrow(value, to);
         let nearest = float::to_f64(bits, to);
         if nearest.is_infinite() && value.is_finite() {
             Err(format!("{self} is too large for {to}"))
-        } else if exact && !was_exact {
-            Err(format!("{to} cannot hold this number exactly; the nearest is {}", float::hex(nearest)))
+        } else if exact && !is_exact {
+            Err(format!(
+                "{to} cannot hold this number exactly; the nearest is {}",
+                float::hex(nearest)
+            ))
         } else {
             Ok(bits)
         }
@@ -143,8 +165,14 @@ impl fmt::Display for Const {
         match self {
             Self::Bool(value) => write!(out, "{value}"),
             Self::Int(value) => write!(out, "{value}"),
-            Self::Float { value, .. } => write!(out, "{:?}", f64::from_bits(float::narrow(*value, Scalar::F64).0)),
-            Self::Number(scalar, bits) if scalar.is_integer() => write!(out, "{}", scalar.integer_value(*bits)),
+            Self::Float { value, .. } => write!(
+                out,
+                "{:?}",
+                f64::from_bits(float::narrow(*value, Scalar::F64).bits)
+            ),
+            Self::Number(scalar, bits) if scalar.is_integer() => {
+                write!(out, "{}", scalar.integer_value(*bits))
+            }
             Self::Number(scalar, bits) => out.write_str(&float::hex(float::to_f64(*bits, *scalar))),
             Self::Type(ty) => write!(out, "{ty}"),
             Self::Str(text) => out.write_str(text),

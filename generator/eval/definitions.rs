@@ -1,67 +1,17 @@
-//! The sets, constants, tables and type names that specs define, and which specs can see them.
+//! The sets, constants, tables and type names that specs define.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Const, Environment, Table};
+use super::{Const, Environment, Scoped, Table};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
-use crate::base::profile::is_identifier;
 use crate::base::source::{Origin, Span};
-use crate::spec::records::{self, Item, SpecFile};
-use crate::syntax::{self, declaration::Reader};
+use crate::base::text::is_identifier;
 use crate::base::types::{Alias, Scalar, Type};
-
-/// Names in two layers. A user's spec sees its own layer and then the prelude. A standard one sees only standard names.
-#[derive(Debug)]
-pub struct Scoped<T> {
-    standard: HashMap<String, (Origin, Span, T)>,
-    user: HashMap<String, (Origin, Span, T)>,
-}
-
-impl<T> Default for Scoped<T> {
-    fn default() -> Self {
-        Self { standard: HashMap::new(), user: HashMap::new() }
-    }
-}
-
-impl<T> Scoped<T> {
-    fn layer(&mut self, origin: Origin) -> &mut HashMap<String, (Origin, Span, T)> {
-        if origin == Origin::User { &mut self.user } else { &mut self.standard }
-    }
-
-    fn define(&mut self, name: &str, origin: Origin, span: Span, value: T) -> Checked<()> {
-        if let Some((_, first, _)) = self.layer(origin).get(name) {
-            return Err(
-                Diagnostic::at(span, format!("`{name}` is defined twice")).related(*first, "first defined here")
-            );
-        }
-        self.layer(origin).insert(name.into(), (origin, span, value));
-        Ok(())
-    }
-
-    /// The value under this name in the origin's own layer, made if it is new.
-    pub fn entry(&mut self, name: &str, origin: Origin, span: Span) -> &mut T
-    where
-        T: Default,
-    {
-        &mut self.layer(origin).entry(name.into()).or_insert_with(|| (origin, span, T::default())).2
-    }
-
-    pub fn get(&self, name: &str, viewer: Origin) -> Option<&T> {
-        let standard = || self.standard.get(name).filter(|entry| viewer != Origin::User || entry.0 == Origin::Prelude);
-        self.user.get(name).filter(|_| viewer == Origin::User).or_else(standard).map(|entry| &entry.2)
-    }
-
-    fn visible(&self, viewer: Origin) -> impl Iterator<Item = &str> {
-        self.user
-            .keys()
-            .chain(self.standard.keys())
-            .map(String::as_str)
-            .filter(move |name| self.get(name, viewer).is_some())
-    }
-}
+use crate::spec::records::{self, Item, SpecFile};
+use crate::syntax::{self, reader::Reader};
 
 #[derive(Debug, Default)]
 pub struct Definitions {
@@ -74,7 +24,11 @@ pub struct Definitions {
 
 impl Definitions {
     pub fn environment(&self, origin: Origin) -> Environment<'_> {
-        Environment { definitions: self, origin, bindings: Vec::new() }
+        Environment {
+            definitions: self,
+            origin,
+            bindings: Vec::new(),
+        }
     }
 
     /// The error for a name that `scope` and `others` lack.
@@ -90,10 +44,15 @@ impl Definitions {
         if self.lost.contains(name) {
             return Diagnostic::consequence();
         }
-        match scope.standard.get(name) {
-            Some((_, definition, _)) => Diagnostic::at(span, format!("`{name}` is private to the standard specs"))
-                .related(*definition, "defined here")
-                .help("copy its definition into your own spec, so that later releases cannot change it"),
+        match scope.standard_place(name) {
+            Some(definition) => Diagnostic::at(
+                span,
+                format!("`{name}` is private to the standard specs"),
+            )
+            .related(definition, "defined here")
+            .help(
+                "copy its definition into your own spec, so that later releases cannot change it",
+            ),
             None => Diagnostic::at(span, format!("unknown {kind} `{name}`"))
                 .suggest(name, scope.visible(viewer).chain(others)),
         }
@@ -107,36 +66,60 @@ impl Definitions {
             self.add_value(name, origin, reader.span(&alias.is), value, errors);
         }
         for (name, text) in &spec.constants {
-            let value =
-                syntax::expression(&reader.text(text)).and_then(|expr| self.environment(origin).evaluate(&expr));
+            let value = syntax::expression(&reader.text(text))
+                .and_then(|expr| self.environment(origin).evaluate(&expr));
             self.add_value(name, origin, reader.span(text), value, errors);
         }
         for (name, table) in &spec.tables {
             let value = self.table(name, table, reader).map(Arc::new);
             self.tables.extend(value.iter().cloned());
-            self.add_value(name, origin, reader.span(&table.values), value.map(Const::Table), errors);
+            self.add_value(
+                name,
+                origin,
+                reader.span(&table.values),
+                value.map(Const::Table),
+                errors,
+            );
         }
         for (name, items) in &spec.sets {
             let span = reader.span(items);
             let values = self.list(items.get_ref(), span, origin);
-            if errors.keep(values.and_then(|values| self.sets.define(name, origin, span, values))).is_none() {
+            if errors
+                .keep(values.and_then(|values| self.sets.define(name, origin, span, values)))
+                .is_none()
+            {
                 self.lost.insert(name.clone());
             }
         }
     }
 
-    fn add_value(&mut self, name: &str, origin: Origin, span: Span, value: Checked<Const>, errors: &mut Diagnostics) {
-        let defined = check_name(name, span).and(value).and_then(|value| self.values.define(name, origin, span, value));
+    fn add_value(
+        &mut self,
+        name: &str,
+        origin: Origin,
+        span: Span,
+        value: Checked<Const>,
+        errors: &mut Diagnostics,
+    ) {
+        let defined = check_name(name, span)
+            .and(value)
+            .and_then(|value| self.values.define(name, origin, span, value));
         if errors.keep(defined).is_none() {
             self.lost.insert(name.into());
         }
     }
 
     fn alias(&self, name: &str, alias: &records::Alias, reader: &Reader<'_>) -> Checked<Const> {
-        let is = self.environment(reader.source.origin).ty(&syntax::expression(&reader.text(&alias.is))?)?.resolved();
+        let is = self
+            .environment(reader.source.origin)
+            .ty(&syntax::expression(&reader.text(&alias.is))?)?
+            .resolved();
         let to = is.as_pointer().map(|pointer| &pointer.to);
         if !is.scalar().is_some_and(Scalar::is_number) && to != Some(&Type::Void) {
-            return Err(Diagnostic::at(reader.span(&alias.is), "a named type is a number or a pointer to void"));
+            return Err(Diagnostic::at(
+                reader.span(&alias.is),
+                "a named type is a number or a pointer to void",
+            ));
         }
         let mangled = alias.mangled.get_ref().clone();
         if mangled.is_empty() || !is_identifier(&format!("_{mangled}")) {
@@ -145,43 +128,82 @@ impl Definitions {
                 "a mangled name is letters, digits and underscores",
             ));
         }
-        Ok(Const::Type(Type::Alias(Arc::new(Alias { name: name.into(), mangled, is }))))
+        Ok(Const::Type(Type::Alias(Arc::new(Alias {
+            name: name.into(),
+            mangled,
+            is,
+        }))))
     }
 
     fn table(&self, name: &str, table: &records::Table, reader: &Reader<'_>) -> Checked<Table> {
-        let element = Scalar::from_name(table.element.get_ref().trim()).filter(|scalar| scalar.is_number());
-        let element = element
-            .ok_or_else(|| Diagnostic::at(reader.span(&table.element), "expected a type of number, such as f32"))?;
+        let element =
+            Scalar::from_name(table.element.get_ref().trim()).filter(|scalar| scalar.is_number());
+        let element = element.ok_or_else(|| {
+            Diagnostic::at(
+                reader.span(&table.element),
+                "expected a type of number, such as f32",
+            )
+        })?;
         let environment = self.environment(reader.source.origin);
         let values = syntax::list(&reader.text(&table.values))?
             .iter()
             .map(|expr| {
-                environment.evaluate(expr)?.bits_as(element).map_err(|message| Diagnostic::at(expr.span, message))
+                environment
+                    .evaluate(expr)?
+                    .bits_as(element)
+                    .map_err(|message| Diagnostic::at(expr.span, message))
             })
             .collect::<Checked<_>>()?;
         let span = reader.span(&table.values);
-        let fit = table.fit.clone().map(|fit| self.complete_fit(fit, span)).transpose()?;
-        Ok(Table { name: name.into(), element, values, fit, span })
+        let fit = table
+            .fit
+            .clone()
+            .map(|fit| self.complete_fit(fit, span))
+            .transpose()?;
+        Ok(Table {
+            name: name.into(),
+            element,
+            values,
+            fit,
+            span,
+        })
     }
 
     /// The fit with what its `like` lends it. `span` is in its table.
     fn complete_fit(&self, mut fit: records::Fit, span: Span) -> Checked<records::Fit> {
-        let Some(like) = fit.like.clone() else { return Ok(fit) };
-        let earlier = self.tables.iter().filter(|table| table.span.file == span.file && table.fit.is_some());
-        match earlier.clone().find(|table| table.name == like).and_then(|table| table.fit.as_ref()) {
+        let Some(like) = fit.like.clone() else {
+            return Ok(fit);
+        };
+        let earlier = self
+            .tables
+            .iter()
+            .filter(|table| table.span.file == span.file && table.fit.is_some());
+        match earlier
+            .clone()
+            .find(|table| table.name == like)
+            .and_then(|table| table.fit.as_ref())
+        {
             Some(base) => fit.inherit(base),
             None if self.lost.contains(&like) => return Err(Diagnostic::consequence()),
             None => {
-                let message =
-                    format!("this table's fit is like `{like}`, but no table above it has that name and a fit");
-                return Err(Diagnostic::at(span, message).suggest(&like, earlier.map(|table| table.name.as_str())));
+                let message = format!(
+                    "this table's fit is like `{like}`, but no table above it has that name and a fit"
+                );
+                return Err(Diagnostic::at(span, message)
+                    .suggest(&like, earlier.map(|table| table.name.as_str())));
             }
         }
         Ok(fit)
     }
 
     /// The values of an axis, which is a set's name or a list.
-    pub fn axis(&self, name: &str, axis: &Item, span: Span, origin: Origin) -> Checked<Arc<[Const]>> {
+    pub fn axis(
+        &self,
+        name: &str,
+        axis: &Item,
+        span: Span,
+        origin: Origin,
+    ) -> Checked<Arc<[Const]>> {
         check_name(name, span)?;
         match axis {
             Item::List(items) => self.list(items, span, origin),
@@ -193,27 +215,46 @@ impl Definitions {
                     error
                 }
             }),
-            _ => Err(Diagnostic::at(span, "an axis is the name of a set, or a list")),
+            _ => Err(Diagnostic::at(
+                span,
+                "an axis is the name of a set, or a list",
+            )),
         }
     }
 
     fn list(&self, items: &[Item], span: Span, origin: Origin) -> Checked<Arc<[Const]>> {
-        let records: Vec<_> =
-            items.iter().filter_map(|item| if let Item::Record(fields) = item { Some(fields) } else { None }).collect();
+        let records: Vec<_> = items
+            .iter()
+            .filter_map(|item| {
+                if let Item::Record(fields) = item {
+                    Some(fields)
+                } else {
+                    None
+                }
+            })
+            .collect();
         let Some(first) = records.first().filter(|_| records.len() == items.len()) else {
-            return self.column(&items.iter().collect::<Vec<_>>(), span, origin).map(Into::into);
+            return self
+                .column(&items.iter().collect::<Vec<_>>(), span, origin)
+                .map(Into::into);
         };
         let mut rows = vec![IndexMap::new(); records.len()];
         for key in first.keys() {
-            let cells: Option<Vec<&Item>> =
-                records.iter().map(|record| record.get(key).filter(|_| record.len() == first.len())).collect();
-            let cells =
-                cells.ok_or_else(|| Diagnostic::at(span, "the records of a list must all have the same fields"))?;
+            let cells: Option<Vec<&Item>> = records
+                .iter()
+                .map(|record| record.get(key).filter(|_| record.len() == first.len()))
+                .collect();
+            let cells = cells.ok_or_else(|| {
+                Diagnostic::at(span, "the records of a list must all have the same fields")
+            })?;
             for (row, value) in rows.iter_mut().zip(self.column(&cells, span, origin)?) {
                 row.insert(key.clone(), value);
             }
         }
-        Ok(rows.into_iter().map(|row| Const::Record(Arc::new(row))).collect())
+        Ok(rows
+            .into_iter()
+            .map(|row| Const::Record(Arc::new(row)))
+            .collect())
     }
 
     /// Strings are types only if all of them are, so that `["native", "half"]` stays text.
@@ -222,26 +263,40 @@ impl Definitions {
             return Err(Diagnostic::at(span, "this list is empty"));
         }
         let as_type = |item: &&Item| match item {
-            Item::Str(name) => Type::from_name(name)
-                .map(Const::Type)
-                .or_else(|| self.values.get(name, origin).filter(|value| matches!(value, Const::Type(_))).cloned()),
+            Item::Str(name) => Type::from_name(name).map(Const::Type).or_else(|| {
+                self.values
+                    .get(name, origin)
+                    .filter(|value| matches!(value, Const::Type(_)))
+                    .cloned()
+            }),
             _ => None,
         };
         let plain = |item: &&Item| match item {
             Item::Bool(value) => Ok(Const::Bool(*value)),
             Item::Int(value) => Ok(Const::Int((*value).into())),
             Item::Str(text) => Ok(Const::Str(text.as_str().into())),
-            _ => Err(Diagnostic::at(span, "expected integers, booleans or strings, or else only records of them")),
+            _ => Err(Diagnostic::at(
+                span,
+                "expected integers, booleans or strings, or else only records of them",
+            )),
         };
-        items.iter().map(as_type).collect::<Option<_>>().map_or_else(|| items.iter().map(plain).collect(), Ok)
+        items
+            .iter()
+            .map(as_type)
+            .collect::<Option<_>>()
+            .map_or_else(|| items.iter().map(plain).collect(), Ok)
     }
 }
 
 fn check_name(name: &str, span: Span) -> Checked<()> {
     if !is_identifier(name) {
-        Err(Diagnostic::at(span, format!("{name:?} is not a name")).help("use letters, digits and underscores"))
+        Err(Diagnostic::at(span, format!("{name:?} is not a name"))
+            .help("use letters, digits and underscores"))
     } else if Type::from_name(name).is_some() {
-        Err(Diagnostic::at(span, format!("`{name}` is the name of a type")))
+        Err(Diagnostic::at(
+            span,
+            format!("`{name}` is the name of a type"),
+        ))
     } else {
         Ok(())
     }

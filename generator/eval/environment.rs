@@ -3,20 +3,31 @@
 use super::{Const, Definitions, operators, properties};
 use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::source::{Origin, Span};
-use crate::syntax::ast::{BinaryOp, Block, Expr, ExprKind, Part, Template, UnaryOp};
 use crate::base::types::{Scalar, Space, Type};
+use crate::syntax::ast::{BinaryOp, Block, Expr, ExprKind, Part, Template, UnaryOp};
 
 /// The names in scope: axes and the like first, then what specs define, then the language's own.
 #[derive(Clone)]
 pub struct Environment<'a> {
     pub definitions: &'a Definitions,
     pub origin: Origin,
-    pub bindings: Vec<(&'a str, Const)>,
+    pub bindings: Vec<Binding<'a>>,
+}
+
+#[derive(Clone)]
+pub struct Binding<'a> {
+    pub name: &'a str,
+    pub value: Const,
 }
 
 impl Environment<'_> {
     pub fn lookup(&self, name: &str, span: Span) -> Checked<Const> {
-        let bound = self.bindings.iter().rev().find(|(known, _)| *known == name).map(|(_, value)| value);
+        let bound = self
+            .bindings
+            .iter()
+            .rev()
+            .find(|known| known.name == name)
+            .map(|known| &known.value);
         if let Some(value) = bound.or_else(|| self.definitions.values.get(name, self.origin)) {
             return Ok(value.clone());
         } else if let Some(ty) = Type::from_name(name) {
@@ -24,8 +35,19 @@ impl Environment<'_> {
         } else if let Some(space) = Space::from_name(name) {
             return Ok(Const::Str(space.name().into()));
         }
-        let names = self.bindings.iter().map(|(known, _)| *known).chain(Scalar::names().map(|name| -> &str { name }));
-        Err(self.definitions.unknown("name", name, span, &self.definitions.values, self.origin, names))
+        let names = self
+            .bindings
+            .iter()
+            .map(|known| known.name)
+            .chain(Scalar::names().map(|name| -> &str { name }));
+        Err(self.definitions.unknown(
+            "name",
+            name,
+            span,
+            &self.definitions.values,
+            self.origin,
+            names,
+        ))
     }
 
     /// The value of a literal, with its sign so that `-128s8` is in range, or nothing for any other expression.
@@ -35,15 +57,24 @@ impl Environment<'_> {
             kind => (false, kind),
         };
         let (value, suffix) = match kind {
-            ExprKind::Int(0, Some(float)) if float.is_float() => (Const::float_literal("0"), Some(*float)),
+            ExprKind::Int(0, Some(float)) if float.is_float() => {
+                (Const::float_literal("0"), Some(*float))
+            }
             ExprKind::Int(value, suffix) => (Ok(Const::Int(*value)), *suffix),
             ExprKind::Float(digits, suffix) => (Const::float_literal(digits), *suffix),
             ExprKind::Bool(value) => (Ok(Const::Bool(*value)), None),
             ExprKind::Str(text) => (Ok(Const::Str(text.as_str().into())), None),
             _ => return None,
         };
-        let signed = value.and_then(|value| if negated { operators::unary(UnaryOp::Neg, &value) } else { Ok(value) });
-        let typed = signed.and_then(|value| suffix.map_or(Ok(value.clone()), |scalar| value.typed(scalar)));
+        let signed = value.and_then(|value| {
+            if negated {
+                operators::unary(UnaryOp::Neg, &value)
+            } else {
+                Ok(value)
+            }
+        });
+        let typed =
+            signed.and_then(|value| suffix.map_or(Ok(value.clone()), |scalar| value.typed(scalar)));
         Some(typed.map_err(|message| Diagnostic::at(expr.span, message)))
     }
 
@@ -54,23 +85,46 @@ impl Environment<'_> {
         let here = |message: String| Diagnostic::at(expr.span, message);
         match &expr.kind {
             ExprKind::Name(name) => self.lookup(name, expr.span),
-            ExprKind::Unary(op, operand) => operators::unary(*op, &self.evaluate(operand)?).map_err(here),
-            ExprKind::Binary(BinaryOp::And, a, b) => Ok(Const::Bool(self.condition(a)? && self.condition(b)?)),
-            ExprKind::Binary(BinaryOp::Or, a, b) => Ok(Const::Bool(self.condition(a)? || self.condition(b)?)),
-            ExprKind::Binary(op, a, b) => operators::binary(*op, &self.evaluate(a)?, &self.evaluate(b)?).map_err(here),
+            ExprKind::Unary(op, operand) => {
+                operators::unary(*op, &self.evaluate(operand)?).map_err(here)
+            }
+            ExprKind::Binary(BinaryOp::And, a, b) => {
+                Ok(Const::Bool(self.condition(a)? && self.condition(b)?))
+            }
+            ExprKind::Binary(BinaryOp::Or, a, b) => {
+                Ok(Const::Bool(self.condition(a)? || self.condition(b)?))
+            }
+            ExprKind::Binary(op, a, b) => {
+                operators::binary(*op, &self.evaluate(a)?, &self.evaluate(b)?).map_err(here)
+            }
             ExprKind::Field(owner, name) => properties::field(&self.evaluate(owner)?, name),
-            ExprKind::Index(owner, at) => properties::index(&self.evaluate(owner)?, &self.evaluate(at)?).map_err(here),
-            ExprKind::If(condition, yes, Some(no)) => self.block(if self.condition(condition)? { yes } else { no }),
+            ExprKind::Index(owner, at) => {
+                properties::index(&self.evaluate(owner)?, &self.evaluate(at)?).map_err(here)
+            }
+            ExprKind::If(condition, yes, Some(no)) => {
+                self.block(if self.condition(condition)? { yes } else { no })
+            }
             ExprKind::Tuple(parts) => {
-                let parts = parts.iter().map(|part| self.ty(part)).collect::<Checked<_>>()?;
+                let parts = parts
+                    .iter()
+                    .map(|part| self.ty(part))
+                    .collect::<Checked<_>>()?;
                 properties::tuple(parts, expr.span).map(Const::Type)
             }
-            ExprKind::Pointer { space, qualifiers, to } => {
-                let space = space.as_ref().map(|space| properties::as_space(&self.evaluate(space)?, space.span));
+            ExprKind::Pointer {
+                space,
+                qualifiers,
+                to,
+            } => {
+                let space = space
+                    .as_ref()
+                    .map(|space| properties::as_space(&self.evaluate(space)?, space.span));
                 let space = space.transpose()?.unwrap_or(Space::Private);
                 properties::pointer(space, *qualifiers, self.ty(to)?, expr.span).map(Const::Type)
             }
-            _ => Err(here("only literals, names, operators and `if` with `else` can be used here".into())),
+            _ => Err(here(
+                "only literals, names, operators and `if` with `else` can be used here".into(),
+            )),
         }
     }
 
@@ -84,7 +138,10 @@ impl Environment<'_> {
     pub fn condition(&self, expr: &Expr) -> Checked<bool> {
         match self.evaluate(expr)? {
             Const::Bool(value) => Ok(value),
-            other => Err(Diagnostic::at(expr.span, format!("expected bool, found {}", other.describe()))),
+            other => Err(Diagnostic::at(
+                expr.span,
+                format!("expected bool, found {}", other.describe()),
+            )),
         }
     }
 
@@ -106,12 +163,20 @@ impl Environment<'_> {
         for part in &template.parts {
             match part {
                 Part::Text(plain) => text += plain,
-                Part::Choice(condition, yes, no) => text += if self.condition(condition)? { yes } else { no },
+                Part::Choice(condition, yes, no) => {
+                    text += if self.condition(condition)? { yes } else { no }
+                }
                 Part::Value(expr) => match self.evaluate(expr)? {
-                    Const::Int(1) if is_name && matches!(&expr.kind, ExprKind::Name(name) if name == "N") => {}
+                    Const::Int(1)
+                        if is_name && matches!(&expr.kind, ExprKind::Name(name) if name == "N") => {
+                    }
                     value @ (Const::Bool(_) | Const::Record(_) | Const::Table(_)) => {
-                        let error = Diagnostic::at(expr.span, format!("{} has no text to put here", value.describe()));
-                        return Err(error.help("write `{FLAG:text}` for a flag, and `{R.field}` for a record"));
+                        let error = Diagnostic::at(
+                            expr.span,
+                            format!("{} has no text to put here", value.describe()),
+                        );
+                        return Err(error
+                            .help("write `{FLAG:text}` for a flag, and `{R.field}` for a record"));
                     }
                     value => text += &value.to_string(),
                 },

@@ -5,7 +5,9 @@ mod definitions;
 mod environment;
 pub mod operators;
 pub mod properties;
+mod scoped;
 
 pub use constant::{Const, Table};
-pub use definitions::{Definitions, Scoped};
-pub use environment::Environment;
+pub use definitions::Definitions;
+pub use environment::{Binding, Environment};
+pub use scoped::Scoped;

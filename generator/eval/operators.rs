@@ -7,8 +7,8 @@ use rustc_apfloat::ieee::Quad;
 
 use super::Const;
 use crate::base::float;
-use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::base::types::Scalar;
+use crate::syntax::ast::{BinaryOp, UnaryOp};
 
 type Folded = Result<Const, String>;
 
@@ -16,19 +16,38 @@ pub fn unary(op: UnaryOp, operand: &Const) -> Folded {
     Ok(match (op, operand) {
         (UnaryOp::Not, Const::Bool(value)) => Const::Bool(!value),
         (UnaryOp::Not, Const::Int(value)) => Const::Int(!value),
-        (UnaryOp::Not, Const::Number(scalar, bits)) if scalar.is_integer() => Const::number(*scalar, !bits),
+        (UnaryOp::Not, Const::Number(scalar, bits)) if scalar.is_integer() => {
+            Const::number(*scalar, !bits)
+        }
         (UnaryOp::Neg, Const::Int(value)) => Const::Int(value.saturating_neg()),
-        (UnaryOp::Neg, Const::Float { value, exact }) => Const::Float { value: -*value, exact: *exact },
+        (UnaryOp::Neg, Const::Float { value, exact }) => Const::Float {
+            value: -*value,
+            exact: *exact,
+        },
         (UnaryOp::Neg, Const::Number(scalar, bits)) if scalar.is_integer() => {
             Const::number(*scalar, bits.wrapping_neg())
         }
-        (UnaryOp::Neg, Const::Number(scalar, bits)) => Const::number(*scalar, bits ^ 1 << (scalar.bits() - 1)),
-        _ => return Err(format!("this operator does not apply to {}", operand.describe())),
+        (UnaryOp::Neg, Const::Number(scalar, bits)) => {
+            Const::number(*scalar, bits ^ 1 << (scalar.bits() - 1))
+        }
+        _ => {
+            return Err(format!(
+                "this operator does not apply to {}",
+                operand.describe()
+            ));
+        }
     })
 }
 
 pub fn binary(op: BinaryOp, left: &Const, right: &Const) -> Folded {
-    let refuse = || Err(format!("`{}` does not apply to {} and {}", op.symbol(), left.describe(), right.describe()));
+    let refuse = || {
+        Err(format!(
+            "`{}` does not apply to {} and {}",
+            op.symbol(),
+            left.describe(),
+            right.describe()
+        ))
+    };
     if let (Const::Bool(a), Const::Bool(b)) = (left, right) {
         return match op {
             BinaryOp::And | BinaryOp::BitAnd => Ok(Const::Bool(a & b)),
@@ -38,12 +57,23 @@ pub fn binary(op: BinaryOp, left: &Const, right: &Const) -> Folded {
             _ => refuse(),
         };
     }
-    if !matches!(left, Const::Int(_) | Const::Float { .. } | Const::Number(..)) {
-        let comparable =
-            matches!(op, BinaryOp::Eq | BinaryOp::Ne) && std::mem::discriminant(left) == std::mem::discriminant(right);
-        return if comparable { Ok(Const::Bool((left == right) == (op == BinaryOp::Eq))) } else { refuse() };
+    if !matches!(
+        left,
+        Const::Int(_) | Const::Float { .. } | Const::Number(..)
+    ) {
+        let comparable = matches!(op, BinaryOp::Eq | BinaryOp::Ne)
+            && std::mem::discriminant(left) == std::mem::discriminant(right);
+        return if comparable {
+            Ok(Const::Bool((left == right) == (op == BinaryOp::Eq)))
+        } else {
+            refuse()
+        };
     }
-    let scalar = if op.shifts() { left.scalar() } else { left.scalar().or(right.scalar()) };
+    let scalar = if op.shifts() {
+        left.scalar()
+    } else {
+        left.scalar().or(right.scalar())
+    };
     let (a, b) = match scalar {
         Some(scalar) if !op.shifts() => (left.typed(scalar)?, right.typed(scalar)?),
         _ => (left.clone(), right.clone()),
@@ -58,7 +88,10 @@ pub fn binary(op: BinaryOp, left: &Const, right: &Const) -> Folded {
                     .ok_or_else(|| format!("{a} {} {b} has no value", op.symbol()));
             }
         },
-        _ => a.real().zip(b.real()).and_then(|(a, b)| real(op, a, b, scalar)),
+        _ => a
+            .real()
+            .zip(b.real())
+            .and_then(|(a, b)| real(op, a, b, scalar)),
     };
     folded.map_or_else(refuse, Ok)
 }
@@ -111,18 +144,29 @@ fn real(op: BinaryOp, a: Quad, b: Quad, scalar: Option<Scalar>) -> Option<Const>
         _ => return op.compares().then(|| compare(op, a.partial_cmp(&b))),
     };
     Some(match scalar {
-        Some(scalar) => Const::Number(scalar, float::narrow(value.value, scalar).0),
-        None => Const::Float { value: value.value, exact: false },
+        Some(scalar) => Const::Number(scalar, float::narrow(value.value, scalar).bits),
+        None => Const::Float {
+            value: value.value,
+            exact: false,
+        },
     })
 }
 
 /// `cast(to, value)`, or nothing if it is no number.
 pub fn cast(to: Scalar, value: &Const) -> Option<Const> {
-    let value = if let Const::Bool(flag) = value { &Const::Int((*flag).into()) } else { value };
+    let value = if let Const::Bool(flag) = value {
+        &Const::Int((*flag).into())
+    } else {
+        value
+    };
     let bits = match value.integer() {
         Some(integer) if to.is_integer() => integer as u64,
-        None if to.is_integer() => value.real()?.to_i128(128).value.clamp(to.range().0, to.range().1) as u64,
-        _ => float::narrow(value.real()?, to).0,
+        None if to.is_integer() => value
+            .real()?
+            .to_i128(128)
+            .value
+            .clamp(to.least(), to.greatest()) as u64,
+        _ => float::narrow(value.real()?, to).bits,
     };
     Some(Const::number(to, bits))
 }

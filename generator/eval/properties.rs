@@ -6,8 +6,8 @@ use super::Const;
 use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::float;
 use crate::base::source::Span;
-use crate::syntax::ast::Name;
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::syntax::ast::Name;
 
 const PROPERTIES: [&str; 19] = [
     "bits",
@@ -32,28 +32,38 @@ const PROPERTIES: [&str; 19] = [
 ];
 
 pub fn field(owner: &Const, name: &Name) -> Checked<Const> {
-    let missing = |what: String| Diagnostic::at(name.span, format!("{what} has no `{}`", name.text));
+    let missing =
+        |what: String| Diagnostic::at(name.span, format!("{what} has no `{}`", name.text));
     match owner {
         Const::Record(fields) => fields.get(&name.text).cloned().ok_or_else(|| {
             let known: Vec<&str> = fields.keys().map(String::as_str).collect();
             missing(owner.describe()).help(format!("its fields are {}", known.join(", ")))
         }),
         Const::Type(ty) => property(&ty.resolved(), &name.text).ok_or_else(|| {
-            missing(owner.describe()).suggest(&name.text, PROPERTIES.into_iter().filter(|known| *known != name.text))
+            missing(owner.describe()).suggest(
+                &name.text,
+                PROPERTIES.into_iter().filter(|known| *known != name.text),
+            )
         }),
         _ => Err(missing(owner.describe())),
     }
 }
 
 fn property(ty: &Type, name: &str) -> Option<Const> {
-    let (scalar, lanes) = (ty.element()?, ty.lanes());
+    let scalar = ty.element()?;
+    let lanes = ty.lanes();
     let bits = scalar.bits();
     let shaped = |element: Option<Scalar>| Type::vector(element?, lanes.into()).map(Const::Type);
     let sized = |bits: u32| {
-        shaped(if scalar.is_integer() { Scalar::integer(scalar.is_signed(), bits) } else { Scalar::float(bits) })
+        shaped(if scalar.is_integer() {
+            Scalar::integer(scalar.is_signed(), bits)
+        } else {
+            Scalar::float(bits)
+        })
     };
     let number = |value: u64| Some(Const::number(scalar, value));
-    let (fraction, infinity) = (scalar.fraction_bits(), float::infinity(scalar));
+    let fraction = scalar.fraction_bits();
+    let infinity = float::infinity(scalar);
     match name {
         "bits" => Some(Const::Int(bits.into())),
         "lanes" => Some(Const::Int(lanes.into())),
@@ -65,8 +75,8 @@ fn property(ty: &Type, name: &str) -> Option<Const> {
         "unsigned" => shaped(Scalar::integer(false, bits)),
         "wide" => sized(2 * bits),
         "promoted" => sized(bits.max(32)),
-        "min" if scalar.is_integer() => number(scalar.range().0 as u64),
-        "max" if scalar.is_integer() => number(scalar.range().1 as u64),
+        "min" if scalar.is_integer() => number(scalar.least() as u64),
+        "max" if scalar.is_integer() => number(scalar.greatest() as u64),
         "min" => fraction.and_then(|_| number((infinity - 1) | 1 << (bits - 1))),
         "max" => fraction.and_then(|_| number(infinity - 1)),
         "inf" => fraction.and_then(|_| number(infinity)),
@@ -76,24 +86,39 @@ fn property(ty: &Type, name: &str) -> Option<Const> {
         "bias" => Some(Const::Int((infinity >> fraction? >> 1).into())),
         "c" => Some(Const::Str(ty.c_name().into())),
         "llvm" if lanes == 1 => Some(Const::Str(scalar.llvm_suffix().into())),
-        "llvm" => Some(Const::Str(format!("v{lanes}{}", scalar.llvm_suffix()).into())),
+        "llvm" => Some(Const::Str(
+            format!("v{lanes}{}", scalar.llvm_suffix()).into(),
+        )),
         _ => None,
     }
 }
 
 /// `T[N]` or `TABLE[i]`.
 pub fn index(owner: &Const, index: &Const) -> Result<Const, String> {
-    let position = index.integer().ok_or_else(|| format!("expected an integer index, found {}", index.describe()))?;
+    let position = index
+        .integer()
+        .ok_or_else(|| format!("expected an integer index, found {}", index.describe()))?;
     match owner {
         Const::Type(ty) => {
-            let vector = ty.scalar().and_then(|scalar| Type::vector(scalar, position));
-            vector
-                .map(Const::Type)
-                .ok_or_else(|| format!("there is no vector of {position} {ty}; a vector has 2, 3, 4, 8 or 16 numbers"))
+            let vector = ty
+                .scalar()
+                .and_then(|scalar| Type::vector(scalar, position));
+            vector.map(Const::Type).ok_or_else(|| {
+                format!(
+                    "there is no vector of {position} {ty}; a vector has 2, 3, 4, 8 or 16 numbers"
+                )
+            })
         }
         Const::Table(table) => {
-            let bits = usize::try_from(position).ok().and_then(|at| table.values.get(at));
-            let bits = bits.ok_or_else(|| format!("index {position} is outside a table of {}", table.values.len()))?;
+            let bits = usize::try_from(position)
+                .ok()
+                .and_then(|at| table.values.get(at));
+            let bits = bits.ok_or_else(|| {
+                format!(
+                    "index {position} is outside a table of {}",
+                    table.values.len()
+                )
+            })?;
             Ok(Const::number(table.element, *bits))
         }
         _ => Err(format!("{} cannot be indexed", owner.describe())),
@@ -103,30 +128,65 @@ pub fn index(owner: &Const, index: &Const) -> Result<Const, String> {
 pub fn as_type(value: &Const, span: Span) -> Checked<Type> {
     match value {
         Const::Type(ty) => Ok(ty.clone()),
-        Const::Str(text) => Err(Diagnostic::at(span, format!("expected a type, found the string '{text}'"))
-            .help("the strings of an axis are types only when every one of them names a type")),
-        _ => Err(Diagnostic::at(span, format!("expected a type, found {}", value.describe()))),
+        Const::Str(text) => Err(Diagnostic::at(
+            span,
+            format!("expected a type, found the string '{text}'"),
+        )
+        .help("the strings of an axis are types only when every one of them names a type")),
+        _ => Err(Diagnostic::at(
+            span,
+            format!("expected a type, found {}", value.describe()),
+        )),
     }
 }
 
 pub fn as_space(value: &Const, span: Span) -> Checked<Space> {
-    let space = if let Const::Str(name) = value { Space::from_name(name) } else { None };
+    let space = if let Const::Str(name) = value {
+        Space::from_name(name)
+    } else {
+        None
+    };
     space.ok_or_else(|| {
-        Diagnostic::at(span, format!("expected private, global, local or constant, found {}", value.describe()))
+        Diagnostic::at(
+            span,
+            format!(
+                "expected private, global, local or constant, found {}",
+                value.describe()
+            ),
+        )
     })
 }
 
 pub fn pointer(space: Space, mut qualifiers: Qualifiers, to: Type, span: Span) -> Checked<Type> {
-    if matches!(to, Type::Pointer(_) | Type::Tuple(_)) || to.element().is_some_and(|scalar| !scalar.is_number()) {
-        return Err(Diagnostic::at(span, format!("a pointer cannot point at {to}")));
+    if matches!(to, Type::Pointer(_) | Type::Tuple(_))
+        || to.element().is_some_and(|scalar| !scalar.is_number())
+    {
+        return Err(Diagnostic::at(
+            span,
+            format!("a pointer cannot point at {to}"),
+        ));
     }
     qualifiers.constant |= space == Space::Constant;
-    Ok(Type::Pointer(Arc::new(Pointer { space, qualifiers, to })))
+    Ok(Type::Pointer(Arc::new(Pointer {
+        space,
+        qualifiers,
+        to,
+    })))
 }
 
 pub fn tuple(parts: Vec<Type>, span: Span) -> Checked<Type> {
-    if parts.iter().any(|part| matches!(part, Type::Tuple(_) | Type::Void)) {
-        return Err(Diagnostic::at(span, "a tuple holds scalars, vectors and pointers only"));
+    if parts
+        .iter()
+        .any(|part| matches!(part, Type::Tuple(_) | Type::Void))
+    {
+        return Err(Diagnostic::at(
+            span,
+            "a tuple holds scalars, vectors and pointers only",
+        ));
     }
-    Ok(if parts.is_empty() { Type::Void } else { Type::Tuple(parts.into()) })
+    Ok(if parts.is_empty() {
+        Type::Void
+    } else {
+        Type::Tuple(parts.into())
+    })
 }

@@ -1,27 +1,23 @@
 //! One function of a family: a declaration with a value for each axis.
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::ProfileSet;
+use super::{DeclarationId, InstanceId, OverloadId, ProfileSet};
 use crate::base::diagnostic::{Checked, Diagnostic};
-use crate::eval::{Const, Definitions, Environment};
 use crate::base::limits;
-use crate::base::profile::is_identifier;
 use crate::base::source::Span;
+use crate::base::text::is_identifier;
+use crate::base::text::joined;
+use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::eval::{Binding, Const, Definitions, Environment};
 use crate::spec::records::Vectors;
-use crate::syntax::ast::{Name, ParamKind};
+use crate::syntax::ast::{self, Name, ParamKind};
 use crate::syntax::declaration::Declaration;
-use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type, joined};
-
-/// A position in [`Catalog::instances`](super::Catalog).
-pub type InstanceId = usize;
 
 #[derive(Clone, Debug)]
 pub struct Instance {
-    /// A position in the catalog's declarations.
-    pub declaration: usize,
+    pub declaration: DeclarationId,
     pub name: String,
     /// The value of each of the declaration's axes.
     pub axes: Vec<Const>,
@@ -29,18 +25,32 @@ pub struct Instance {
     pub slots: Vec<Slot>,
     pub params: Vec<Param>,
     pub result: Type,
-    /// Positions among the declaration's variants, or its packed variants, each with the profiles that allow it.
-    pub choices: Vec<(usize, ProfileSet)>,
+    /// The variants that some profile allows it, in order.
+    pub choices: Vec<Choice>,
     pub requires: Option<ProfileSet>,
-    /// For a packed form: the scalar instance that it stands for, and how many lanes it takes.
-    pub packs: Option<(InstanceId, u8)>,
+    /// Set for a packed form.
+    pub packs: Option<Packing>,
     pub packed: Vec<InstanceId>,
-    /// Positions in the catalog's overloads. The first is the scalar form.
-    pub overloads: Range<usize>,
+    /// The first is the scalar form.
+    pub overloads: Vec<OverloadId>,
     /// The implementation's symbol.
     pub symbol: String,
     /// The wrapper's symbol, for a builtin.
     pub wrapper: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// A position among the declaration's variants, or its packed variants.
+    pub variant: usize,
+    pub profiles: ProfileSet,
+}
+
+/// What a packed form stands for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Packing {
+    pub scalar: InstanceId,
+    pub lanes: u8,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,15 +68,28 @@ pub struct Param {
 }
 
 /// Every combination of the axes' values that the declaration's `where` keeps, the last axis changing fastest.
-pub fn combinations(declaration: &Declaration, definitions: &Definitions) -> Checked<Vec<Vec<Const>>> {
-    let axes =
-        declaration.axes.iter().map(|(name, axis, span)| definitions.axis(name, axis, *span, declaration.origin));
+pub fn combinations(
+    declaration: &Declaration,
+    definitions: &Definitions,
+) -> Checked<Vec<Vec<Const>>> {
+    let axes = declaration
+        .axes
+        .iter()
+        .map(|axis| definitions.axis(&axis.name, &axis.values, axis.span, declaration.origin));
     let axes = axes.collect::<Checked<Vec<_>>>()?;
-    let count = axes.iter().try_fold(1usize, |count, values| count.checked_mul(values.len()));
-    let count = count.filter(|&count| count <= limits::COMBINATIONS).ok_or_else(|| {
-        let message = format!("these axes have more than {} combinations", limits::COMBINATIONS);
-        Diagnostic::at(declaration.axes[0].2, message).help("split the family, or use fewer values")
-    })?;
+    let count = axes
+        .iter()
+        .try_fold(1usize, |count, values| count.checked_mul(values.len()));
+    let count = count
+        .filter(|&count| count <= limits::COMBINATIONS)
+        .ok_or_else(|| {
+            let message = format!(
+                "these axes have more than {} combinations",
+                limits::COMBINATIONS
+            );
+            Diagnostic::at(declaration.axes[0].span, message)
+                .help("split the family, or use fewer values")
+        })?;
     let mut kept = Vec::new();
     for mut number in 0..count {
         let mut values = Vec::with_capacity(axes.len());
@@ -81,32 +104,64 @@ pub fn combinations(declaration: &Declaration, definitions: &Definitions) -> Che
         }
     }
     match &declaration.filter {
-        Some(filter) if kept.is_empty() => {
-            Err(Diagnostic::at(filter.span, "no combination of the axes passes this condition"))
-        }
+        Some(filter) if kept.is_empty() => Err(Diagnostic::at(
+            filter.span,
+            "no combination of the axes passes this condition",
+        )),
         _ => Ok(kept),
     }
 }
 
-pub fn environment<'a>(declaration: &'a Declaration, axes: &[Const], definitions: &'a Definitions) -> Environment<'a> {
-    let bindings = declaration.axes.iter().map(|axis| axis.0.as_str()).zip(axes.iter().cloned()).collect();
-    Environment { definitions, origin: declaration.origin, bindings }
+pub fn environment<'a>(
+    declaration: &'a Declaration,
+    axes: &[Const],
+    definitions: &'a Definitions,
+) -> Environment<'a> {
+    let bindings = declaration
+        .axes
+        .iter()
+        .zip(axes)
+        .map(|(axis, value)| Binding {
+            name: &axis.name,
+            value: value.clone(),
+        })
+        .collect();
+    Environment {
+        definitions,
+        origin: declaration.origin,
+        bindings,
+    }
 }
 
 /// `T = s8, N = 4`, for a message.
 pub fn describe_axes(declaration: &Declaration, axes: &[Const]) -> String {
-    joined(declaration.axes.iter().zip(axes).map(|(axis, value)| format!("{} = {value}", axis.0)))
+    joined(
+        declaration
+            .axes
+            .iter()
+            .zip(axes)
+            .map(|(axis, value)| format!("{} = {value}", axis.name)),
+    )
 }
 
 /// The function's name for this many lanes of a vector rule.
 pub fn name_for(declaration: &Declaration, axes: &Environment<'_>, lanes: u8) -> Checked<String> {
     let mut environment = axes.clone();
     if declaration.vectors.is_some() {
-        environment.bindings.insert(0, ("N", Const::Int(lanes.into())));
+        environment.bindings.insert(
+            0,
+            Binding {
+                name: "N",
+                value: Const::Int(lanes.into()),
+            },
+        );
     }
     let name = environment.name(&declaration.signature.name)?;
     if !is_identifier(&name) {
-        let error = Diagnostic::at(declaration.signature.name.span, format!("{name:?} is not a name"));
+        let error = Diagnostic::at(
+            declaration.signature.name.span,
+            format!("{name:?} is not a name"),
+        );
         return Err(error.help("use letters, digits and underscores, and start with a letter"));
     }
     Ok(name)
@@ -114,12 +169,21 @@ pub fn name_for(declaration: &Declaration, axes: &Environment<'_>, lanes: u8) ->
 
 impl Instance {
     /// The signature for these axis values. Its choices, overloads and symbols are still to be filled in.
-    pub fn new(index: usize, declaration: &Declaration, axes: &Environment<'_>) -> Checked<Self> {
+    pub fn new(
+        id: DeclarationId,
+        declaration: &Declaration,
+        axes: &Environment<'_>,
+    ) -> Checked<Self> {
         let signature = &declaration.signature;
-        let (mut slots, mut params, mut names) = (Vec::new(), Vec::new(), HashSet::new());
-        for (position, (name, kind)) in signature.params.iter().enumerate() {
+        let mut slots = Vec::new();
+        let mut params = Vec::new();
+        let mut names = HashSet::new();
+        for (position, ast::Param { name, kind }) in signature.params.iter().enumerate() {
             if !names.insert(&name.text) {
-                return Err(Diagnostic::at(name.span, format!("there are two parameters called `{}`", name.text)));
+                return Err(Diagnostic::at(
+                    name.span,
+                    format!("there are two parameters called `{}`", name.text),
+                ));
             }
             let declared = match kind {
                 ParamKind::Axis => {
@@ -127,7 +191,9 @@ impl Instance {
                     continue;
                 }
                 ParamKind::Value(expr) => match axes.ty(expr)? {
-                    Type::Void => return Err(Diagnostic::at(expr.span, "a parameter cannot be void")),
+                    Type::Void => {
+                        return Err(Diagnostic::at(expr.span, "a parameter cannot be void"));
+                    }
                     ty => passable(declaration, ty, expr.span)?,
                 },
                 ParamKind::Variadic => {
@@ -141,21 +207,35 @@ impl Instance {
                             "`...` comes last, after another parameter, in a builtin with no `vectors`",
                         ));
                     }
-                    let qualifiers = Qualifiers { constant: true, ..Qualifiers::default() };
-                    Type::Pointer(Arc::new(Pointer { space: Space::Private, qualifiers, to: Scalar::U8.into() }))
+                    let qualifiers = Qualifiers {
+                        constant: true,
+                        ..Qualifiers::default()
+                    };
+                    Type::Pointer(Arc::new(Pointer {
+                        space: Space::Private,
+                        qualifiers,
+                        to: Scalar::U8.into(),
+                    }))
                 }
             };
             slots.push(Slot::Value(declared.resolved()));
-            params.push(Param { name: name.text.clone(), ty: declared.resolved(), declared });
+            params.push(Param {
+                name: name.text.clone(),
+                ty: declared.resolved(),
+                declared,
+            });
         }
-        let result = signature
-            .result
-            .as_ref()
-            .map_or(Ok(Type::Void), |expr| passable(declaration, axes.ty(expr)?, expr.span))?;
+        let result = signature.result.as_ref().map_or(Ok(Type::Void), |expr| {
+            passable(declaration, axes.ty(expr)?, expr.span)
+        })?;
         let instance = Self {
-            declaration: index,
+            declaration: id,
             name: name_for(declaration, axes, 1)?,
-            axes: axes.bindings.iter().map(|(_, value)| value.clone()).collect(),
+            axes: axes
+                .bindings
+                .iter()
+                .map(|axis| axis.value.clone())
+                .collect(),
             slots,
             params,
             result: result.resolved(),
@@ -163,21 +243,35 @@ impl Instance {
             requires: None,
             packs: None,
             packed: Vec::new(),
-            overloads: 0..0,
+            overloads: Vec::new(),
             symbol: String::new(),
             wrapper: None,
         };
-        declaration.vectors.map_or(Ok(()), |rule| instance.check_lanewise(declaration, rule))?;
+        declaration
+            .vectors
+            .map_or(Ok(()), |rule| instance.check_lanewise(declaration, rule))?;
         Ok(instance)
     }
 
     fn check_lanewise(&self, declaration: &Declaration, rule: Vectors) -> Checked<()> {
-        let widens =
-            |ty: &Type| ty.as_pointer().map_or(ty, |pointer| &pointer.to).scalar().is_some_and(Scalar::is_number);
-        let varying = || self.params.iter().enumerate().filter(|(at, _)| !declaration.uniform.contains(at));
+        let widens = |ty: &Type| {
+            ty.as_pointer()
+                .map_or(ty, |pointer| &pointer.to)
+                .scalar()
+                .is_some_and(Scalar::is_number)
+        };
+        let varying = || {
+            self.params
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| !declaration.uniform.contains(at))
+        };
         let fail = |message: String| Err(Diagnostic::at(declaration.span(), message));
         if let Some((_, param)) = varying().find(|(_, param)| !widens(&param.declared)) {
-            fail(format!("`{}` is {}, which has no vector form; list it in `uniform`", param.name, param.declared))
+            fail(format!(
+                "`{}` is {}, which has no vector form; list it in `uniform`",
+                param.name, param.declared
+            ))
         } else if varying().all(|(at, _)| declaration.broadcast.contains(&at)) {
             fail("`vectors` needs a parameter that is in neither `uniform` nor `broadcast`".into())
         } else if declaration
@@ -187,36 +281,54 @@ impl Instance {
         {
             fail("a `broadcast` parameter is a number that is not `uniform`".into())
         } else if rule == Vectors::Mask
-            && (self.result != Type::BOOL || !self.params[0].ty.scalar().is_some_and(Scalar::is_number))
+            && (self.result != Type::BOOL
+                || !self.params[0].ty.scalar().is_some_and(Scalar::is_number))
         {
-            fail("`vectors = \"mask\"` needs a number as the first parameter, and a bool result".into())
+            fail(
+                "`vectors = \"mask\"` needs a number as the first parameter, and a bool result"
+                    .into(),
+            )
         } else if rule == Vectors::Lanewise
             && self.result != Type::Void
             && !self.result.scalar().is_some_and(Scalar::is_number)
         {
-            fail(format!("a result of {} has no vector form; for bool, use `vectors = \"mask\"`", self.result))
+            fail(format!(
+                "a result of {} has no vector form; for bool, use `vectors = \"mask\"`",
+                self.result
+            ))
         } else {
             Ok(())
         }
     }
 
-    /// The parameters and result of its form with this many lanes.
-    pub fn widened(&self, declaration: &Declaration, lanes: u8) -> (Vec<Param>, Type) {
-        let widen = |(at, param): (usize, &Param)| match lanes == 1 || declaration.uniform.contains(&at) {
-            true => param.clone(),
-            false => {
-                Param { name: param.name.clone(), ty: param.ty.with_lanes(lanes), declared: param.ty.with_lanes(lanes) }
-            }
-        };
-        let result = match declaration.vectors {
+    /// The parameters of its form with this many lanes.
+    pub fn wide_params(&self, declaration: &Declaration, lanes: u8) -> Vec<Param> {
+        let widen =
+            |(at, param): (usize, &Param)| match lanes == 1 || declaration.uniform.contains(&at) {
+                true => param.clone(),
+                false => Param {
+                    name: param.name.clone(),
+                    ty: param.ty.with_lanes(lanes),
+                    declared: param.ty.with_lanes(lanes),
+                },
+            };
+        self.params.iter().enumerate().map(widen).collect()
+    }
+
+    /// The result of that form.
+    pub fn wide_result(&self, declaration: &Declaration, lanes: u8) -> Type {
+        match declaration.vectors {
             Some(Vectors::Mask) => {
                 let bits = self.params[0].ty.bits().filter(|_| lanes > 1);
-                Type::Lanes(bits.and_then(|bits| Scalar::integer(true, bits)).unwrap_or(Scalar::S32), lanes)
+                Type::Lanes(
+                    bits.and_then(|bits| Scalar::integer(true, bits))
+                        .unwrap_or(Scalar::S32),
+                    lanes,
+                )
             }
             Some(Vectors::Lanewise) => self.result.with_lanes(lanes),
             None => self.result.clone(),
-        };
-        (self.params.iter().enumerate().map(widen).collect(), result)
+        }
     }
 
     /// `name(s8, s8)`, for a message.
@@ -235,8 +347,12 @@ impl std::fmt::Display for Slot {
 }
 
 fn axis_value(declaration: &Declaration, axes: &Environment<'_>, name: &Name) -> Checked<Const> {
-    let value = axes.bindings.iter().find(|(axis, _)| *axis == name.text).filter(|_| !declaration.is_builtin);
-    value.map(|(_, value)| value.clone()).ok_or_else(|| {
+    let value = axes
+        .bindings
+        .iter()
+        .find(|axis| axis.name == name.text)
+        .filter(|_| !declaration.is_builtin);
+    value.map(|axis| axis.value.clone()).ok_or_else(|| {
         Diagnostic::at(name.span, format!("`{}` has no type", name.text))
             .help("write `name: type`; only a helper can take an axis as a compile-time parameter")
     })
@@ -244,7 +360,8 @@ fn axis_value(declaration: &Declaration, axes: &Environment<'_>, name: &Name) ->
 
 fn passable(declaration: &Declaration, ty: Type, span: Span) -> Checked<Type> {
     if declaration.is_builtin && matches!(ty, Type::Tuple(_)) {
-        return Err(Diagnostic::at(span, "OpenCL C has no tuples").help("give further results through pointers"));
+        return Err(Diagnostic::at(span, "OpenCL C has no tuples")
+            .help("give further results through pointers"));
     }
     Ok(ty)
 }

@@ -1,15 +1,44 @@
-//! Declarations to instances: one function for each combination of axis values, with its OpenCL overloads.
+//! Declarations to instances: one function for each combination of axis values, with the overloads that offer it.
 
 mod catalog;
+mod claims;
+mod families;
 mod instance;
 mod overloads;
 mod profiles;
+mod replacements;
+mod surface;
 mod symbols;
 mod variants;
 
-pub use catalog::Catalog;
-pub use instance::{Instance, InstanceId, Param, Slot};
-pub use overloads::{Overload, OverloadId};
+pub use catalog::{Catalog, DeclarationId, InstanceId, OverloadId};
+pub use instance::{Choice, Instance, Packing, Param, Slot};
+pub use overloads::Overload;
 pub use profiles::ProfileSet;
+pub use surface::{Prototype, Surface};
 pub use symbols::INTERNAL;
 pub use variants::is_generic;
+
+use crate::base::diagnostic::Diagnostics;
+use crate::base::source::Sources;
+
+/// A builtin that names no surface belongs to the first.
+pub fn expand(
+    sources: Sources,
+    surfaces: &'static [&'static dyn Surface],
+    errors: &mut Diagnostics,
+) -> Catalog {
+    let mut catalog = Catalog {
+        sources,
+        surfaces,
+        ..Catalog::default()
+    };
+    catalog.declare(errors);
+    let families = families::instantiate(&mut catalog, errors);
+    let families = replacements::apply(&catalog, families, errors);
+    for family in claims::keep_distinct(&catalog, families, errors) {
+        catalog.register(family);
+    }
+    symbols::assign(&mut catalog, errors);
+    catalog
+}

@@ -1,17 +1,18 @@
 //! The profiles in which a condition holds. Conditions are evaluated for every profile at once, so that a spec's
 //! errors do not depend on the target.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use clap::ValueEnum;
 use indexmap::IndexSet;
 
 use crate::base::diagnostic::Checked;
-use crate::eval::{Const, Environment};
-use crate::base::profile::{GPUS, LLVM_VERSIONS, Launch, OLDEST_ISA, Profile, newest_isa, spelling};
+use crate::base::profile::{GPUS, LLVM_VERSIONS, Launch, OLDEST_ISA, Profile, newest_isa};
 use crate::base::source::Span;
-use crate::syntax::ast::Condition;
+use crate::eval::{Binding, Const, Environment};
+use crate::syntax::ast::{BinaryOp, Condition, Expr, ExprKind};
+use crate::syntax::walk::Node;
 
 const VARIABLES: [&str; 6] = ["sm", "isa", "llvm", "ftz", "launch", "portable"];
 const FTZ: usize = 3;
@@ -32,15 +33,40 @@ fn point(profile: &Profile) -> Point {
     ]
 }
 
+/// The axes, and the variables of one profile.
+fn at_point<'a>(axes: &Environment<'a>, point: &Point) -> Environment<'a> {
+    let mut environment = axes.clone();
+    for (at, (name, &value)) in VARIABLES.into_iter().zip(point).enumerate() {
+        let value = match at {
+            FTZ | PORTABLE => Const::Bool(value == 1),
+            LAUNCH => Const::Str(Launch::ALL[value as usize].name().into()),
+            _ => Const::Int(value.into()),
+        };
+        environment.bindings.push(Binding { name, value });
+    }
+    environment
+}
+
 static ALL: LazyLock<Vec<Point>> = LazyLock::new(|| {
     let mut points = Vec::new();
-    for (sm, llvm) in GPUS.iter().flat_map(|gpu| LLVM_VERSIONS.map(|llvm| (gpu.0, llvm))) {
-        for isa in (OLDEST_ISA..=newest_isa(llvm))
-            .filter(|&isa| Profile { sm, llvm, isa: Some(isa), ..Profile::default() }.check().is_ok())
-        {
-            for launch in 0..Launch::value_variants().len() as u32 {
+    for (sm, llvm) in GPUS
+        .iter()
+        .flat_map(|gpu| LLVM_VERSIONS.map(|llvm| (gpu.sm, llvm)))
+    {
+        for isa in (OLDEST_ISA..=newest_isa(llvm)).filter(|&isa| {
+            Profile {
+                sm,
+                llvm,
+                isa: Some(isa),
+                ..Profile::default()
+            }
+            .check()
+            .is_ok()
+        }) {
+            for launch in 0..Launch::ALL.len() as u32 {
                 points.extend(
-                    [[0, 0], [0, 1], [1, 0], [1, 1]].map(|[ftz, portable]| [sm, isa, llvm, ftz, launch, portable]),
+                    [[0, 0], [0, 1], [1, 0], [1, 1]]
+                        .map(|[ftz, portable]| [sm, isa, llvm, ftz, launch, portable]),
                 );
             }
         }
@@ -56,8 +82,78 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// The grid for these conditions.
+    pub fn of<'a>(conditions: impl Iterator<Item = &'a Condition>) -> &'static Self {
+        static GRIDS: [OnceLock<Grid>; 1 << VARIABLES.len()] = [const { OnceLock::new() }; _];
+        let names: Vec<&String> = conditions.flat_map(|condition| &condition.names).collect();
+        let used = std::array::from_fn(|at| {
+            at == PORTABLE || names.iter().any(|name| *name == VARIABLES[at])
+        });
+        let number = used
+            .iter()
+            .fold(0, |number, &is_used| 2 * number + usize::from(is_used));
+        GRIDS[number].get_or_init(|| {
+            let mut points: Vec<_> = ALL
+                .iter()
+                .map(|point| Self::project(used, *point))
+                .collect();
+            points.dedup();
+            Self {
+                used,
+                points: points.into_iter().collect(),
+            }
+        })
+    }
+
     fn project(used: [bool; 6], point: Point) -> Point {
         std::array::from_fn(|at| if used[at] { point[at] } else { 0 })
+    }
+
+    /// Which of the `asked` points a condition holds at. As in a body, `&&` and `||` stop where the left side decides.
+    fn holding(
+        &self,
+        condition: &Expr,
+        axes: &Environment<'_>,
+        mut asked: Vec<bool>,
+    ) -> Checked<Vec<bool>> {
+        match &condition.kind {
+            ExprKind::Binary(BinaryOp::And, left, right) => {
+                self.holding(right, axes, self.holding(left, axes, asked)?)
+            }
+            ExprKind::Binary(BinaryOp::Or, left, right) => {
+                let first = self.holding(left, axes, asked.clone())?;
+                let rest = asked
+                    .iter()
+                    .zip(&first)
+                    .map(|(asked, holds)| asked & !holds)
+                    .collect();
+                Ok(self
+                    .holding(right, axes, rest)?
+                    .iter()
+                    .zip(first)
+                    .map(|(second, first)| first | second)
+                    .collect())
+            }
+            _ => {
+                // One comparison names few variables, so most points repeat an earlier one.
+                let used = VARIABLES
+                    .map(|variable| Node::Expr(condition).named().any(|name| name == variable));
+                let mut known = BTreeMap::new();
+                for (holds, point) in asked
+                    .iter_mut()
+                    .zip(&self.points)
+                    .filter(|(asked, _)| **asked)
+                {
+                    *holds = match known.entry(Self::project(used, *point)) {
+                        Entry::Occupied(entry) => *entry.get(),
+                        Entry::Vacant(entry) => {
+                            *entry.insert(at_point(axes, point).condition(condition)?)
+                        }
+                    };
+                }
+                Ok(asked)
+            }
+        }
     }
 
     /// For each point, whether it is a portable profile.
@@ -68,72 +164,87 @@ impl Grid {
 
 #[derive(Clone, Debug)]
 pub struct ProfileSet {
-    grid: Arc<Grid>,
+    grid: &'static Grid,
     pub(super) holds: Arc<[bool]>,
 }
 
 impl ProfileSet {
     pub fn contains(&self, profile: &Profile) -> bool {
-        self.grid.points.get_index_of(&Grid::project(self.grid.used, point(profile))).is_some_and(|at| self.holds[at])
+        self.grid
+            .points
+            .get_index_of(&Grid::project(self.grid.used, point(profile)))
+            .is_some_and(|at| self.holds[at])
     }
 
     /// Whether each of its profiles is in one of these sets, which are of the same declaration.
     pub fn is_within<'a>(&self, others: impl Iterator<Item = &'a Self> + Clone) -> bool {
-        self.holds.iter().enumerate().all(|(at, holds)| !holds || others.clone().any(|other| other.holds[at]))
+        self.holds
+            .iter()
+            .enumerate()
+            .all(|(at, holds)| !holds || others.clone().any(|other| other.holds[at]))
     }
 
     /// Whether it has some profile that flushes and launches as this one does, for any GPU and LLVM.
     pub fn shares_modes_with(&self, profile: &Profile) -> bool {
         let wanted = Grid::project(self.grid.used, point(profile));
-        let mut members = self.grid.points.iter().zip(self.holds.iter()).filter(|(_, holds)| **holds);
+        let mut members = self
+            .grid
+            .points
+            .iter()
+            .zip(self.holds.iter())
+            .filter(|(_, holds)| **holds);
         members.any(|(point, _)| point[FTZ] == wanted[FTZ] && point[LAUNCH] == wanted[LAUNCH])
     }
 }
 
-/// Remembers grids, and each condition's set for the values of the axes that it names.
-#[derive(Default)]
+/// Remembers each condition's set, for the values of the axes that it names.
 pub struct Conditions {
-    grids: HashMap<[bool; 6], Arc<Grid>>,
-    sets: HashMap<(Span, Vec<String>), ProfileSet>,
+    pub grid: &'static Grid,
+    sets: HashMap<Evaluation, ProfileSet>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Evaluation {
+    condition: Span,
+    axes: Vec<String>,
 }
 
 impl Conditions {
-    pub fn grid<'a>(&mut self, conditions: impl Iterator<Item = &'a Condition>) -> Arc<Grid> {
-        let names: Vec<&String> = conditions.flat_map(|condition| &condition.names).collect();
-        let used = std::array::from_fn(|at| at == PORTABLE || names.iter().any(|name| *name == VARIABLES[at]));
-        let build = || Arc::new(Grid { used, points: ALL.iter().map(|point| Grid::project(used, *point)).collect() });
-        self.grids.entry(used).or_insert_with(build).clone()
+    pub fn new(grid: &'static Grid) -> Self {
+        Self {
+            grid,
+            sets: HashMap::new(),
+        }
     }
 
     pub fn evaluate(
         &mut self,
         condition: Option<&Condition>,
-        grid: &Arc<Grid>,
         axes: &Environment<'_>,
     ) -> Checked<ProfileSet> {
+        let grid = self.grid;
         let Some(condition) = condition else {
-            return Ok(ProfileSet { grid: grid.clone(), holds: vec![true; grid.points.len()].into() });
+            return Ok(ProfileSet {
+                grid,
+                holds: vec![true; grid.points.len()].into(),
+            });
         };
-        let named = axes.bindings.iter().filter(|(axis, _)| condition.names.iter().any(|name| name == axis));
-        let key = (condition.expr.span, named.map(|(_, value)| value.to_string()).collect());
+        let named = axes
+            .bindings
+            .iter()
+            .filter(|axis| condition.names.iter().any(|name| name == axis.name));
+        let key = Evaluation {
+            condition: condition.expr.span,
+            axes: named.map(|axis| axis.value.to_string()).collect(),
+        };
         if let Some(known) = self.sets.get(&key) {
             return Ok(known.clone());
         }
-        let launches: Vec<Const> =
-            Launch::value_variants().iter().map(|launch| Const::Str(spelling(launch).into())).collect();
-        let mut environment = axes.clone();
-        let at = |point: &Point| {
-            environment.bindings.truncate(axes.bindings.len());
-            environment.bindings.extend(VARIABLES.into_iter().zip(point).enumerate().map(
-                |(at, (name, &value))| match at {
-                    FTZ | PORTABLE => (name, Const::Bool(value == 1)),
-                    LAUNCH => (name, launches[value as usize].clone()),
-                    _ => (name, Const::Int(value.into())),
-                },
-            ));
-            environment.condition(&condition.expr)
+        let holds = grid.holding(&condition.expr, axes, vec![true; grid.points.len()])?;
+        let set = ProfileSet {
+            grid,
+            holds: holds.into(),
         };
-        let set = ProfileSet { grid: grid.clone(), holds: grid.points.iter().map(at).collect::<Checked<_>>()? };
         self.sets.insert(key, set.clone());
         Ok(set)
     }

@@ -1,63 +1,163 @@
 //! Names the wrappers and implementations.
+//!
+//! Two overloads of one name can come to the same symbol, and then the later takes a number. A builtin's symbols are
+//! stable, so the number must not depend on which other files there are: it may follow only from the builtin's own
+//! file, and from the standard specs.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::{Instance, Slot};
-use crate::eval::Const;
+use rayon::prelude::*;
+
+use super::{Catalog, Instance, InstanceId, Slot};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Origin, Sources};
+use crate::base::types::Type;
+use crate::eval::Const;
 use crate::syntax::ast::ParamKind;
 use crate::syntax::declaration::Declaration;
-use crate::base::types::Type;
 
 /// Every symbol that the library defines for itself starts with this.
 pub const INTERNAL: &str = "__clc_";
 
-/// The symbols given out so far. Standard specs come first, so a user's spec never changes theirs.
-#[derive(Default)]
-pub struct Symbols(HashSet<String>);
+/// Who is named first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Standard,
+    User,
+    /// A builtin whose spec accepts a number.
+    Numbered,
+    Helper,
+}
 
-impl Symbols {
-    pub fn assign(&mut self, instance: &mut Instance, declaration: &Declaration, sources: &Sources) {
-        let suffix = suffix(instance, declaration, sources);
-        let name = &instance.name;
-        let owner = if declaration.origin == Origin::User { "user" } else { "helper" };
-        for attempt in 1.. {
-            let suffix = if attempt == 1 { suffix.clone() } else { format!("{suffix}_{attempt}") };
-            instance.wrapper = declaration.is_builtin.then(|| format!("{INTERNAL}{name}{suffix}"));
-            instance.symbol = match declaration.is_builtin {
-                true => format!("{INTERNAL}{name}_impl{suffix}"),
-                false => format!("{INTERNAL}{owner}_{name}{suffix}"),
+fn turn(declaration: &Declaration) -> Turn {
+    match declaration {
+        Declaration {
+            is_builtin: false, ..
+        } => Turn::Helper,
+        Declaration { numbered: true, .. } => Turn::Numbered,
+        Declaration {
+            origin: Origin::User,
+            ..
+        } => Turn::User,
+        _ => Turn::Standard,
+    }
+}
+
+pub fn assign(catalog: &mut Catalog, errors: &mut Diagnostics) {
+    let mut order: Vec<InstanceId> = catalog.instances.indices().collect();
+    order.sort_by_key(|&id| turn(catalog.declaration(id)));
+    let mut owners: HashMap<String, InstanceId> = HashMap::with_capacity(2 * order.len());
+    let plain: Vec<_> = order
+        .par_iter()
+        .map(|&id| Names::new(catalog, id, None))
+        .collect();
+    for (id, mut names) in order.into_iter().zip(plain) {
+        for number in 2.. {
+            let Some(&owner) = names.all().find_map(|symbol| owners.get(symbol)) else {
+                break;
             };
-            let symbols = || instance.wrapper.iter().chain([&instance.symbol]);
-            if !symbols().any(|symbol| self.0.contains(symbol)) {
-                return self.0.extend(symbols().cloned());
+            if let Some(error) =
+                collision(catalog.declaration(id), catalog.declaration(owner), &names)
+            {
+                errors.push(error.in_instance(catalog.describe_axes(id)));
             }
+            names = Names::new(catalog, id, Some(number));
         }
+        owners.extend(names.all().map(|symbol| (symbol.clone(), id)));
+        catalog.instances[id].wrapper = names.wrapper;
+        catalog.instances[id].symbol = names.implementation;
+    }
+}
+
+/// The error, if the order of two files would decide which of them takes a number.
+fn collision(later: &Declaration, earlier: &Declaration, names: &Names) -> Option<Diagnostic> {
+    let are_rivals = turn(later) == turn(earlier) && turn(later) < Turn::Numbered;
+    let wrapper = names
+        .wrapper
+        .as_ref()
+        .filter(|_| are_rivals && later.span().file != earlier.span().file)?;
+    let error = Diagnostic::at(
+        later.span(),
+        format!("builtins in two files would both have the wrapper {wrapper}"),
+    );
+    Some(
+        error
+            .related(earlier.span(), "the other")
+            .help("set `numbered = true` on one, whose wrapper then ends in _2"),
+    )
+}
+
+struct Names {
+    wrapper: Option<String>,
+    implementation: String,
+}
+
+impl Names {
+    fn new(catalog: &Catalog, id: InstanceId, number: Option<u32>) -> Self {
+        let instance = &catalog.instances[id];
+        let declaration = catalog.declaration(id);
+        let mut suffix = suffix(instance, declaration, &catalog.sources);
+        suffix.extend(number.map(|number| format!("_{number}")));
+        let name = &instance.name;
+        let owner = if declaration.origin == Origin::User {
+            "user"
+        } else {
+            "helper"
+        };
+        match declaration.is_builtin {
+            true => Self {
+                wrapper: Some(format!("{INTERNAL}{name}{suffix}")),
+                implementation: format!("{INTERNAL}{name}_impl{suffix}"),
+            },
+            false => Self {
+                wrapper: None,
+                implementation: format!("{INTERNAL}{owner}_{name}{suffix}"),
+            },
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &String> {
+        self.wrapper.iter().chain([&self.implementation])
     }
 }
 
 /// The parameters' types, or just one where the signature writes them all alike.
 fn suffix(instance: &Instance, declaration: &Declaration, sources: &Sources) -> String {
-    let written: HashSet<Option<&str>> = (declaration.signature.params.iter())
-        .map(
-            |(_, kind)| {
-                if let ParamKind::Value(ty) = kind { sources.file(ty.span).text.get(ty.span.range()) } else { None }
-            },
-        )
-        .collect();
-    let count = if written.len() == 1 && !written.contains(&None) { 1 } else { instance.slots.len() };
+    let written = declaration
+        .signature
+        .params
+        .iter()
+        .map(|param| match &param.kind {
+            ParamKind::Value(ty) => sources.file(ty.span).text.get(ty.span.range()),
+            _ => None,
+        });
+    let written: HashSet<Option<&str>> = written.collect();
+    let count = if written.len() == 1 && !written.contains(&None) {
+        1
+    } else {
+        instance.slots.len()
+    };
     let word = |slot: &Slot| match slot {
         Slot::Const(value) => value_word(value),
         Slot::Value(ty) => type_word(ty),
     };
-    instance.slots.iter().take(count).map(|slot| format!("_{}", word(slot))).collect()
+    instance
+        .slots
+        .iter()
+        .take(count)
+        .map(|slot| format!("_{}", word(slot)))
+        .collect()
 }
 
 fn value_word(value: &Const) -> String {
     match value {
         Const::Bool(flag) => u8::from(*flag).to_string(),
         Const::Record(fields) => fields.values().next().map(value_word).unwrap_or_default(),
-        _ => value.to_string().chars().filter(char::is_ascii_alphanumeric).collect(),
+        _ => value
+            .to_string()
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .collect(),
     }
 }
 
@@ -65,7 +165,11 @@ fn type_word(ty: &Type) -> String {
     match ty {
         Type::Pointer(pointer) => {
             let constant = if pointer.qualifiers.constant { "k" } else { "" };
-            format!("p{}{constant}{}", pointer.space as u8, type_word(&pointer.to))
+            format!(
+                "p{}{constant}{}",
+                pointer.space as u8,
+                type_word(&pointer.to)
+            )
         }
         Type::Tuple(parts) => parts.iter().map(type_word).collect(),
         _ => ty.to_string(),

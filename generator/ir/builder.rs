@@ -2,15 +2,18 @@
 
 use std::cmp::Ordering;
 
-use super::{Body, Callee, Instruction, Label, Op, Operand, Storage, Value, pointee};
+use super::{
+    Binary, Body, Callee, Conversion, Instruction, Label, Op, Operand, Relation, Storage, Unary,
+    Value, pointee,
+};
 use crate::base::types::{Scalar, Space, Type};
 
 #[derive(Default)]
 pub struct Builder {
     pub body: Body,
-    /// The block that instructions are going into. The entry block is 0.
+    /// The block that instructions are going into.
     pub block: Label,
-    labels: Label,
+    labels: u32,
     locals: u32,
     /// Kept apart, since they belong in the entry block.
     allocas: Vec<Instruction>,
@@ -19,18 +22,33 @@ pub struct Builder {
 impl Builder {
     /// For instructions that are to be spliced into `body`.
     pub fn after(body: &Body) -> Self {
-        let number = |each: &Instruction| if let Operand::Local(number) = each.result.operand { number } else { 0 };
-        Self { locals: body.instructions.iter().map(number).max().unwrap_or(0), ..Self::default() }
+        let number = |each: &Instruction| {
+            if let Operand::Local(number) = each.result.operand {
+                number
+            } else {
+                0
+            }
+        };
+        Self {
+            locals: body.instructions.iter().map(number).max().unwrap_or(0),
+            ..Self::default()
+        }
     }
 
     pub fn fresh(&mut self, ty: &Type) -> Value {
         self.locals += u32::from(*ty != Type::Void);
-        Value { ty: ty.clone(), operand: Operand::Local(self.locals) }
+        Value {
+            ty: ty.clone(),
+            operand: Operand::Local(self.locals),
+        }
     }
 
     pub fn push(&mut self, ty: &Type, op: Op) -> Value {
         let result = self.fresh(ty);
-        self.body.instructions.push(Instruction { result: result.clone(), op });
+        self.body.instructions.push(Instruction {
+            result: result.clone(),
+            op,
+        });
         result
     }
 
@@ -47,7 +65,7 @@ impl Builder {
 
     pub fn label(&mut self) -> Label {
         self.labels += 1;
-        self.labels
+        Label(self.labels)
     }
 
     pub fn start(&mut self, label: Label) {
@@ -57,15 +75,23 @@ impl Builder {
 
     pub fn finish(mut self, result: Value) -> Body {
         self.effect(Op::Return(result));
-        let entry = (self.block != 0).then(|| Instruction { result: Value::undefined(&Type::Void), op: Op::Label(0) });
-        self.body.instructions.splice(0..0, entry.into_iter().chain(self.allocas));
+        let entry = (self.block != Label::default()).then(|| Instruction {
+            result: Value::undefined(&Type::Void),
+            op: Op::Label(Label::default()),
+        });
+        self.body
+            .instructions
+            .splice(0..0, entry.into_iter().chain(self.allocas));
         self.body.instructions.shrink_to_fit();
         self.body
     }
 
     pub fn alloca(&mut self, element: &Type, count: usize) -> Value {
         let result = self.fresh(&Type::pointer(Space::Private, element.clone()));
-        self.allocas.push(Instruction { result: result.clone(), op: Op::Alloca(count) });
+        self.allocas.push(Instruction {
+            result: result.clone(),
+            op: Op::Alloca(count),
+        });
         result
     }
 
@@ -76,19 +102,28 @@ impl Builder {
             Storage::Imported { ty, .. } => Type::pointer(Space::Private, ty.clone()),
         };
         self.body.storage.push(storage);
-        Value { ty, operand: Operand::Storage(self.body.storage.len() - 1) }
+        Value {
+            ty,
+            operand: Operand::Storage(self.body.storage.len() - 1),
+        }
     }
 
-    pub fn binary(&mut self, opcode: &'static str, a: &Value, b: &Value) -> Value {
+    pub fn binary(&mut self, opcode: Binary, a: &Value, b: &Value) -> Value {
         self.push(&a.ty, Op::Binary(opcode, a.clone(), b.clone()))
     }
 
-    pub fn compare(&mut self, predicate: &'static str, a: &Value, b: &Value) -> Value {
-        self.push(&Type::Lanes(Scalar::Bool, a.ty.lanes()), Op::Binary(predicate, a.clone(), b.clone()))
+    pub fn compare(&mut self, relation: Relation, a: &Value, b: &Value) -> Value {
+        self.push(
+            &Type::Lanes(Scalar::Bool, a.ty.lanes()),
+            Op::Compare(relation, a.clone(), b.clone()),
+        )
     }
 
     pub fn select(&mut self, condition: &Value, yes: &Value, no: &Value) -> Value {
-        self.push(&yes.ty, Op::Select(condition.clone(), yes.clone(), no.clone()))
+        self.push(
+            &yes.ty,
+            Op::Select(condition.clone(), yes.clone(), no.clone()),
+        )
     }
 
     pub fn call(&mut self, callee: Callee, arguments: Vec<Value>, result: &Type) -> Value {
@@ -98,9 +133,13 @@ impl Builder {
     pub fn offset(&mut self, pointer: &Value, elements: usize) -> Value {
         match elements {
             0 => pointer.clone(),
-            _ => {
-                self.push(&pointer.ty, Op::Offset(pointer.clone(), Value::splat(&Scalar::S64.into(), elements as u64)))
-            }
+            _ => self.push(
+                &pointer.ty,
+                Op::Offset(
+                    pointer.clone(),
+                    Value::splat(&Scalar::S64.into(), elements as u64),
+                ),
+            ),
         }
     }
 
@@ -114,12 +153,23 @@ impl Builder {
 
     /// The same bits as another type of the same size, or a pointer as another in its space.
     pub fn bitcast(&mut self, value: &Value, to: &Type) -> Value {
-        let signless = |ty: &Type| ty.element().filter(|s| s.is_integer()).map(|s| (s.bits(), ty.lanes()));
-        let same = |a: &Type, b: &Type| a == b || signless(a).is_some_and(|shape| Some(shape) == signless(b));
-        if same(&value.ty, to) || (to.as_pointer().is_some() && same(&pointee(&value.ty), &pointee(to))) {
-            return Value { ty: to.clone(), ..value.clone() };
+        let signless = |ty: &Type| {
+            ty.element()
+                .filter(|s| s.is_integer())
+                .map(|s| (s.bits(), ty.lanes()))
+        };
+        let same = |a: &Type, b: &Type| {
+            a == b || signless(a).is_some_and(|shape| Some(shape) == signless(b))
+        };
+        if same(&value.ty, to)
+            || (to.as_pointer().is_some() && same(&pointee(&value.ty), &pointee(to)))
+        {
+            return Value {
+                ty: to.clone(),
+                ..value.clone()
+            };
         }
-        self.push(to, Op::Convert("bitcast", value.clone()))
+        self.push(to, Op::Convert(Conversion::Bitcast, value.clone()))
     }
 
     /// Converts between numbers lane by lane, from bool, or between pointers and `u64`.
@@ -128,29 +178,44 @@ impl Builder {
             (Type::Pointer(from), Type::Pointer(target)) if from.space == target.space => {
                 return self.bitcast(value, to);
             }
-            (Type::Pointer(_), Type::Pointer(_)) => "addrspacecast",
-            (Type::Pointer(_), _) => "ptrtoint",
+            (Type::Pointer(_), Type::Pointer(_)) => Conversion::AddrSpaceCast,
+            (Type::Pointer(_), _) => Conversion::PtrToInt,
             (Type::Lanes(from, _), Type::Lanes(target, _)) => {
-                match (from.is_float(), target.is_float(), from.bits().cmp(&target.bits())) {
+                match (
+                    from.is_float(),
+                    target.is_float(),
+                    from.bits().cmp(&target.bits()),
+                ) {
                     (true, false, _) => {
                         // Out of range the instruction gives poison, which would delete the code that uses it.
-                        let integer = self
-                            .push(to, Op::Convert(if target.is_signed() { "fptosi" } else { "fptoui" }, value.clone()));
-                        return self.push(to, Op::Unary("freeze", integer));
+                        let integer = self.push(
+                            to,
+                            Op::Convert(
+                                if target.is_signed() {
+                                    Conversion::FpToSi
+                                } else {
+                                    Conversion::FpToUi
+                                },
+                                value.clone(),
+                            ),
+                        );
+                        return self.push(to, Op::Unary(Unary::Freeze, integer));
                     }
-                    (false, true, _) if from.is_signed() => "sitofp",
-                    (false, true, _) => "uitofp",
+                    (false, true, _) if from.is_signed() => Conversion::SiToFp,
+                    (false, true, _) => Conversion::UiToFp,
                     (_, _, Ordering::Equal) => return self.bitcast(value, to),
                     // LLVM 14 to 19 fold a wide vector's extension into its load, and then drop the conversions.
-                    (true, _, Ordering::Less) if to.lanes() > 1 => return self.cast_each_lane(value, to),
-                    (true, _, Ordering::Less) => "fpext",
-                    (true, _, Ordering::Greater) => "fptrunc",
-                    (false, _, Ordering::Less) if from.is_signed() => "sext",
-                    (false, _, Ordering::Less) => "zext",
-                    (false, _, Ordering::Greater) => "trunc",
+                    (true, _, Ordering::Less) if to.lanes() > 1 => {
+                        return self.cast_each_lane(value, to);
+                    }
+                    (true, _, Ordering::Less) => Conversion::FpExt,
+                    (true, _, Ordering::Greater) => Conversion::FpTrunc,
+                    (false, _, Ordering::Less) if from.is_signed() => Conversion::SExt,
+                    (false, _, Ordering::Less) => Conversion::ZExt,
+                    (false, _, Ordering::Greater) => Conversion::Trunc,
                 }
             }
-            _ => "inttoptr",
+            _ => Conversion::IntToPtr,
         };
         self.push(to, Op::Convert(opcode, value.clone()))
     }
@@ -179,36 +244,61 @@ impl Builder {
     }
 
     pub fn shuffle(&mut self, a: &Value, b: &Value, lanes: Vec<u8>) -> Value {
-        self.push(&a.ty.with_lanes(lanes.len() as u8), Op::Shuffle(a.clone(), b.clone(), lanes))
+        self.push(
+            &a.ty.with_lanes(lanes.len() as u8),
+            Op::Shuffle(a.clone(), b.clone(), lanes),
+        )
     }
 
     /// A vector or a tuple of these parts.
     pub fn gather(&mut self, ty: &Type, parts: Vec<Value>) -> Value {
         let is_tuple = matches!(ty, Type::Tuple(_));
-        let bits: Option<Vec<u64>> = parts.iter().map(|part| Some(part.constant_lanes()?[0])).collect();
+        let bits: Option<Vec<u64>> = parts
+            .iter()
+            .map(|part| Some(part.constant_lanes()?[0]))
+            .collect();
         match bits {
             _ if parts.len() == 1 && !is_tuple => parts[0].clone(),
-            Some(bits) if !is_tuple => Value { ty: ty.clone(), operand: Operand::Lanes(bits.into()) },
-            _ => parts.into_iter().enumerate().fold(Value::undefined(ty), |whole, (at, part)| {
-                self.push(
-                    ty,
-                    if is_tuple { Op::SetField(whole, part, at) } else { Op::Insert(whole, part, Value::index(at)) },
-                )
-            }),
+            Some(bits) if !is_tuple => Value {
+                ty: ty.clone(),
+                operand: Operand::Lanes(bits.into()),
+            },
+            _ => parts
+                .into_iter()
+                .enumerate()
+                .fold(Value::undefined(ty), |whole, (at, part)| {
+                    self.push(
+                        ty,
+                        if is_tuple {
+                            Op::SetField(whole, part, at)
+                        } else {
+                            Op::Insert(whole, part, Value::index(at))
+                        },
+                    )
+                }),
         }
     }
 
     /// Fills a vector with a scalar.
     pub fn broadcast(&mut self, scalar: &Value, lanes: u8) -> Value {
         let ty = scalar.ty.with_lanes(lanes);
-        let first = self.push(&ty, Op::Insert(Value::undefined(&ty), scalar.clone(), Value::index(0)));
+        let first = self.push(
+            &ty,
+            Op::Insert(Value::undefined(&ty), scalar.clone(), Value::index(0)),
+        );
         self.shuffle(&first, &first, vec![0; lanes.into()])
     }
 
     /// A scalar's bits, zero-extended.
     pub fn word(&mut self, scalar: &Value) -> Value {
-        let unsigned = scalar.ty.bits().and_then(|bits| Scalar::integer(false, bits));
-        let bits = unsigned.map_or_else(|| scalar.clone(), |unsigned| self.bitcast(scalar, &unsigned.into()));
+        let unsigned = scalar
+            .ty
+            .bits()
+            .and_then(|bits| Scalar::integer(false, bits));
+        let bits = unsigned.map_or_else(
+            || scalar.clone(),
+            |unsigned| self.bitcast(scalar, &unsigned.into()),
+        );
         self.cast(&bits, &Scalar::U64.into())
     }
 }

@@ -4,12 +4,13 @@ use super::context::Lowering;
 use super::primitives::PRIMITIVES;
 use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic};
-use crate::eval::Const;
-use crate::expand::Slot;
-use crate::ir::Callee;
 use crate::base::source::Span;
+use crate::base::text::joined;
+use crate::base::types::Type;
+use crate::eval::Const;
+use crate::expand::{InstanceId, OverloadId, Slot};
+use crate::ir::Callee;
 use crate::syntax::ast::{Expr, Name};
-use crate::base::types::{Type, joined};
 
 /// How many candidates a message lists.
 const SHOWN: usize = 6;
@@ -21,11 +22,23 @@ struct Candidate<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn call(&mut self, name: &'a Name, arguments: &'a [Expr], hint: Option<&Type>, span: Span) -> Checked<Term> {
-        if let Some(primitive) = PRIMITIVES.iter().find(|primitive| primitive.name == name.text) {
+    pub fn call(
+        &mut self,
+        name: &'a Name,
+        arguments: &'a [Expr],
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Checked<Term> {
+        if let Some(primitive) = PRIMITIVES
+            .iter()
+            .find(|primitive| primitive.name == name.text)
+        {
             return primitive.call(self, arguments, span);
         }
-        let terms = arguments.iter().map(|argument| self.expression(argument, None)).collect::<Checked<Vec<_>>>()?;
+        let terms = arguments
+            .iter()
+            .map(|argument| self.expression(argument, None))
+            .collect::<Checked<Vec<_>>>()?;
         let chosen = self.resolve(name, &terms, hint, span)?;
         let mut values = Vec::new();
         for ((slot, term), argument) in chosen.slots.iter().zip(&terms).zip(arguments) {
@@ -43,38 +56,77 @@ impl<'a> Lowering<'a> {
     /// A helper hides the builtins of its name, so that a later release's builtin cannot capture a user's call.
     fn candidates(&self, name: &str) -> Vec<Candidate<'a>> {
         let catalog = self.catalog;
-        let implementation = |&id: &usize| {
+        let implementation = |&id: &InstanceId| {
             let instance = &catalog.instances[id];
-            Candidate { callee: Callee::Implementation(id), slots: instance.slots[..].into(), result: &instance.result }
+            Candidate {
+                callee: Callee::Implementation(id),
+                slots: instance.slots[..].into(),
+                result: &instance.result,
+            }
         };
-        let entry = |&id: &usize| {
+        let entry = |&id: &OverloadId| {
             let overload = &catalog.overloads[id];
-            let slots = overload.params.iter().map(|ty| Slot::Value(ty.resolved())).collect();
-            Candidate { callee: Callee::Entry(id), slots, result: &overload.result }
+            let slots = overload
+                .params
+                .iter()
+                .map(|ty| Slot::Value(ty.resolved()))
+                .collect();
+            Candidate {
+                callee: Callee::Entry(id),
+                slots,
+                result: &overload.result,
+            }
         };
         match catalog.helpers_by_name.get(name, self.environment.origin) {
             Some(helpers) => helpers.iter().map(implementation).collect(),
-            None if self.is_example => catalog.overloads_by_name.get(name).into_iter().flatten().map(entry).collect(),
-            None => catalog.builtins_by_name.get(name).into_iter().flatten().map(implementation).collect(),
+            None if self.is_example => catalog
+                .overloads_by_name
+                .get(name)
+                .into_iter()
+                .flatten()
+                .map(entry)
+                .collect(),
+            None => catalog
+                .builtins_by_name
+                .get(name)
+                .into_iter()
+                .flatten()
+                .map(implementation)
+                .collect(),
         }
     }
 
     fn misfit(&self, candidate: &Candidate<'_>, terms: &[Term]) -> Option<u32> {
-        let variadic = matches!(candidate.callee, Callee::Entry(id) if self.catalog.overloads[id].variadic);
-        if terms.len() < candidate.slots.len() || (terms.len() > candidate.slots.len() && !variadic) {
+        let variadic =
+            matches!(candidate.callee, Callee::Entry(id) if self.catalog.overloads[id].variadic);
+        if terms.len() < candidate.slots.len() || (terms.len() > candidate.slots.len() && !variadic)
+        {
             return None;
         }
-        let each = candidate.slots.iter().zip(terms).map(|(slot, term)| match (slot, term) {
-            (Slot::Value(ty), _) => term.misfit(ty),
-            (Slot::Const(Const::Int(wanted)), Term::Const(given)) => (given.integer() == Some(*wanted)).then_some(0),
-            (Slot::Const(wanted), Term::Const(given)) => (wanted == given).then_some(0),
-            _ => None,
-        });
+        let each = candidate
+            .slots
+            .iter()
+            .zip(terms)
+            .map(|(slot, term)| match (slot, term) {
+                (Slot::Value(ty), _) => term.misfit(ty),
+                (Slot::Const(Const::Int(wanted)), Term::Const(given)) => {
+                    (given.integer() == Some(*wanted)).then_some(0)
+                }
+                (Slot::Const(wanted), Term::Const(given)) => (wanted == given).then_some(0),
+                _ => None,
+            });
         each.sum()
     }
 
-    fn resolve(&self, name: &Name, terms: &[Term], hint: Option<&Type>, span: Span) -> Checked<Candidate<'a>> {
-        let (catalog, text) = (self.catalog, name.text.as_str());
+    fn resolve(
+        &self,
+        name: &Name,
+        terms: &[Term],
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Checked<Candidate<'a>> {
+        let catalog = self.catalog;
+        let text = name.text.as_str();
         let mut all = self.candidates(text);
         if all.is_empty() {
             let others = catalog
@@ -91,26 +143,49 @@ impl<'a> Lowering<'a> {
                 others,
             ));
         }
-        let score = |candidate: &Candidate<'_>| Some((hint != Some(candidate.result), self.misfit(candidate, terms)?));
-        let fitting: Vec<_> =
-            all.iter().enumerate().filter_map(|(at, candidate)| Some((score(candidate)?, at))).collect();
+        let score = |candidate: &Candidate<'_>| {
+            Some((
+                hint != Some(candidate.result),
+                self.misfit(candidate, terms)?,
+            ))
+        };
+        let fitting: Vec<_> = all
+            .iter()
+            .enumerate()
+            .filter_map(|(at, candidate)| Some((score(candidate)?, at)))
+            .collect();
         let least = fitting.iter().map(|(score, _)| *score).min();
-        let best: Vec<usize> = fitting.iter().filter(|(score, _)| Some(*score) == least).map(|(_, at)| *at).collect();
+        let best: Vec<usize> = fitting
+            .iter()
+            .filter(|(score, _)| Some(*score) == least)
+            .map(|(_, at)| *at)
+            .collect();
         if let [only] = best[..] {
             return Ok(all.swap_remove(only));
         } else if catalog.definitions.lost.contains(text) {
             return Err(Diagnostic::consequence());
         }
         let given = joined(terms.iter().map(Term::describe));
-        let shown: Vec<usize> = if best.is_empty() { (0..all.len()).collect() } else { best.clone() };
-        let mut forms: Vec<String> =
-            shown.iter().take(SHOWN).map(|&at| format!("({})", joined(all[at].slots.iter()))).collect();
+        let shown: Vec<usize> = if best.is_empty() {
+            (0..all.len()).collect()
+        } else {
+            best.clone()
+        };
+        let mut forms: Vec<String> = shown
+            .iter()
+            .take(SHOWN)
+            .map(|&at| format!("({})", joined(all[at].slots.iter())))
+            .collect();
         forms.extend((shown.len() > SHOWN).then(|| format!("and {} more", shown.len() - SHOWN)));
         Err(match best.is_empty() {
             true => Diagnostic::at(span, format!("type mismatch: no `{text}` takes ({given})"))
                 .help(format!("it takes {}", joined(forms))),
-            false => Diagnostic::at(span, format!("more than one `{text}` takes ({given})"))
-                .help(format!("give a literal a suffix, as in `1u32`, to choose among {}", joined(forms))),
+            false => Diagnostic::at(span, format!("more than one `{text}` takes ({given})")).help(
+                format!(
+                    "give a literal a suffix, as in `1u32`, to choose among {}",
+                    joined(forms)
+                ),
+            ),
         })
     }
 }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic, nearest};
-use crate::eval::{Const, Environment};
-use crate::expand::Catalog;
-use crate::ir::{Builder, Op, Operand, Value};
 use crate::base::limits;
 use crate::base::source::Span;
 use crate::base::types::Type;
+use crate::eval::{Const, Environment};
+use crate::expand::Catalog;
+use crate::ir::{Builder, Op, Operand, Value};
 
 pub struct Variable<'a> {
     name: &'a str,
@@ -33,13 +33,27 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub fn new(catalog: &'a Catalog, environment: Environment<'a>, is_example: bool) -> Self {
         let builder = Builder::default();
-        Self { catalog, environment, builder, is_example, variables: Vec::new(), positions: HashMap::new(), steps: 0 }
+        Self {
+            catalog,
+            environment,
+            builder,
+            is_example,
+            variables: Vec::new(),
+            positions: HashMap::new(),
+            steps: 0,
+        }
     }
 
     pub fn spend(&mut self, steps: usize, span: Span) -> Checked<()> {
         self.steps = self.steps.saturating_add(steps);
         if self.steps > limits::STEPS {
-            let error = Diagnostic::at(span, format!("this body takes more than {} steps to unroll", limits::STEPS));
+            let error = Diagnostic::at(
+                span,
+                format!(
+                    "this body takes more than {} steps to unroll",
+                    limits::STEPS
+                ),
+            );
             return Err(error.help("`for` is unrolled; use `while` for a long loop"));
         }
         Ok(())
@@ -48,13 +62,26 @@ impl<'a> Lowering<'a> {
     pub fn bind(&mut self, name: &'a str, term: Term, mutable: bool) {
         self.name_local(name, &term);
         let hides = self.positions.insert(name, self.variables.len());
-        self.variables.push(Variable { name, term, mutable, hides });
+        self.variables.push(Variable {
+            name,
+            term,
+            mutable,
+            hides,
+        });
     }
 
     /// Lets the emitted IR call a value by its name in the spec.
     pub fn name_local(&mut self, name: &str, term: &Term) {
-        if let Term::Value(Value { operand: Operand::Local(local), .. }) = term {
-            self.builder.body.names.entry(*local).or_insert_with(|| name.into());
+        if let Term::Value(Value {
+            operand: Operand::Local(local),
+            ..
+        }) = term
+        {
+            self.builder
+                .body
+                .names
+                .entry(*local)
+                .or_insert_with(|| name.into());
         }
     }
 
@@ -66,12 +93,15 @@ impl<'a> Lowering<'a> {
         if let Some(position) = self.position(name) {
             return Ok(self.variables[position].term.clone());
         }
-        self.environment.lookup(name, span).map(Term::Const).map_err(|error| {
-            match nearest(name, self.positions.keys().copied()) {
-                Some(near) => error.help(format!("did you mean `{near}`?")),
-                None => error,
-            }
-        })
+        self.environment
+            .lookup(name, span)
+            .map(Term::Const)
+            .map_err(
+                |error| match nearest(name, self.positions.keys().copied()) {
+                    Some(near) => error.help(format!("did you mean `{near}`?")),
+                    None => error,
+                },
+            )
     }
 
     /// Runs `lower`, and then forgets the variables that it bound.
@@ -89,7 +119,9 @@ impl<'a> Lowering<'a> {
 
     /// A value as a term. A tuple is taken apart.
     pub fn term(&mut self, value: Value) -> Term {
-        let Type::Tuple(parts) = &value.ty else { return value.into() };
+        let Type::Tuple(parts) = &value.ty else {
+            return value.into();
+        };
         Term::Tuple(
             parts
                 .iter()
@@ -107,23 +139,31 @@ impl<'a> Lowering<'a> {
                 .bits_as(*scalar)
                 .map(|bits| Value::splat(to, bits))
                 .map_err(|message| Diagnostic::at(span, message)),
-            (Term::Value(value), _) if term.misfit(to).is_some() => Ok(self.builder.bitcast(value, to)),
+            (Term::Value(value), _) if term.misfit(to).is_some() => {
+                Ok(self.builder.bitcast(value, to))
+            }
             (Term::List(items), Type::Lanes(scalar, lanes))
                 if items.len() == usize::from(*lanes) && (scalar.is_number() || *lanes == 1) =>
             {
-                let lanes =
-                    items.iter().map(|item| self.coerce(item, &(*scalar).into(), span)).collect::<Checked<_>>()?;
+                let lanes = items
+                    .iter()
+                    .map(|item| self.coerce(item, &(*scalar).into(), span))
+                    .collect::<Checked<_>>()?;
                 Ok(self.builder.gather(to, lanes))
             }
             (Term::Tuple(items), Type::Void) if items.is_empty() => Ok(Value::undefined(to)),
             (Term::Tuple(items), Type::Tuple(parts)) if items.len() == parts.len() => {
-                let parts = items.iter().zip(parts.iter()).map(|(item, part)| self.coerce(item, part, span));
+                let parts = items
+                    .iter()
+                    .zip(parts.iter())
+                    .map(|(item, part)| self.coerce(item, part, span));
                 let parts = parts.collect::<Checked<_>>()?;
                 Ok(self.builder.gather(to, parts))
             }
             (Term::Choice(choice), _) => {
-                let (yes, no) = (self.coerce(&choice.1, to, span)?, self.coerce(&choice.2, to, span)?);
-                Ok(self.builder.select(&choice.0, &yes, &no))
+                let yes = self.coerce(&choice.yes, to, span)?;
+                let no = self.coerce(&choice.no, to, span)?;
+                Ok(self.builder.select(&choice.condition, &yes, &no))
             }
             _ => Err(mismatch(to, term, span)),
         }
@@ -144,9 +184,10 @@ impl<'a> Lowering<'a> {
 
     pub fn type_of(&self, term: &Term, span: Span) -> Checked<Type> {
         term.ty().ok_or_else(|| match term {
-            Term::Const(value) if !term.is_literal() => {
-                Diagnostic::at(span, format!("expected a value, found {}", value.describe()))
-            }
+            Term::Const(value) if !term.is_literal() => Diagnostic::at(
+                span,
+                format!("expected a value, found {}", value.describe()),
+            ),
             _ => Diagnostic::at(span, format!("cannot tell the type of {}", term.describe()))
                 .help("add a suffix, as in `1u32` or `0.5f32`, or a type, as in `var x: T = 0`"),
         })
@@ -163,15 +204,28 @@ impl<'a> Lowering<'a> {
             Term::Const(value) => Ok(value),
             _ => Err(Diagnostic::at(
                 span,
-                format!("expected something known at compile time, found {}", term.describe()),
+                format!(
+                    "expected something known at compile time, found {}",
+                    term.describe()
+                ),
             )),
         }
     }
 }
 
 pub fn mismatch(expected: &Type, found: &Term, span: Span) -> Diagnostic {
-    let wanted = if *expected == Type::Void { "no value".into() } else { expected.to_string() };
-    let error = Diagnostic::at(span, format!("type mismatch: expected {wanted}, found {}", found.describe()));
+    let wanted = if *expected == Type::Void {
+        "no value".into()
+    } else {
+        expected.to_string()
+    };
+    let error = Diagnostic::at(
+        span,
+        format!(
+            "type mismatch: expected {wanted}, found {}",
+            found.describe()
+        ),
+    );
     match (expected, found.ty()) {
         (Type::Void, _) => error.help("end it with `;`, or give the signature a result: `-> T`"),
         (_, Some(Type::Void)) => {

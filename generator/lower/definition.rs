@@ -1,15 +1,15 @@
 //! Lowers each kind of definition, so that a body, an intrinsic and a PTX string all become a function's IR.
 
 use super::context::Lowering;
-use super::{Function, Implementation};
+use super::{Implementation, Lowered};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
-use crate::expand::{Catalog, Instance, InstanceId, Param, is_generic};
-use crate::ir::{Body, Callee, Op, Storage, Value};
-use crate::base::profile::is_identifier;
 use crate::base::source::Span;
-use crate::syntax::ast::{Block, Expr, Template};
-use crate::syntax::declaration::{Definition, Variant};
+use crate::base::text::is_identifier;
 use crate::base::types::{Scalar, Type};
+use crate::expand::{Catalog, Instance, InstanceId, Param, ProfileSet, is_generic};
+use crate::ir::{Callee, Op, Storage, Value};
+use crate::syntax::ast::{Block, Expr, External, Template};
+use crate::syntax::declaration::{Definition, Variant};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
@@ -20,23 +20,36 @@ pub enum Kind {
     Ptx(String),
 }
 
-pub fn function(catalog: &Catalog, id: InstanceId, errors: &mut Diagnostics) -> Function {
+pub fn function(catalog: &Catalog, id: InstanceId, errors: &mut Diagnostics) -> Lowered {
     let instance = &catalog.instances[id];
     let placed = |error: Diagnostic| error.in_instance(catalog.describe_axes(id));
     for tried in &catalog.declaration(id).tried {
         let is_integer = |param: &Param| param.ty.element().is_some_and(Scalar::is_integer);
-        if !instance.params.iter().any(|param| param.name == tried.name && is_integer(param)) {
-            errors.push(placed(Diagnostic::at(tried.span, "`tried` is for integer parameters")));
+        if !instance
+            .params
+            .iter()
+            .any(|param| param.name == tried.name && is_integer(param))
+        {
+            errors.push(placed(Diagnostic::at(
+                tried.span,
+                "`tried` is for integer parameters",
+            )));
         }
     }
-    let mut function = Function::default();
-    for (at, when) in &instance.choices {
-        let variant = &catalog.variants(id)[*at];
-        if let Some((kind, body)) = errors.keep(implementation(start(catalog, id), instance, variant).map_err(placed)) {
-            function.implementations.push(Implementation { when: when.clone(), kind, body, span: variant.span });
-        }
+    let mut function = Lowered::default();
+    for choice in &instance.choices {
+        let variant = &catalog.variants(id)[choice.variant];
+        let lowered = implementation(start(catalog, id), instance, variant, &choice.profiles);
+        function
+            .implementations
+            .extend(errors.keep(lowered.map_err(placed)));
     }
-    if let Some(domain) = catalog.declaration(id).domain.as_ref().filter(|_| instance.packs.is_none()) {
+    if let Some(domain) = catalog
+        .declaration(id)
+        .domain
+        .as_ref()
+        .filter(|_| instance.packs.is_none())
+    {
         let mut this = start(catalog, id);
         let holds = this.returning(domain, &Type::BOOL).map_err(placed);
         function.domain = errors.keep(holds).map(|holds| this.builder.finish(holds));
@@ -54,46 +67,100 @@ fn start(catalog: &Catalog, id: InstanceId) -> Lowering<'_> {
     this
 }
 
-fn implementation<'a>(mut this: Lowering<'a>, instance: &Instance, variant: &'a Variant) -> Checked<(Kind, Body)> {
-    let params =
-        || instance.params.iter().enumerate().map(|(at, param)| Value::param(at, &param.ty)).collect::<Vec<_>>();
+fn implementation<'a>(
+    mut this: Lowering<'a>,
+    instance: &Instance,
+    variant: &'a Variant,
+    when: &ProfileSet,
+) -> Checked<Implementation> {
+    let params = || {
+        instance
+            .params
+            .iter()
+            .enumerate()
+            .map(|(at, param)| Value::param(at, &param.ty))
+            .collect::<Vec<_>>()
+    };
     let (kind, result) = match &variant.definition {
         Definition::Body(block) => (Kind::Generic, this.returning(block, &instance.result)?),
-        Definition::Intrinsic(name, arguments) | Definition::Import(name, arguments) => {
-            let name = this.external_name(name, matches!(variant.definition, Definition::Intrinsic(..)))?;
-            let values = arguments.as_ref().map_or_else(|| Ok(params()), |arguments| this.arguments(arguments))?;
-            let result = this.builder.call(Callee::External(name.as_str().into()), values, &instance.result);
+        Definition::Intrinsic(External { name, arguments })
+        | Definition::Import(External { name, arguments }) => {
+            let name = this.external_name(
+                name,
+                matches!(variant.definition, Definition::Intrinsic(..)),
+            )?;
+            let values = arguments
+                .as_ref()
+                .map_or_else(|| Ok(params()), |arguments| this.arguments(arguments))?;
+            let result = this.builder.call(
+                Callee::External(name.as_str().into()),
+                values,
+                &instance.result,
+            );
             (
-                if is_generic(&variant.definition, &this.environment)? { Kind::Generic } else { Kind::Symbol(name) },
+                if is_generic(&variant.definition, &this.environment)? {
+                    Kind::Generic
+                } else {
+                    Kind::Symbol(name)
+                },
                 result,
             )
         }
         Definition::ImportVariable(name) => {
             let name = this.external_name(name, false)?;
             if !instance.result.element().is_some_and(Scalar::is_number) {
-                return Err(Diagnostic::at(variant.span, "the result must be the variable's type, which is a number"));
+                return Err(Diagnostic::at(
+                    variant.span,
+                    "the result must be the variable's type, which is a number",
+                ));
             }
-            let address = this.builder.storage(Storage::Imported { name: name.clone(), ty: instance.result.clone() });
-            (Kind::Symbol(name), this.builder.push(&instance.result, Op::Lookup(address)))
+            let address = this.builder.storage(Storage::Imported {
+                name: name.clone(),
+                ty: instance.result.clone(),
+            });
+            (
+                Kind::Symbol(name),
+                this.builder.push(&instance.result, Op::Lookup(address)),
+            )
         }
         Definition::Ptx(template) => {
-            let text = this.environment.interpolate(template)?.lines().map(str::trim).collect::<Vec<_>>().join("\n\t");
+            let text = this
+                .environment
+                .interpolate(template)?
+                .lines()
+                .map(str::trim)
+                .collect::<Vec<_>>()
+                .join("\n\t");
             let result = this.inline_ptx(&text, &params(), &instance.result, template.span)?;
             (Kind::Ptx(text), result)
         }
     };
-    Ok((kind, this.builder.finish(result)))
+    Ok(Implementation {
+        when: when.clone(),
+        kind,
+        body: this.builder.finish(result),
+        span: variant.span,
+    })
 }
 
 impl<'a> Lowering<'a> {
     fn returning(&mut self, block: &'a Block, ty: &Type) -> Checked<Value> {
         let term = self.block(block, Some(ty))?;
-        self.coerce(&term, ty, block.result.as_ref().map_or(block.span, |result| result.span))
+        self.coerce(
+            &term,
+            ty,
+            block
+                .result
+                .as_ref()
+                .map_or(block.span, |result| result.span),
+        )
     }
 
     fn arguments(&mut self, arguments: &'a [Expr]) -> Checked<Vec<Value>> {
         let lower = |argument: &'a Expr| match self.untyped(argument)? {
-            Value { ty: Type::Void, .. } => Err(Diagnostic::at(argument.span, "this gives no value")),
+            Value { ty: Type::Void, .. } => {
+                Err(Diagnostic::at(argument.span, "this gives no value"))
+            }
             value => Ok(value),
         };
         arguments.iter().map(lower).collect()
@@ -103,14 +170,26 @@ impl<'a> Lowering<'a> {
         let name = self.environment.interpolate(template)?;
         match is_intrinsic {
             true if name.starts_with("llvm.") && is_identifier(&name.replace('.', "_")) => Ok(name),
-            true => Err(Diagnostic::at(template.span, format!("{name:?} is not an intrinsic's name"))
-                .help("one is like `llvm.smax.i32`")),
+            true => Err(Diagnostic::at(
+                template.span,
+                format!("{name:?} is not an intrinsic's name"),
+            )
+            .help("one is like `llvm.smax.i32`")),
             false if is_identifier(&name) => Ok(name),
-            false => Err(Diagnostic::at(template.span, format!("{name:?} is not a name"))),
+            false => Err(Diagnostic::at(
+                template.span,
+                format!("{name:?} is not a name"),
+            )),
         }
     }
 
-    fn inline_ptx(&mut self, text: &str, params: &[Value], result: &Type, span: Span) -> Checked<Value> {
+    fn inline_ptx(
+        &mut self,
+        text: &str,
+        params: &[Value],
+        result: &Type,
+        span: Span,
+    ) -> Checked<Value> {
         let results: Vec<Type> = match result {
             Type::Void => Vec::new(),
             Type::Tuple(parts) => parts.to_vec(),
@@ -122,7 +201,10 @@ impl<'a> Lowering<'a> {
             let held = register(&param.ty, span)?;
             arguments.push(self.rehouse(param, &held));
         }
-        let held = results.iter().map(|ty| register(ty, span)).collect::<Checked<Vec<_>>>()?;
+        let held = results
+            .iter()
+            .map(|ty| register(ty, span))
+            .collect::<Checked<Vec<_>>>()?;
         let raw = match &held[..] {
             [] => Type::Void,
             [only] => only.clone(),
@@ -142,25 +224,41 @@ impl<'a> Lowering<'a> {
 
     /// Moves a value between its own type and its register's.
     fn rehouse(&mut self, value: &Value, to: &Type) -> Value {
-        if value.ty.bits() == to.bits() { self.builder.bitcast(value, to) } else { self.builder.cast(value, to) }
+        if value.ty.bits() == to.bits() {
+            self.builder.bitcast(value, to)
+        } else {
+            self.builder.cast(value, to)
+        }
     }
 }
 
 /// The type of the PTX register that holds a value.
 fn register(ty: &Type, span: Span) -> Checked<Type> {
     match ty {
-        Type::Pointer(_) | Type::Lanes(Scalar::Bool | Scalar::F32 | Scalar::F64, 1) => Ok(ty.clone()),
-        _ => ty.bits().and_then(|bits| Scalar::integer(false, bits.max(16))).map(Type::from).ok_or_else(|| {
-            Diagnostic::at(span, format!("no PTX register holds {ty}")).help("pass it in parts of 16, 32 or 64 bits")
-        }),
+        Type::Pointer(_) | Type::Lanes(Scalar::Bool | Scalar::F32 | Scalar::F64, 1) => {
+            Ok(ty.clone())
+        }
+        _ => ty
+            .bits()
+            .and_then(|bits| Scalar::integer(false, bits.max(16)))
+            .map(Type::from)
+            .ok_or_else(|| {
+                Diagnostic::at(span, format!("no PTX register holds {ty}"))
+                    .help("pass it in parts of 16, 32 or 64 bits")
+            }),
     }
 }
 
 fn check_operands(text: &str, count: usize, span: Span) -> Checked<()> {
     for after in text.replace("$$", "").split('$').skip(1) {
-        let digits = &after[..after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len())];
+        let digits = &after[..after
+            .find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(after.len())];
         if !digits.parse().is_ok_and(|number: usize| number < count) {
-            let error = Diagnostic::at(span, format!("`${digits}` is not an operand; there are {count}"));
+            let error = Diagnostic::at(
+                span,
+                format!("`${digits}` is not an operand; there are {count}"),
+            );
             return Err(
                 error.help("the results and then the parameters are numbered from $0, and `$$` is a dollar sign")
             );

@@ -3,11 +3,12 @@
 use super::context::Lowering;
 use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic};
-use crate::eval::{Const, Environment, Table, properties};
-use crate::ir::{Op, Storage, Value};
 use crate::base::source::{Origin, Span};
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Name};
 use crate::base::types::{Scalar, Space, Type};
+use crate::eval::{Const, Environment, Table, properties};
+use crate::ir::Relation;
+use crate::ir::{Op, Storage, Value};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Name};
 
 impl<'a> Lowering<'a> {
     /// `hint` is the type that the context wants. It settles only what nothing else does.
@@ -23,11 +24,14 @@ impl<'a> Lowering<'a> {
                 let operand = self.expression(operand, hint)?;
                 self.unary(*op, operand, hint, span)
             }
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => self.logical(*op, left, right),
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+                self.logical(*op, left, right)
+            }
             ExprKind::Binary(op, left, right) => {
                 let hint = hint.filter(|_| !op.compares());
                 let left = self.expression(left, hint)?;
-                let right = self.expression(right, left.ty().as_ref().or(hint).filter(|_| !op.shifts()))?;
+                let right =
+                    self.expression(right, left.ty().as_ref().or(hint).filter(|_| !op.shifts()))?;
                 self.binary(*op, left, right, hint, span)
             }
             ExprKind::Field(owner, name) => {
@@ -35,19 +39,35 @@ impl<'a> Lowering<'a> {
                 field(&owner, name)
             }
             ExprKind::Index(owner, index) => {
-                let (owner, index) = (self.expression(owner, None)?, self.expression(index, None)?);
+                let owner = self.expression(owner, None)?;
+                let index = self.expression(index, None)?;
                 self.index(&owner, &index, span)
             }
             ExprKind::Call(name, arguments) => self.call(name, arguments, hint, span),
             ExprKind::Tuple(parts) => self.tuple(parts, hint, span),
-            ExprKind::List(items) => items.iter().map(|item| self.lane(item, hint)).collect::<Checked<_>>().map(list),
-            ExprKind::Comprehension(item, range) => self.unroll(range, |this| this.lane(item, hint)).map(list),
-            ExprKind::If(condition, yes, no) => self.conditional(condition, yes, no.as_deref(), hint, span),
-            ExprKind::Pointer { space, qualifiers, to } => {
-                let space = space.as_ref().map_or(Ok(Space::Private), |space| self.space(space))?;
+            ExprKind::List(items) => items
+                .iter()
+                .map(|item| self.lane(item, hint))
+                .collect::<Checked<_>>()
+                .map(list),
+            ExprKind::Comprehension(item, range) => {
+                self.unroll(range, |this| this.lane(item, hint)).map(list)
+            }
+            ExprKind::If(condition, yes, no) => {
+                self.conditional(condition, yes, no.as_deref(), hint, span)
+            }
+            ExprKind::Pointer {
+                space,
+                qualifiers,
+                to,
+            } => {
+                let space = space
+                    .as_ref()
+                    .map_or(Ok(Space::Private), |space| self.space(space))?;
                 // Resolved afterwards, since a pointer can point at a named pointer but not at a bare one.
                 let to = properties::as_type(&self.known(to)?, to.span)?;
-                properties::pointer(space, *qualifiers, to, span).map(|ty| Term::Const(Const::Type(ty.resolved())))
+                properties::pointer(space, *qualifiers, to, span)
+                    .map(|ty| Term::Const(Const::Type(ty.resolved())))
             }
             _ => self.environment.evaluate(expr).map(Term::Const),
         }
@@ -77,26 +97,45 @@ impl<'a> Lowering<'a> {
     }
 
     fn lane(&mut self, item: &'a Expr, vector: Option<&Type>) -> Checked<Term> {
-        let term = self.expression(item, vector.and_then(Type::element).map(Type::from).as_ref())?;
+        let term = self.expression(
+            item,
+            vector.and_then(Type::element).map(Type::from).as_ref(),
+        )?;
         if !term.is_literal() && term.ty().and_then(|ty| ty.scalar()).is_none() {
-            return Err(Diagnostic::at(item.span, format!("a list holds scalars, and this is {}", term.describe())));
+            return Err(Diagnostic::at(
+                item.span,
+                format!("a list holds scalars, and this is {}", term.describe()),
+            ));
         }
         Ok(term)
     }
 
     fn tuple(&mut self, parts: &'a [Expr], hint: Option<&Type>, span: Span) -> Checked<Term> {
-        let hints = if let Some(Type::Tuple(hints)) = hint { &hints[..] } else { &[] };
+        let hints = if let Some(Type::Tuple(hints)) = hint {
+            &hints[..]
+        } else {
+            &[]
+        };
         let terms = parts
             .iter()
             .enumerate()
             .map(|(at, part)| self.expression(part, hints.get(at)))
             .collect::<Checked<Vec<_>>>()?;
-        let as_type = |term: &Term| if let Term::Const(Const::Type(ty)) = term { Some(ty.clone()) } else { None };
-        match terms.iter().map(as_type).collect::<Option<Vec<_>>>() {
-            Some(types) if !types.is_empty() => properties::tuple(types, span).map(|ty| Term::Const(Const::Type(ty))),
-            _ if terms.iter().any(|term| matches!(term, Term::Tuple(_))) => {
-                Err(Diagnostic::at(span, "a tuple holds scalars, vectors and pointers only"))
+        let as_type = |term: &Term| {
+            if let Term::Const(Const::Type(ty)) = term {
+                Some(ty.clone())
+            } else {
+                None
             }
+        };
+        match terms.iter().map(as_type).collect::<Option<Vec<_>>>() {
+            Some(types) if !types.is_empty() => {
+                properties::tuple(types, span).map(|ty| Term::Const(Const::Type(ty)))
+            }
+            _ if terms.iter().any(|term| matches!(term, Term::Tuple(_))) => Err(Diagnostic::at(
+                span,
+                "a tuple holds scalars, vectors and pointers only",
+            )),
             _ => Ok(Term::Tuple(terms.into())),
         }
     }
@@ -104,11 +143,16 @@ impl<'a> Lowering<'a> {
     pub fn index(&mut self, owner: &Term, index: &Term, span: Span) -> Checked<Term> {
         match (owner, index) {
             (Term::Const(owner @ (Const::Type(_) | Const::Table(_))), Term::Const(index)) => {
-                properties::index(owner, index).map(Term::Const).map_err(|message| Diagnostic::at(span, message))
+                properties::index(owner, index)
+                    .map(Term::Const)
+                    .map_err(|message| Diagnostic::at(span, message))
             }
             (Term::Const(Const::Table(table)), _) => self.look_up(table, index, span),
             (Term::List(items), Term::Const(_)) => {
-                let position = self.position_in(items.len(), index, span)?.constant_lanes().map_or(0, |lanes| lanes[0]);
+                let position = self
+                    .position_in(items.len(), index, span)?
+                    .constant_lanes()
+                    .map_or(0, |lanes| lanes[0]);
                 Ok(items[position as usize].clone())
             }
             _ => {
@@ -117,7 +161,10 @@ impl<'a> Lowering<'a> {
                 Ok(match position.constant_lanes() {
                     Some(lanes) => self.builder.slice(&vector, lanes[0] as u8, 1).into(),
                     None if vector.ty.lanes() == 1 => vector.into(),
-                    None => self.builder.push(&vector.ty.with_lanes(1), Op::Extract(vector, position)).into(),
+                    None => self
+                        .builder
+                        .push(&vector.ty.with_lanes(1), Op::Extract(vector, position))
+                        .into(),
                 })
             }
         }
@@ -128,25 +175,35 @@ impl<'a> Lowering<'a> {
         let value = self.value(term, span)?;
         match value.ty {
             Type::Lanes(scalar, lanes) if scalar.is_number() || lanes == 1 => Ok(value),
-            Type::Pointer(_) => {
-                Err(Diagnostic::at(span, "a pointer cannot be indexed").help("use `load(p + i)` or `store(p + i, x)`"))
-            }
-            _ => Err(Diagnostic::at(span, format!("{} cannot be indexed", value.ty))),
+            Type::Pointer(_) => Err(Diagnostic::at(span, "a pointer cannot be indexed")
+                .help("use `load(p + i)` or `store(p + i, x)`")),
+            _ => Err(Diagnostic::at(
+                span,
+                format!("{} cannot be indexed", value.ty),
+            )),
         }
     }
 
     /// An index below `count`: a constant one is checked, and any other is clamped.
     pub fn position_in(&mut self, count: usize, index: &Term, span: Span) -> Checked<Value> {
         if let Term::Const(index) = index {
-            let position = index.integer().and_then(|at| usize::try_from(at).ok()).filter(|&at| at < count);
-            return position
-                .map(Value::index)
-                .ok_or_else(|| Diagnostic::at(span, format!("index {index} is outside 0..{count}")));
+            let position = index
+                .integer()
+                .and_then(|at| usize::try_from(at).ok())
+                .filter(|&at| at < count);
+            return position.map(Value::index).ok_or_else(|| {
+                Diagnostic::at(span, format!("index {index} is outside 0..{count}"))
+            });
         }
         let index = self.integer(index, span)?;
-        let wide = Type::from(if index.ty.bits() == Some(64) { Scalar::U64 } else { Scalar::U32 });
-        let (index, last) = (self.builder.cast(&index, &wide), Value::splat(&wide, count.saturating_sub(1) as u64));
-        let inside = self.builder.compare("icmp ult", &index, &last);
+        let wide = Type::from(if index.ty.bits() == Some(64) {
+            Scalar::U64
+        } else {
+            Scalar::U32
+        });
+        let index = self.builder.cast(&index, &wide);
+        let last = Value::splat(&wide, count.saturating_sub(1) as u64);
+        let inside = self.builder.compare(Relation::Lt, &index, &last);
         Ok(self.builder.select(&inside, &index, &last))
     }
 
@@ -154,16 +211,24 @@ impl<'a> Lowering<'a> {
     pub fn integer(&mut self, term: &Term, span: Span) -> Checked<Value> {
         let ty = term.ty().unwrap_or(Scalar::S64.into());
         if !ty.scalar().is_some_and(Scalar::is_integer) {
-            return Err(Diagnostic::at(span, format!("expected an integer, found {ty}")));
+            return Err(Diagnostic::at(
+                span,
+                format!("expected an integer, found {ty}"),
+            ));
         }
         self.coerce(term, &ty, span)
     }
 
     /// Tables are in global memory, since constant memory serves only one address a warp at a time.
     fn look_up(&mut self, table: &Table, index: &Term, span: Span) -> Checked<Term> {
-        let (element, count) = (Type::from(table.element), table.values.len());
+        let element = Type::from(table.element);
+        let count = table.values.len();
         let is_users = self.catalog.sources.file(table.span).origin == Origin::User;
-        let name = Some(format!("{}{}", if is_users { "user_" } else { "" }, table.name));
+        let name = Some(format!(
+            "{}{}",
+            if is_users { "user_" } else { "" },
+            table.name
+        ));
         let values = Some(table.values.clone());
         let base = self.builder.storage(Storage::Array {
             name,
@@ -174,7 +239,9 @@ impl<'a> Lowering<'a> {
         });
         let position = self.position_in(count, index, span)?;
         let position = self.builder.cast(&position, &Scalar::S64.into());
-        let address = self.builder.push(&base.ty.clone(), Op::Offset(base, position));
+        let address = self
+            .builder
+            .push(&base.ty.clone(), Op::Offset(base, position));
         Ok(self.builder.push(&element, Op::Lookup(address)).into())
     }
 }
@@ -188,10 +255,21 @@ fn list(items: Vec<Term>) -> Term {
 }
 
 fn field(owner: &Term, name: &Name) -> Checked<Term> {
-    let missing = || Diagnostic::at(name.span, format!("{} has no `{}`", owner.describe(), name.text));
+    let missing = || {
+        Diagnostic::at(
+            name.span,
+            format!("{} has no `{}`", owner.describe(), name.text),
+        )
+    };
     match owner {
         Term::Const(owner) => properties::field(owner, name).map(Term::Const),
-        Term::Tuple(parts) => name.text.parse().ok().and_then(|at: usize| parts.get(at)).cloned().ok_or_else(missing),
+        Term::Tuple(parts) => name
+            .text
+            .parse()
+            .ok()
+            .and_then(|at: usize| parts.get(at))
+            .cloned()
+            .ok_or_else(missing),
         _ => Err(missing().help("a lane is `v[0]`, and properties such as `bits` belong to types")),
     }
 }

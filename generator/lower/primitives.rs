@@ -3,12 +3,13 @@
 use super::context::Lowering;
 use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic};
-use crate::eval::{Const, operators, properties};
-use crate::ir::{Callee, Op, Storage, Value, pointee};
 use crate::base::limits;
 use crate::base::source::Span;
-use crate::syntax::ast::Expr;
 use crate::base::types::{Qualifiers, Scalar, Space, Type};
+use crate::eval::{Const, operators, properties};
+use crate::ir::Update;
+use crate::ir::{Callee, Op, Storage, Value, pointee};
+use crate::syntax::ast::Expr;
 
 pub struct Primitive {
     pub name: &'static str,
@@ -17,36 +18,86 @@ pub struct Primitive {
 }
 
 pub const PRIMITIVES: [Primitive; 8] = [
-    Primitive { name: "cast", params: &["T", "x"], lower: cast },
-    Primitive { name: "bitcast", params: &["T", "x"], lower: bitcast },
-    Primitive { name: "horner", params: &["x", "coefficients"], lower: horner },
-    Primitive { name: "load", params: &["p"], lower: load },
-    Primitive { name: "store", params: &["p", "x"], lower: store },
-    Primitive { name: "atomic_rmw", params: &["op", "p", "x"], lower: read_modify_write },
-    Primitive { name: "atomic_cas", params: &["p", "expected", "x"], lower: compare_and_swap },
-    Primitive { name: "memory", params: &["space", "T", "count"], lower: memory },
+    Primitive {
+        name: "cast",
+        params: &["T", "x"],
+        lower: cast,
+    },
+    Primitive {
+        name: "bitcast",
+        params: &["T", "x"],
+        lower: bitcast,
+    },
+    Primitive {
+        name: "horner",
+        params: &["x", "coefficients"],
+        lower: horner,
+    },
+    Primitive {
+        name: "load",
+        params: &["p"],
+        lower: load,
+    },
+    Primitive {
+        name: "store",
+        params: &["p", "x"],
+        lower: store,
+    },
+    Primitive {
+        name: "atomic_rmw",
+        params: &["op", "p", "x"],
+        lower: read_modify_write,
+    },
+    Primitive {
+        name: "atomic_cas",
+        params: &["p", "expected", "x"],
+        lower: compare_and_swap,
+    },
+    Primitive {
+        name: "memory",
+        params: &["space", "T", "count"],
+        lower: memory,
+    },
 ];
 
 impl Primitive {
-    pub fn call<'a>(&self, this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Checked<Term> {
+    pub fn call<'a>(
+        &self,
+        this: &mut Lowering<'a>,
+        arguments: &'a [Expr],
+        span: Span,
+    ) -> Checked<Term> {
         if arguments.len() != self.params.len() {
-            return Err(Diagnostic::at(span, format!("expected `{}({})`", self.name, self.params.join(", "))));
+            return Err(Diagnostic::at(
+                span,
+                format!("expected `{}({})`", self.name, self.params.join(", ")),
+            ));
         }
         (self.lower)(this, arguments, span)
     }
 }
 
 fn cast<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Checked<Term> {
-    let (to, term) = (this.ty(&arguments[0])?, this.expression(&arguments[1], None)?);
-    if let (Term::Const(value), Some(scalar)) = (&term, to.scalar().filter(|scalar| scalar.is_number()))
+    let to = this.ty(&arguments[0])?;
+    let term = this.expression(&arguments[1], None)?;
+    if let (Term::Const(value), Some(scalar)) =
+        (&term, to.scalar().filter(|scalar| scalar.is_number()))
         && let Some(folded) = operators::cast(scalar, value)
     {
         return Ok(Term::Const(folded));
     }
     let address = Type::from(Scalar::U64);
-    let from = term.ty().unwrap_or_else(|| if to.as_pointer().is_some() { address.clone() } else { to.clone() });
+    let from = term.ty().unwrap_or_else(|| {
+        if to.as_pointer().is_some() {
+            address.clone()
+        } else {
+            to.clone()
+        }
+    });
     let converts = match (&from, &to) {
-        (Type::Lanes(a, m), Type::Lanes(b, n)) => m == n && (a == b || (*a != Scalar::Bf16 && b.is_number())),
+        (Type::Lanes(a, m), Type::Lanes(b, n)) => {
+            m == n && (a == b || (*a != Scalar::Bf16 && b.is_number()))
+        }
         (Type::Pointer(a), Type::Pointer(b)) => {
             a.space == b.space || a.space == Space::Private || b.space == Space::Private
         }
@@ -55,22 +106,33 @@ fn cast<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Check
     };
     if !converts {
         let error = Diagnostic::at(span, format!("cannot cast {from} to {to}"));
-        return Err(if to == Type::BOOL { error.help("compare it, as in `x != 0`") } else { error });
+        return Err(if to == Type::BOOL {
+            error.help("compare it, as in `x != 0`")
+        } else {
+            error
+        });
     }
     let value = this.coerce(&term, &from, arguments[1].span)?;
     Ok(this.builder.cast(&value, &to).into())
 }
 
 fn bitcast<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Checked<Term> {
-    let (to, term) = (this.ty(&arguments[0])?, this.expression(&arguments[1], None)?);
+    let to = this.ty(&arguments[0])?;
+    let term = this.expression(&arguments[1], None)?;
     // An integer literal is the bits themselves.
-    let value = match to.bits().and_then(|bits| Scalar::integer(false, bits)).filter(|_| term.is_literal()) {
+    let value = match to
+        .bits()
+        .and_then(|bits| Scalar::integer(false, bits))
+        .filter(|_| term.is_literal())
+    {
         Some(unsigned) => this.coerce(&term, &unsigned.into(), arguments[1].span)?,
         None => this.value(&term, arguments[1].span)?,
     };
     if to.bits().is_none() || to.bits() != value.ty.bits() {
-        return Err(Diagnostic::at(span, format!("cannot bitcast {} to {to}", value.ty))
-            .help("both must be numbers or vectors of one size"));
+        return Err(
+            Diagnostic::at(span, format!("cannot bitcast {} to {to}", value.ty))
+                .help("both must be numbers or vectors of one size"),
+        );
     }
     Ok(match value.constant_lanes().as_deref() {
         Some([bits]) if to.lanes() == 1 => Value::splat(&to, *bits).into(),
@@ -81,12 +143,18 @@ fn bitcast<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Ch
 fn horner<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Checked<Term> {
     let x = this.untyped(&arguments[0])?;
     let scalar = x.ty.scalar().filter(|scalar| scalar.is_float());
-    let scalar =
-        scalar.ok_or_else(|| Diagnostic::at(arguments[0].span, format!("expected a float, found {}", x.ty)))?;
+    let scalar = scalar.ok_or_else(|| {
+        Diagnostic::at(
+            arguments[0].span,
+            format!("expected a float, found {}", x.ty),
+        )
+    })?;
     let coefficients = match this.expression(&arguments[1], None)? {
-        Term::Const(Const::Table(table)) => {
-            table.values.iter().map(|bits| Term::Const(Const::number(table.element, *bits))).collect()
-        }
+        Term::Const(Const::Table(table)) => table
+            .values
+            .iter()
+            .map(|bits| Term::Const(Const::number(table.element, *bits)))
+            .collect(),
         Term::List(items) => items.to_vec(),
         other => vec![other],
     };
@@ -95,21 +163,32 @@ fn horner<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Che
         let coefficient = this.coerce(coefficient, &x.ty, arguments[1].span)?;
         let fused = || Callee::External(format!("llvm.fma.{scalar}").into());
         sum = Some(match sum {
-            Some(higher) => this.builder.call(fused(), vec![higher, x.clone(), coefficient], &x.ty),
+            Some(higher) => this
+                .builder
+                .call(fused(), vec![higher, x.clone(), coefficient], &x.ty),
             None => coefficient,
         });
     }
-    sum.map(Term::from).ok_or_else(|| Diagnostic::at(span, "a polynomial needs a coefficient"))
+    sum.map(Term::from)
+        .ok_or_else(|| Diagnostic::at(span, "a polynomial needs a coefficient"))
 }
 
 /// A pointer to a value, which must not be `const` if the use `writes`.
 fn pointer<'a>(this: &mut Lowering<'a>, expr: &'a Expr, writes: bool) -> Checked<Value> {
     let value = this.untyped(expr)?;
-    match value.ty.as_pointer().filter(|pointer| pointer.to != Type::Void) {
-        None => Err(Diagnostic::at(expr.span, format!("expected a pointer to a value, found {}", value.ty))),
-        Some(pointer) if writes && pointer.qualifiers.constant => {
-            Err(Diagnostic::at(expr.span, format!("cannot write through {}", value.ty)))
-        }
+    match value
+        .ty
+        .as_pointer()
+        .filter(|pointer| pointer.to != Type::Void)
+    {
+        None => Err(Diagnostic::at(
+            expr.span,
+            format!("expected a pointer to a value, found {}", value.ty),
+        )),
+        Some(pointer) if writes && pointer.qualifiers.constant => Err(Diagnostic::at(
+            expr.span,
+            format!("cannot write through {}", value.ty),
+        )),
         Some(_) => Ok(value),
     }
 }
@@ -126,72 +205,131 @@ fn store<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], _: Span) -> Checked
     Ok(Term::nothing())
 }
 
-fn atomic_pointer<'a>(this: &mut Lowering<'a>, expr: &'a Expr) -> Checked<(Value, Scalar)> {
+fn atomic_pointer<'a>(this: &mut Lowering<'a>, expr: &'a Expr) -> Checked<Value> {
     let value = pointer(this, expr, true)?;
-    match pointee(&value.ty).scalar().filter(|scalar| scalar.is_integer() && scalar.bits() >= 32) {
-        Some(scalar) => Ok((value, scalar)),
-        None => {
-            Err(Diagnostic::at(expr.span, format!("expected a pointer to a 32- or 64-bit integer, found {}", value.ty)))
-        }
+    match pointee(&value.ty)
+        .scalar()
+        .filter(|scalar| scalar.is_integer() && scalar.bits() >= 32)
+    {
+        Some(_) => Ok(value),
+        None => Err(Diagnostic::at(
+            expr.span,
+            format!(
+                "expected a pointer to a 32- or 64-bit integer, found {}",
+                value.ty
+            ),
+        )),
     }
 }
 
 fn read_modify_write<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], _: Span) -> Checked<Term> {
-    const OPERATIONS: [&str; 8] = ["add", "sub", "and", "or", "xor", "min", "max", "xchg"];
     let name = this.known(&arguments[0])?.to_string();
-    let (at, scalar) = atomic_pointer(this, &arguments[1])?;
-    let operation = match OPERATIONS.into_iter().find(|operation| *operation == name) {
-        Some("min") if !scalar.is_signed() => "umin",
-        Some("max") if !scalar.is_signed() => "umax",
-        Some(operation) => operation,
-        None => return Err(Diagnostic::at(arguments[0].span, format!("expected one of {}", OPERATIONS.join(", ")))),
+    let at = atomic_pointer(this, &arguments[1])?;
+    let ty = pointee(&at.ty);
+    let is_signed = ty.scalar().is_some_and(Scalar::is_signed);
+    let update = match name.as_str() {
+        "add" => Update::Add,
+        "sub" => Update::Sub,
+        "and" => Update::And,
+        "or" => Update::Or,
+        "xor" => Update::Xor,
+        "min" if is_signed => Update::Min,
+        "max" if is_signed => Update::Max,
+        "min" => Update::UMin,
+        "max" => Update::UMax,
+        "xchg" => Update::Xchg,
+        _ => {
+            return Err(Diagnostic::at(
+                arguments[0].span,
+                "expected one of add, sub, and, or, xor, min, max, xchg",
+            ));
+        }
     };
-    let value = this.typed(&arguments[2], &scalar.into())?;
-    Ok(this.builder.push(&scalar.into(), Op::Rmw(operation, at, value)).into())
+    let value = this.typed(&arguments[2], &ty)?;
+    Ok(this.builder.push(&ty, Op::Rmw(update, at, value)).into())
 }
 
 fn compare_and_swap<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], _: Span) -> Checked<Term> {
-    let (at, scalar) = atomic_pointer(this, &arguments[0])?;
-    let ty = Type::from(scalar);
-    let (expected, value) = (this.typed(&arguments[1], &ty)?, this.typed(&arguments[2], &ty)?);
-    let pair = this.builder.push(&Type::Tuple([ty.clone(), Type::BOOL].into()), Op::Cas(at, expected, value));
+    let at = atomic_pointer(this, &arguments[0])?;
+    let ty = pointee(&at.ty);
+    let expected = this.typed(&arguments[1], &ty)?;
+    let value = this.typed(&arguments[2], &ty)?;
+    let pair = this.builder.push(
+        &Type::Tuple([ty.clone(), Type::BOOL].into()),
+        Op::Cas(at, expected, value),
+    );
     Ok(this.builder.push(&ty, Op::Field(pair, 0)).into())
 }
 
 fn memory<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Checked<Term> {
-    let (space, element) = (this.space(&arguments[0])?, this.ty(&arguments[1])?);
+    let space = this.space(&arguments[0])?;
+    let element = this.ty(&arguments[1])?;
     if !element.element().is_some_and(Scalar::is_number) {
-        return Err(Diagnostic::at(arguments[1].span, format!("memory holds numbers or vectors, not {element}")));
+        return Err(Diagnostic::at(
+            arguments[1].span,
+            format!("memory holds numbers or vectors, not {element}"),
+        ));
     }
-    let (contents, place) = (this.expression(&arguments[2], None)?, arguments[2].span);
+    let contents = this.expression(&arguments[2], None)?;
+    let place = arguments[2].span;
     let lane = element.with_lanes(1);
     let items: Vec<Term> = match &contents {
         Term::Const(Const::Int(_)) => Vec::new(),
-        Term::Const(Const::Str(text)) => {
-            text.bytes().chain([0]).map(|byte| Term::Const(Const::Int(byte.into()))).collect()
-        }
+        Term::Const(Const::Str(text)) => text
+            .bytes()
+            .chain([0])
+            .map(|byte| Term::Const(Const::Int(byte.into())))
+            .collect(),
         Term::List(items) => items.to_vec(),
         other => vec![other.clone()],
     };
-    let values = items.iter().map(|item| this.coerce(item, &lane, place)).collect::<Checked<Vec<_>>>()?;
-    let count =
-        if let Term::Const(Const::Int(count)) = contents { usize::try_from(count).unwrap_or(0) } else { values.len() };
+    let values = items
+        .iter()
+        .map(|item| this.coerce(item, &lane, place))
+        .collect::<Checked<Vec<_>>>()?;
+    let count = if let Term::Const(Const::Int(count)) = contents {
+        usize::try_from(count).unwrap_or(0)
+    } else {
+        values.len()
+    };
     if !(1..=limits::MEMORY_ELEMENTS).contains(&count) {
-        return Err(Diagnostic::at(place, format!("memory holds 1 to {} elements", limits::MEMORY_ELEMENTS)));
+        return Err(Diagnostic::at(
+            place,
+            format!("memory holds 1 to {} elements", limits::MEMORY_ELEMENTS),
+        ));
     } else if element != lane && !values.is_empty() {
-        return Err(Diagnostic::at(place, "a list fills memory of scalars; give a count, and `store` the vectors"));
+        return Err(Diagnostic::at(
+            place,
+            "a list fills memory of scalars; give a count, and `store` the vectors",
+        ));
     }
     let ty = properties::pointer(space, Qualifiers::default(), element.clone(), span)?;
-    let array = |values| Storage::Array { name: None, space, element: element.clone(), count, values };
+    let array = |values| Storage::Array {
+        name: None,
+        space,
+        element: element.clone(),
+        count,
+        values,
+    };
     if space == Space::Constant {
-        let bits: Option<Vec<u64>> = values.iter().map(|value| Some(value.constant_lanes()?[0])).collect();
+        let bits: Option<Vec<u64>> = values
+            .iter()
+            .map(|value| Some(value.constant_lanes()?[0]))
+            .collect();
         let bits = bits
             .filter(|bits| !bits.is_empty())
             .ok_or_else(|| Diagnostic::at(place, "constant memory needs a list of constants"))?;
-        return Ok(Value { ty, ..this.builder.storage(array(Some(bits.into()))) }.into());
+        return Ok(Value {
+            ty,
+            ..this.builder.storage(array(Some(bits.into())))
+        }
+        .into());
     }
-    let base =
-        if space == Space::Private { this.builder.alloca(&element, count) } else { this.builder.storage(array(None)) };
+    let base = if space == Space::Private {
+        this.builder.alloca(&element, count)
+    } else {
+        this.builder.storage(array(None))
+    };
     for (at, value) in values.iter().enumerate() {
         let address = this.builder.offset(&base, at);
         this.builder.store(&address, value);

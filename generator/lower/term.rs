@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
+use crate::base::text::joined;
+use crate::base::types::{Scalar, Type};
 use crate::eval::Const;
 use crate::ir::{Operand, Value};
-use crate::base::types::{Scalar, Type, joined};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Term {
@@ -15,7 +16,14 @@ pub enum Term {
     /// The empty tuple is the result of something that gives none.
     Tuple(Rc<[Term]>),
     /// A run-time choice between literals, which still takes its type from its use.
-    Choice(Rc<(Value, Term, Term)>),
+    Choice(Rc<Choice>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Choice {
+    pub condition: Value,
+    pub yes: Term,
+    pub no: Term,
 }
 
 impl From<Value> for Term {
@@ -38,15 +46,25 @@ impl Term {
         match self {
             Self::Const(value) => value.scalar().map(Type::from),
             Self::Value(value) => Some(value.ty.clone()),
-            Self::List(lanes) => Type::vector(lanes.iter().find_map(Self::ty)?.scalar()?, lanes.len() as i128),
+            Self::List(lanes) => Type::vector(
+                lanes.iter().find_map(Self::ty)?.scalar()?,
+                lanes.len() as i128,
+            ),
             Self::Tuple(parts) if parts.is_empty() => Some(Type::Void),
-            Self::Tuple(parts) => parts.iter().map(Self::ty).collect::<Option<_>>().map(Type::Tuple),
+            Self::Tuple(parts) => parts
+                .iter()
+                .map(Self::ty)
+                .collect::<Option<_>>()
+                .map(Type::Tuple),
             Self::Choice(_) => None,
         }
     }
 
     pub fn is_literal(&self) -> bool {
-        matches!(self, Self::Const(Const::Int(_) | Const::Float { .. }) | Self::Choice(_))
+        matches!(
+            self,
+            Self::Const(Const::Int(_) | Const::Float { .. }) | Self::Choice(_)
+        )
     }
 
     /// How badly it fits a parameter of this type: 0 is best. Nothing if it does not fit.
@@ -57,22 +75,40 @@ impl Term {
             }
             (Self::Const(value), Type::Lanes(scalar, 1)) => value.suits(*scalar).then_some(0),
             (Self::Value(value), _) if value.ty == *to => Some(0),
-            (Self::Value(Value { ty: Type::Pointer(from), .. }), Type::Pointer(target)) => {
-                let (has, needs) = (from.qualifiers, target.qualifiers);
-                let pairs =
-                    [(has.constant, needs.constant), (has.volatile, needs.volatile), (has.atomic, needs.atomic)];
-                let fits = from.space == target.space && (from.to == target.to || target.to == Type::Void);
+            (
+                Self::Value(Value {
+                    ty: Type::Pointer(from),
+                    ..
+                }),
+                Type::Pointer(target),
+            ) => {
+                let has = from.qualifiers;
+                let needs = target.qualifiers;
+                let pairs = [
+                    (has.constant, needs.constant),
+                    (has.volatile, needs.volatile),
+                    (has.atomic, needs.atomic),
+                ];
+                let fits =
+                    from.space == target.space && (from.to == target.to || target.to == Type::Void);
                 let gained = pairs.iter().filter(|(has, needs)| has != needs).count() as u32;
                 (fits && pairs.iter().all(|(has, needs)| has <= needs))
                     .then_some(gained + u32::from(from.to != target.to))
             }
-            (Self::List(items), Type::Lanes(scalar, lanes)) if items.len() == usize::from(*lanes) => {
-                items.iter().map(|item| item.misfit(&(*scalar).into())).sum()
+            (Self::List(items), Type::Lanes(scalar, lanes))
+                if items.len() == usize::from(*lanes) =>
+            {
+                items
+                    .iter()
+                    .map(|item| item.misfit(&(*scalar).into()))
+                    .sum()
             }
-            (Self::Tuple(items), Type::Tuple(parts)) if items.len() == parts.len() => {
-                items.iter().zip(parts.iter()).map(|(item, part)| item.misfit(part)).sum()
-            }
-            (Self::Choice(choice), _) => choice.1.misfit(to),
+            (Self::Tuple(items), Type::Tuple(parts)) if items.len() == parts.len() => items
+                .iter()
+                .zip(parts.iter())
+                .map(|(item, part)| item.misfit(part))
+                .sum(),
+            (Self::Choice(choice), _) => choice.yes.misfit(to),
             _ => None,
         }
     }

@@ -4,59 +4,111 @@
 //! then takes `(x + c) - c` for `x`, and moves constants between the kernel's sums and ours. It sees nothing through
 //! `llvm.arithmetic.fence`, which costs no instruction.
 
-use super::{Body, Builder, Callee, Instruction, Op, Value};
+use std::borrow::Cow;
+
+use crate::base::profile::Profile;
 use crate::base::types::{Scalar, Type};
+use crate::ir::{Binary, Body, Builder, Callee, Instruction, Layer, Module, Op, Value};
 
 /// The first LLVM whose back end obeys only the flags on each instruction.
-pub const FLAGS_STAY_PUT: u32 = 22;
+const FLAGS_STAY_PUT: u32 = 22;
+
+pub fn shield_arithmetic(module: &mut Module<'_>, profile: &Profile) {
+    if profile.llvm >= FLAGS_STAY_PUT {
+        return;
+    }
+    let division = if profile.ftz {
+        "div.rn.ftz.f32 $0, $1, $2;"
+    } else {
+        "div.rn.f32 $0, $1, $2;"
+    };
+    for function in module
+        .functions
+        .iter_mut()
+        .filter(|each| each.signature.layer == Layer::Implementation)
+    {
+        if function
+            .body
+            .instructions
+            .iter()
+            .any(|instruction| is_arithmetic(&instruction.op))
+        {
+            function.body = Cow::Owned(fenced(
+                &function.body,
+                (!profile.portable).then_some(division),
+            ));
+        }
+    }
+}
 
 fn is_arithmetic(op: &Op) -> bool {
     match op {
-        Op::Binary(opcode, ..) => ["fadd", "fsub", "fmul", "fdiv"].contains(opcode),
-        Op::Call(Callee::External(name), _) => name.starts_with("llvm.fma.") || name.starts_with("llvm.sqrt."),
+        Op::Binary(opcode, ..) => opcode.is_float(),
+        Op::Call(Callee::External(name), _) => {
+            name.starts_with("llvm.fma.") || name.starts_with("llvm.sqrt.")
+        }
         _ => false,
     }
 }
 
 /// Calls an intrinsic whose name ends with the type of its one argument.
 fn call_on(builder: &mut Builder, intrinsic: &str, value: &Value, result: &Type) -> Value {
-    let lane = value.ty.element().map(Scalar::llvm_suffix).unwrap_or_default();
-    let lanes = if value.ty.lanes() > 1 { format!("v{}", value.ty.lanes()) } else { String::new() };
-    builder.call(Callee::External(format!("{intrinsic}.{lanes}{lane}").into()), vec![value.clone()], result)
+    let lane = value
+        .ty
+        .element()
+        .map(Scalar::llvm_suffix)
+        .unwrap_or_default();
+    let lanes = if value.ty.lanes() > 1 {
+        format!("v{}", value.ty.lanes())
+    } else {
+        String::new()
+    };
+    builder.call(
+        Callee::External(format!("{intrinsic}.{lanes}{lane}").into()),
+        vec![value.clone()],
+        result,
+    )
 }
 
 /// The operation with a fence on each side. The flags would still make a float's division approximate, so that
 /// becomes the PTX `division`, if one is given.
 fn shielded(builder: &mut Builder, mut op: Op, ty: &Type, division: Option<&str>) -> Value {
-    let fence = |builder: &mut Builder, value: &Value| call_on(builder, "llvm.arithmetic.fence", value, ty);
+    let fence =
+        |builder: &mut Builder, value: &Value| call_on(builder, "llvm.arithmetic.fence", value, ty);
     match (&mut op, division) {
-        (Op::Binary("fdiv", a, b), Some(ptx)) if *ty == Type::from(Scalar::F32) => {
+        (Op::Binary(Binary::FDiv, a, b), Some(ptx)) if *ty == Type::from(Scalar::F32) => {
             return builder.push(ty, Op::Asm(ptx.into(), vec![a.clone(), b.clone()]));
         }
-        (Op::Binary(_, a, b), _) => [a, b].into_iter().for_each(|value| *value = fence(builder, value)),
-        (Op::Call(_, arguments), _) => arguments.iter_mut().for_each(|value| *value = fence(builder, value)),
+        (Op::Binary(_, a, b), _) => [a, b]
+            .into_iter()
+            .for_each(|value| *value = fence(builder, value)),
+        (Op::Call(_, arguments), _) => arguments
+            .iter_mut()
+            .for_each(|value| *value = fence(builder, value)),
         _ => {}
     }
     let result = builder.push(ty, op);
     fence(builder, &result)
 }
 
-impl Body {
-    pub fn has_float_arithmetic(&self) -> bool {
-        self.instructions.iter().any(|instruction| is_arithmetic(&instruction.op))
-    }
-
-    /// Nothing folds through a fence, so each operation stays as it is too, for where the optimiser makes it a constant.
-    pub fn fenced(&self, division: Option<&str>) -> Self {
-        let mut builder = Builder::after(self);
-        for Instruction { result, mut op } in self.instructions.iter().cloned() {
-            if is_arithmetic(&op) {
-                let plain = builder.push(&result.ty, op.clone());
-                let is_constant = call_on(&mut builder, "llvm.is.constant", &plain, &Type::BOOL);
-                op = Op::Select(is_constant, plain, shielded(&mut builder, op, &result.ty, division));
-            }
-            builder.body.instructions.push(Instruction { result, op });
+/// Nothing folds through a fence, so each operation stays as it is too, for where the optimiser makes it a constant.
+fn fenced(body: &Body, division: Option<&str>) -> Body {
+    let mut builder = Builder::after(body);
+    for Instruction { result, mut op } in body.instructions.iter().cloned() {
+        if is_arithmetic(&op) {
+            let plain = builder.push(&result.ty, op.clone());
+            let is_constant = call_on(&mut builder, "llvm.is.constant", &plain, &Type::BOOL);
+            op = Op::Select(
+                is_constant,
+                plain,
+                shielded(&mut builder, op, &result.ty, division),
+            );
         }
-        Self { instructions: builder.body.instructions, storage: self.storage.clone(), names: self.names.clone() }
+        builder.body.instructions.push(Instruction { result, op });
+    }
+    Body {
+        instructions: builder.body.instructions,
+        storage: body.storage.clone(),
+        names: body.names.clone(),
     }
 }

@@ -1,22 +1,25 @@
 //! Chooses, for one profile, which functions a library has and which implementation each uses.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use wildmatch::WildMatch;
+use anyhow::Result;
+use index_vec::{IndexVec, index_vec};
 
-use crate::base::diagnostic::nearest;
-use crate::expand::{Catalog, InstanceId, OverloadId};
-use crate::lower::{Implementation, Kind, Program};
+use super::Subset;
 use crate::base::profile::Profile;
+use crate::expand::{Catalog, DeclarationId, InstanceId, OverloadId, Surface};
+use crate::lower::{Implementation, Kind, Program};
+use crate::syntax::declaration::{Declaration, Definition};
+use crate::syntax::walk::Node;
 
 #[derive(Clone)]
 pub struct Library<'a> {
     pub program: &'a Program,
     pub profile: Profile,
+    pub surface: &'static dyn Surface,
     /// For each instance, its implementation in this profile, if it has one.
-    chosen: Arc<[Option<&'a Implementation>]>,
+    chosen: Arc<IndexVec<InstanceId, Option<&'a Implementation>>>,
     /// The builtins that get wrappers and entry points, and any helpers that were asked for.
     roots: BTreeSet<InstanceId>,
     /// The builtins that were asked for, but that this profile cannot have.
@@ -24,36 +27,43 @@ pub struct Library<'a> {
 }
 
 impl<'a> Library<'a> {
-    /// Every builtin that the profile can have.
+    /// Every builtin of the first surface that the profile can have.
     pub fn new(program: &'a Program, profile: &Profile) -> Result<Self> {
-        Self::choosing(program, profile, &|_| true)
-    }
-
-    /// The same, passing over the implementations that are not `usable`.
-    pub fn choosing(program: &'a Program, profile: &Profile, usable: &dyn Fn(&Implementation) -> bool) -> Result<Self> {
         profile.check()?;
         let catalog = &program.catalog;
-        let mut chosen = vec![None; program.functions.len()];
+        let mut chosen = index_vec![None; program.functions.len()];
         for &id in &program.order {
             let any_kind = !profile.portable || catalog.declaration(id).device_only.is_some();
             let applies = |each: &&Implementation| {
                 each.when.contains(profile)
                     && (any_kind || each.kind == Kind::Generic)
-                    && usable(each)
                     && each.body.calls().all(|callee| chosen[callee].is_some())
             };
-            if catalog.instances[id].requires.as_ref().is_none_or(|profiles| profiles.contains(profile)) {
+            if is_allowed(catalog, id, profile) {
                 chosen[id] = program.functions[id].implementations.iter().find(applies);
             }
         }
         let none = Self {
             program,
             profile: profile.clone(),
+            surface: catalog.surfaces[0],
             chosen: chosen.into(),
             roots: BTreeSet::new(),
             left_out: Vec::new(),
         };
-        Ok(none.with_roots(catalog.overloads.iter().map(|overload| overload.instance)))
+        Ok(none.on_surface(none.surface))
+    }
+
+    /// Every builtin of a surface that the profile can have.
+    pub fn on_surface(&self, surface: &'static dyn Surface) -> Self {
+        Self {
+            surface,
+            ..self.with_roots(
+                self.catalog()
+                    .offered(surface)
+                    .map(|overload| overload.instance),
+            )
+        }
     }
 
     pub fn catalog(&self) -> &'a Catalog {
@@ -73,26 +83,13 @@ impl<'a> Library<'a> {
         }
     }
 
-    /// Keeps the builtins that match: by OpenCL name, by a pattern with `*`, or by category. None keeps all.
+    pub fn subset(&self, subset: &Subset) -> Result<Self> {
+        Ok(self.with_roots(subset.builtins(self.catalog(), self.surface, &self.profile.prefix)?))
+    }
+
+    /// The subset that these patterns name.
     pub fn only(&self, patterns: &[impl AsRef<str>]) -> Result<Self> {
-        if patterns.is_empty() {
-            return Ok(self.clone());
-        }
-        let found: Result<Vec<_>> =
-            patterns.iter().map(|pattern| matching(self.catalog(), pattern.as_ref().trim())).collect();
-        Ok(self.with_roots(found?.into_iter().flatten()))
-    }
-
-    /// Keeps the builtins that define any of these symbols. It also gives the symbols that no spec defines.
-    pub fn defining<'s>(&self, symbols: &'s BTreeSet<String>) -> (Self, BTreeSet<&'s String>) {
-        let mut unknown: BTreeSet<_> = symbols.iter().collect();
-        let wanted = self.catalog().overloads.iter().filter(|each| unknown.remove(&each.symbol(&self.profile.prefix)));
-        (self.with_roots(wanted.map(|overload| overload.instance)), unknown)
-    }
-
-    /// Its roots, and what was left out.
-    pub fn asked_for(&self) -> impl Iterator<Item = InstanceId> {
-        self.roots().chain(self.left_out.iter().copied())
+        self.subset(&Subset::named(patterns))
     }
 
     pub fn implementation(&self, id: InstanceId) -> Option<&'a Implementation> {
@@ -105,37 +102,55 @@ impl<'a> Library<'a> {
 
     /// The packed forms that a builtin has in this profile.
     pub fn packed(&self, id: InstanceId) -> impl Iterator<Item = InstanceId> {
-        self.catalog().instances[id].packed.iter().copied().filter(|&form| self.chosen[form].is_some())
+        self.catalog().instances[id]
+            .packed
+            .iter()
+            .copied()
+            .filter(|&form| self.chosen[form].is_some())
     }
 
     /// The one of those that has this many lanes.
     pub fn packed_form(&self, id: InstanceId, lanes: u8) -> Option<InstanceId> {
-        self.packed(id).find(|&form| self.catalog().instances[form].packs == Some((id, lanes)))
+        self.packed(id).find(|&form| {
+            self.catalog().instances[form]
+                .packs
+                .is_some_and(|packing| packing.lanes == lanes)
+        })
     }
 
     /// Its entry points.
     pub fn overloads(&self) -> impl Iterator<Item = OverloadId> {
-        self.roots().flat_map(|id| self.catalog().instances[id].overloads.clone())
+        self.roots()
+            .flat_map(|id| self.catalog().instances[id].overloads.iter().copied())
     }
 
     /// Every instance that it implements.
     pub fn instances(&self) -> BTreeSet<InstanceId> {
-        let mut pending: Vec<_> = self.roots().flat_map(|id| self.packed(id).chain([id])).collect();
+        let mut pending: Vec<_> = self
+            .roots()
+            .flat_map(|id| self.packed(id).chain([id]))
+            .collect();
         let mut reached = BTreeSet::new();
         while let Some(id) = pending.pop() {
             if reached.insert(id) {
-                pending.extend(self.chosen[id].iter().flat_map(|implementation| implementation.body.calls()));
+                pending.extend(
+                    self.chosen[id]
+                        .iter()
+                        .flat_map(|implementation| implementation.body.calls()),
+                );
             }
         }
         reached
     }
 
-    /// One library for each spec file, with the name that messages give the file.
-    pub fn by_file(&self) -> Vec<(&'a str, Self)> {
-        let (catalog, roots): (_, Vec<_>) = (self.catalog(), self.roots().collect());
-        let file = |id: &InstanceId| catalog.declaration(*id).span().file;
-        let part = |ids: &[InstanceId]| (catalog.source(ids[0]).shown.as_str(), self.with_roots(ids.iter().copied()));
-        roots.chunk_by(|a, b| file(a) == file(b)).map(part).collect()
+    /// One library for each spec file.
+    pub fn by_file(&self) -> Vec<Self> {
+        let roots: Vec<_> = self.roots().collect();
+        let file = |id: &InstanceId| self.catalog().declaration(*id).span().file;
+        roots
+            .chunk_by(|a, b| file(a) == file(b))
+            .map(|ids| self.with_roots(ids.iter().copied()))
+            .collect()
     }
 
     /// A line for each builtin that the profile leaves out.
@@ -143,10 +158,15 @@ impl<'a> Library<'a> {
         let catalog = self.catalog();
         let note = |&id: &InstanceId| {
             let declaration = catalog.declaration(id);
-            let condition = declaration.requires.as_ref().map(|condition| condition.expr.span);
+            let condition = declaration
+                .requires
+                .as_ref()
+                .map(|condition| condition.expr.span);
             let written = condition.and_then(|span| catalog.source(id).text.get(span.range()));
-            let reason =
-                written.map_or("calls a function that this profile lacks".into(), |text| format!("requires {text}"));
+            let reason = written
+                .map_or("calls a function that this profile lacks".into(), |text| {
+                    format!("requires {text}")
+                });
             format!(
                 "{} is left out: it {reason} ({})",
                 catalog.instances[id].name,
@@ -157,20 +177,57 @@ impl<'a> Library<'a> {
     }
 }
 
-/// A builtin's name hides a category of the same name.
-fn matching(catalog: &Catalog, pattern: &str) -> Result<Vec<InstanceId>> {
-    let wildcard = WildMatch::new(pattern);
-    let all = || catalog.overloads.iter();
-    let mut found: Vec<_> =
-        all().filter(|overload| wildcard.matches(&overload.name)).map(|overload| overload.instance).collect();
-    if found.is_empty() {
-        found.extend(all().map(|overload| overload.instance).filter(|&id| catalog.source(id).category() == pattern));
+fn is_allowed(catalog: &Catalog, id: InstanceId, profile: &Profile) -> bool {
+    catalog.instances[id]
+        .requires
+        .as_ref()
+        .is_none_or(|profiles| profiles.contains(profile))
+}
+
+/// The instances that a profile might lack, which only lowering them can settle. It surely has any other, since the
+/// portable definition applies everywhere and names nothing in doubt.
+pub fn in_doubt(catalog: &Catalog, profile: &Profile) -> BTreeSet<InstanceId> {
+    let called: Vec<_> = catalog.declarations.iter().map(portable_calls).collect();
+    let mut doubted: BTreeSet<_> = catalog
+        .instances
+        .indices()
+        .filter(|&id| !is_allowed(catalog, id, profile))
+        .collect();
+    loop {
+        let names: HashSet<&str> = doubted
+            .iter()
+            .map(|&id| catalog.instances[id].name.as_str())
+            .collect();
+        let calls_one: IndexVec<DeclarationId, bool> = called
+            .iter()
+            .map(|calls| calls.iter().any(|name| names.contains(name)))
+            .collect();
+        let before = doubted.len();
+        doubted.extend(
+            catalog
+                .instances
+                .indices()
+                .filter(|&id| calls_one[catalog.instances[id].declaration]),
+        );
+        if doubted.len() == before {
+            return doubted;
+        }
     }
-    if found.is_empty() {
-        let known = all().flat_map(|overload| [overload.name.as_str(), catalog.source(overload.instance).category()]);
-        let hint = nearest(pattern, known)
-            .map_or("`clcgen list` shows them all".into(), |name| format!("did you mean `{name}`?"));
-        bail!("no builtin or category is called `{pattern}`; {hint}");
+}
+
+fn portable_calls(declaration: &Declaration) -> Vec<&str> {
+    match declaration
+        .variants
+        .last()
+        .map(|portable| &portable.definition)
+    {
+        Some(Definition::Body(block)) => Node::Block(block).called().collect(),
+        Some(Definition::Intrinsic(external) | Definition::Import(external)) => external
+            .arguments
+            .iter()
+            .flatten()
+            .flat_map(|argument| Node::Expr(argument).called())
+            .collect(),
+        _ => Vec::new(),
     }
-    Ok(found)
 }

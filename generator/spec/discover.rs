@@ -32,13 +32,22 @@ pub fn discover(standard: Option<&Path>, folders: &[PathBuf], errors: &mut Diagn
 }
 
 fn embedded(folder: &Dir<'_>, files: &mut Vec<SourceFile>) {
-    for entry in folder.entries().iter().filter(|entry| !is_litter(entry.path())) {
+    for entry in folder
+        .entries()
+        .iter()
+        .filter(|entry| !is_litter(entry.path()))
+    {
         match entry {
             DirEntry::Dir(inner) => embedded(inner, files),
             DirEntry::File(file) if is_spec(file.path()) => {
                 let relative = with_slashes(file.path());
                 let text = String::from_utf8_lossy(file.contents());
-                files.push(SourceFile::new(format!("specs/{relative}"), relative, Origin::Standard, &text));
+                files.push(SourceFile::new(
+                    format!("specs/{relative}"),
+                    relative,
+                    Origin::Standard,
+                    &text,
+                ));
             }
             DirEntry::File(_) => {}
         }
@@ -46,10 +55,18 @@ fn embedded(folder: &Dir<'_>, files: &mut Vec<SourceFile>) {
 }
 
 /// `seen` keeps a file that two folders or links lead to from being read twice.
-fn walk(folder: &Path, origin: Origin, seen: &mut HashSet<PathBuf>, errors: &mut Diagnostics) -> Vec<SourceFile> {
+fn walk(
+    folder: &Path,
+    origin: Origin,
+    seen: &mut HashSet<PathBuf>,
+    errors: &mut Diagnostics,
+) -> Vec<SourceFile> {
     let mut files = Vec::new();
     let mut found = false;
-    let mut entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let mut entries = WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
     while let Some(entry) = entries.next() {
         match entry {
             Ok(entry) if entry.depth() > 0 && is_litter(entry.path()) => {
@@ -64,7 +81,9 @@ fn walk(folder: &Path, origin: Origin, seen: &mut HashSet<PathBuf>, errors: &mut
                 let relative = with_slashes(below.unwrap_or(Path::new(entry.file_name())));
                 if seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
                     let text = errors.keep(read_text(path));
-                    files.extend(text.map(|text| SourceFile::new(path.display().to_string(), relative, origin, &text)));
+                    files.extend(text.map(|text| {
+                        SourceFile::new(path.display().to_string(), relative, origin, &text)
+                    }));
                 }
             }
             Ok(_) => {}
@@ -72,28 +91,42 @@ fn walk(folder: &Path, origin: Origin, seen: &mut HashSet<PathBuf>, errors: &mut
             Err(error) if error.depth() > 0 && error.path().is_some_and(is_litter) => {}
             Err(error) => {
                 found = true;
-                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                let cause = error
+                    .io_error()
+                    .map_or_else(|| error.to_string(), ToString::to_string);
                 let path = error.path().unwrap_or(folder).display();
-                errors.push(Diagnostic::unplaced(format!("cannot read specs from {path}: {cause}")));
+                errors.push(Diagnostic::unplaced(format!(
+                    "cannot read specs from {path}: {cause}"
+                )));
             }
         }
     }
     if !found {
         let error = Diagnostic::unplaced(format!("{} holds no specs", folder.display()));
-        errors.push(error.help("a spec is a file whose name ends in .toml; `clcgen new NAME` writes one"));
+        errors.push(
+            error.help("a spec is a file whose name ends in .toml; `clcgen new NAME` writes one"),
+        );
     }
     files
 }
 
 fn read_text(path: &Path) -> Checked<String> {
     let fail = |cause: String| Diagnostic::unplaced(format!("{}: {cause}", path.display()));
-    let size = fs::metadata(path).map_err(|error| fail(error.to_string()))?.len();
+    let size = fs::metadata(path)
+        .map_err(|error| fail(error.to_string()))?
+        .len();
     if size > limits::FILE_BYTES {
-        let cause = format!("it has {size} bytes, and the limit for a spec is {} MiB", limits::FILE_BYTES >> 20);
+        let cause = format!(
+            "it has {size} bytes, and the limit for a spec is {} MiB",
+            limits::FILE_BYTES >> 20
+        );
         return Err(fail(cause).help("split it into several files"));
     }
     let bytes = fs::read(path).map_err(|error| fail(error.to_string()))?;
-    if matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, ..] | [0, _, ..]) {
+    if matches!(
+        bytes[..],
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, ..] | [0, _, ..]
+    ) {
         return Err(fail("the file is UTF-16".into()).help("save it as UTF-8"));
     }
     String::from_utf8(bytes).map_err(|error| {
@@ -104,14 +137,20 @@ fn read_text(path: &Path) -> Checked<String> {
 }
 
 fn is_spec(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 /// Hidden files, and the lock and autosave files of editors.
 fn is_litter(path: &Path) -> bool {
-    path.file_name().map(|name| name.to_string_lossy()).is_some_and(|name| name.starts_with(['.', '#', '~']))
+    path.file_name()
+        .map(|name| name.to_string_lossy())
+        .is_some_and(|name| name.starts_with(['.', '#', '~']))
 }
 
 fn with_slashes(path: &Path) -> String {
-    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+    path.iter()
+        .map(|part| part.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join("/")
 }

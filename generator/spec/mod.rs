@@ -3,5 +3,6 @@
 pub mod discover;
 mod read;
 pub mod records;
+mod shape;
 
-pub use read::read;
+pub use read::{Reading, apparent_names, read};

@@ -13,7 +13,7 @@ pub const FORMAT: u32 = 1;
 pub type Str = Spanned<String>;
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct SpecFile {
     pub format: Option<Spanned<u32>>,
     pub builtin: Vec<Spanned<Function>>,
@@ -25,7 +25,6 @@ pub struct SpecFile {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Function {
     pub signature: Str,
     #[serde(default)]
@@ -65,10 +64,11 @@ pub struct Function {
     pub replace: Option<Spanned<bool>>,
     pub header: Option<Spanned<bool>>,
     pub mangle: Option<Spanned<bool>>,
+    pub surface: Option<Str>,
+    pub numbered: Option<Spanned<bool>>,
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Variant {
     pub when: Option<Str>,
     #[serde(default)]
@@ -101,7 +101,6 @@ pub enum Effects {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Accuracy {
     /// The error allowed. `inf` where there is no limit.
     pub ulp: f64,
@@ -112,7 +111,6 @@ pub struct Accuracy {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Table {
     #[serde(rename = "type")]
     pub element: Str,
@@ -122,7 +120,6 @@ pub struct Table {
 
 /// Where a table's values came from.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Fit {
     pub like: Option<String>,
     pub define: Option<String>,
@@ -164,7 +161,6 @@ pub enum FitError {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Alias {
     pub is: Str,
     pub mangled: Str,

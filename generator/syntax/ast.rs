@@ -1,5 +1,7 @@
 //! Syntax trees of the expression language.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::source::Span;
 use crate::base::types::{Qualifiers, Scalar};
 
@@ -68,35 +70,49 @@ pub enum BinaryOp {
     Or,
 }
 
-/// Each operator with its spelling and how tightly it binds.
-pub const OPERATORS: [(BinaryOp, &str, u8); 18] = [
-    (BinaryOp::Mul, "*", 9),
-    (BinaryOp::Div, "/", 9),
-    (BinaryOp::Rem, "%", 9),
-    (BinaryOp::Add, "+", 8),
-    (BinaryOp::Sub, "-", 8),
-    (BinaryOp::Shl, "<<", 7),
-    (BinaryOp::Shr, ">>", 7),
-    (BinaryOp::BitAnd, "&", 6),
-    (BinaryOp::BitXor, "^", 5),
-    (BinaryOp::BitOr, "|", 4),
-    (BinaryOp::Eq, "==", 3),
-    (BinaryOp::Ne, "!=", 3),
-    (BinaryOp::Lt, "<", 3),
-    (BinaryOp::Le, "<=", 3),
-    (BinaryOp::Gt, ">", 3),
-    (BinaryOp::Ge, ">=", 3),
-    (BinaryOp::And, "&&", 2),
-    (BinaryOp::Or, "||", 1),
+pub struct Operator {
+    pub op: BinaryOp,
+    pub symbol: &'static str,
+    /// How tightly it binds.
+    pub power: u8,
+}
+
+const fn operator(op: BinaryOp, symbol: &'static str, power: u8) -> Operator {
+    Operator { op, symbol, power }
+}
+
+/// In the order of the enum.
+pub static OPERATORS: [Operator; 18] = [
+    operator(BinaryOp::Mul, "*", 9),
+    operator(BinaryOp::Div, "/", 9),
+    operator(BinaryOp::Rem, "%", 9),
+    operator(BinaryOp::Add, "+", 8),
+    operator(BinaryOp::Sub, "-", 8),
+    operator(BinaryOp::Shl, "<<", 7),
+    operator(BinaryOp::Shr, ">>", 7),
+    operator(BinaryOp::BitAnd, "&", 6),
+    operator(BinaryOp::BitXor, "^", 5),
+    operator(BinaryOp::BitOr, "|", 4),
+    operator(BinaryOp::Eq, "==", 3),
+    operator(BinaryOp::Ne, "!=", 3),
+    operator(BinaryOp::Lt, "<", 3),
+    operator(BinaryOp::Le, "<=", 3),
+    operator(BinaryOp::Gt, ">", 3),
+    operator(BinaryOp::Ge, ">=", 3),
+    operator(BinaryOp::And, "&&", 2),
+    operator(BinaryOp::Or, "||", 1),
 ];
 
 impl BinaryOp {
     pub fn symbol(self) -> &'static str {
-        OPERATORS[self as usize].1
+        OPERATORS[self as usize].symbol
     }
 
     pub fn compares(self) -> bool {
-        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+        matches!(
+            self,
+            Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge
+        )
     }
 
     pub fn shifts(self) -> bool {
@@ -157,9 +173,15 @@ pub enum Part {
 #[derive(Clone, Debug)]
 pub struct Signature {
     pub name: Template,
-    pub params: Vec<(Name, ParamKind)>,
+    pub params: Vec<Param>,
     pub result: Option<Expr>,
     pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: Name,
+    pub kind: ParamKind,
 }
 
 #[derive(Clone, Debug)]
@@ -170,13 +192,27 @@ pub enum ParamKind {
     Variadic,
 }
 
+/// An intrinsic or an import.
+#[derive(Clone, Debug)]
+pub struct External {
+    pub name: Template,
+    /// Unless it lists its arguments, they are the function's parameters.
+    pub arguments: Option<Vec<Expr>>,
+}
+
+/// The work-items that run an example.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Grid {
+    /// The work-group's shape.
+    pub group: [u32; 3],
+    /// How many such groups there are.
+    pub groups: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct Example {
     pub text: String,
-    /// The work-group's shape.
-    pub group: [u32; 3],
-    /// How many such groups run it.
-    pub groups: usize,
+    pub grid: Grid,
     pub run: Block,
     /// `~>` in place of `=>`.
     pub approximate: bool,
@@ -191,47 +227,4 @@ pub struct Example {
 pub struct Condition {
     pub expr: Expr,
     pub names: Vec<String>,
-}
-
-impl Block {
-    /// Adds the name of each variable that the block assigns to.
-    pub fn assigned<'a>(&'a self, names: &mut Vec<&'a str>) {
-        for statement in &self.statements {
-            match statement {
-                Statement::Assign { name, lane, value, .. } => {
-                    names.push(&name.text);
-                    lane.iter().chain([value]).for_each(|expr| expr.assigned(names));
-                }
-                Statement::Bind { value, .. } | Statement::Expr(value) => value.assigned(names),
-                Statement::While(condition, body) => {
-                    condition.assigned(names);
-                    body.assigned(names);
-                }
-                Statement::For(_, body) => body.assigned(names),
-            }
-        }
-        self.result.iter().for_each(|result| result.assigned(names));
-    }
-}
-
-impl Expr {
-    /// Adds the name of each variable that an `if` within the expression assigns to.
-    pub fn assigned<'a>(&'a self, names: &mut Vec<&'a str>) {
-        match &self.kind {
-            ExprKind::If(condition, yes, no) => {
-                condition.assigned(names);
-                [yes].into_iter().chain(no).for_each(|block| block.assigned(names));
-            }
-            ExprKind::Unary(_, inner) | ExprKind::Field(inner, _) | ExprKind::Comprehension(inner, _) => {
-                inner.assigned(names);
-            }
-            ExprKind::Binary(_, left, right) | ExprKind::Index(left, right) => {
-                [left, right].into_iter().for_each(|side| side.assigned(names));
-            }
-            ExprKind::Call(_, items) | ExprKind::Tuple(items) | ExprKind::List(items) => {
-                items.iter().for_each(|item| item.assigned(names));
-            }
-            _ => {}
-        }
-    }
 }

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::ast::{BinaryOp, Block, Condition, Example, Expr, ExprKind, ParamKind, Part, Signature, Template};
+use super::ast::{
+    BinaryOp, Block, Condition, Example, Expr, ExprKind, External, Grid, Param, ParamKind, Part,
+    Signature, Template,
+};
 use super::lexer::Token;
 use super::parser::Parser;
 use crate::base::diagnostic::{Checked, Diagnostic, lookalike};
@@ -13,7 +16,11 @@ const GROUP_ITEMS: i128 = 1024;
 /// The most groups that one example runs in.
 const GROUPS: i128 = 1024;
 
-fn parse<'a, T>(text: &'a Text, range: Range<usize>, form: impl FnOnce(&mut Parser<'a>) -> Checked<T>) -> Checked<T> {
+fn parse<'a, T>(
+    text: &'a Text,
+    range: Range<usize>,
+    form: impl FnOnce(&mut Parser<'a>) -> Checked<T>,
+) -> Checked<T> {
     let mut parser = Parser::new(text, range)?;
     let parsed = form(&mut parser)?;
     parser.finish(parsed)
@@ -32,7 +39,12 @@ pub fn block(text: &Text) -> Checked<Block> {
 }
 
 pub fn condition(text: &Text) -> Checked<Condition> {
-    parse(text, whole(text), |parser| Ok(Condition { expr: parser.expression()?, names: parser.words() }))
+    parse(text, whole(text), |parser| {
+        Ok(Condition {
+            expr: parser.expression()?,
+            names: parser.words(),
+        })
+    })
 }
 
 /// Expressions with commas between them.
@@ -55,9 +67,15 @@ fn template_in(text: &Text, range: Range<usize>) -> Checked<Template> {
     let mut at = range.end - written.trim_ascii_start().len();
     let end = at + written.trim_ascii().len();
     let span = text.locate(at..end);
-    if let Some((offset, odd)) = text.value[at..end].char_indices().find(|(_, c)| !c.is_ascii()) {
+    if let Some((offset, odd)) = text.value[at..end]
+        .char_indices()
+        .find(|(_, c)| !c.is_ascii())
+    {
         let message = lookalike(odd).unwrap_or_else(|| format!("unexpected {odd:?}"));
-        return Err(Diagnostic::at(text.locate(at + offset..at + offset + odd.len_utf8()), message));
+        return Err(Diagnostic::at(
+            text.locate(at + offset..at + offset + odd.len_utf8()),
+            message,
+        ));
     }
     let mut parts = Vec::new();
     while at < end {
@@ -70,10 +88,16 @@ fn template_in(text: &Text, range: Range<usize>) -> Checked<Template> {
         } else {
             let help = "write `{{` and `}}` for literal braces";
             let close = rest.find('}').filter(|&close| close > 0);
-            let close = close.ok_or_else(|| Diagnostic::at(text.locate(at..at + 1), "unmatched brace").help(help))?;
+            let close = close.ok_or_else(|| {
+                Diagnostic::at(text.locate(at..at + 1), "unmatched brace").help(help)
+            })?;
             let colon = rest[..close].find(':');
-            let value =
-                parse(text, at + 1..at + colon.unwrap_or(close), Parser::expression).map_err(|e| e.help(help))?;
+            let value = parse(
+                text,
+                at + 1..at + colon.unwrap_or(close),
+                Parser::expression,
+            )
+            .map_err(|e| e.help(help))?;
             let part = match colon.map(|colon| &rest[colon + 1..close]) {
                 Some(texts) => {
                     let (yes, no) = texts.split_once('|').unwrap_or((texts, ""));
@@ -98,16 +122,26 @@ fn opening(text: &Text) -> Option<usize> {
     })
 }
 
-/// An intrinsic's or import's name, and its arguments if it lists them.
-pub fn callee(text: &Text) -> Checked<(Template, Option<Vec<Expr>>)> {
-    let Some(open) = opening(text) else { return Ok((template(text)?, None)) };
-    let arguments = parse(text, open + 1..text.value.len(), |parser| parser.separated(")", Parser::expression))?;
-    Ok((template_in(text, 0..open)?, Some(arguments)))
+pub fn external(text: &Text) -> Checked<External> {
+    let Some(open) = opening(text) else {
+        return Ok(External {
+            name: template(text)?,
+            arguments: None,
+        });
+    };
+    let arguments = parse(text, open + 1..text.value.len(), |parser| {
+        parser.separated(")", Parser::expression)
+    })?;
+    Ok(External {
+        name: template_in(text, 0..open)?,
+        arguments: Some(arguments),
+    })
 }
 
 pub fn signature(text: &Text) -> Checked<Signature> {
     let open = opening(text).ok_or_else(|| {
-        Diagnostic::at(text.span, "this signature has no parameter list").help("write it as `name(x: T, y: T) -> T`")
+        Diagnostic::at(text.span, "this signature has no parameter list")
+            .help("write it as `name(x: T, y: T) -> T`")
     })?;
     let name = template_in(text, 0..open)?;
     parse(text, open + 1..text.value.len(), |parser| {
@@ -120,18 +154,30 @@ pub fn signature(text: &Text) -> Checked<Signature> {
             } else {
                 ParamKind::Value(parser.expression()?)
             };
-            Ok((name, kind))
+            Ok(Param { name, kind })
         })?;
-        let result = if parser.eat("->") { Some(parser.expression()?) } else { None };
-        Ok(Signature { name, params, result, span: text.locate(whole(text)) })
+        let result = if parser.eat("->") {
+            Some(parser.expression()?)
+        } else {
+            None
+        };
+        Ok(Signature {
+            name,
+            params,
+            result,
+            span: text.locate(whole(text)),
+        })
     })
 }
 
 pub fn example(text: &Text) -> Checked<Example> {
     parse(text, whole(text), |parser| {
-        let (mut group, mut groups) = ([1; 3], 1);
+        let mut grid = Grid {
+            group: [1; 3],
+            groups: 1,
+        };
         if (parser.peek(0), parser.peek(1)) == (&Token::Word("group"), &Token::Punct("(")) {
-            (group, groups) = grid(&parser.expression()?)?;
+            grid = grid_of(&parser.expression()?)?;
             parser.expect(":")?;
         }
         let run = parser.block()?;
@@ -140,25 +186,55 @@ pub fn example(text: &Text) -> Checked<Example> {
             return Err(parser.expected("`=>` and the result"));
         }
         let expected = parser.expression()?;
-        let (names, span) = (parser.words(), text.locate(whole(text)));
-        let text = text.value.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-        Ok(Example { text, group, groups, run, approximate, expected, names, span })
+        let names = parser.words();
+        let span = text.locate(whole(text));
+        let text = text
+            .value
+            .split_ascii_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        Ok(Example {
+            text,
+            grid,
+            run,
+            approximate,
+            expected,
+            names,
+            span,
+        })
     })
 }
 
 /// `group(8, 4)`, or `group(8, 4) * 16` for several.
-fn grid(expr: &Expr) -> Checked<([u32; 3], usize)> {
-    let ExprKind::Binary(BinaryOp::Mul, group, count) = &expr.kind else { return Ok((shape(expr)?, 1)) };
+fn grid_of(expr: &Expr) -> Checked<Grid> {
+    let ExprKind::Binary(BinaryOp::Mul, group, count) = &expr.kind else {
+        return Ok(Grid {
+            group: shape(expr)?,
+            groups: 1,
+        });
+    };
     match count.kind {
-        ExprKind::Int(groups @ 1..=GROUPS, None) => Ok((shape(group)?, groups as usize)),
-        _ => Err(Diagnostic::at(count.span, format!("an example runs in 1 to {GROUPS} groups"))),
+        ExprKind::Int(groups @ 1..=GROUPS, None) => Ok(Grid {
+            group: shape(group)?,
+            groups: groups as usize,
+        }),
+        _ => Err(Diagnostic::at(
+            count.span,
+            format!("an example runs in 1 to {GROUPS} groups"),
+        )),
     }
 }
 
 fn shape(call: &Expr) -> Checked<[u32; 3]> {
-    let fail =
-        || Diagnostic::at(call.span, format!("a group has one to three sizes, and at most {GROUP_ITEMS} work-items"));
-    let ExprKind::Call(_, sizes) = &call.kind else { return Err(fail()) };
+    let fail = || {
+        Diagnostic::at(
+            call.span,
+            format!("a group has one to three sizes, and at most {GROUP_ITEMS} work-items"),
+        )
+    };
+    let ExprKind::Call(_, sizes) = &call.kind else {
+        return Err(fail());
+    };
     let mut group = [1; 3];
     for (axis, size) in sizes.iter().enumerate() {
         match size.kind {
@@ -166,5 +242,9 @@ fn shape(call: &Expr) -> Checked<[u32; 3]> {
             _ => return Err(fail()),
         }
     }
-    if i128::from(group.iter().product::<u32>()) > GROUP_ITEMS { Err(fail()) } else { Ok(group) }
+    if i128::from(group.iter().product::<u32>()) > GROUP_ITEMS {
+        Err(fail())
+    } else {
+        Ok(group)
+    }
 }

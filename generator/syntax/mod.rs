@@ -5,5 +5,7 @@ pub mod declaration;
 mod forms;
 mod lexer;
 mod parser;
+pub mod reader;
+pub mod walk;
 
 pub use forms::{block, expression, list};

@@ -2,19 +2,21 @@
 
 use std::ops::Range;
 
-use super::ast::{Block, Expr, ExprKind, Loop, Name, OPERATORS, Statement, UnaryOp};
-use super::lexer::{Token, tokens};
+use super::ast::{Block, Expr, ExprKind, Loop, Name, OPERATORS, Operator, Statement, UnaryOp};
+use super::lexer::{Lexeme, Token, tokens};
 use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::limits;
 use crate::base::source::{Span, Text};
 use crate::base::types::Qualifiers;
 
-const KEYWORDS: [&str; 10] = ["let", "var", "if", "else", "while", "for", "in", "true", "false", "return"];
+const KEYWORDS: [&str; 10] = [
+    "let", "var", "if", "else", "while", "for", "in", "true", "false", "return",
+];
 /// Binds more tightly than any binary operator.
 const UNARY: u8 = 10;
 
 pub struct Parser<'a> {
-    tokens: Vec<(Token<'a>, Span)>,
+    tokens: Vec<Lexeme<'a>>,
     at: usize,
     depth: usize,
     /// The deepest level of the tree being built. A chain of operators deepens it without recursion.
@@ -23,27 +25,42 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a Text, range: Range<usize>) -> Checked<Self> {
-        Ok(Self { tokens: tokens(text, range)?, at: 0, depth: 0, deepest: 0 })
+        Ok(Self {
+            tokens: tokens(text, range)?,
+            at: 0,
+            depth: 0,
+            deepest: 0,
+        })
     }
 
     pub fn peek(&self, ahead: usize) -> &Token<'a> {
-        &self.tokens[(self.at + ahead).min(self.tokens.len() - 1)].0
+        &self.tokens[(self.at + ahead).min(self.tokens.len() - 1)].token
     }
 
     pub fn span(&self) -> Span {
-        self.tokens[self.at].1
+        self.tokens[self.at].span
     }
 
     fn since(&self, start: Span) -> Span {
-        start.to(self.tokens[self.at.saturating_sub(1)].1)
+        start.to(self.tokens[self.at.saturating_sub(1)].span)
     }
 
     /// Every identifier that is not a field.
     pub fn words(&self) -> Vec<String> {
-        let is_field = |at: usize| at > 0 && self.tokens[at - 1].0 == Token::Punct(".");
-        let words = self.tokens.iter().enumerate().filter(|&(at, _)| !is_field(at));
+        let is_field = |at: usize| at > 0 && self.tokens[at - 1].token == Token::Punct(".");
+        let words = self
+            .tokens
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| !is_field(at));
         words
-            .filter_map(|(_, (token, _))| if let Token::Word(word) = token { Some((*word).into()) } else { None })
+            .filter_map(|(_, Lexeme { token, .. })| {
+                if let Token::Word(word) = token {
+                    Some((*word).into())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
@@ -66,32 +83,49 @@ impl<'a> Parser<'a> {
         };
         let error = Diagnostic::at(self.span(), format!("expected {what}, found {found}"));
         match self.peek(0) {
-            Token::Word("return") => error.help("there is no `return`: the last expression is the result"),
+            Token::Word("return") => {
+                error.help("there is no `return`: the last expression is the result")
+            }
             Token::Word("as") => error.help("convert with `cast(T, x)`"),
             _ => error,
         }
     }
 
     pub fn expect(&mut self, spelling: &str) -> Checked<()> {
-        if self.eat(spelling) { Ok(()) } else { Err(self.expected(&format!("`{spelling}`"))) }
+        if self.eat(spelling) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{spelling}`")))
+        }
     }
 
     pub fn finish<T>(&self, parsed: T) -> Checked<T> {
-        if *self.peek(0) == Token::End { Ok(parsed) } else { Err(self.expected("nothing more")) }
+        if *self.peek(0) == Token::End {
+            Ok(parsed)
+        } else {
+            Err(self.expected("nothing more"))
+        }
     }
 
     pub fn name(&mut self) -> Checked<Name> {
         match *self.peek(0) {
             Token::Word(word) if !KEYWORDS.contains(&word) => {
                 self.at += 1;
-                Ok(Name { text: word.into(), span: self.tokens[self.at - 1].1 })
+                Ok(Name {
+                    text: word.into(),
+                    span: self.tokens[self.at - 1].span,
+                })
             }
             _ => Err(self.expected("a name")),
         }
     }
 
     /// Items with commas between them, up to and including `close`.
-    pub fn separated<T>(&mut self, close: &str, item: impl Fn(&mut Self) -> Checked<T>) -> Checked<Vec<T>> {
+    pub fn separated<T>(
+        &mut self,
+        close: &str,
+        item: impl Fn(&mut Self) -> Checked<T>,
+    ) -> Checked<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(close) {
             items.push(item(self)?);
@@ -105,7 +139,10 @@ impl<'a> Parser<'a> {
     fn deepen(&mut self, to: usize) -> Checked<()> {
         self.deepest = to;
         if to > limits::NESTING {
-            let error = Diagnostic::at(self.span(), format!("this nests more than {} levels deep", limits::NESTING));
+            let error = Diagnostic::at(
+                self.span(),
+                format!("this nests more than {} levels deep", limits::NESTING),
+            );
             return Err(error.help("name some of the parts with `let`"));
         }
         Ok(())
@@ -129,17 +166,24 @@ impl<'a> Parser<'a> {
         self.nested(|parser| {
             let mut left = parser.unary()?;
             let mut compared = false;
-            while let Some(&(op, _, power)) = OPERATORS.iter().find(|row| row.2 > weakest && parser.is(row.1)) {
+            while let Some(&Operator { op, power, .. }) = OPERATORS
+                .iter()
+                .find(|row| row.power > weakest && parser.is(row.symbol))
+            {
                 if op.compares() && compared {
                     return Err(
-                        Diagnostic::at(parser.span(), "comparisons cannot be chained").help("join them with `&&`")
+                        Diagnostic::at(parser.span(), "comparisons cannot be chained")
+                            .help("join them with `&&`"),
                     );
                 }
                 compared = op.compares();
                 parser.at += 1;
                 let right = parser.binary(power)?;
                 parser.deepen(parser.deepest + 1)?;
-                left = Expr { span: left.span.to(right.span), kind: ExprKind::Binary(op, left.into(), right.into()) };
+                left = Expr {
+                    span: left.span.to(right.span),
+                    kind: ExprKind::Binary(op, left.into(), right.into()),
+                };
             }
             Ok(left)
         })
@@ -156,11 +200,15 @@ impl<'a> Parser<'a> {
         } else {
             return self.postfix();
         };
-        Ok(Expr { kind, span: self.since(start) })
+        Ok(Expr {
+            kind,
+            span: self.since(start),
+        })
     }
 
     fn pointer(&mut self) -> Checked<ExprKind> {
-        let (mut space, mut qualifiers) = (None, Qualifiers::default());
+        let mut space = None;
+        let mut qualifiers = Qualifiers::default();
         loop {
             if self.eat("const") {
                 qualifiers.constant = true;
@@ -168,11 +216,26 @@ impl<'a> Parser<'a> {
                 qualifiers.volatile = true;
             } else if self.eat("atomic") {
                 qualifiers.atomic = true;
-            } else if space.is_none() && matches!((self.peek(0), self.peek(1)), (Token::Word(_), Token::Word(_))) {
+            } else if space.is_none()
+                && matches!(
+                    (self.peek(0), self.peek(1)),
+                    (Token::Word(_), Token::Word(_))
+                )
+            {
                 let name = self.name()?;
-                space = Some(Expr { kind: ExprKind::Name(name.text), span: name.span }.into());
+                space = Some(
+                    Expr {
+                        kind: ExprKind::Name(name.text),
+                        span: name.span,
+                    }
+                    .into(),
+                );
             } else {
-                return Ok(ExprKind::Pointer { space, qualifiers, to: self.binary(UNARY)?.into() });
+                return Ok(ExprKind::Pointer {
+                    space,
+                    qualifiers,
+                    to: self.binary(UNARY)?.into(),
+                });
             }
         }
     }
@@ -188,14 +251,20 @@ impl<'a> Parser<'a> {
             } else if !self.eat(".") {
                 return Ok(expr);
             } else if let Token::Int(position, None) = *self.peek(0) {
-                let field = Name { text: position.to_string(), span: self.span() };
+                let field = Name {
+                    text: position.to_string(),
+                    span: self.span(),
+                };
                 self.at += 1;
                 ExprKind::Field(expr.into(), field)
             } else {
                 ExprKind::Field(expr.into(), self.name()?)
             };
             self.deepen(self.deepest + 1)?;
-            expr = Expr { kind, span: self.since(start) };
+            expr = Expr {
+                kind,
+                span: self.since(start),
+            };
         }
     }
 
@@ -228,7 +297,10 @@ impl<'a> Parser<'a> {
                 ExprKind::Name(name.text)
             }
         };
-        Ok(Expr { kind, span: self.since(start) })
+        Ok(Expr {
+            kind,
+            span: self.since(start),
+        })
     }
 
     fn list(&mut self) -> Checked<ExprKind> {
@@ -241,7 +313,12 @@ impl<'a> Parser<'a> {
         if !self.eat(",") && !self.is("]") {
             return Err(self.expected("`,`, `for` or `]`"));
         }
-        Ok(ExprKind::List([first].into_iter().chain(self.separated("]", Self::expression)?).collect()))
+        Ok(ExprKind::List(
+            [first]
+                .into_iter()
+                .chain(self.separated("]", Self::expression)?)
+                .collect(),
+        ))
     }
 
     fn counted_loop(&mut self) -> Checked<Loop> {
@@ -249,7 +326,11 @@ impl<'a> Parser<'a> {
         self.expect("in")?;
         let from = self.expression()?;
         self.expect("..")?;
-        Ok(Loop { counter, from, to: self.expression()? })
+        Ok(Loop {
+            counter,
+            from,
+            to: self.expression()?,
+        })
     }
 
     fn conditional(&mut self) -> Checked<ExprKind> {
@@ -259,7 +340,11 @@ impl<'a> Parser<'a> {
             None
         } else if self.is("if") {
             let chained = self.nested(Self::primary)?;
-            Some(Block { statements: Vec::new(), span: chained.span, result: Some(chained) })
+            Some(Block {
+                statements: Vec::new(),
+                span: chained.span,
+                result: Some(chained),
+            })
         } else {
             Some(self.braced()?)
         };
@@ -279,7 +364,8 @@ impl<'a> Parser<'a> {
 
     pub fn block(&mut self) -> Checked<Block> {
         let start = self.span();
-        let (mut statements, mut result) = (Vec::new(), None);
+        let mut statements = Vec::new();
+        let mut result = None;
         while !self.at_block_end() {
             if self.is("let") || self.is("var") {
                 statements.push(self.binding()?);
@@ -290,7 +376,11 @@ impl<'a> Parser<'a> {
             } else {
                 // As in Rust, an `if` that starts a statement ends at its last brace.
                 let is_if = self.is("if");
-                let expr = if is_if { self.nested(Self::primary)? } else { self.expression()? };
+                let expr = if is_if {
+                    self.nested(Self::primary)?
+                } else {
+                    self.expression()?
+                };
                 if self.at_block_end() {
                     result = Some(expr);
                 } else if self.eat(";") || is_if {
@@ -300,26 +390,44 @@ impl<'a> Parser<'a> {
                 }
             }
         }
-        Ok(Block { statements, result, span: self.since(start) })
+        Ok(Block {
+            statements,
+            result,
+            span: self.since(start),
+        })
     }
 
     fn binding(&mut self) -> Checked<Statement> {
         let mutable = self.is("var");
         self.at += 1;
         if self.is("mut") && matches!(self.peek(1), Token::Word(_)) {
-            return Err(Diagnostic::at(self.span(), "there is no `mut`").help("declare a variable with `var`"));
+            return Err(Diagnostic::at(self.span(), "there is no `mut`")
+                .help("declare a variable with `var`"));
         }
-        let names = if self.eat("(") { self.separated(")", Self::name)? } else { vec![self.name()?] };
-        let ty = if self.eat(":") { Some(self.expression()?) } else { None };
+        let names = if self.eat("(") {
+            self.separated(")", Self::name)?
+        } else {
+            vec![self.name()?]
+        };
+        let ty = if self.eat(":") {
+            Some(self.expression()?)
+        } else {
+            None
+        };
         self.expect("=")?;
         let value = self.expression()?;
         self.expect(";")?;
-        Ok(Statement::Bind { mutable, names, ty, value })
+        Ok(Statement::Bind {
+            mutable,
+            names,
+            ty,
+            value,
+        })
     }
 
     fn assignment(&mut self, target: Expr) -> Checked<Statement> {
-        let compound = |row: &&(_, &str, u8)| self.is(&format!("{}=", row.1));
-        let op = OPERATORS.iter().find(compound).map(|row| row.0);
+        let compound = |row: &&Operator| self.is(&format!("{}=", row.symbol));
+        let op = OPERATORS.iter().find(compound).map(|row| row.op);
         if op.is_none() && !self.is("=") {
             return Err(self.expected("`;` or an operator"));
         }
@@ -329,13 +437,24 @@ impl<'a> Parser<'a> {
             _ => (target, None),
         };
         let ExprKind::Name(text) = variable.kind else {
-            let error = Diagnostic::at(variable.span, "only a variable or one of its lanes can be assigned");
+            let error = Diagnostic::at(
+                variable.span,
+                "only a variable or one of its lanes can be assigned",
+            );
             return Err(error.help("write through a pointer with `store(p, x)`"));
         };
         let value = self.expression()?;
         if !self.is("}") {
             self.expect(";")?;
         }
-        Ok(Statement::Assign { name: Name { text, span: variable.span }, lane, op, value })
+        Ok(Statement::Assign {
+            name: Name {
+                text,
+                span: variable.span,
+            },
+            lane,
+            op,
+            value,
+        })
     }
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::Llvm;
-use crate::base::profile::{Profile, spelling};
+use crate::base::profile::Profile;
 
 /// The extensions whose builtins the library has. Clang hides most of them on this target.
 const EXTENSIONS: &str = "cl_khr_fp16 cl_khr_fp64 cl_khr_int64_base_atomics cl_khr_int64_extended_atomics \
@@ -30,12 +30,27 @@ impl Llvm {
         libraries: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Command> {
         let mut clang = self.tool("clang")?;
-        clang.args(["-x", "cl", "-target", &spelling(&profile.triple)]);
-        clang.args([format!("-cl-std={standard}"), format!("-march=sm_{}", profile.sm)]);
+        clang.args(["-x", "cl", "-target", profile.triple.name()]);
+        clang.args([
+            format!("-cl-std={standard}"),
+            format!("-march=sm_{}", profile.sm),
+        ]);
         // With no PTX version the back end aborts on most GPUs.
-        clang.args(["-Xclang", "-target-feature", "-Xclang", &format!("+ptx{}", profile.ptx_version())]);
-        let later = if standard.starts_with("CL1") { "" } else { LATER_EXTENSIONS };
-        let extensions: Vec<_> = EXTENSIONS.split_whitespace().chain(later.split_whitespace()).collect();
+        clang.args([
+            "-Xclang",
+            "-target-feature",
+            "-Xclang",
+            &format!("+ptx{}", profile.ptx_version()),
+        ]);
+        let later = if standard.starts_with("CL1") {
+            ""
+        } else {
+            LATER_EXTENSIONS
+        };
+        let extensions: Vec<_> = EXTENSIONS
+            .split_whitespace()
+            .chain(later.split_whitespace())
+            .collect();
         clang.args(["-Xclang", &format!("-cl-ext=+{}", extensions.join(",+"))]);
         // Older versions know some of them only as macros.
         clang.args(extensions.iter().map(|name| format!("-D{name}=1")));
@@ -43,7 +58,9 @@ impl Llvm {
             clang.args(["-Xclang", "-fdenormal-fp-math-f32=preserve-sign"]);
         }
         for library in libraries {
-            clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
+            clang
+                .args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"])
+                .arg(library);
         }
         Ok(clang)
     }

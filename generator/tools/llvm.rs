@@ -1,14 +1,16 @@
 //! Finds one version of LLVM, and runs its tools on text and bitcode.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use super::process::{run, run_text};
-use crate::emit::{self, DEFERRED_INLINE, Dialect};
-use crate::passes::Library;
-use crate::base::profile::{LLVM_VERSIONS, Profile, spelling};
+use crate::base::profile::{LLVM_VERSIONS, Profile};
+use crate::emit;
+use crate::ir::Function;
+use crate::passes::{Library, link, linkage};
 
 #[derive(Clone, Debug)]
 pub struct Llvm {
@@ -25,27 +27,43 @@ pub enum Level {
 
 fn version_of(tool: &Path) -> Option<u32> {
     let text = run_text(Command::new(tool).arg("--version"), &[]).ok()?;
-    text.split_once(" version ")?.1.split('.').next()?.parse().ok()
+    text.split_once(" version ")?
+        .1
+        .split('.')
+        .next()?
+        .parse()
+        .ok()
 }
 
 fn install_hint(package: &str, version: u32) -> String {
-    format!("install it (on Debian, `apt-get install {package}-{version}`), or name its folder with --llvm-dir")
+    format!(
+        "install it (on Debian, `apt-get install {package}-{version}`), or name its folder with --llvm-dir"
+    )
 }
 
 impl Llvm {
     /// The LLVM in `folder`, or else one that PATH has put ahead of the system's, or else the newest installed.
     pub fn find(wanted: Option<u32>, folder: Option<&Path>) -> Result<Self> {
         if let Some(llvm) = wanted {
-            Profile { llvm, ..Profile::default() }.check()?;
+            Profile {
+                llvm,
+                ..Profile::default()
+            }
+            .check()?;
         }
         let at = |tool: PathBuf, version: Option<u32>| {
             let tool = tool.canonicalize().ok()?;
-            Some(Self { version: version.or_else(|| version_of(&tool))?, folder: tool.parent()?.into() })
+            Some(Self {
+                version: version.or_else(|| version_of(&tool))?,
+                folder: tool.parent()?.into(),
+            })
         };
         if let Some(folder) = folder {
+            let found = [folder.join("llvm-as"), folder.join("bin/llvm-as")]
+                .into_iter()
+                .find_map(|tool| at(tool, None));
             let found =
-                [folder.join("llvm-as"), folder.join("bin/llvm-as")].into_iter().find_map(|tool| at(tool, None));
-            let found = found.with_context(|| format!("{} has no llvm-as that runs", folder.display()))?;
+                found.with_context(|| format!("{} has no llvm-as that runs", folder.display()))?;
             ensure!(
                 wanted.is_none_or(|wanted| wanted == found.version),
                 "{} has LLVM {}, which is not what --llvm asks for",
@@ -54,17 +72,29 @@ impl Llvm {
             );
             return Ok(found);
         }
-        let fits =
-            |found: &Self| wanted.map_or(LLVM_VERSIONS.contains(&found.version), |wanted| wanted == found.version);
+        let fits = |found: &Self| {
+            wanted.map_or(LLVM_VERSIONS.contains(&found.version), |wanted| {
+                wanted == found.version
+            })
+        };
         let plain = which::which("llvm-as").ok();
         let unversioned = |system: bool| {
-            plain.clone().filter(|tool| tool.starts_with("/usr/bin") == system).and_then(|tool| at(tool, None))
+            plain
+                .clone()
+                .filter(|tool| tool.starts_with("/usr/bin") == system)
+                .and_then(|tool| at(tool, None))
         };
-        let versioned = LLVM_VERSIONS
-            .rev()
-            .filter_map(|version| at(which::which(format!("llvm-as-{version}")).ok()?, Some(version)));
-        let found =
-            unversioned(false).into_iter().chain(versioned).find(fits).or_else(|| unversioned(true).filter(fits));
+        let versioned = LLVM_VERSIONS.rev().filter_map(|version| {
+            at(
+                which::which(format!("llvm-as-{version}")).ok()?,
+                Some(version),
+            )
+        });
+        let found = unversioned(false)
+            .into_iter()
+            .chain(versioned)
+            .find(fits)
+            .or_else(|| unversioned(true).filter(fits));
         found.with_context(|| {
             let name = wanted.map_or("LLVM".into(), |version| format!("LLVM {version}"));
             format!(
@@ -77,41 +107,94 @@ impl Llvm {
     pub fn tool(&self, name: &str) -> Result<Command> {
         let beside = Some(self.folder.join(name)).filter(|path| path.is_file());
         let versioned = || which::which(format!("{name}-{}", self.version)).ok();
-        let plain = || which::which(name).ok().filter(|path| version_of(path) == Some(self.version));
+        let plain = || {
+            which::which(name)
+                .ok()
+                .filter(|path| version_of(path) == Some(self.version))
+        };
         let package = if name == "clang" { "clang" } else { "llvm" };
-        let missing = || format!("cannot find {name} {}; {}", self.version, install_hint(package, self.version));
-        Ok(Command::new(beside.or_else(versioned).or_else(plain).with_context(missing)?))
+        let missing = || {
+            format!(
+                "cannot find {name} {}; {}",
+                self.version,
+                install_hint(package, self.version)
+            )
+        };
+        Ok(Command::new(
+            beside
+                .or_else(versioned)
+                .or_else(plain)
+                .with_context(missing)?,
+        ))
     }
 
     pub fn assemble(&self, text: &str) -> Result<Vec<u8>> {
-        run(self.tool("llvm-as")?.args(["-", "-o", "-"]), text.as_bytes())
+        run(
+            self.tool("llvm-as")?.args(["-", "-o", "-"]),
+            text.as_bytes(),
+        )
     }
 
     /// Runs passes on text or bitcode for the profile's GPU, and gives text.
     pub fn optimise(&self, module: &[u8], passes: &str, profile: &Profile) -> Result<String> {
-        run_text(self.tool("opt")?.args(target(profile)).arg("-S").arg(format!("-passes={passes}")), module)
+        run_text(
+            self.tool("opt")?
+                .args(target(profile))
+                .arg("-S")
+                .arg(format!("-passes={passes}")),
+            module,
+        )
     }
 
     /// Compiles text or bitcode to PTX.
     pub fn ptx(&self, module: &[u8], profile: &Profile, level: Level) -> Result<String> {
         let flush = profile.ftz.then_some("-denormal-fp-math-f32=preserve-sign");
-        run_text(self.tool("llc")?.args(target(profile)).args(flush).args([&format!("-{level:?}"), "-o", "-"]), module)
+        run_text(
+            self.tool("llc")?.args(target(profile)).args(flush).args([
+                &format!("-{level:?}"),
+                "-o",
+                "-",
+            ]),
+            module,
+        )
     }
 
-    /// The library as bitcode. Linking costs time for each symbol, so only the entry points remain.
+    /// The library as bitcode. Linking costs time for each symbol, so only the entry points remain. Those that are
+    /// composed of others stay apart from the inlining, which would copy a function for every lane.
     pub fn bitcode(&self, library: &Library<'_>) -> Result<Vec<u8>> {
-        let dialect = Dialect { internal: true, deferred: true, ..Dialect::of(&library.profile) };
-        let text = emit::module(library, dialect, &library.functions());
-        let inlined = run_text(
-            self.tool("opt")?.args(["-S", "-discard-value-names", "-passes=always-inline,globaldce,constmerge"]),
-            &self.assemble(&text)?,
-        )?;
-        self.assemble(&inlined.replace(DEFERRED_INLINE, "alwaysinline"))
+        let (composed, basic) = library
+            .functions()
+            .into_iter()
+            .partition(Function::is_composed);
+        let compile = |functions, passes: &str| {
+            let mut module = link(library, functions);
+            linkage::hide_inner_layers(&mut module);
+            let mut opt = self.tool("opt")?;
+            opt.args(["-discard-value-names", "-o", "-"])
+                .arg(format!("-passes={passes}"));
+            run(&mut opt, &self.assemble(&emit::module(&module))?)
+        };
+        let (basic, composed) = rayon::join(
+            || compile(basic, "always-inline,globaldce,constmerge"),
+            || compile(composed, "verify"),
+        );
+        let first = tempfile::NamedTempFile::new()?;
+        fs::write(&first, basic?)?;
+        run(
+            self.tool("llvm-link")?
+                .arg(first.path())
+                .args(["-", "-o", "-"]),
+            &composed?,
+        )
     }
 
     /// The symbols that a `.ll` or `.bc` file uses and does not define, apart from intrinsics.
     pub fn undefined(&self, module: &[u8]) -> Result<Vec<String>> {
-        let text = run_text(self.tool("opt")?.args(["-S", "-passes=strip-dead-prototypes"]), module)?;
+        let text = run_text(
+            self.tool("opt")?
+                .args(["-S", "-passes=strip-dead-prototypes"]),
+            module,
+        )?;
         Ok(declared(&text).map(String::from).collect())
     }
 }
@@ -119,13 +202,21 @@ impl Llvm {
 /// The functions that a module's text declares, apart from intrinsics.
 pub fn declared(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
-        .filter_map(|line| Some(line.strip_prefix("declare ")?.split_once('@')?.1.split_once('(')?.0))
+        .filter_map(|line| {
+            Some(
+                line.strip_prefix("declare ")?
+                    .split_once('@')?
+                    .1
+                    .split_once('(')?
+                    .0,
+            )
+        })
         .filter(|symbol| !symbol.starts_with("llvm."))
 }
 
 fn target(profile: &Profile) -> [String; 3] {
     [
-        format!("-mtriple={}", spelling(&profile.triple)),
+        format!("-mtriple={}", profile.triple.name()),
         format!("-mcpu=sm_{}", profile.sm),
         format!("-mattr=+ptx{}", profile.ptx_version()),
     ]

@@ -12,7 +12,7 @@ const SHOWN_LINES: usize = 24;
 
 /// Feeds a tool its input, and gives its output. A failure carries what the tool said.
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    Ok(run_noisily(command, input)?.0)
+    Ok(run_noisily(command, input)?.output)
 }
 
 /// The same, with its output as text.
@@ -20,10 +20,19 @@ pub fn run_text(command: &mut Command, input: &[u8]) -> Result<String> {
     Ok(String::from_utf8_lossy(&run(command, input)?).into_owned())
 }
 
+pub struct Finished {
+    pub output: Vec<u8>,
+    pub warnings: String,
+}
+
 /// Gives the tool's warnings as well as its output.
-pub fn run_noisily(command: &mut Command, input: &[u8]) -> Result<(Vec<u8>, String)> {
+pub fn run_noisily(command: &mut Command, input: &[u8]) -> Result<Finished> {
     let program = Path::new(command.get_program()).to_owned();
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let spawned = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
     let mut child = spawned.with_context(|| format!("cannot run {}", program.display()))?;
     let stdin = child.stdin.take();
     let output = thread::scope(|scope| {
@@ -33,8 +42,20 @@ pub fn run_noisily(command: &mut Command, input: &[u8]) -> Result<(Vec<u8>, Stri
     })?;
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
     let name = program.file_name().unwrap_or_default().display();
-    let lines =
-        || said.lines().take_while(|line| !line.starts_with("PLEASE submit")).take(SHOWN_LINES).collect::<Vec<_>>();
-    ensure!(output.status.success(), "{name} failed ({}):\n{}", output.status, lines().join("\n"));
-    Ok((output.stdout, said))
+    let lines = || {
+        said.lines()
+            .take_while(|line| !line.starts_with("PLEASE submit"))
+            .take(SHOWN_LINES)
+            .collect::<Vec<_>>()
+    };
+    ensure!(
+        output.status.success(),
+        "{name} failed ({}):\n{}",
+        output.status,
+        lines().join("\n")
+    );
+    Ok(Finished {
+        output: output.stdout,
+        warnings: said,
+    })
 }

@@ -13,14 +13,20 @@ use crate::base::profile::{GPUS, Profile, dotted};
 /// A CUDA tool: the one named, or else the one on PATH or in a CUDA installation. `package` is its name on PyPI.
 pub fn cuda_tool(name: &str, named: Option<&Path>, package: &str) -> Result<PathBuf> {
     if let Some(path) = named {
-        return which::which(path)
-            .ok()
-            .with_context(|| format!("{} is not a program that can run as {name}", path.display()));
+        return which::which(path).ok().with_context(|| {
+            format!("{} is not a program that can run as {name}", path.display())
+        });
     }
-    let roots = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let roots = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(env::var_os)
+        .map(PathBuf::from);
     let roots = roots.chain(["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"].map(PathBuf::from));
-    let found =
-        which::which(name).ok().or_else(|| roots.map(|root| root.join("bin").join(name)).find(|path| path.is_file()));
+    let found = which::which(name).ok().or_else(|| {
+        roots
+            .map(|root| root.join("bin").join(name))
+            .find(|path| path.is_file())
+    });
     found.with_context(|| format!("cannot find {name}; install the CUDA toolkit or `pip install {package}`, then put it on PATH or name it with --{name}"))
 }
 
@@ -37,12 +43,30 @@ impl Ptxas {
     pub fn find(named: Option<&Path>) -> Result<Self> {
         let path = cuda_tool("ptxas", named, "nvidia-cuda-nvcc-cu12==12.9.86")?;
         let help = run_text(Command::new(&path).arg("--help"), &[])?;
-        let gpus = Regex::new(r"'sm_(\d+)'")?.captures_iter(&help).filter_map(|found| found[1].parse().ok()).collect();
-        let mut ptxas = Self { path, gpus, newest_isa: None };
+        let gpus = Regex::new(r"'sm_(\d+)'")?
+            .captures_iter(&help)
+            .filter_map(|found| found[1].parse().ok())
+            .collect();
+        let mut ptxas = Self {
+            path,
+            gpus,
+            newest_isa: None,
+        };
         // It names its newest version when it refuses a newer one.
-        let refusal = ptxas.assemble(".version 9.9\n.target sm_75\n", 75, &[]).err().map(|error| error.to_string());
+        let refusal = ptxas
+            .assemble(".version 9.9\n.target sm_75\n", 75, &[])
+            .err()
+            .map(|error| error.to_string());
         let version = Regex::new(r"current version is '(\d+)\.(\d)'")?;
-        ptxas.newest_isa = refusal.and_then(|said| version.captures(&said)?.extract::<2>().1.concat().parse().ok());
+        ptxas.newest_isa = refusal.and_then(|said| {
+            version
+                .captures(&said)?
+                .extract::<2>()
+                .1
+                .concat()
+                .parse()
+                .ok()
+        });
         Ok(ptxas)
     }
 
@@ -50,12 +74,20 @@ impl Ptxas {
     pub fn check(&self, profile: &Profile) -> Result<()> {
         if self.gpus.contains(&profile.sm) {
             let isa = profile.ptx_version();
-            let Some(newest) = self.newest_isa.filter(|&newest| newest < isa) else { return Ok(()) };
-            let (path, isa, newest) = (self.path.display(), dotted(isa), dotted(newest));
+            let Some(newest) = self.newest_isa.filter(|&newest| newest < isa) else {
+                return Ok(());
+            };
+            let path = self.path.display();
+            let isa = dotted(isa);
+            let newest = dotted(newest);
             bail!("{path} cannot read PTX {isa}; use --isa {newest}, or name another with --ptxas");
         }
-        let usable = GPUS.iter().filter(|gpu| self.gpus.contains(&gpu.0) && gpu.2 <= profile.llvm);
-        let nearest = usable.min_by_key(|gpu| gpu.0.abs_diff(profile.sm)).map(|gpu| format!("use --sm {}, or ", gpu.0));
+        let usable = GPUS
+            .iter()
+            .filter(|gpu| self.gpus.contains(&gpu.sm) && gpu.llvm <= profile.llvm);
+        let nearest = usable
+            .min_by_key(|gpu| gpu.sm.abs_diff(profile.sm))
+            .map(|gpu| format!("use --sm {}, or ", gpu.sm));
         bail!(
             "{} cannot assemble for sm_{}; {}name another with --ptxas",
             self.path.display(),
@@ -70,11 +102,11 @@ impl Ptxas {
         fs::write(folder.path().join("module.ptx"), ptx)?;
         let mut command = Command::new(std::path::absolute(&self.path)?);
         run(
-            command.current_dir(&folder).arg(format!("-arch=sm_{sm}")).args(flags).args([
-                "module.ptx",
-                "-o",
-                "module.cubin",
-            ]),
+            command
+                .current_dir(&folder)
+                .arg(format!("-arch=sm_{sm}"))
+                .args(flags)
+                .args(["module.ptx", "-o", "module.cubin"]),
             &[],
         )?;
         Ok(fs::read(folder.path().join("module.cubin"))?)

@@ -6,9 +6,11 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::process::run_noisily;
+use crate::base::text::joined;
+use crate::base::types::Scalar;
 use crate::eval::{Const, Table};
 use crate::spec::records::{Fit, FitError};
-use crate::base::types::{Scalar, joined};
+use crate::tools::process::Finished;
 
 /// The working precision, in bits. It is part of what makes a fit reproducible.
 const PRECISION: usize = 300;
@@ -28,41 +30,86 @@ pub struct Derived {
 
 impl Sollya {
     pub fn find(named: Option<&Path>) -> Result<Self> {
-        let path = which::which(named.unwrap_or(Path::new("sollya"))).ok().with_context(|| match named {
-            Some(path) => format!("{} is not a program that can run as sollya", path.display()),
-            None => "cannot find sollya; install it, then put it on PATH or name it with --sollya".into(),
-        })?;
+        let path = which::which(named.unwrap_or(Path::new("sollya")))
+            .ok()
+            .with_context(|| match named {
+                Some(path) => format!("{} is not a program that can run as sollya", path.display()),
+                None => {
+                    "cannot find sollya; install it, then put it on PATH or name it with --sollya"
+                        .into()
+                }
+            })?;
         Ok(Self { path })
     }
 
     pub fn derive(&self, table: &Table, fit: &Fit) -> Result<Derived> {
-        let (statements, count) = statements(table, fit)?;
-        let define = fit.define.as_deref().unwrap_or_default().trim().trim_end_matches(';');
-        let define = if define.is_empty() { String::new() } else { format!("{define};") };
+        let Script { statements, count } = statements(table, fit)?;
+        let define = fit
+            .define
+            .as_deref()
+            .unwrap_or_default()
+            .trim()
+            .trim_end_matches(';');
+        let define = if define.is_empty() {
+            String::new()
+        } else {
+            format!("{define};")
+        };
         // The first name that Sollya meets becomes its variable, so meet `x` before any misspelt one.
-        let script = format!("prec = {PRECISION}!; roundingwarnings = off!; fit_x = x;\n{define}\n{statements}quit;\n");
+        let script = format!(
+            "prec = {PRECISION}!; roundingwarnings = off!; fit_x = x;\n{define}\n{statements}quit;\n"
+        );
         let mut command = Command::new(&self.path);
-        let (output, warnings) = run_noisily(command.args(["--nocolor", "--warnonstderr"]), script.as_bytes())?;
+        let Finished { output, warnings } = run_noisily(
+            command.args(["--nocolor", "--warnonstderr"]),
+            script.as_bytes(),
+        )?;
         let output = String::from_utf8_lossy(&output);
-        let tagged = |tag: &'static str| output.lines().filter_map(move |line| line.strip_prefix(tag)).map(str::trim);
+        let tagged = |tag: &'static str| {
+            output
+                .lines()
+                .filter_map(move |line| line.strip_prefix(tag))
+                .map(str::trim)
+        };
 
         // Sollya goes on after most mistakes, and takes an unknown name to mean its variable.
         let said = warnings.split_whitespace().collect::<Vec<_>>().join(" ");
-        if let Some(name) = said.split("the identifier \"").nth(1).and_then(|rest| rest.split('"').next()) {
+        if let Some(name) = said
+            .split("the identifier \"")
+            .nth(1)
+            .and_then(|rest| rest.split('"').next())
+        {
             bail!("Sollya does not know `{name}`");
         }
-        let values: Option<Vec<u64>> = tagged("value ").map(|text| parse(text, table.element)).collect();
-        let values = values.filter(|values| values.len() == count && !said.contains("syntax error"));
+        let values: Option<Vec<u64>> = tagged("value ")
+            .map(|text| parse(text, table.element))
+            .collect();
+        let values =
+            values.filter(|values| values.len() == count && !said.contains("syntax error"));
         let values = values.with_context(|| {
             let reason: String = said.chars().take(300).collect();
-            format!("Sollya gave no {} values for this fit. {reason}", table.element).trim_end().to_owned()
+            format!(
+                "Sollya gave no {} values for this fit. {reason}",
+                table.element
+            )
+            .trim_end()
+            .to_owned()
         })?;
-        Ok(Derived { values, log2_error: tagged("error ").next().and_then(|text| text.parse().ok()) })
+        Ok(Derived {
+            values,
+            log2_error: tagged("error ").next().and_then(|text| text.parse().ok()),
+        })
     }
 }
 
-/// Statements that print each value after the word `value`, and how many values there are.
-fn statements(table: &Table, fit: &Fit) -> Result<(String, usize)> {
+struct Script {
+    /// They print each value after the word `value`.
+    statements: String,
+    /// Of the values.
+    count: usize,
+}
+
+fn statements(table: &Table, fit: &Fit) -> Result<Script> {
     let shapes_a_polynomial = fit.interval.is_some()
         || fit.degree.is_some()
         || fit.powers.is_some()
@@ -73,29 +120,53 @@ fn statements(table: &Table, fit: &Fit) -> Result<(String, usize)> {
         || !fit.fixed.is_empty();
     let count = table.values.len();
     match (&fit.function, &fit.parts, &fit.digits) {
-        (Some(function), None, None) if fit.sampled == Some(true) => sampled(function, table.element, fit),
+        (Some(function), None, None) if fit.sampled == Some(true) => {
+            sampled(function, table.element, fit)
+        }
         (Some(function), None, None) => polynomial(function, table.element, fit),
-        (None, Some(constant), None) if !shapes_a_polynomial => {
-            Ok((parts(constant, &precisions(fit, table.element, count)?), count))
-        }
+        (None, Some(constant), None) if !shapes_a_polynomial => Ok(Script {
+            statements: parts(constant, &precisions(fit, table.element, count)?),
+            count,
+        }),
         (None, None, Some(constant)) if !shapes_a_polynomial && fit.precision.is_none() => {
-            ensure!(table.element.is_integer() && !table.element.is_signed(), "`digits` fills an unsigned table");
-            Ok((digits(constant, table.element.bits() as usize, count), count))
+            ensure!(
+                table.element.is_integer() && !table.element.is_signed(),
+                "`digits` fills an unsigned table"
+            );
+            Ok(Script {
+                statements: digits(constant, table.element.bits() as usize, count),
+                count,
+            })
         }
-        _ => bail!("a fit has a `function` with its keys, or `parts` with at most `precision`, or `digits` alone"),
+        _ => bail!(
+            "a fit has a `function` with its keys, or `parts` with at most `precision`, or `digits` alone"
+        ),
     }
 }
 
 fn precisions(fit: &Fit, element: Scalar, count: usize) -> Result<Vec<u8>> {
-    let full = element.fraction_bits().with_context(|| format!("this fit gives floats, not {element}"))? as u8 + 1;
+    let full = element
+        .fraction_bits()
+        .with_context(|| format!("this fit gives floats, not {element}"))? as u8
+        + 1;
     let each = fit.precision.clone().unwrap_or_else(|| vec![full; count]);
-    ensure!(each.len() == count, "`precision` has {} entries for {count} values", each.len());
-    ensure!(each.iter().all(|bits| (1..=full).contains(bits)), "a `precision` for {element} is 1 to {full} bits");
+    ensure!(
+        each.len() == count,
+        "`precision` has {} entries for {count} values",
+        each.len()
+    );
+    ensure!(
+        each.iter().all(|bits| (1..=full).contains(bits)),
+        "a `precision` for {element} is 1 to {full} bits"
+    );
     Ok(each)
 }
 
-fn polynomial(function: &str, element: Scalar, fit: &Fit) -> Result<(String, usize)> {
-    let [from, to] = fit.interval.as_ref().context("a `function` needs an `interval`")?;
+fn polynomial(function: &str, element: Scalar, fit: &Fit) -> Result<Script> {
+    let [from, to] = fit
+        .interval
+        .as_ref()
+        .context("a `function` needs an `interval`")?;
     let powers: Vec<u8> = match (fit.degree, &fit.powers) {
         (Some(degree), None) => (0..=degree).collect(),
         (None, Some(powers)) => powers.clone(),
@@ -104,13 +175,18 @@ fn polynomial(function: &str, element: Scalar, fit: &Fit) -> Result<(String, usi
     ensure!(powers.is_sorted_by(|a, b| a < b), "`powers` must increase");
     ensure!(fit.fixed.len() < powers.len(), "no power is left to fit");
     let precisions = precisions(fit, element, powers.len())?;
-    let (free, formats) = (joined(&powers[fit.fixed.len()..]), joined(&precisions[fit.fixed.len()..]));
+    let free = joined(&powers[fit.fixed.len()..]);
+    let formats = joined(&precisions[fit.fixed.len()..]);
     let plus = fit.plus.as_deref().unwrap_or("0");
     let fixed: String = (fit.fixed.iter().zip(&precisions).zip(&powers))
-        .map(|((value, bits), power)| format!(" + round({value}, {}, RN) * x^{power}", bits.max(&2)))
+        .map(|((value, bits), power)| {
+            format!(" + round({value}, {}, RN) * x^{power}", bits.max(&2))
+        })
         .collect();
     let (kind, guide, error) = match (&fit.weight, fit.error) {
-        (None, None | Some(FitError::Relative)) => ("relative", String::new(), "fit_p / fit_f - 1".into()),
+        (None, None | Some(FitError::Relative)) => {
+            ("relative", String::new(), "fit_p / fit_f - 1".into())
+        }
         (None, Some(FitError::Absolute)) => ("absolute", String::new(), "fit_p - fit_f".into()),
         // fpminimax takes no weight, but it can be told which real polynomial to stay near.
         (Some(weight), None) => (
@@ -128,13 +204,22 @@ fn polynomial(function: &str, element: Scalar, fit: &Fit) -> Result<(String, usi
         for fit_i in [|{}|] do print(\"value\", coeff(fit_p - ({plus}), fit_i));\n",
         joined(&powers),
     );
-    Ok((statements, powers.len()))
+    Ok(Script {
+        statements,
+        count: powers.len(),
+    })
 }
 
-fn sampled(function: &str, element: Scalar, fit: &Fit) -> Result<(String, usize)> {
-    let [from, to] = fit.interval.as_ref().context("a `function` needs an `interval`")?;
-    let degree = fit.degree.filter(|_| fit.powers.is_none() && fit.plus.is_none() && fit.fixed.is_empty());
-    let degree = degree.context("a `sampled` fit has a `degree`, and no `powers`, `plus` or `fixed`")?;
+fn sampled(function: &str, element: Scalar, fit: &Fit) -> Result<Script> {
+    let [from, to] = fit
+        .interval
+        .as_ref()
+        .context("a `function` needs an `interval`")?;
+    let degree = fit
+        .degree
+        .filter(|_| fit.powers.is_none() && fit.plus.is_none() && fit.fixed.is_empty());
+    let degree =
+        degree.context("a `sampled` fit has a `degree`, and no `powers`, `plus` or `fixed`")?;
     let weight = match (&fit.weight, fit.error) {
         (None, None | Some(FitError::Relative)) => "1 / fit_f",
         (None, Some(FitError::Absolute)) => "1",
@@ -150,7 +235,7 @@ fn sampled(function: &str, element: Scalar, fit: &Fit) -> Result<(String, usize)
         for fit_i from 0 to {degree} do print(\"value\", coeff(fit_result.polynomial, fit_i));\n",
         include_str!("sampled.sollya"),
     );
-    Ok((statements, count))
+    Ok(Script { statements, count })
 }
 
 fn parts(constant: &str, precisions: &[u8]) -> String {
@@ -178,7 +263,10 @@ fn parse(text: &str, element: Scalar) -> Option<u64> {
     if element.is_integer() || text == "0" {
         return text.parse().ok();
     }
-    let magnitude = Some(text.trim_start_matches('-')).filter(|magnitude| magnitude.starts_with("0x"))?;
-    let bits = Const::float_literal(magnitude).and_then(|value| value.bits_as(element)).ok()?;
+    let magnitude =
+        Some(text.trim_start_matches('-')).filter(|magnitude| magnitude.starts_with("0x"))?;
+    let bits = Const::float_literal(magnitude)
+        .and_then(|value| value.bits_as(element))
+        .ok()?;
     Some(bits | u64::from(text.starts_with('-')) << (element.bits() - 1))
 }

@@ -3,30 +3,47 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use clcgen::expand::Overload;
-use clcgen::check::values::{edges, sampler, show};
 use clcgen::base::profile::Profile;
 use clcgen::base::types::Scalar;
+use clcgen::check::values::{edges, sampler, show};
+use clcgen::expand::Overload;
 use fastrand::Rng;
 use rustc_apfloat::{Float, Round};
 
-use crate::support::exact::{self, NEAREST, first_scalar, is_same, number, rounded, rounding_of, sum, value};
-use crate::support::{Compiler, Functions, PROGRAM, launch, portable, tuned};
+use crate::support::exact::{
+    self, NEAREST, first_scalar, is_same, number, rounded, rounding_of, sum, value,
+};
 use crate::support::switches::is_exhaustive;
+use crate::support::{Compiler, Functions, PROGRAM, launch, portable, tuned};
 
 /// What a conversion gives, or nothing where OpenCL leaves that open.
 fn reference(overload: &Overload) -> impl Fn(u64) -> Option<u64> {
-    let (from, to) = (first_scalar(overload), overload.result.element().unwrap());
+    let from = first_scalar(overload);
+    let to = overload.result.element().unwrap();
     let saturates = overload.name.contains("_sat");
-    let round = rounding_of(&overload.name).unwrap_or(if to.is_float() { NEAREST } else { Round::TowardZero });
-    let range = to.is_integer().then(|| [to.range().0, to.range().1].map(|end| value(to, end as u64 & to.mask())));
+    let round = rounding_of(&overload.name).unwrap_or(if to.is_float() {
+        NEAREST
+    } else {
+        Round::TowardZero
+    });
+    let range = to
+        .is_integer()
+        .then(|| [to.least(), to.greatest()].map(|end| value(to, end as u64 & to.mask())));
     move |bits| {
         if from.is_integer() && to.is_integer() {
             let whole = from.integer_value(bits);
-            return Some(if saturates { whole.clamp(to.range().0, to.range().1) } else { whole } as u64 & to.mask());
+            return Some(
+                if saturates {
+                    whole.clamp(to.least(), to.greatest())
+                } else {
+                    whole
+                } as u64
+                    & to.mask(),
+            );
         }
         let x = value(from, bits);
-        let is_defined = saturates || range.is_none_or(|[least, greatest]| least <= x && x <= greatest);
+        let is_defined =
+            saturates || range.is_none_or(|[least, greatest]| least <= x && x <= greatest);
         is_defined.then(|| rounded(to, x, round))
     }
 }
@@ -37,12 +54,17 @@ pub fn boundaries(from: Scalar) -> Vec<u64> {
     let mut found = BTreeSet::from_iter(edges(from));
     for exponent in (-152..=-124).chain(-27..=65).chain(126..=129) {
         let power = number(1.0).scalbn(exponent);
-        let ties = [11, 24, 53].into_iter().flat_map(|bits| [-1.0, -0.5, 1.0, 3.0].map(|k| (k, exponent - bits)));
+        let ties = [11, 24, 53]
+            .into_iter()
+            .flat_map(|bits| [-1.0, -0.5, 1.0, 3.0].map(|k| (k, exponent - bits)));
         let steps = [-1.5, -1.0, -0.5, 0.0, 0.5].map(|k| (k, 0));
         for (k, scale) in ties.chain(steps).chain([(0.5, exponent)]) {
             let x = sum([power, number(k).scalbn(scale)]);
             for bits in [x, -x].map(|x| rounded(from, x, NEAREST)) {
-                found.extend([bits.wrapping_sub(1), bits, bits.wrapping_add(1)].map(|bits| bits & from.mask()));
+                found.extend(
+                    [bits.wrapping_sub(1), bits, bits.wrapping_add(1)]
+                        .map(|bits| bits & from.mask()),
+                );
             }
         }
     }
@@ -54,23 +76,39 @@ pub fn sources(from: Scalar) -> Vec<u64> {
     if from.bits() <= 16 {
         return (0..=from.mask()).collect();
     }
-    let (sample, mut random) = (sampler(from), Rng::with_seed(5));
+    let sample = sampler(from);
+    let mut random = Rng::with_seed(5);
     let count = if is_exhaustive() { 2_000_000 } else { 20_000 };
-    boundaries(from).into_iter().chain((0..count).map(|_| sample(&mut random))).collect()
+    boundaries(from)
+        .into_iter()
+        .chain((0..count).map(|_| sample(&mut random)))
+        .collect()
 }
 
 /// Checks the conversions that `keep` accepts, and gives their number.
-fn check(profile: &Profile, inputs: fn(Scalar) -> Vec<u64>, keep: impl Fn(&Overload) -> bool) -> usize {
+fn check(
+    profile: &Profile,
+    inputs: fn(Scalar) -> Vec<u64>,
+    keep: impl Fn(&Overload) -> bool,
+) -> usize {
     let functions = Functions::load(&Compiler::new(profile.clone()), &["convert_*"], keep);
     let mut checked = 0;
-    for from in functions.iter().map(|function| first_scalar(function.overload).name()).collect::<BTreeSet<_>>() {
+    for from in functions
+        .iter()
+        .map(|function| first_scalar(function.overload).name())
+        .collect::<BTreeSet<_>>()
+    {
         let from = Scalar::from_name(from).unwrap();
         let mut inputs = inputs(from);
         // Unlike values come to share a vector, and every width gets whole rows.
         Rng::with_seed(5).shuffle(&mut inputs);
         inputs.resize(inputs.len().next_multiple_of(48), 0);
-        for function in functions.iter().filter(|function| first_scalar(function.overload) == from) {
-            let (expected, to) = (reference(function.overload), function.overload.result.element().unwrap());
+        for function in functions
+            .iter()
+            .filter(|function| first_scalar(function.overload) == from)
+        {
+            let expected = reference(function.overload);
+            let to = function.overload.result.element().unwrap();
             exact::check_lanes(&function, &inputs, |x, found| {
                 expected(x[0]).is_none_or(|bits| is_same(to, found, bits))
             });
@@ -82,12 +120,18 @@ fn check(profile: &Profile, inputs: fn(Scalar) -> Vec<u64>, keep: impl Fn(&Overl
 
 #[test]
 fn scalars_match_the_reference() {
-    assert_eq!(check(&tuned(90), sources, |overload| overload.lanes == 1), 1045);
+    assert_eq!(
+        check(&tuned(90), sources, |overload| overload.lanes == 1),
+        1045
+    );
 }
 
 #[test]
 fn portable_scalars_match_the_reference() {
-    assert_eq!(check(&portable(), boundaries, |overload| overload.lanes == 1), 1045);
+    assert_eq!(
+        check(&portable(), boundaries, |overload| overload.lanes == 1),
+        1045
+    );
 }
 
 /// Four lanes reach every packed variant.
@@ -115,21 +159,42 @@ fn constants_out_of_range_give_a_value() {
             && overload.result.element().is_some_and(Scalar::is_integer)
     };
     let overloads = PROGRAM.catalog.overloads.iter().filter(is_wanted);
-    let calls: Vec<_> = overloads.flat_map(|overload| CONSTANTS.map(|constant| (overload, constant))).collect();
+    let calls: Vec<_> = overloads
+        .flat_map(|overload| CONSTANTS.map(|constant| (overload, constant)))
+        .collect();
     assert_eq!(calls.len(), 240 * CONSTANTS.len());
     let mut source = String::new();
     for (at, (overload, (text, _))) in calls.iter().enumerate() {
-        let (name, to, from) = (&overload.name, overload.result.c_name(), overload.params[0].c_name());
-        writeln!(source, "kernel void call{at}(global {to} *out) {{ *out = {name}(({from}){text}); }}").unwrap();
+        let name = &overload.name;
+        let to = overload.result.c_name();
+        let from = overload.params[0].c_name();
+        writeln!(
+            source,
+            "kernel void call{at}(global {to} *out) {{ *out = {name}(({from}){text}); }}"
+        )
+        .unwrap();
     }
     let module = Compiler::new(tuned(90)).load(&source).unwrap();
     for (at, (overload, (text, constant))) in calls.into_iter().enumerate() {
-        let (from, to) = (first_scalar(overload), overload.result.element().unwrap());
+        let from = first_scalar(overload);
+        let to = overload.result.element().unwrap();
         let [found, again] = [[0x55; 8], [0xAA; 8]].map(|mut out| {
-            launch(&module, &format!("call{at}"), [1; 3], [1; 3], &mut [&mut out[..]]).unwrap();
+            launch(
+                &module,
+                &format!("call{at}"),
+                [1; 3],
+                [1; 3],
+                &mut [&mut out[..]],
+            )
+            .unwrap();
             u64::from_le_bytes(out) & to.mask()
         });
-        assert_eq!(found, again, "{} of {text} stored nothing", overload.describe());
+        assert_eq!(
+            found,
+            again,
+            "{} of {text} stored nothing",
+            overload.describe()
+        );
         let expected = reference(overload)(rounded(from, number(constant), NEAREST));
         assert!(
             expected.is_none_or(|bits| bits == found),

@@ -1,26 +1,37 @@
 //! Every overload, called from a kernel that clang compiles with each LLVM, GPU, level and flag, against the portable
 //! library compiled plainly. A flag excuses only what the specification lets it change.
 
-use anyhow::{Result, bail, ensure};
-use clcgen::expand::OverloadId;
+use anyhow::{Result, bail};
 use clcgen::base::float::{infinity, to_f64};
+use clcgen::base::types::Scalar;
 use clcgen::check::agreement::{Agreement, Sample};
 use clcgen::check::code::Code;
 use clcgen::check::sampling::Sampling;
 use clcgen::check::values::{Tolerance, flushed, matches};
+use clcgen::expand::OverloadId;
 use clcgen::tools::llvm::Level;
-use clcgen::base::types::Scalar;
 use fastrand::Rng;
 use rayon::prelude::*;
 
 use crate::support::compiler::{Compiler, DEVICE, FLUSH, LLVM, PROGRAM, portable, tuned};
-use crate::support::probes::probe;
 use crate::support::library;
+use crate::support::probes::probe;
 use crate::support::switches::is_exhaustive;
+use clcgen::base::types::Space;
 
 /// LLVM 14 and 15 cannot target sm_90.
-pub const TARGETS: [(u32, u32); 10] =
-    [(14, 50), (14, 80), (15, 50), (15, 80), (19, 50), (19, 80), (19, 90), (22, 50), (22, 80), (22, 90)];
+pub const TARGETS: [(u32, u32); 10] = [
+    (14, 50),
+    (14, 80),
+    (15, 50),
+    (15, 80),
+    (19, 50),
+    (19, 80),
+    (19, 90),
+    (22, 50),
+    (22, 80),
+    (22, 90),
+];
 const LLVMS: [u32; 4] = [14, 15, 19, 22];
 pub const LEVELS: [&str; 2] = ["-O0", "-O2"];
 pub const FLAGS: [&str; 8] = [
@@ -37,7 +48,10 @@ pub const FLAGS: [&str; 8] = [
 const SAMPLES: usize = 512;
 
 pub fn cell((llvm, sm): (u32, u32), level: &'static str, flag: Option<&'static str>) -> Compiler {
-    flag.into_iter().fold(Compiler::new(tuned(sm)).on_llvm(llvm).with(level), Compiler::with)
+    flag.into_iter().fold(
+        Compiler::new(tuned(sm)).on_llvm(llvm).with(level),
+        Compiler::with,
+    )
 }
 
 /// What a kernel's flags promise about its values.
@@ -47,6 +61,12 @@ struct Promises {
     flushed: Vec<Scalar>,
     /// Whether it is a sum of products, whose terms may be flushed.
     has_loose_terms: bool,
+    /// Whether it is a long product, which would underflow on the way in a kernel that flushes.
+    may_underflow: bool,
+    /// Whether its arguments are `bf16`, passed as integers.
+    takes_bfloat: bool,
+    /// Whether it gives a pointer to local memory, whose NULL has other bits in other versions of clang.
+    gives_local: bool,
 }
 
 impl Promises {
@@ -54,11 +74,27 @@ impl Promises {
         let has = |flag| compiler.flags.contains(&flag);
         let both = has("-cl-fast-relaxed-math") || has("-ffast-math");
         let overload = &PROGRAM.catalog.overloads[id];
+        let instance = &PROGRAM.catalog.instances[overload.instance];
         Self {
             has_loose_terms: ["dot", "cross", "mix"].contains(&&*overload.name) && has(FLUSH),
+            may_underflow: overload.name.ends_with("_mul")
+                && overload.name.starts_with("sub_group")
+                && has(FLUSH),
+            takes_bfloat: instance
+                .params
+                .iter()
+                .any(|param| param.ty.element() == Some(Scalar::Bf16)),
+            gives_local: instance
+                .result
+                .as_pointer()
+                .is_some_and(|pointer| pointer.space == Space::Local),
             finite: both || has("-cl-finite-math-only") || compiler.mistakes_nan,
             unsigned_zeros: both || has("-cl-unsafe-math-optimizations"),
-            flushed: match PROGRAM.catalog.source(PROGRAM.catalog.overloads[id].instance).category() {
+            flushed: match PROGRAM
+                .catalog
+                .source(PROGRAM.catalog.overloads[id].instance)
+                .category()
+            {
                 _ if !has(FLUSH) => Vec::new(),
                 // LLVM flushes arithmetic on halves too, but a half must be loaded and stored as it is.
                 "vector" => vec![Scalar::F32],
@@ -73,43 +109,81 @@ impl Promises {
 
     /// One value for all those that the kernel need not tell apart.
     fn plain(&self, scalar: Scalar, bits: u64) -> u64 {
-        let bits = if self.flushed.contains(&scalar) { flushed(scalar, bits) } else { bits };
-        if self.unsigned_zeros && scalar.is_float() && to_f64(bits, scalar) == 0.0 { 0 } else { bits }
+        let bits = if self.flushed.contains(&scalar) {
+            flushed(scalar, bits)
+        } else {
+            bits
+        };
+        if self.unsigned_zeros && scalar.is_float() && to_f64(bits, scalar) == 0.0 {
+            0
+        } else {
+            bits
+        }
     }
 
     /// A result that is subnormal before it is rounded may be flushed, though it rounds to the least normal.
     fn flushes_before_rounding(&self, scalar: Scalar, found: u64, expected: u64) -> bool {
         let sign = expected & !(scalar.mask() >> 1);
         let least_normal = scalar.fraction_bits().map(|bits| sign | 1 << bits);
-        self.flushed.contains(&scalar) && least_normal == Some(expected) && found == self.plain(scalar, sign)
+        self.flushed.contains(&scalar)
+            && least_normal == Some(expected)
+            && found == self.plain(scalar, sign)
     }
 
     /// The specification bounds a sum of products by the size of its arguments, and not by that of its result.
-    fn tolerance(&self, agreement: &Agreement, scalar: Scalar, arguments: &[u64]) -> Option<Tolerance> {
+    fn tolerance(
+        &self,
+        agreement: &Agreement,
+        scalar: Scalar,
+        arguments: &[u64],
+    ) -> Option<Tolerance> {
         let Some(fraction) = scalar.fraction_bits().filter(|_| self.has_loose_terms) else {
             return agreement.tolerance(scalar);
         };
-        let largest = arguments.iter().map(|&bits| to_f64(bits, scalar).abs()).fold(0.0, f64::max);
+        let largest = arguments
+            .iter()
+            .map(|&bits| to_f64(bits, scalar).abs())
+            .fold(0.0, f64::max);
         let rounding = largest * largest * 0.5f64.powi(fraction as i32);
         let flushing = largest.max(1.0) * to_f64(1 << fraction, scalar);
-        Some(Tolerance { ulp: 1.0, absolute: 3.0 * rounding + 4.0 * flushing })
+        Some(Tolerance {
+            ulp: 1.0,
+            absolute: 3.0 * rounding + 4.0 * flushing,
+        })
     }
 
     fn argument(&self, scalar: Scalar, bits: u64) -> u64 {
-        self.plain(
-            scalar,
-            if self.is_broken_by(scalar, bits) { bits ^ (infinity(scalar) & !infinity(scalar) << 1) } else { bits },
-        )
+        let lowest_exponent_bit = |scalar| infinity(scalar) & !infinity(scalar) << 1;
+        let bits = if self.may_underflow && scalar.is_float() {
+            let one = infinity(scalar) >> 1 & infinity(scalar);
+            bits & !infinity(scalar) | one
+        } else if self.takes_bfloat && self.finite {
+            bits & !(lowest_exponent_bit(Scalar::Bf16) * 0x1_0001)
+        } else if self.is_broken_by(scalar, bits) {
+            bits ^ lowest_exponent_bit(scalar)
+        } else {
+            bits
+        };
+        self.plain(scalar, bits)
     }
 
     fn judge(&self, agreement: &Agreement, sample: &Sample<'_>) -> Result<()> {
         let scalars = || agreement.reference.outputs.scalars();
-        if scalars().zip(sample.expected).any(|(scalar, &bits)| self.is_broken_by(scalar, bits)) {
+        if scalars()
+            .zip(sample.expected)
+            .any(|(scalar, &bits)| self.is_broken_by(scalar, bits))
+        {
             return Ok(());
         }
-        for (at, scalar) in scalars().enumerate() {
-            let [found, expected] = [sample.found[at], sample.expected[at]].map(|bits| self.plain(scalar, bits));
-            let is_right = matches(scalar, found, expected, self.tolerance(agreement, scalar, sample.arguments));
+        for (at, scalar) in scalars().enumerate().skip(self.gives_local.into()) {
+            let [found, expected] =
+                [sample.found[at], sample.expected[at]].map(|bits| self.plain(scalar, bits));
+            let is_right = matches(
+                scalar,
+                found,
+                expected,
+                self.tolerance(agreement, scalar, sample.arguments),
+            );
             if !is_right && !self.flushes_before_rounding(scalar, found, expected) {
                 bail!("{}", agreement.describe(sample, at));
             }
@@ -127,13 +201,26 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
     let catalog = &PROGRAM.catalog;
     let mut reference = Code::new(&library(&portable(), &[]), 0);
     let agree = |&id: &OverloadId| {
-        let (overload, sampling) = (&catalog.overloads[id], sampling(id).unwrap());
-        let scalar = reference.entry_probe(catalog.instances[overload.instance].overloads.start, sampling);
-        let agreement = reference.agreement(overload.instance, scalar, overload.lanes, sampling, SAMPLES);
-        (id, Agreement { role: "the portable library".into(), ..agreement })
+        let overload = &catalog.overloads[id];
+        let sampling = sampling(id).unwrap();
+        let scalar =
+            reference.entry_probe(catalog.instances[overload.instance].overloads[0], sampling);
+        let agreement =
+            reference.agreement(overload.instance, scalar, overload.lanes, sampling, SAMPLES);
+        (
+            id,
+            Agreement {
+                role: "the portable library".into(),
+                ..agreement
+            },
+        )
     };
     let agreements: Vec<_> = overloads.iter().map(agree).collect();
-    let mut modules = vec![DEVICE.load(&reference.ptx(&LLVM, Level::O0).unwrap()).unwrap()];
+    let mut modules = vec![
+        DEVICE
+            .load(&reference.ptx(&LLVM, Level::O0).unwrap())
+            .unwrap(),
+    ];
 
     let mut failures = Vec::new();
     for compiler in cells {
@@ -141,10 +228,15 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
         // What does not compile is tried again by halves, until the overload at fault is alone.
         let mut pending = vec![&agreements[..]];
         while let Some(batch) = pending.pop() {
-            let (probes, source): (Vec<_>, String) =
-                batch.iter().map(|&(id, _)| probe(&library, id, sampling(id).unwrap())).unzip();
+            let (probes, source): (Vec<_>, String) = batch
+                .iter()
+                .map(|&(id, _)| probe(&library, id, sampling(id).unwrap()))
+                .unzip();
             let mut fail = |id: OverloadId, error| {
-                failures.push(format!("{} ({compiler}): {error:#}", catalog.overloads[id].describe()))
+                failures.push(format!(
+                    "{} ({compiler}): {error:#}",
+                    catalog.overloads[id].describe()
+                ))
             };
             match (compiler.load(&source), batch) {
                 (Err(error), [(id, _)]) => fail(*id, error),
@@ -155,10 +247,19 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
                         probe.module = 1;
                         let promises = Promises::of(compiler, *id);
                         let adjust = |scalar, bits| promises.argument(scalar, bits);
-                        let judged = agreement
-                            .each_sample(&probe, &modules, &adjust, |sample| promises.judge(agreement, sample));
-                        let any = |count| Ok(ensure!(count > 0, "nothing was compared"));
-                        judged.and_then(any).unwrap_or_else(|error| fail(*id, error));
+                        let judged = agreement.each_sample(&probe, &modules, &adjust, |sample| {
+                            promises.judge(agreement, sample)
+                        });
+                        let any = |count| {
+                            if count > 0 {
+                                Ok(())
+                            } else {
+                                bail!("nothing was compared")
+                            }
+                        };
+                        judged
+                            .and_then(any)
+                            .unwrap_or_else(|error| fail(*id, error));
                     }
                 }
             }
@@ -173,37 +274,69 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
 fn every_overload_agrees_with_the_portable_library() {
     let seed = std::env::var("CLCGEN_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = Rng::with_seed(seed);
-    let (mut overloads, others): (Vec<_>, Vec<_>) =
-        (0..PROGRAM.catalog.overloads.len()).partition(|&id| sampling(id).is_some());
+    let (mut overloads, others): (Vec<_>, Vec<_>) = PROGRAM
+        .catalog
+        .overloads
+        .indices()
+        .partition(|&id| sampling(id).is_some());
     // Its own tests give it arguments.
-    assert_eq!(others.iter().map(|&id| &PROGRAM.catalog.overloads[id].name).collect::<Vec<_>>(), ["printf"]);
+    assert_eq!(
+        others
+            .iter()
+            .map(|&id| &PROGRAM.catalog.overloads[id].name)
+            .collect::<Vec<_>>(),
+        ["printf"]
+    );
     if let Ok(only) = std::env::var("CLCGEN_ONLY") {
-        overloads = library(&tuned(90), &only.split(',').collect::<Vec<_>>()).overloads().collect();
+        overloads = library(&tuned(90), &only.split(',').collect::<Vec<_>>())
+            .overloads()
+            .collect();
     }
     random.shuffle(&mut overloads);
 
     let every_cell = |target| {
         let flags = || [None].into_iter().chain(FLAGS.map(Some));
-        LEVELS.into_iter().flat_map(|level| flags().map(move |flag| cell(target, level, flag))).collect()
+        LEVELS
+            .into_iter()
+            .flat_map(|level| flags().map(move |flag| cell(target, level, flag)))
+            .collect()
     };
     let mut drawn_cells = || {
         let mut draw = |llvm: Option<u32>, flag| {
-            let targets: Vec<_> =
-                TARGETS.into_iter().filter(|target| llvm.is_none_or(|llvm| llvm == target.0)).collect();
-            cell(random.choice(targets).unwrap(), LEVELS[usize::from(random.u8(..4) > 0)], flag)
+            let targets: Vec<_> = TARGETS
+                .into_iter()
+                .filter(|target| llvm.is_none_or(|llvm| llvm == target.0))
+                .collect();
+            cell(
+                random.choice(targets).unwrap(),
+                LEVELS[usize::from(random.u8(..4) > 0)],
+                flag,
+            )
         };
-        let mut cells = vec![Compiler { mistakes_nan: true, ..draw(Some(22), None) }];
+        let mut cells = vec![Compiler {
+            mistakes_nan: true,
+            ..draw(Some(22), None)
+        }];
         cells.extend(LLVMS.map(|llvm| draw(Some(llvm), None)));
         cells.extend(FLAGS.map(|flag| draw(None, Some(flag))));
         cells
     };
     let rounds: Vec<(&[OverloadId], Vec<Compiler>)> = match is_exhaustive() {
-        true => overloads.chunks(100).map(|some| (some, drawn_cells())).collect(),
+        true => overloads
+            .chunks(100)
+            .map(|some| (some, drawn_cells()))
+            .collect(),
         false => overloads.chunks(24).zip(TARGETS.map(every_cell)).collect(),
     };
-    let failed: Vec<_> =
-        rounds.par_iter().with_max_len(1).flat_map_iter(|(overloads, cells)| failures(overloads, cells)).collect();
-    let count: usize = rounds.iter().map(|(overloads, cells)| overloads.len() * cells.len()).sum();
+    let failed: Vec<_> = rounds
+        .par_iter()
+        .with_max_len(1)
+        .flat_map_iter(|(overloads, cells)| failures(overloads, cells))
+        .collect();
+    let count: usize = rounds
+        .iter()
+        .map(|(overloads, cells)| overloads.len() * cells.len())
+        .sum();
     println!("{} of {count} failed", failed.len());
     assert!(failed.is_empty(), "{}", failed.join("\n"));
 }

@@ -42,16 +42,27 @@ fn holds(name: &str, x: Quad, y: Quad, least_normal: Quad) -> bool {
 #[test]
 fn a_scalar_gives_one_and_a_lane_gives_all_ones() {
     each(&["is*", "signbit"], 14 * 18, |function| {
-        let (overload, scalar) = (function.overload, first_scalar(function.overload));
+        let overload = function.overload;
+        let scalar = first_scalar(function.overload);
         let [_, least, epsilon] = limits(scalar);
-        let (least_normal, truth) = ((least / epsilon).value, if overload.lanes == 1 { 1 } else { scalar.mask() });
+        let least_normal = (least / epsilon).value;
+        let truth = if overload.lanes == 1 {
+            1
+        } else {
+            scalar.mask()
+        };
         let mut rows = rows(function, 200);
         if scalar == Scalar::F16 && overload.params.len() == 1 && overload.lanes <= 2 {
             rows.extend(0..=0xFFFF);
         }
         check_lanes(function, &rows, |lane, found| {
             let [x, y] = [0, lane.len() - 1].map(|at| value(scalar, lane[at]));
-            found == if holds(&overload.name, x, y, least_normal) { truth } else { 0 }
+            found
+                == if holds(&overload.name, x, y, least_normal) {
+                    truth
+                } else {
+                    0
+                }
         });
     });
 }
@@ -59,15 +70,29 @@ fn a_scalar_gives_one_and_a_lane_gives_all_ones() {
 #[test]
 fn any_and_all_read_each_top_bit() {
     each(&["any", "all"], 48, |function| {
-        let (scalar, lanes) = (first_scalar(function.overload), function.overload.params[0].lanes());
-        let (mut rows, top) = (rows(function, 200), 1 << (scalar.bits() - 1));
+        let scalar = first_scalar(function.overload);
+        let lanes = function.overload.params[0].lanes();
+        let mut rows = rows(function, 200);
+        let top = 1 << (scalar.bits() - 1);
         // Each lane in turn is the only one that differs.
         for (usual, odd) in [(top, top - 1), (top - 1, top)] {
-            rows.extend((0..lanes).flat_map(|only| (0..lanes).map(move |at| if at == only { odd } else { usual })));
+            rows.extend(
+                (0..lanes).flat_map(|only| {
+                    (0..lanes).map(move |at| if at == only { odd } else { usual })
+                }),
+            );
         }
         check_rows(function, &rows, |arguments, result| {
-            let set = arguments[0].iter().filter(|&&bits| top_bit(scalar, bits)).count();
-            result[0] == u64::from(if function.overload.name == "any" { set > 0 } else { set == usize::from(lanes) })
+            let set = arguments[0]
+                .iter()
+                .filter(|&&bits| top_bit(scalar, bits))
+                .count();
+            result[0]
+                == u64::from(if function.overload.name == "any" {
+                    set > 0
+                } else {
+                    set == usize::from(lanes)
+                })
         });
     });
 }
@@ -75,9 +100,15 @@ fn any_and_all_read_each_top_bit() {
 #[test]
 fn select_tests_a_whole_scalar_and_the_top_bit_of_a_lane() {
     each(&["select"], 132, |function| {
-        let (scalar, is_scalar) = (first_scalar(function.overload), function.overload.result.lanes() == 1);
+        let scalar = first_scalar(function.overload);
+        let is_scalar = function.overload.result.lanes() == 1;
         check_lanes(function, &rows(function, 200), |lane, found| {
-            found == lane[usize::from(if is_scalar { lane[2] != 0 } else { top_bit(scalar, lane[2]) })]
+            found
+                == lane[usize::from(if is_scalar {
+                    lane[2] != 0
+                } else {
+                    top_bit(scalar, lane[2])
+                })]
         });
     });
 }
@@ -97,7 +128,9 @@ fn shuffles_read_only_the_low_bits_of_the_mask() {
         check_rows(function, &rows(function, 300), |arguments, result| {
             let (mask, sources) = arguments.split_last().unwrap();
             let lanes = sources.concat();
-            mask.iter().map(|index| &lanes[(index % lanes.len() as u64) as usize]).eq(result)
+            mask.iter()
+                .map(|index| &lanes[(index % lanes.len() as u64) as usize])
+                .eq(result)
         });
     });
 }

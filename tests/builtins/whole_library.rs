@@ -3,32 +3,46 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use clcgen::emit;
 use clcgen::check::plan::Plan;
 use clcgen::check::verify::Verifier;
-use clcgen::passes::Library;
+use clcgen::emit;
+use clcgen::passes::{Library, link};
 use clcgen::tools::Llvm;
 use clcgen::tools::llvm::declared;
 
-use crate::support::{DEVICE, LLVM, PROGRAM, PTXAS, assert_recorded, clcgen, library, portable, repository, tuned};
 use crate::support::switches::is_exhaustive;
+use crate::support::{
+    DEVICE, LLVM, PROGRAM, PTXAS, assert_recorded, clcgen, library, portable, repository, tuned,
+};
 
 #[test]
 fn out_is_fresh_and_under_15_megabytes() {
-    clcgen().current_dir(repository("")).args(["generate", "--check"]).assert().success();
+    clcgen()
+        .current_dir(repository(""))
+        .args(["generate", "--check"])
+        .assert()
+        .success();
     let files = walkdir::WalkDir::new(repository("out")).into_iter();
-    assert!(files.map(|entry| entry.unwrap().metadata().unwrap().len()).sum::<u64>() < 15_000_000);
+    assert!(
+        files
+            .map(|entry| entry.unwrap().metadata().unwrap().len())
+            .sum::<u64>()
+            < 15_000_000
+    );
 }
 
 #[test]
 fn the_saturating_wrappers_are_libclcs_byte_for_byte() {
-    let (files, reference) = (
-        emit::tree(&library(&tuned(50), &["add_sat", "sub_sat"])),
-        fs::read_to_string(repository("tests/builtins/add_sat.ll")).unwrap(),
-    );
+    let files = emit::tree(&library(&tuned(50), &["add_sat", "sub_sat"]));
+    let reference = fs::read_to_string(repository("tests/builtins/add_sat.ll")).unwrap();
     for name in ["add_sat", "sub_sat"] {
-        let (header, rest) = files[&format!("ptx/lib/integer/{name}.ll")].split_once("\n\n").unwrap();
-        assert_eq!((header.lines().count(), rest), (3, &*reference.replace("add_sat", name)));
+        let (header, rest) = files[&format!("ptx/lib/integer/{name}.ll")]
+            .split_once("\n\n")
+            .unwrap();
+        assert_eq!(
+            (header.lines().count(), rest),
+            (3, &*reference.replace("add_sat", name))
+        );
     }
 }
 
@@ -36,12 +50,20 @@ fn the_saturating_wrappers_are_libclcs_byte_for_byte() {
 fn it_verifies_on_the_oldest_llvm_and_gpu() {
     let mut profile = tuned(50);
     profile.llvm = 14;
-    Verifier::default().verify(&library(&profile, &[]), &Llvm::find(Some(14), None).unwrap(), &PTXAS).unwrap();
+    Verifier::default()
+        .verify(
+            &library(&profile, &[]),
+            &Llvm::find(Some(14), None).unwrap(),
+            &PTXAS,
+        )
+        .unwrap();
 }
 
 #[test]
 fn it_verifies_on_the_newest_llvm() {
-    Verifier::default().verify(&library(&tuned(90), &[]), &LLVM, &PTXAS).unwrap();
+    Verifier::default()
+        .verify(&library(&tuned(90), &[]), &LLVM, &PTXAS)
+        .unwrap();
 }
 
 /// The long form takes three GPUs whole. The quick one takes sm_90 whole, and of the others the variants that only they use.
@@ -50,18 +72,28 @@ fn it_passes_on_the_simulated_device_with_nothing_left_unrun() {
     let newest = library(&tuned(90), &[]);
     for sm in [90, 80, 50] {
         let whole = library(&tuned(sm), &[]);
-        let chosen = |library: &Library<'_>, id| library.implementation(id).map(|chosen| chosen.span);
+        let chosen =
+            |library: &Library<'_>, id| library.implementation(id).map(|chosen| chosen.span);
         let own = whole
             .instances()
             .into_iter()
             .filter_map(|id| chosen(&whole, id).filter(|&span| Some(span) != chosen(&newest, id)));
-        let places: BTreeSet<_> = own.map(|span| PROGRAM.catalog.sources.place(span)).collect();
+        let places: BTreeSet<_> = own
+            .map(|span| PROGRAM.catalog.sources.place(span))
+            .collect();
         let mut plan = Plan::new(&whole, true).unwrap();
         if sm != 90 && !is_exhaustive() {
-            plan.units.retain(|unit| unit.checks.iter().any(|check| places.contains(&check.place)));
+            plan.units.retain(|unit| {
+                unit.checks
+                    .iter()
+                    .any(|check| places.contains(&check.place))
+            });
         }
         let report = plan.run(&DEVICE, &LLVM);
-        assert!(report.failures.is_empty() && report.not_run.is_empty(), "sm_{sm}: {report}");
+        assert!(
+            report.failures.is_empty() && report.not_run.is_empty(),
+            "sm_{sm}: {report}"
+        );
         assert!(report.passed > if sm == 90 { 20_000 } else { 0 });
     }
 }
@@ -78,17 +110,26 @@ fn it_imports_only_vprintf_and_sets_no_module_flag() {
 #[test]
 fn the_portable_library_has_device_code_only_in_device_only_functions() {
     let library = library(&portable(), &[]);
-    let ordinary = library.instances().into_iter().filter(|&id| PROGRAM.catalog.declaration(id).device_only.is_none());
-    let functions: Vec<_> = ordinary.map(|id| library.implementation_function(id).unwrap()).collect();
-    let text = emit::module(&library, emit::Dialect::of(&library.profile), &functions);
-    assert!(functions.len() > 2000 && !text.contains(" asm ") && !text.contains("@llvm.nvvm."));
+    let ordinary = library
+        .instances()
+        .into_iter()
+        .filter(|&id| PROGRAM.catalog.declaration(id).device_only.is_none());
+    let functions: Vec<_> = ordinary
+        .map(|id| library.implementation_function(id).unwrap())
+        .collect();
+    assert!(functions.len() > 2000);
+    let text = emit::module(&link(&library, functions));
+    assert!(!text.contains(" asm ") && !text.contains("@llvm.nvvm."));
 }
 
 #[test]
 fn the_page_of_builtins_is_fresh() {
-    let (catalog, mut categories) = (&PROGRAM.catalog, BTreeMap::<_, (usize, BTreeSet<_>)>::new());
+    let catalog = &PROGRAM.catalog;
+    let mut categories = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
     for overload in &catalog.overloads {
-        let (count, names) = categories.entry(catalog.source(overload.instance).category()).or_default();
+        let (count, names) = categories
+            .entry(catalog.source(overload.instance).category())
+            .or_default();
         *count += 1;
         // A vector rule can put the lane count in a name, and the scalar's name stands for those.
         names.insert(catalog.instances[overload.instance].name.as_str());

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::libdevice;
+use crate::performance::libdevice;
 use crate::support::{LLVM, clcgen};
 
 /// Each step of `triple` is one instruction. `sometimes` takes 24 such steps for an argument over 100.
@@ -64,9 +64,17 @@ fn bench(specs: &str, arguments: &str) -> (bool, String, String) {
     fs::create_dir(folder.path().join("specs")).unwrap();
     fs::write(folder.path().join("specs/mine.toml"), specs).unwrap();
     fs::write(folder.path().join("peer.bc"), LLVM.assemble(PEER).unwrap()).unwrap();
-    let output =
-        clcgen().current_dir(&folder).args(["bench", "--specs", "specs"]).args(arguments.split(' ')).output().unwrap();
-    (output.status.success(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    let output = clcgen()
+        .current_dir(&folder)
+        .args(["bench", "--specs", "specs"])
+        .args(arguments.split(' '))
+        .output()
+        .unwrap();
+    (
+        output.status.success(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 fn json(specs: &str, arguments: &str) -> Value {
@@ -76,7 +84,11 @@ fn json(specs: &str, arguments: &str) -> Value {
 }
 
 fn figure(report: &Value, signature: &str, library: usize, name: &str) -> Option<f64> {
-    let row = report["rows"].as_array().unwrap().iter().find(|row| row["signature"] == signature);
+    let row = report["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["signature"] == signature);
     row.unwrap_or_else(|| panic!("no {signature}"))["results"][library][name].as_f64()
 }
 
@@ -84,46 +96,93 @@ fn figure(report: &Value, signature: &str, library: usize, name: &str) -> Option
 fn the_table_compares_what_a_peer_has_and_says_what_it_cannot_build() {
     let (succeeded, output, messages) = bench(SPECS, "--only triple,broken --against peer.bc");
     assert!(
-        succeeded && messages.starts_with("note: cannot measure broken(float) in peer: ptxas failed"),
+        succeeded
+            && messages.starts_with("note: cannot measure broken(float) in peer: ptxas failed"),
         "{messages}"
     );
-    let line = |start: &str| output.lines().find_map(|line| line.strip_prefix(start)).unwrap().split_whitespace();
-    assert_eq!(line("triple(float)").collect::<Vec<_>>(), ["3.50", "5.50", "1.57", "3.50", "5.50", "1.57"], "{output}");
+    let line = |start: &str| {
+        output
+            .lines()
+            .find_map(|line| line.strip_prefix(start))
+            .unwrap()
+            .split_whitespace()
+    };
+    assert_eq!(
+        line("triple(float)").collect::<Vec<_>>(),
+        ["3.50", "5.50", "1.57", "3.50", "5.50", "1.57"],
+        "{output}"
+    );
     assert_eq!(line("broken(float)").filter(|cell| *cell == "-").count(), 4);
-    assert!(line("geometric mean").eq(["1.57", "1.57"]) && line("cases").eq(["1", "1"]), "{output}");
+    assert!(
+        line("geometric mean").eq(["1.57", "1.57"]) && line("cases").eq(["1", "1"]),
+        "{output}"
+    );
 }
 
 #[test]
 fn a_cold_path_counts_when_typical_arguments_take_it() {
     let report = json(SPECS, "--only never,always,either");
-    let [never, always, either] =
-        ["never", "always", "either"].map(|name| figure(&report, &format!("{name}(float)"), 0, "executed").unwrap());
+    let [never, always, either] = ["never", "always", "either"]
+        .map(|name| figure(&report, &format!("{name}(float)"), 0, "executed").unwrap());
     let length = figure(&report, "never(float)", 0, "length").unwrap();
     assert_eq!(figure(&report, "always(float)", 0, "length"), Some(length));
-    assert!(never < length && (length + 24.0..length + 30.0).contains(&always), "{length} {never} {always}");
-    assert!((always..always + 3.0).contains(&either), "a warp takes both paths: {always} {either}");
+    assert!(
+        never < length && (length + 24.0..length + 30.0).contains(&always),
+        "{length} {never} {always}"
+    );
+    assert!(
+        (always..always + 3.0).contains(&either),
+        "a warp takes both paths: {always} {either}"
+    );
 }
 
 #[test]
 fn every_width_can_be_measured_and_shown() {
     let report = json(SPECS, "--only triple --types float3,float16 --sass");
     for (row, lanes) in report["rows"].as_array().unwrap().iter().zip([3, 16]) {
-        let lines = row["results"][0]["sass"].as_array().unwrap().iter().map(|line| line.as_str().unwrap());
-        assert_eq!(lines.filter(|line| line.contains("FMUL") && line.starts_with("  1.00")).count(), 4 * lanes);
+        let lines = row["results"][0]["sass"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|line| line.as_str().unwrap());
+        assert_eq!(
+            lines
+                .filter(|line| line.contains("FMUL") && line.starts_with("  1.00"))
+                .count(),
+            4 * lanes
+        );
     }
 }
 
 #[test]
 fn libdevice_is_reached_by_its_own_names_where_the_types_agree() {
-    let report = json("", &format!("--only sin,sincos,max --types float --against {}", libdevice().display()));
+    let report = json(
+        "",
+        &format!(
+            "--only sin,sincos,max --types float --against {}",
+            libdevice().display()
+        ),
+    );
     let theirs = |signature, name| figure(&report, signature, 1, name);
     // Its reduction of huge arguments stands in the loop, and does not run.
-    assert_eq!((theirs("sin(float)", "length"), theirs("sin(float)", "executed")), (Some(79.75), Some(26.0)));
+    assert_eq!(
+        (
+            theirs("sin(float)", "length"),
+            theirs("sin(float)", "executed")
+        ),
+        (Some(79.75), Some(26.0))
+    );
     assert!(theirs("sincos(float, float *)", "executed") > theirs("sin(float)", "executed"));
     assert_eq!(theirs("sincos(float, global float *)", "length"), None);
     assert_eq!(
         figure(
-            &json("", &format!("--only max --types double --against {}", libdevice().display())),
+            &json(
+                "",
+                &format!(
+                    "--only max --types double --against {}",
+                    libdevice().display()
+                )
+            ),
             "max(double, double)",
             1,
             "length"
@@ -135,21 +194,53 @@ fn libdevice_is_reached_by_its_own_names_where_the_types_agree() {
 
 #[test]
 fn bad_input_is_explained() {
-    let typical =
-        |range: &str| format!("[[builtin]]\nsignature = \"f(x: f32) -> f32\"\ntypical = {range}\nbody = \"x\"");
+    let typical = |range: &str| {
+        format!("[[builtin]]\nsignature = \"f(x: f32) -> f32\"\ntypical = {range}\nbody = \"x\"")
+    };
     for (specs, arguments, expected) in [
-        (SPECS, "--only triple --against absent.bc", "cannot read absent.bc"),
-        (SPECS, "--only triple --against peer.bc,specs/mine.toml", "cannot read specs/mine.toml"),
-        (SPECS, "--only triple --types flaot", "`flaot` is not a type"),
-        (SPECS, "--only triple --types int", "none of these builtins can be measured"),
-        (SPECS, "--only triple --nvdisasm absent", "absent is not a program"),
-        (&typical("{ y = [0, 1] }"), "--only f", "there is no parameter `y`"),
-        (&typical("{ x = [1, 0] }"), "--only f", "two finite numbers, the lesser first"),
+        (
+            SPECS,
+            "--only triple --against absent.bc",
+            "cannot read absent.bc",
+        ),
+        (
+            SPECS,
+            "--only triple --against peer.bc,specs/mine.toml",
+            "cannot read specs/mine.toml",
+        ),
+        (
+            SPECS,
+            "--only triple --types flaot",
+            "`flaot` is not a type",
+        ),
+        (
+            SPECS,
+            "--only triple --types int",
+            "none of these builtins can be measured",
+        ),
+        (
+            SPECS,
+            "--only triple --nvdisasm absent",
+            "absent is not a program",
+        ),
+        (
+            &typical("{ y = [0, 1] }"),
+            "--only f",
+            "there is no parameter `y`",
+        ),
+        (
+            &typical("{ x = [1, 0] }"),
+            "--only f",
+            "two finite numbers, the lesser first",
+        ),
         (&typical("{ x = [0, inf] }"), "--only f", "mine.toml:3:13"),
         (&typical("{ x = [0] }"), "--only f", "mine.toml:3"),
         (&typical("{ x = [0, 1, 2] }"), "--only f", "mine.toml:3"),
     ] {
         let (succeeded, _, messages) = bench(specs, arguments);
-        assert!(!succeeded && messages.contains(expected), "{arguments}: {messages}");
+        assert!(
+            !succeeded && messages.contains(expected),
+            "{arguments}: {messages}"
+        );
     }
 }

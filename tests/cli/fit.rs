@@ -5,8 +5,8 @@ use std::fs;
 use assert_cmd::assert::Assert;
 use tempfile::TempDir;
 
-use crate::support::{PROGRAM, clcgen, repository};
 use crate::support::switches::is_exhaustive;
+use crate::support::{PROGRAM, clcgen, repository};
 
 /// A folder with one spec.
 struct Specs(TempDir);
@@ -20,7 +20,12 @@ impl Specs {
 
     /// The folder stands for the standard specs, which is faster than loading those too.
     fn fit(&self, arguments: &[&str]) -> Assert {
-        clcgen().arg("fit").arg("--standard-specs").arg(self.0.path()).args(arguments).assert()
+        clcgen()
+            .arg("fit")
+            .arg("--standard-specs")
+            .arg(self.0.path())
+            .args(arguments)
+            .assert()
     }
 
     fn text(&self) -> String {
@@ -29,7 +34,9 @@ impl Specs {
 }
 
 fn table(name: &str, element: &str, fit: &str, values: &str) -> String {
-    format!("[tables.{name}]\ntype = \"{element}\"\nfit = {{ {fit} }}\nvalues = \"{values}\"  # kept\n")
+    format!(
+        "[tables.{name}]\ntype = \"{element}\"\nfit = {{ {fit} }}\nvalues = \"{values}\"  # kept\n"
+    )
 }
 
 fn complaint(run: Assert) -> String {
@@ -40,17 +47,37 @@ fn complaint(run: Assert) -> String {
 fn every_math_table_has_a_fit() {
     let catalog = &PROGRAM.catalog;
     let is_math = |category: &str| matches!(category, "math" | "native");
-    let tables = catalog.definitions.tables.iter().filter(|table| is_math(catalog.sources.file(table.span).category()));
+    let tables = catalog
+        .definitions
+        .tables
+        .iter()
+        .filter(|table| is_math(catalog.sources.file(table.span).category()));
     let (with, without): (Vec<_>, Vec<_>) = tables.partition(|table| table.fit.is_some());
     assert!(!with.is_empty());
-    assert_eq!(without.iter().map(|table| &table.name).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        without.iter().map(|table| &table.name).collect::<Vec<_>>(),
+        [""; 0]
+    );
 }
 
 #[test]
 fn the_standard_tables_are_what_their_fits_give() {
-    let only = if is_exhaustive() { "*" } else { "SIN_F*,ATAN_F32,EX2_APPROX,ERF_F16,PI_PARTS_*,TURNS_PER_RADIAN_*" };
-    let run = clcgen().args(["fit", "--only", only, "--standard-specs"]).arg(repository("specs")).assert().success();
-    assert!(String::from_utf8_lossy(&run.get_output().stdout).matches(" same").count() >= 9);
+    let only = if is_exhaustive() {
+        "*"
+    } else {
+        "SIN_F*,ATAN_F32,EX2_APPROX,ERF_F16,PI_PARTS_*,TURNS_PER_RADIAN_*"
+    };
+    let run = clcgen()
+        .args(["fit", "--only", only, "--standard-specs"])
+        .arg(repository("specs"))
+        .assert()
+        .success();
+    assert!(
+        String::from_utf8_lossy(&run.get_output().stdout)
+            .matches(" same")
+            .count()
+            >= 9
+    );
 }
 
 #[test]
@@ -79,9 +106,15 @@ fn each_kind_of_fit_gives_values_known_in_closed_form() {
     ];
     let spec = |values: &dyn Fn(&str) -> String| -> String {
         let tables = cases.iter().enumerate();
-        tables.map(|(at, (element, fit, right))| table(&format!("T{at}"), element, fit, &values(right))).collect()
+        tables
+            .map(|(at, (element, fit, right))| {
+                table(&format!("T{at}"), element, fit, &values(right))
+            })
+            .collect()
     };
-    let specs = Specs::new(&spec(&|right| vec!["0"; right.split(',').count()].join(", ")));
+    let specs = Specs::new(&spec(&|right| {
+        vec!["0"; right.split(',').count()].join(", ")
+    }));
     specs.fit(&["--write"]).success();
     assert_eq!(specs.text(), spec(&|right| right.into()));
     specs.fit(&[]).success();
@@ -92,7 +125,10 @@ fn a_difference_fails_with_its_place_and_changes_nothing() {
     let text = table("THIRD", "f32", r#"parts = "1/3""#, "0x1.555556p-2");
     let specs = Specs::new(&text);
     let said = complaint(specs.fit(&[]));
-    assert!(said.contains("`THIRD` differs from its fit") && said.contains("tables.toml:4:"), "{said}");
+    assert!(
+        said.contains("`THIRD` differs from its fit") && said.contains("tables.toml:4:"),
+        "{said}"
+    );
     assert!(said.contains("the fit gives 0x1.555554p-2"), "{said}");
     assert_eq!(specs.text(), text);
 }
@@ -105,24 +141,67 @@ fn writing_keeps_line_ends_and_other_tables_and_wraps_long_ones() {
     let specs = Specs::new(&windows(&tables));
     specs.fit(&["--only", "L*", "--write"]).success();
     let row = ["0x5555555555555555"; 4].join(", ");
-    let expected = tables.replace("\"0, 0, 0, 0, 0, 0, 0, 0\"", &format!("'''\n{row},\n{row}\n'''"));
+    let expected = tables.replace(
+        "\"0, 0, 0, 0, 0, 0, 0, 0\"",
+        &format!("'''\n{row},\n{row}\n'''"),
+    );
     assert_eq!(specs.text(), windows(&expected));
 }
 
 #[test]
 fn a_bad_fit_is_explained_and_writes_nothing() {
     let cases = [
-        ("f32", r#"function = "x", degree = 1"#, "needs an `interval`"),
-        ("f32", r#"function = "x", interval = ["1", "2"]"#, "either `degree` or `powers`"),
-        ("f32", r#"function = "x", interval = ["1", "2"], powers = [3, 1]"#, "`powers` must increase"),
-        ("f32", r#"function = "x", interval = ["1", "2"], degree = 0, fixed = ["1"]"#, "no power is left"),
-        ("f32", r#"function = "x", interval = ["1", "2"], degree = 1, precision = [8]"#, "1 entries for 2 values"),
-        ("f32", r#"function = "sine(x)", interval = ["1", "2"], degree = 1"#, "Sollya does not know `sine`"),
-        ("f32", r#"function = "sin(x", interval = ["1", "2"], degree = 1"#, "Sollya"),
-        ("f32", r#"function = "x", interval = ["1", "2"], powers = [1], sampled = true"#, "fit has a `degree`"),
-        ("f32", r#"like = "BAD", degree = 1"#, "no table above it has that name"),
+        (
+            "f32",
+            r#"function = "x", degree = 1"#,
+            "needs an `interval`",
+        ),
+        (
+            "f32",
+            r#"function = "x", interval = ["1", "2"]"#,
+            "either `degree` or `powers`",
+        ),
+        (
+            "f32",
+            r#"function = "x", interval = ["1", "2"], powers = [3, 1]"#,
+            "`powers` must increase",
+        ),
+        (
+            "f32",
+            r#"function = "x", interval = ["1", "2"], degree = 0, fixed = ["1"]"#,
+            "no power is left",
+        ),
+        (
+            "f32",
+            r#"function = "x", interval = ["1", "2"], degree = 1, precision = [8]"#,
+            "1 entries for 2 values",
+        ),
+        (
+            "f32",
+            r#"function = "sine(x)", interval = ["1", "2"], degree = 1"#,
+            "Sollya does not know `sine`",
+        ),
+        (
+            "f32",
+            r#"function = "sin(x", interval = ["1", "2"], degree = 1"#,
+            "Sollya",
+        ),
+        (
+            "f32",
+            r#"function = "x", interval = ["1", "2"], powers = [1], sampled = true"#,
+            "fit has a `degree`",
+        ),
+        (
+            "f32",
+            r#"like = "BAD", degree = 1"#,
+            "no table above it has that name",
+        ),
         ("f32", r#"parts = "pi", precision = [25]"#, "1 to 24 bits"),
-        ("f32", r#"parts = "pi", degree = 1"#, "`parts` with at most `precision`"),
+        (
+            "f32",
+            r#"parts = "pi", degree = 1"#,
+            "`parts` with at most `precision`",
+        ),
         ("f16", r#"parts = "10^9""#, "Sollya gave no f16 values"),
         ("u32", r#"parts = "pi""#, "gives floats, not u32"),
         ("f32", r#"digits = "pi""#, "fills an unsigned table"),
@@ -131,7 +210,10 @@ fn a_bad_fit_is_explained_and_writes_nothing() {
         let text = table("BAD", element, fit, "0");
         let specs = Specs::new(&text);
         let said = complaint(specs.fit(&["--write"]));
-        assert!(said.contains(expected) && said.contains("tables.toml:4:"), "{fit}: {said}");
+        assert!(
+            said.contains(expected) && said.contains("tables.toml:4:"),
+            "{fit}: {said}"
+        );
         assert_eq!(specs.text(), text);
     }
 }
@@ -139,9 +221,13 @@ fn a_bad_fit_is_explained_and_writes_nothing() {
 #[test]
 fn bad_options_are_explained() {
     let specs = Specs::new(
-        &(table("THIRD", "u8", r#"digits = "1/3""#, "0x55") + "[tables.PLAIN]\ntype = \"u8\"\nvalues = \"1\"\n"),
+        &(table("THIRD", "u8", r#"digits = "1/3""#, "0x55")
+            + "[tables.PLAIN]\ntype = \"u8\"\nvalues = \"1\"\n"),
     );
     assert!(complaint(specs.fit(&["--only", "THRID"])).contains("did you mean `THIRD`?"));
     assert!(complaint(specs.fit(&["--only", "PLAIN"])).contains("`PLAIN` has no `fit`"));
-    assert!(complaint(specs.fit(&["--sollya", "no-such-sollya"])).contains("is not a program that can run as sollya"));
+    assert!(
+        complaint(specs.fit(&["--sollya", "no-such-sollya"]))
+            .contains("is not a program that can run as sollya")
+    );
 }

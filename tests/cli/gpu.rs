@@ -25,8 +25,15 @@ fn project(spec: &str) -> Folder {
 
 /// Whether it succeeded, and all that it printed.
 fn run_with(folder: &Folder, driver: impl AsRef<Path>, arguments: &str) -> (bool, String) {
-    let output = folder.command(arguments).env("CLCGEN_CUDA_DRIVER", driver.as_ref()).output().unwrap();
-    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    let output = folder
+        .command(arguments)
+        .env("CLCGEN_CUDA_DRIVER", driver.as_ref())
+        .output()
+        .unwrap();
+    (
+        output.status.success(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
 }
 
 fn run(folder: &Folder, arguments: &str) -> (bool, String) {
@@ -40,19 +47,32 @@ fn assert_fails((succeeded, text): (bool, String), parts: &[&str]) {
 }
 
 fn lines(folder: &Folder, name: &str) -> Vec<Value> {
-    folder.read(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    folder
+        .read(name)
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 #[test]
 fn with_no_gpu_the_commands_say_so_and_fail() {
     let folder = project(SPEC);
     folder.write("other.c", "int cuInit(unsigned flags) { return 0; }");
-    let built = Command::new("cc").current_dir(folder.path("")).args(["-shared", "other.c", "-o", "other.so"]).status();
+    let built = Command::new("cc")
+        .current_dir(folder.path(""))
+        .args(["-shared", "other.c", "-o", "other.so"])
+        .status();
     assert!(built.unwrap().success());
     for command in ["test --gpu", "bench --gpu", "run --gpu k.cl"] {
-        let missing = ["no GPU: cannot load the CUDA driver (/nonexistent", "CLCGEN_CUDA_DRIVER"];
+        let missing = [
+            "no GPU: cannot load the CUDA driver (/nonexistent",
+            "CLCGEN_CUDA_DRIVER",
+        ];
         assert_fails(run_with(&folder, NO_DRIVER, command), &missing);
-        assert_fails(run_with(&folder, folder.path("other.so"), command), &["is not a driver for CUDA 11 or later"]);
+        assert_fails(
+            run_with(&folder, folder.path("other.so"), command),
+            &["is not a driver for CUDA 11 or later"],
+        );
     }
 }
 
@@ -60,29 +80,56 @@ fn with_no_gpu_the_commands_say_so_and_fail() {
 fn a_gpu_run_is_judged_by_what_the_driver_gives() {
     let command = format!("test --gpu {SELECTION}");
     assert_eq!(run(&project(SPEC), &command), (true, PASSED.into()));
-    let wrong = ["successor.toml:4", "successor(41u32) => 42", "gave 43", "1 passed, 2 failed"];
+    let wrong = [
+        "successor.toml:4",
+        "successor(41u32) => 42",
+        "gave 43",
+        "1 passed, 2 failed",
+    ];
     assert_fails(run(&project(&SPEC.replace("+ 1", "+ 2")), &command), &wrong);
 }
 
 #[test]
 fn a_prepared_folder_needs_no_gpu_to_make_and_no_spec_to_run() {
     let folder = project(SPEC);
-    let prepared = run_with(&folder, NO_DRIVER, &format!("test --prepare checks --sm 80 {SELECTION}"));
-    assert_eq!(prepared, (true, "3 checks for sm_80 are in checks\n".into()));
+    let prepared = run_with(
+        &folder,
+        NO_DRIVER,
+        &format!("test --prepare checks --sm 80 {SELECTION}"),
+    );
+    assert_eq!(
+        prepared,
+        (true, "3 checks for sm_80 are in checks\n".into())
+    );
     fs::remove_dir_all(folder.path("specs")).unwrap();
     assert_eq!(run(&folder, "test --run checks"), (true, PASSED.into()));
     let results = lines(&folder, "checks/checks.jsonl");
-    assert_eq!((results.len(), &results[2]["task"]), (3, &"specs/successor.toml:2: successor(uint)".into()));
+    assert_eq!(
+        (results.len(), &results[2]["task"]),
+        (3, &"specs/successor.toml:2: successor(uint)".into())
+    );
     assert!(results.iter().all(|line| line["result"].as_u64() > Some(0)));
-    assert_fails(run_with(&folder, NO_DRIVER, "test --run checks"), &["no GPU"]);
+    assert_fails(
+        run_with(&folder, NO_DRIVER, "test --run checks"),
+        &["no GPU"],
+    );
 
     let packed = fs::read(folder.path("checks/checks.xz")).unwrap();
     folder.write("checks/checks.xz", &packed[..packed.len() / 2]);
-    assert_fails(run(&folder, "test --run checks"), &["is damaged; use --prepare again"]);
+    assert_fails(
+        run(&folder, "test --run checks"),
+        &["is damaged; use --prepare again"],
+    );
     fs::remove_file(folder.path("checks/checks.xz")).unwrap();
-    assert_fails(run(&folder, "test --run checks"), &["cannot read", "checks.xz"]);
+    assert_fails(
+        run(&folder, "test --run checks"),
+        &["cannot read", "checks.xz"],
+    );
     folder.write("checks/checks.json", "{}");
-    assert_fails(run(&folder, "test --run checks"), &["not prepared by this version"]);
+    assert_fails(
+        run(&folder, "test --run checks"),
+        &["not prepared by this version"],
+    );
 }
 
 /// The worker that hangs is killed, so the checks after it run in another.
@@ -99,24 +146,60 @@ examples = [
 ]
 "#;
     let folder = project(spec);
-    let outcome = run(&folder, &format!("test --gpu --time-limit 2 --results kept {SELECTION}"));
-    assert_fails(outcome, &["out-of-bounds read", "it has not ended after 2 s", "5 passed, 4 failed"]);
-    let failed: Vec<_> = lines(&folder, "kept/checks.jsonl").iter().map(|line| line["error"].is_string()).collect();
-    assert_eq!(failed, [true, true, false, false, true, true, false, false, false]);
+    let outcome = run(
+        &folder,
+        &format!("test --gpu --time-limit 2 --results kept {SELECTION}"),
+    );
+    assert_fails(
+        outcome,
+        &[
+            "out-of-bounds read",
+            "it has not ended after 2 s",
+            "5 passed, 4 failed",
+        ],
+    );
+    let failed: Vec<_> = lines(&folder, "kept/checks.jsonl")
+        .iter()
+        .map(|line| line["error"].is_string())
+        .collect();
+    assert_eq!(
+        failed,
+        [true, true, false, false, true, true, false, false, false]
+    );
 }
 
 #[test]
 fn bench_times_a_prepared_folder() {
     let folder = project(SPEC);
-    let prepared = run_with(&folder, NO_DRIVER, &format!("bench --prepare timings {SELECTION}"));
-    assert_eq!(prepared, (true, "1 timings for sm_90 are in timings\n".into()));
+    let prepared = run_with(
+        &folder,
+        NO_DRIVER,
+        &format!("bench --prepare timings {SELECTION}"),
+    );
+    assert_eq!(
+        prepared,
+        (true, "1 timings for sm_90 are in timings\n".into())
+    );
     let (succeeded, text) = run(&folder, "bench --run timings --json --time-limit 0");
-    assert!(succeeded && text.contains("times of a simulation"), "{text}");
+    assert!(
+        succeeded && text.contains("times of a simulation"),
+        "{text}"
+    );
     let report: Value = serde_json::from_str(text.split_once("\nnote:").unwrap().0).unwrap();
-    let (result, line) = (&report["rows"][0]["results"][0], &lines(&folder, "timings/timings.jsonl")[0]);
-    assert_eq!((&report["gpu"], &line["task"]), (&"simulated device".into(), &"successor(uint) in clcgen".into()));
+    let result = &report["rows"][0]["results"][0];
+    let line = &lines(&folder, "timings/timings.jsonl")[0];
+    assert_eq!(
+        (&report["gpu"], &line["task"]),
+        (
+            &"simulated device".into(),
+            &"successor(uint) in clcgen".into()
+        )
+    );
     // Nine launches of 8,192 threads, 256 rounds and 4 calls took a CPU between a millisecond and a minute.
     let rate = result["calls_per_second"].as_f64().unwrap();
-    assert!((1e6..1e11).contains(&rate) && result["length"].as_f64() > Some(0.0), "{result}");
+    assert!(
+        (1e6..1e11).contains(&rate) && result["length"].as_f64() > Some(0.0),
+        "{result}"
+    );
     assert!((line["result"].as_f64().unwrap() / rate - 1.0).abs() < 1e-9);
 }

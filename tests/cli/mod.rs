@@ -1,7 +1,10 @@
 //! The commands, tried as a user would.
 
+mod bench;
 mod compile;
+mod fit;
 mod generate;
+mod gpu;
 mod interface;
 mod run;
 mod tutorial;

@@ -16,9 +16,19 @@ fn the_tutorial_works() {
         .arg(folder.path("bin/clcgen"))
         .assert()
         .success();
-    let path = format!("{}:{}", folder.path("bin").display(), env::var("PATH").unwrap());
-    let (page, mut printed) = (fs::read_to_string(repository("docs/adding-a-builtin.md")).unwrap(), String::new());
-    for (language, text) in page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
+    let path = format!(
+        "{}:{}",
+        folder.path("bin").display(),
+        env::var("PATH").unwrap()
+    );
+    let page = fs::read_to_string(repository("docs/adding-a-builtin.md")).unwrap();
+    let mut printed = String::new();
+    for (language, text) in page
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
+    {
         match language {
             "sh" => {
                 let mut shell = Command::new("sh");
@@ -27,12 +37,23 @@ fn the_tutorial_works() {
                     .env("PATH", &path)
                     .env("XDG_CACHE_HOME", folder.path("cache"))
                     .current_dir(folder.path("work"));
-                printed += &String::from_utf8_lossy(&shell.args(["-ec", text]).assert().success().get_output().stdout);
+                printed += &String::from_utf8_lossy(
+                    &shell
+                        .args(["-ec", text])
+                        .assert()
+                        .success()
+                        .get_output()
+                        .stdout,
+                );
             }
             // A file's first line is a comment with its name.
-            "toml" | "c" => {
-                folder.write(&format!("work/{}", text.lines().next().unwrap().split_once(' ').unwrap().1), text)
-            }
+            "toml" | "c" => folder.write(
+                &format!(
+                    "work/{}",
+                    text.lines().next().unwrap().split_once(' ').unwrap().1
+                ),
+                text,
+            ),
             _ => assert_has(&printed, &text.lines().collect::<Vec<_>>()),
         }
     }
@@ -43,9 +64,15 @@ fn the_tutorial_works() {
 fn new_refuses_to_overwrite_or_to_clash() {
     let folder = Folder::new();
     folder.write("my-specs/mine.toml", "# precious");
-    assert_has(&folder.fail("new mine"), &["cannot create my-specs/mine.toml"]);
+    assert_has(
+        &folder.fail("new mine"),
+        &["cannot create my-specs/mine.toml"],
+    );
     assert_has(&folder.fail("new ../up"), &["not a name"]);
     assert_has(&folder.fail("new sin"), &["standard builtin (specs/math/"]);
     assert_has(&folder.fail("new cast"), &["reserved"]);
-    assert_eq!(folder.contents("").into_values().collect::<Vec<_>>(), [b"# precious"]);
+    assert_eq!(
+        folder.contents("").into_values().collect::<Vec<_>>(),
+        [b"# precious"]
+    );
 }

@@ -4,6 +4,7 @@ use assert_cmd::Command;
 use clcgen::tools::process::{run_noisily, run_text};
 
 use crate::support::{Folder, LLVM, PTXAS, TWICE, assert_has, tuned};
+use clcgen::tools::process::Finished;
 
 const KERNEL: &str = "kernel void k(global uchar4 *p, global float *f) {
   size_t i = get_global_id(0);
@@ -18,19 +19,38 @@ fn cmake(folder: &Folder, source: &str, options: &[&str]) {
         .args(options)
         .assert()
         .success();
-    Command::new("cmake").current_dir(folder.path("")).args(["--build", "build"]).assert().success();
+    Command::new("cmake")
+        .current_dir(folder.path(""))
+        .args(["--build", "build"])
+        .assert()
+        .success();
 }
 
 #[test]
 fn a_vendored_subset_builds_with_cmake_and_serves_a_kernel() {
     let folder = Folder::new();
     folder.run("vendor 'third party/clc' --sm 90 --only add_sat,sin,work_item");
-    assert_has(&folder.read("third party/clc/LICENSE"), &["LLVM Exceptions"]);
+    assert_has(
+        &folder.read("third party/clc/LICENSE"),
+        &["LLVM Exceptions"],
+    );
     cmake(&folder, "third party/clc", &[]);
-    let mut clang = LLVM.clang(&tuned(90), "CL1.2", Some(folder.path("build/nvptx64--nvidiacl.bc").as_path())).unwrap();
-    let (ptx, warnings) = run_noisily(clang.args(["-O2", "-S", "-o", "-", "-"]), KERNEL.as_bytes()).unwrap();
+    let mut clang = LLVM
+        .clang(
+            &tuned(90),
+            "CL1.2",
+            Some(folder.path("build/nvptx64--nvidiacl.bc").as_path()),
+        )
+        .unwrap();
+    let Finished {
+        output: ptx,
+        warnings,
+    } = run_noisily(clang.args(["-O2", "-S", "-o", "-", "-"]), KERNEL.as_bytes()).unwrap();
     let ptx = String::from_utf8(ptx).unwrap();
-    assert!(warnings.is_empty() && !ptx.contains(".extern") && ptx.contains("st.global"), "{warnings}{ptx}");
+    assert!(
+        warnings.is_empty() && !ptx.contains(".extern") && ptx.contains("st.global"),
+        "{warnings}{ptx}"
+    );
     assert!(!PTXAS.assemble(&ptx, 90, &[]).unwrap().is_empty());
 }
 
@@ -42,11 +62,24 @@ fn a_single_file_builds_under_add_subdirectory_with_named_tools() {
     let mut wrong = Command::new("cmake");
     let refusal = wrong
         .current_dir(folder.path(""))
-        .args(["-S", "project", "-B", "other", "-DLLVM_TOOLS_BINARY_DIR=/usr/lib/llvm-22/bin"])
+        .args([
+            "-S",
+            "project",
+            "-B",
+            "other",
+            "-DLLVM_TOOLS_BINARY_DIR=/usr/lib/llvm-22/bin",
+        ])
         .assert()
         .failure();
-    assert_has(&String::from_utf8_lossy(&refusal.get_output().stderr), &["--llvm 22"]);
-    cmake(&folder, "project", &["-DLLVM_TOOLS_BINARY_DIR=/usr/lib/llvm-14/bin"]);
+    assert_has(
+        &String::from_utf8_lossy(&refusal.get_output().stderr),
+        &["--llvm 22"],
+    );
+    cmake(
+        &folder,
+        "project",
+        &["-DLLVM_TOOLS_BINARY_DIR=/usr/lib/llvm-14/bin"],
+    );
     let text = run_text(
         &mut LLVM.tool("llvm-dis").unwrap(),
         &fs::read(folder.path("build/clc/nvptx64--nvidiacl.bc")).unwrap(),
@@ -55,8 +88,7 @@ fn a_single_file_builds_under_add_subdirectory_with_named_tools() {
     assert!(
         text.contains("@_Z9_cl_twicei(")
             && text.contains("alwaysinline")
-            && !text.contains("__clc_")
-            && !text.contains("clc-entry"),
+            && !text.contains("__clc_"),
         "{text}"
     );
 }
@@ -72,21 +104,40 @@ fn vendoring_again_keeps_the_options_and_protects_edits() {
         "moved/clc: 12 overloads for sm_80 and LLVM 19 (0 added, 0 changed, 0 removed)\n"
     );
 
-    folder.write("moved/mine/own.toml", TWICE.replace("twice", "own").replace("x + x", "x * 2"));
+    folder.write(
+        "moved/mine/own.toml",
+        TWICE.replace("twice", "own").replace("x + x", "x * 2"),
+    );
     assert_has(
         &folder.run("vendor moved/clc --sm 86"),
-        &["changed generic/lib/user/own_impl.ll\n", "sm_86 and LLVM 19", "1 changed"],
+        &[
+            "changed generic/lib/user/own_impl.ll\n",
+            "sm_86 and LLVM 19",
+            "1 changed",
+        ],
     );
-    assert_has(&folder.read("moved/clc/clcgen-manifest.json"), &["\"ftz\": true", "\"../mine\"", "\"version\""]);
+    assert_has(
+        &folder.read("moved/clc/clcgen-manifest.json"),
+        &["\"ftz\": true", "\"../mine\"", "\"version\""],
+    );
 
     folder.write("moved/clc/ptx/lib/user/own.ll", "; edited");
     let before = folder.contents("moved");
-    assert_has(&folder.fail("vendor moved/clc --only twice"), &["edited by hand: ptx/lib/user/own.ll", "--force"]);
-    assert_has(&folder.fail("generate --out moved/clc"), &["is a vendored tree"]);
+    assert_has(
+        &folder.fail("vendor moved/clc --only twice"),
+        &["edited by hand: ptx/lib/user/own.ll", "--force"],
+    );
+    assert_has(
+        &folder.fail("generate --out moved/clc"),
+        &["is a vendored tree"],
+    );
     assert_eq!(folder.contents("moved"), before);
     assert_has(
         &folder.run("vendor moved/clc --force --reset"),
-        &["removed ptx/lib/user/own.ll", "24 overloads for sm_50 and LLVM 22"],
+        &[
+            "removed ptx/lib/user/own.ll",
+            "24 overloads for sm_50 and LLVM 22",
+        ],
     );
 }
 
@@ -97,8 +148,14 @@ fn a_format_1_manifest_opens_and_a_newer_one_is_refused() {
         "triple": "nvptx64-nvidia-cuda", "launch": "nvidia-opencl", "portable": false, "prefix": "", "single_file": false,
         "specs": [], "only": ["twice"], "used_by": []}}"#;
     folder.write("clc/clcgen-manifest.json", manifest);
-    assert_has(&folder.run("vendor clc"), &["12 overloads for sm_75 and LLVM 16"]);
-    folder.write("clc/clcgen-manifest.json", manifest.replace("\"format\": 1", "\"format\": 2"));
+    assert_has(
+        &folder.run("vendor clc"),
+        &["12 overloads for sm_75 and LLVM 16"],
+    );
+    folder.write(
+        "clc/clcgen-manifest.json",
+        manifest.replace("\"format\": 1", "\"format\": 2"),
+    );
     assert_has(&folder.fail("vendor clc"), &["newer clcgen"]);
 }
 
@@ -108,7 +165,10 @@ fn a_subset_can_be_what_kernels_call() {
     let source = "__attribute__((overloadable)) int4 fourfold(int4);\nkernel void k(global int4 *p) { p[0] = fourfold(clz(p[1])); }";
     for (name, flag) in [("k.ll", "-S"), ("k.bc", "-c")] {
         run_text(
-            LLVM.clang(&tuned(50), "CL1.2", None).unwrap().args([flag, "-emit-llvm", "-", "-o"]).arg(folder.path(name)),
+            LLVM.clang(&tuned(50), "CL1.2", None)
+                .unwrap()
+                .args([flag, "-emit-llvm", "-", "-o"])
+                .arg(folder.path(name)),
             source.as_bytes(),
         )
         .unwrap();
@@ -119,8 +179,14 @@ fn a_subset_can_be_what_kernels_call() {
             .stdout("basic  fourfold    6  Two times x.\n")
             .stderr(note);
     }
-    assert_has(&folder.run("vendor clc --used-by k.bc --only twice"), &["18 overloads"]);
+    assert_has(
+        &folder.run("vendor clc --used-by k.bc --only twice"),
+        &["18 overloads"],
+    );
     assert_has(&folder.run("vendor clc"), &["18 overloads", "0 changed"]);
     folder.write("k.cl", source);
-    assert_has(&folder.fail("list --used-by k.cl"), &["k.cl: it is not LLVM IR"]);
+    assert_has(
+        &folder.fail("list --used-by k.cl"),
+        &["k.cl: it is not LLVM IR"],
+    );
 }

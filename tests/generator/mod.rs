@@ -3,5 +3,8 @@
 mod errors;
 mod faults;
 mod language;
+mod layout;
 mod properties;
 mod saved_forms;
+mod surface;
+mod symbols;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use clcgen::base::text::joined;
+use clcgen::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 use clcgen::emit;
 use clcgen::passes::Library;
 use clcgen::surface::opencl::{demangle, mangle};
 use clcgen::tools::process::run_text;
-use clcgen::base::types::{Pointer, Qualifiers, Scalar, Space, Type, joined};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
@@ -15,7 +16,12 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use crate::support::{LLVM, check_spec, tuned};
 
 fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 const TOKENS: &str = "x T 0 1 -1 255 1.5 0x1p-200 1e999 99999999999999999999999999999999999999999 1u8 ( ) [ ] { } , ; : . .. + - * / % \
@@ -36,9 +42,19 @@ fn expression() -> impl Strategy<Value = (String, String, usize)> {
         .prop_recursive(5, 24, 2, |inner| {
             (inner.clone(), 0..LEVELS.len(), 0..2usize, inner).prop_map(|(a, level, pick, b)| {
                 let operator = LEVELS[level][pick % LEVELS[level].len()];
-                let side = |text: &str, loose: bool| if loose { format!("({text})") } else { text.into() };
+                let side = |text: &str, loose: bool| {
+                    if loose {
+                        format!("({text})")
+                    } else {
+                        text.into()
+                    }
+                };
                 (
-                    format!("{} {operator} {}", side(&a.0, a.2 < level), side(&b.0, b.2 <= level)),
+                    format!(
+                        "{} {operator} {}",
+                        side(&a.0, a.2 < level),
+                        side(&b.0, b.2 <= level)
+                    ),
                     format!("({} {operator} {})", a.1, b.1),
                     level,
                 )
@@ -82,32 +98,65 @@ proptest! {
 
 fn parameter() -> impl Strategy<Value = Type> {
     let value = || {
-        (select(vec![Scalar::S8, Scalar::U32, Scalar::F16, Scalar::F32]), select(vec![1, 2, 3, 16]))
+        (
+            select(vec![Scalar::S8, Scalar::U32, Scalar::F16, Scalar::F32]),
+            select(vec![1, 2, 3, 16]),
+        )
             .prop_map(|(scalar, lanes)| Type::Lanes(scalar, lanes))
     };
-    let spaces = select(vec![Space::Private, Space::Global, Space::Local, Space::Constant]);
-    let pointer = (spaces, any::<(bool, bool)>(), value()).prop_map(|(space, (constant, volatile), to)| {
-        Type::Pointer(Arc::new(Pointer { space, qualifiers: Qualifiers { constant, volatile, atomic: false }, to }))
-    });
+    let spaces = select(vec![
+        Space::Private,
+        Space::Global,
+        Space::Local,
+        Space::Constant,
+    ]);
+    let pointer =
+        (spaces, any::<(bool, bool)>(), value()).prop_map(|(space, (constant, volatile), to)| {
+            Type::Pointer(Arc::new(Pointer {
+                space,
+                qualifiers: Qualifiers {
+                    constant,
+                    volatile,
+                    atomic: false,
+                },
+                to,
+            }))
+        });
     prop_oneof![value(), pointer]
 }
 
 #[test]
 fn the_mangler_agrees_with_clang_and_with_its_inverse() {
-    let (mut runner, lists) = (TestRunner::new(seeded(1)), prop::collection::vec(parameter(), 0..24));
-    let lists: Vec<_> = (0..400).map(|_| lists.new_tree(&mut runner).unwrap().current()).collect();
+    let mut runner = TestRunner::new(seeded(1));
+    let lists = prop::collection::vec(parameter(), 0..24);
+    let lists: Vec<_> = (0..400)
+        .map(|_| lists.new_tree(&mut runner).unwrap().current())
+        .collect();
     let written = |at: usize| format!("f{at}({})", joined(lists[at].iter().map(Type::c_name)));
-    let definitions: String =
-        (0..lists.len()).map(|at| format!("__attribute__((overloadable)) void {} {{}}\n", written(at))).collect();
+    let definitions: String = (0..lists.len())
+        .map(|at| format!("__attribute__((overloadable)) void {} {{}}\n", written(at)))
+        .collect();
     let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{definitions}");
     let ir = run_text(
-        LLVM.clang(&tuned(50), "CL1.2", None).unwrap().args(["-w", "-O0", "-S", "-emit-llvm", "-o", "-", "-"]),
+        LLVM.clang(&tuned(50), "CL1.2", None).unwrap().args([
+            "-w",
+            "-O0",
+            "-S",
+            "-emit-llvm",
+            "-o",
+            "-",
+            "-",
+        ]),
         source.as_bytes(),
     )
     .unwrap();
     for (at, list) in lists.iter().enumerate() {
         let symbol = mangle(&format!("f{at}"), list, false);
-        assert!(ir.contains(&format!("@{symbol}(")), "clang does not call {} {symbol}", written(at));
+        assert!(
+            ir.contains(&format!("@{symbol}(")),
+            "clang does not call {} {symbol}",
+            written(at)
+        );
         assert_eq!(demangle(&symbol), written(at));
     }
     assert_eq!(

@@ -23,9 +23,15 @@ fn saved_forms_give_the_same_library() {
     let generate = |name: &str, text: &str| {
         let folder = Folder::small();
         folder.write(&format!("{name}/own.toml"), text);
-        for litter in
-            ["own.toml~", ".own.toml.swp", "#own.toml#", "._own.toml", "own.toml.bak", "own.toml.orig", ".git/x.toml"]
-        {
+        for litter in [
+            "own.toml~",
+            ".own.toml.swp",
+            "#own.toml#",
+            "._own.toml",
+            "own.toml.bak",
+            "own.toml.orig",
+            ".git/x.toml",
+        ] {
             folder.write(&format!("{name}/{litter}"), "not a spec");
         }
         folder.run(&format!("generate --specs '{name}'"));
@@ -34,7 +40,10 @@ fn saved_forms_give_the_same_library() {
     let clean = generate("mine", CLEAN);
     assert_eq!(generate("my spécs ü", CLEAN), clean);
     let inline = CLEAN
-        .replace("[[builtin.variant]]\nwhen = \"T == s32\"\n", "variant = [{ when = \"T == s32\", ")
+        .replace(
+            "[[builtin.variant]]\nwhen = \"T == s32\"\n",
+            "variant = [{ when = \"T == s32\", ",
+        )
         .trim_end()
         .to_owned()
         + " }]";
@@ -45,8 +54,14 @@ fn saved_forms_give_the_same_library() {
         CLEAN.replace('\n', "  \n"),
         CLEAN.replace("'''", "\"\"\""),
         CLEAN.replace('"', "'"),
-        CLEAN.replace("for = { T = [\"s32\", \"u8\"] }", "for.T = [\"s32\", \"u8\"]"),
-        CLEAN.replace("u8", "uchar").replace("\"s32", "\"int").replace("== s32", "== int"),
+        CLEAN.replace(
+            "for = { T = [\"s32\", \"u8\"] }",
+            "for.T = [\"s32\", \"u8\"]",
+        ),
+        CLEAN
+            .replace("u8", "uchar")
+            .replace("\"s32", "\"int")
+            .replace("== s32", "== int"),
         CLEAN.trim_end().into(),
         inline,
     ] {
@@ -59,11 +74,20 @@ fn other_encodings_are_named_as_the_cause() {
     let folder = Folder::small();
     folder.write(
         "mine/own.toml",
-        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        format!("\u{feff}{CLEAN}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     );
-    assert_has(&folder.fail("list --specs mine"), &["mine/own.toml", "UTF-16"]);
+    assert_has(
+        &folder.fail("list --specs mine"),
+        &["mine/own.toml", "UTF-16"],
+    );
     folder.write("mine/own.toml", b"\n# caf\xe9\n");
-    assert_has(&folder.fail("list --specs mine"), &["mine/own.toml: line 2 is not UTF-8"]);
+    assert_has(
+        &folder.fail("list --specs mine"),
+        &["mine/own.toml: line 2 is not UTF-8"],
+    );
 }
 
 #[test]
@@ -71,5 +95,8 @@ fn any_file_name_lands_inside_the_output_folder() {
     let folder = Folder::small();
     folder.write("mine/a b/x\\..\\é;x.y.toml", CLEAN);
     folder.run("generate --specs mine");
-    assert_has(&folder.read("out/ptx/lib/SOURCES"), &["a_b/x______x_y.ll\n"]);
+    assert_has(
+        &folder.read("out/ptx/lib/SOURCES"),
+        &["a_b/x______x_y.ll\n"],
+    );
 }

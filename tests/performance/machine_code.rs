@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use anyhow::{Result, ensure};
 use clcgen::bench::sass::{LANES, Listing, Memory, Threads, run_warp};
 use clcgen::bench::{Bench, Case, cases, kernel};
-use clcgen::device::{Argument, Module, Range};
 use clcgen::check::code::Code;
 use clcgen::check::probe::Probe;
 use clcgen::check::sampling::Sampling;
 use clcgen::check::values::{matches, sampler};
+use clcgen::device::{Argument, Module, Range};
 use clcgen::lower::Kind;
 use clcgen::tools::llvm::Level;
 use fastrand::Rng;
@@ -19,8 +19,9 @@ use rayon::prelude::*;
 
 use super::{SM, TOOLS};
 use crate::conformance::device::Lone;
-use crate::support::{DEVICE, LLVM, PROGRAM, library, tuned};
 use crate::support::switches::is_exhaustive;
+use crate::support::{DEVICE, LLVM, PROGRAM, library, tuned};
+use clcgen::expand::InstanceId;
 
 /// The interpreter has no tables, so it is lent the device's, which the recordings prove.
 fn recorded(name: &str, word: u32) -> Option<u32> {
@@ -36,11 +37,19 @@ fn recorded(name: &str, word: u32) -> Option<u32> {
         ];
         let unit = |(name, opcode): (&'static str, &str)| {
             let width = if name.ends_with("64H") { 64 } else { 32 };
-            (name, (Lone::new(&format!("{opcode}.approx.ftz.f{width}"), &[width; 2]), width - 32))
+            (
+                name,
+                (
+                    Lone::new(&format!("{opcode}.approx.ftz.f{width}"), &[width; 2]),
+                    width - 32,
+                ),
+            )
         };
         units.map(unit).into()
     });
-    UNITS.get(name).map(|(unit, shift)| (unit.run(&[u64::from(word) << shift])[0] >> shift) as u32)
+    UNITS
+        .get(name)
+        .map(|(unit, shift)| (unit.run(&[u64::from(word) << shift])[0] >> shift) as u32)
 }
 
 fn memory(listing: &Listing, kernel: &str) -> Memory {
@@ -50,47 +59,90 @@ fn memory(listing: &Listing, kernel: &str) -> Memory {
 }
 
 fn bytes_at(memory: &Memory, address: u64, count: usize) -> Vec<u8> {
-    (address..).take(count).map(|address| memory.load(address, 1) as u8).collect()
+    (address..)
+        .take(count)
+        .map(|address| memory.load(address, 1) as u8)
+        .collect()
 }
 
 /// Fails unless the two give the same bits.
 fn bench_kernel(module: &Module, listing: &Listing, at: usize, case: &Case) -> Result<()> {
-    let (name, mut random) = (kernel::name(at), Rng::with_seed(2));
+    let name = kernel::name(at);
+    let mut random = Rng::with_seed(2);
     let input = case.sample(kernel::CALLS * LANES, &mut random);
     let mut simulated = vec![0; LANES * kernel::output_size(case)];
     let mut memory = memory(listing, &name);
-    let (from, to) = (memory.allocate(input.clone()), memory.allocate(Vec::new()));
+    let from = memory.allocate(input.clone());
+    let to = memory.allocate(Vec::new());
     memory.set_parameters(&kernel::parameters(from, to, LANES as u32, 1))?;
     run_warp(&listing.kernels[&name], &mut memory, Threads::Neighbours)?;
     let values = [LANES as u64, 1, 0].map(u64::to_le_bytes);
     let [threads, rounds, step] = values.each_ref().map(|value| Argument::Value(value));
-    let mut arguments = [Argument::Input(&input), Argument::Buffer(&mut simulated), threads, rounds, step];
-    module.launch(&name, Range::plain([1; 3], [LANES as u32, 1, 1]), &mut arguments)?;
+    let mut arguments = [
+        Argument::Input(&input),
+        Argument::Buffer(&mut simulated),
+        threads,
+        rounds,
+        step,
+    ];
+    module.launch(
+        &name,
+        Range::plain([1; 3], [LANES as u32, 1, 1]),
+        &mut arguments,
+    )?;
     // The fourth slot of three lanes holds anything.
-    let is_lane = |at: &usize| case.result.lanes() != 3 || at % case.result.size() < case.result.size() / 4 * 3;
+    let is_lane = |at: &usize| {
+        case.result.lanes() != 3 || at % case.result.size() < case.result.size() / 4 * 3
+    };
     let interpreted = bytes_at(&memory, to, simulated.len());
-    ensure!((0..simulated.len()).filter(is_lane).all(|at| simulated[at] == interpreted[at]), "the results differ");
+    ensure!(
+        (0..simulated.len())
+            .filter(is_lane)
+            .all(|at| simulated[at] == interpreted[at]),
+        "the results differ"
+    );
     Ok(())
 }
 
 /// The same for a probe, on arguments of every kind.
 fn probe_kernel(module: &Module, listing: &Listing, probe: &Probe) -> Result<()> {
     const CALLS: usize = 4 * LANES;
-    let (name, mut random) = (probe.kernel_name(), Rng::with_seed(2));
-    let fields: Vec<_> = probe.inputs.owners().map(|field| (field, sampler(field.scalar))).collect();
+    let name = probe.kernel_name();
+    let mut random = Rng::with_seed(2);
+    let fields: Vec<_> = probe
+        .inputs
+        .owners()
+        .map(|field| (field, sampler(field.scalar)))
+        .collect();
     let draws = fields.iter().cycle().take(CALLS * fields.len());
     let rows: Vec<_> = draws
-        .map(|(field, sample)| random.choice(&field.tried).copied().unwrap_or_else(|| sample(&mut random)))
+        .map(|(field, sample)| {
+            random
+                .choice(&field.tried)
+                .copied()
+                .unwrap_or_else(|| sample(&mut random))
+        })
         .collect();
     let mut memory = memory(listing, &name);
-    let buffers = [memory.allocate(Vec::new()), memory.allocate(probe.inputs.pack(&rows, CALLS))];
+    let buffers = [
+        memory.allocate(Vec::new()),
+        memory.allocate(probe.inputs.pack(&rows, CALLS)),
+    ];
     memory.set_parameters(&buffers.map(u64::to_le_bytes).concat())?;
     for first in (0..CALLS as u32).step_by(LANES) {
-        run_warp(&listing.kernels[&name], &mut memory, Threads::Alone(first..CALLS as u32))?;
+        run_warp(
+            &listing.kernels[&name],
+            &mut memory,
+            Threads::Alone(first..CALLS as u32),
+        )?;
     }
-    let interpreted = probe.outputs.unpack(&bytes_at(&memory, buffers[0], CALLS * probe.outputs.stride()));
-    let (simulated, scalars) =
-        (probe.call_in_grid(module, CALLS, [1; 3], &rows)?, probe.outputs.scalars().collect::<Vec<_>>());
+    let interpreted = probe.outputs.unpack(&bytes_at(
+        &memory,
+        buffers[0],
+        CALLS * probe.outputs.stride(),
+    ));
+    let simulated = probe.call_in_grid(module, CALLS, [1; 3], &rows)?;
+    let scalars = probe.outputs.scalars().collect::<Vec<_>>();
     for (at, (&found, &expected)) in simulated.iter().zip(&interpreted).enumerate() {
         let row = &rows[at / scalars.len() * fields.len()..][..fields.len()];
         ensure!(
@@ -104,24 +156,39 @@ fn probe_kernel(module: &Module, listing: &Listing, probe: &Probe) -> Result<()>
 type Outcomes = Vec<(String, Result<()>)>;
 
 /// Runs the probes that `add` puts in a module, each with its name.
-fn probes<T: Sync>(items: &[T], add: impl Fn(&mut Code<'static>, &T) -> (String, Probe) + Sync) -> Outcomes {
+fn probes<T: Sync>(
+    items: &[T],
+    add: impl Fn(&mut Code<'static>, &T) -> (String, Probe) + Sync,
+) -> Outcomes {
     let library = library(&tuned(SM), &[]);
     let run = |items: &[T]| {
         let mut code = Code::new(&library, 0);
         let probes: Vec<_> = items.iter().map(|item| add(&mut code, item)).collect();
         let ptx = code.ptx(&LLVM, Level::O2).unwrap();
-        let (module, listing) = (DEVICE.load(&ptx).unwrap(), TOOLS.listing(&ptx, SM).unwrap());
-        probes.into_iter().map(|(name, probe)| (name, probe_kernel(&module, &listing, &probe))).collect::<Vec<_>>()
+        let module = DEVICE.load(&ptx).unwrap();
+        let listing = TOOLS.listing(&ptx, SM).unwrap();
+        probes
+            .into_iter()
+            .map(|(name, probe)| (name, probe_kernel(&module, &listing, &probe)))
+            .collect::<Vec<_>>()
     };
     items.par_chunks(200).flat_map_iter(run).collect()
 }
 
 /// The interpreter's lanes do not communicate, and it knows little of a launch, so it cannot judge these.
-const BEYOND_THE_INTERPRETER: [&str; 7] =
-    ["address_space", "async_copy", "atomic", "sub_group", "sync", "work_group", "work_item"];
+const BEYOND_THE_INTERPRETER: [&str; 7] = [
+    "address_space",
+    "async_copy",
+    "atomic",
+    "sub_group",
+    "sync",
+    "work_group",
+    "work_item",
+];
 
 fn judge(outcomes: Outcomes, least: usize) {
-    let (mut agreed, mut failures) = (0, Vec::new());
+    let mut agreed = 0;
+    let mut failures = Vec::new();
     for (name, outcome) in outcomes {
         match outcome {
             Ok(()) => agreed += 1,
@@ -129,30 +196,53 @@ fn judge(outcomes: Outcomes, least: usize) {
         }
     }
     println!("{agreed} agree");
-    assert!(failures.is_empty() && agreed >= least, "{}", failures.join("\n"));
+    assert!(
+        failures.is_empty() && agreed >= least,
+        "{}",
+        failures.join("\n")
+    );
 }
 
 /// The quick form takes one case in eight.
 #[test]
 fn the_device_and_the_interpreter_agree_on_each_bench_case() {
     let library = library(&tuned(SM), &[]);
-    let all =
-        cases(&library, &[]).unwrap().into_iter().filter(|case| !BEYOND_THE_INTERPRETER.contains(&&*case.category));
-    let (plain, addressed): (Vec<_>, Vec<_>) =
-        all.step_by(if is_exhaustive() { 1 } else { 8 }).partition(Case::can_be_timed);
-    let parts = Bench { tools: &TOOLS, keep_sass: false }.run(&library, &plain, Vec::new()).unwrap().parts;
+    let all = cases(&library, &[])
+        .unwrap()
+        .into_iter()
+        .filter(|case| !BEYOND_THE_INTERPRETER.contains(&&*case.category));
+    let (plain, addressed): (Vec<_>, Vec<_>) = all
+        .step_by(if is_exhaustive() { 1 } else { 8 })
+        .partition(Case::can_be_timed);
+    let parts = Bench {
+        tools: &TOOLS,
+        keep_sass: false,
+    }
+    .run(&library, &plain.clone().into(), Vec::new())
+    .unwrap()
+    .parts;
     let mut outcomes: Outcomes = (parts.par_iter())
         .flat_map_iter(|part| {
-            let (module, listing) = (DEVICE.load(&part.ptx[0]).unwrap(), TOOLS.listing(&part.ptx[0], SM).unwrap());
-            let run = |at: usize| (plain[at].signature.clone(), bench_kernel(&module, &listing, at, &plain[at]));
-            part.tasks.iter().map(|timing| run(timing.row)).collect::<Vec<_>>()
+            let module = DEVICE.load(&part.ptx[0]).unwrap();
+            let listing = TOOLS.listing(&part.ptx[0], SM).unwrap();
+            let run = |at: usize| {
+                (
+                    plain[at].signature.clone(),
+                    bench_kernel(&module, &listing, at, &plain[at]),
+                )
+            };
+            part.tasks
+                .iter()
+                .map(|timing| run(timing.row))
+                .collect::<Vec<_>>()
         })
         .collect();
     // A bench kernel's addresses point at nothing, so these cases run in probes.
     outcomes.extend(probes(&addressed, |code, case| {
         let id = PROGRAM.catalog.instances[case.instance]
             .overloads
-            .clone()
+            .iter()
+            .copied()
             .find(|&id| PROGRAM.catalog.overloads[id].symbol("") == case.symbol);
         let probe = code.entry_probe(id.unwrap(), Sampling::of(&PROGRAM, case.instance).unwrap());
         (case.signature.clone(), probe)
@@ -162,8 +252,9 @@ fn the_device_and_the_interpreter_agree_on_each_bench_case() {
 
 #[test]
 fn the_device_and_the_interpreter_agree_on_each_ptx_string_and_intrinsic() {
-    let (library, catalog) = (library(&tuned(SM), &[]), &PROGRAM.catalog);
-    let is_judged = |&id: &usize| {
+    let library = library(&tuned(SM), &[]);
+    let catalog = &PROGRAM.catalog;
+    let is_judged = |&id: &InstanceId| {
         let category = catalog.source(id).category();
         library.implementation(id).unwrap().kind != Kind::Generic
             && !BEYOND_THE_INTERPRETER.contains(&category)
@@ -171,7 +262,12 @@ fn the_device_and_the_interpreter_agree_on_each_ptx_string_and_intrinsic() {
     };
     let instances: Vec<_> = library.instances().into_iter().filter(is_judged).collect();
     let outcomes = probes(&instances, |code, &id| {
-        let probe = code.body_probe(id, "chosen", &library.implementation(id).unwrap().body, Sampling::PLAIN);
+        let probe = code.body_probe(
+            id,
+            "chosen",
+            &library.implementation(id).unwrap().body,
+            Sampling::PLAIN,
+        );
         (catalog.instances[id].describe(), probe)
     });
     judge(outcomes, 300);

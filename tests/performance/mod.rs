@@ -1,7 +1,6 @@
-//! `clcgen bench`, its SASS interpreter, and the recorded instruction counts.
+//! The SASS interpreter, and the recorded instruction counts.
 
 mod chart;
-mod command;
 mod libclc;
 mod machine_code;
 mod recorded;
@@ -21,9 +20,15 @@ const LIBCLC: &str = "/usr/lib/clc/nvptx64--nvidiacl.bc";
 
 static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
     let nvdisasm = cuda_tool("nvdisasm", None, "nvidia-cuda-nvdisasm").unwrap();
-    Tools { llvm: LLVM.clone(), ptxas: PTXAS.clone(), nvdisasm }
+    Tools {
+        llvm: LLVM.clone(),
+        ptxas: PTXAS.clone(),
+        nvdisasm,
+    }
 });
 
-fn libdevice() -> PathBuf {
-    TOOLS.libdevice().expect("libdevice should be installed with ptxas")
+pub fn libdevice() -> PathBuf {
+    TOOLS
+        .libdevice()
+        .expect("libdevice should be installed with ptxas")
 }

@@ -10,11 +10,15 @@ fn kernel(code: &str) -> Kernel {
         false => format!("/*{:04x}*/ {line} ;\n", addresses.next().unwrap()),
     };
     let text: String = code.lines().map(str::trim).map(line).collect();
-    Listing::parse(&format!(".section .text.k,\"ax\"\n{text}")).kernels.remove("k").unwrap()
+    Listing::parse(&format!(".section .text.k,\"ax\"\n{text}"))
+        .kernels
+        .remove("k")
+        .unwrap()
 }
 
 fn issues(code: &str) -> Result<Vec<u32>, String> {
-    run_warp(&kernel(code), &mut Memory::default(), Threads::Neighbours).map_err(|error| error.to_string())
+    run_warp(&kernel(code), &mut Memory::default(), Threads::Neighbours)
+        .map_err(|error| error.to_string())
 }
 
 fn either_way(bound: u32, meet: &str) -> Vec<u32> {
@@ -40,7 +44,11 @@ fn a_warp_issues_every_path_that_any_lane_takes() {
     assert_eq!(either_way(0, "BSYNC B0"), [1, 1, 1, 1, 1, 1, 0, 1, 1]);
     assert_eq!(either_way(32, "BSYNC B0"), [1, 1, 1, 1, 0, 0, 1, 1, 1]);
     assert_eq!(either_way(1, "BSYNC B0"), [1, 1, 1, 1, 1, 1, 1, 2, 1]);
-    assert_eq!(either_way(1, "NOP"), [1, 1, 1, 1, 1, 1, 1, 2, 2], "only a barrier brings lanes together");
+    assert_eq!(
+        either_way(1, "NOP"),
+        [1, 1, 1, 1, 1, 1, 1, 2, 2],
+        "only a barrier brings lanes together"
+    );
 }
 
 #[test]
@@ -70,11 +78,21 @@ fn a_loop_in_a_called_function_is_not_the_kernels() {
 
 #[test]
 fn what_cannot_be_followed_is_refused() {
-    for unknown in
-        ["SHFL.IDX PT, R0, R0, RZ, 0x1f", "FADD.NEW R0, R0, R0", "S2R R0, SR_CLOCKLO", "MOV R0", "BRA `(lost)"]
-    {
-        assert_eq!(issues(&format!("{unknown}\nEXIT")), Err(format!("the interpreter does not know `{unknown}`")));
+    for unknown in [
+        "SHFL.IDX PT, R0, R0, RZ, 0x1f",
+        "FADD.NEW R0, R0, R0",
+        "S2R R0, SR_CLOCKLO",
+        "MOV R0",
+        "BRA `(lost)",
+    ] {
+        assert_eq!(
+            issues(&format!("{unknown}\nEXIT")),
+            Err(format!("the interpreter does not know `{unknown}`"))
+        );
     }
     assert_eq!(issues("NOP"), Err("a branch leaves the kernel".into()));
-    assert_eq!(issues("again:\nBRA `(again)"), Err("the kernel runs for more than 100000 instructions".into()));
+    assert_eq!(
+        issues("again:\nBRA `(again)"),
+        Err("the kernel runs for more than 100000 instructions".into())
+    );
 }

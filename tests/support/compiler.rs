@@ -7,13 +7,13 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::{fmt, fs};
 
 use anyhow::Result;
+use clcgen::base::profile::Profile;
 use clcgen::device::simulated::Simulator;
 use clcgen::device::{Device, Module, Settings};
-use clcgen::passes::Library;
 use clcgen::lower::Program;
 use clcgen::output::hash;
+use clcgen::passes::Library;
 use clcgen::pipeline;
-use clcgen::base::profile::Profile;
 use clcgen::tools::Llvm;
 use clcgen::tools::process::run_text;
 use regex::{Captures, Regex};
@@ -22,11 +22,14 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-pub static PROGRAM: LazyLock<Program> = LazyLock::new(|| pipeline::load(Some(&repository("specs")), &[]).unwrap());
+pub static PROGRAM: LazyLock<Program> =
+    LazyLock::new(|| pipeline::load(Some(&repository("specs")), &[]).unwrap());
 pub static LLVM: LazyLock<Llvm> = LazyLock::new(|| Llvm::find(Some(22), None).unwrap());
-pub static SIMULATOR: LazyLock<Simulator> =
-    LazyLock::new(|| Simulator::new(env!("CARGO_BIN_EXE_clcgen").as_ref(), Some(&LLVM), None).unwrap());
-pub static DEVICE: LazyLock<Device> = LazyLock::new(|| SIMULATOR.open(Settings::default()).unwrap());
+pub static SIMULATOR: LazyLock<Simulator> = LazyLock::new(|| {
+    Simulator::new(env!("CARGO_BIN_EXE_clcgen").as_ref(), Some(&LLVM), None).unwrap()
+});
+pub static DEVICE: LazyLock<Device> =
+    LazyLock::new(|| SIMULATOR.open(Settings::default()).unwrap());
 
 /// The tuned profile for a GPU.
 pub fn tuned(sm: u32) -> Profile {
@@ -45,14 +48,32 @@ pub fn portable() -> Profile {
 fn bitcode(profile: &Profile, llvm: &Llvm) -> PathBuf {
     type Built = HashMap<String, Arc<OnceLock<PathBuf>>>;
     static BUILT: LazyLock<Mutex<Built>> = LazyLock::new(Mutex::default);
-    let entry = BUILT.lock().unwrap().entry(format!("{profile:?}")).or_default().clone();
+    let entry = BUILT
+        .lock()
+        .unwrap()
+        .entry(format!("{profile:?}"))
+        .or_default()
+        .clone();
     let build = || {
-        let binary = fs::metadata(env!("CARGO_BIN_EXE_clcgen")).unwrap().modified().unwrap();
-        let specs: Vec<_> = PROGRAM.catalog.sources.0.iter().map(|file| &file.text).collect();
+        let binary = fs::metadata(env!("CARGO_BIN_EXE_clcgen"))
+            .unwrap()
+            .modified()
+            .unwrap();
+        let specs: Vec<_> = PROGRAM
+            .catalog
+            .sources
+            .0
+            .iter()
+            .map(|file| &file.text)
+            .collect();
         let name = hash(format!("{:?}", (binary, specs, llvm, profile)).as_bytes());
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension("bc");
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join(name)
+            .with_extension("bc");
         if !path.exists() {
-            let bytes = llvm.bitcode(&Library::new(&PROGRAM, profile).unwrap()).unwrap();
+            let bytes = llvm
+                .bitcode(&Library::new(&PROGRAM, profile).unwrap())
+                .unwrap();
             clcgen::output::write_file(&path, &bytes).unwrap();
         }
         path
@@ -65,13 +86,20 @@ fn bitcode(profile: &Profile, llvm: &Llvm) -> PathBuf {
 fn with_nan_mistaken(ptx: &str) -> String {
     static PART: LazyLock<Regex> = LazyLock::new(|| {
         let comparison = r"setp\.(eq|ne|lt|le|gt|ge|num|nan)(u?)(\.f(?:16|32|64)\s+([^,]+),[^;]+;)";
-        Regex::new(&format!(r"(?s)// begin inline asm.*?// end inline asm|{comparison}")).unwrap()
+        Regex::new(&format!(
+            r"(?s)// begin inline asm.*?// end inline asm|{comparison}"
+        ))
+        .unwrap()
     });
     let mistaken = |found: &Captures<'_>| match found.get(1).map(|name| name.as_str()) {
         None => found[0].to_owned(),
         Some("num") => format!("mov.pred {}, 1;", &found[4]),
         Some("nan") => format!("mov.pred {}, 0;", &found[4]),
-        Some(name) => format!("setp.{name}{}{}", if found[2].is_empty() { "u" } else { "" }, &found[3]),
+        Some(name) => format!(
+            "setp.{name}{}{}",
+            if found[2].is_empty() { "u" } else { "" },
+            &found[3]
+        ),
     };
     PART.replace_all(ptx, mistaken).into_owned()
 }
@@ -91,7 +119,12 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(profile: Profile) -> Self {
-        Self { profile, standard: "CL1.2", flags: Vec::new(), mistakes_nan: false }
+        Self {
+            profile,
+            standard: "CL1.2",
+            flags: Vec::new(),
+            mistakes_nan: false,
+        }
     }
 
     pub fn on_llvm(mut self, version: u32) -> Self {
@@ -106,15 +139,28 @@ impl Compiler {
 
     pub fn clang(&self) -> Result<Command> {
         let llvm = Llvm::find(Some(self.profile.llvm), None)?;
-        let mut clang = llvm.clang(&self.profile, self.standard, Some(bitcode(&self.profile, &llvm).as_path()))?;
-        clang.args(["-O2", "-fno-crash-diagnostics"]).args(self.flags.iter().flat_map(|flag| flag.split(' ')));
+        let mut clang = llvm.clang(
+            &self.profile,
+            self.standard,
+            Some(bitcode(&self.profile, &llvm).as_path()),
+        )?;
+        clang
+            .args(["-O2", "-fno-crash-diagnostics"])
+            .args(self.flags.iter().flat_map(|flag| flag.split(' ')));
         Ok(clang)
     }
 
     pub fn ptx(&self, source: &str) -> Result<String> {
         let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}");
-        let ptx = run_text(self.clang()?.args(["-S", "-fverbose-asm", "-o", "-", "-"]), source.as_bytes())?;
-        Ok(if self.mistakes_nan { with_nan_mistaken(&ptx) } else { ptx })
+        let ptx = run_text(
+            self.clang()?.args(["-S", "-fverbose-asm", "-o", "-", "-"]),
+            source.as_bytes(),
+        )?;
+        Ok(if self.mistakes_nan {
+            with_nan_mistaken(&ptx)
+        } else {
+            ptx
+        })
     }
 
     pub fn load(&self, source: &str) -> Result<Module> {
@@ -124,13 +170,23 @@ impl Compiler {
 
 impl fmt::Display for Compiler {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Profile { llvm, sm, portable, ftz, .. } = self.profile;
+        let Profile {
+            llvm,
+            sm,
+            portable,
+            ftz,
+            ..
+        } = self.profile;
         write!(out, "LLVM {llvm}, sm_{sm}")?;
         let options = [
             portable.then_some("--portable"),
             ftz.then_some("--ftz"),
             self.mistakes_nan.then_some("with NaN mistaken"),
         ];
-        options.iter().flatten().chain(&self.flags).try_for_each(|flag| write!(out, " {flag}"))
+        options
+            .iter()
+            .flatten()
+            .chain(&self.flags)
+            .try_for_each(|flag| write!(out, " {flag}"))
     }
 }

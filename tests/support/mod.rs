@@ -1,16 +1,23 @@
 //! What the tests share: the standard specs, the tools, and ways to run builtins.
 
+pub mod compiler;
+pub mod exact;
+pub mod probes;
+pub mod switches;
+
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use clcgen::device::{Argument, Module, Range};
-use clcgen::passes::Library;
-use clcgen::lower::Program;
-use clcgen::pipeline;
 use clcgen::base::profile::Profile;
+use clcgen::device::{Argument, Module, Range};
+use clcgen::lower::Program;
+use clcgen::passes::Library;
+use clcgen::pipeline;
 use clcgen::tools::Ptxas;
 
-pub use crate::support::compiler::{Compiler, DEVICE, LLVM, PROGRAM, SIMULATOR, portable, repository, tuned};
+pub use crate::support::compiler::{
+    Compiler, DEVICE, LLVM, PROGRAM, SIMULATOR, portable, repository, tuned,
+};
 pub use crate::support::probes::{Function, Functions};
 use crate::support::switches::is_recording;
 
@@ -29,14 +36,23 @@ pub fn launch(
     block: [u32; 3],
     buffers: &mut [&mut [u8]],
 ) -> anyhow::Result<String> {
-    let mut arguments: Vec<_> = buffers.iter_mut().map(|bytes| Argument::Buffer(bytes)).collect();
+    let mut arguments: Vec<_> = buffers
+        .iter_mut()
+        .map(|bytes| Argument::Buffer(bytes))
+        .collect();
     module.launch(kernel, Range::plain(grid, block), &mut arguments)
 }
 
 /// The binary, with none of the caller's settings.
 pub fn clcgen() -> assert_cmd::Command {
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_clcgen"));
-    for setting in ["STANDARD_SPECS", "RECORDED", "SEED", "TIME_LIMIT", "CUDA_DRIVER"] {
+    for setting in [
+        "STANDARD_SPECS",
+        "RECORDED",
+        "SEED",
+        "TIME_LIMIT",
+        "CUDA_DRIVER",
+    ] {
         command.env_remove(format!("CLCGEN_{setting}"));
     }
     command.env("NO_COLOR", "1");
@@ -72,7 +88,10 @@ impl Folder {
             .filter(|entry| entry.file_type().is_file());
         files
             .map(|file| {
-                (file.path().strip_prefix(self.path(name)).unwrap().into(), std::fs::read(file.path()).unwrap())
+                (
+                    file.path().strip_prefix(self.path(name)).unwrap().into(),
+                    std::fs::read(file.path()).unwrap(),
+                )
             })
             .collect()
     }
@@ -80,7 +99,9 @@ impl Folder {
     /// The binary, to run here. If the folder has `standard`, those are its standard specs.
     pub fn command(&self, arguments: &str) -> assert_cmd::Command {
         let mut command = clcgen();
-        command.current_dir(&self.0).args(shlex::split(arguments).unwrap());
+        command
+            .current_dir(&self.0)
+            .args(shlex::split(arguments).unwrap());
         // The commands that run kernels share a cache, so that the simulated device is built once.
         if arguments.starts_with("compile") {
             command.env("XDG_CACHE_HOME", self.path("cache"));
@@ -93,12 +114,25 @@ impl Folder {
 
     /// Standard output, of a run that must succeed.
     pub fn run(&self, arguments: &str) -> String {
-        String::from_utf8(self.command(arguments).assert().success().get_output().stdout.clone()).unwrap()
+        String::from_utf8(
+            self.command(arguments)
+                .assert()
+                .success()
+                .get_output()
+                .stdout
+                .clone(),
+        )
+        .unwrap()
     }
 
     /// All that a run says, which must fail without a panic.
     pub fn fail(&self, arguments: &str) -> String {
-        let output = self.command(arguments).assert().code(1).get_output().clone();
+        let output = self
+            .command(arguments)
+            .assert()
+            .code(1)
+            .get_output()
+            .clone();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     }
 
@@ -109,7 +143,10 @@ impl Folder {
         folder.write("standard/basic/twice.toml", TWICE);
         folder.write(
             "standard/basic/fourfold.toml",
-            TWICE.replace("twice", "fourfold").replace("x + x", "twice(twice(x))").replace("=> 6", "=> 12"),
+            TWICE
+                .replace("twice", "fourfold")
+                .replace("x + x", "twice(twice(x))")
+                .replace("=> 6", "=> 12"),
         );
         folder
     }
@@ -129,8 +166,10 @@ examples = ["twice(cast(T, 3)) => 6"]
 pub fn check_spec(text: &str) -> Result<Program, String> {
     use clcgen::base::source::{Origin, SourceFile, Sources};
     let file = |name: &str, origin, text| SourceFile::new(name.into(), name.into(), origin, text);
-    let sources =
-        Sources(vec![file("prelude/sets.toml", Origin::Prelude, SETS), file("spec.toml", Origin::User, text)]);
+    let sources = Sources(vec![
+        file("prelude/sets.toml", Origin::Prelude, SETS),
+        file("spec.toml", Origin::User, text),
+    ]);
     pipeline::check(sources, Default::default()).map_err(|errors| errors.to_string())
 }
 

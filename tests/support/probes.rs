@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
-use clcgen::device::Module;
-use clcgen::expand::{Overload, OverloadId};
+use clcgen::base::text::joined;
+use clcgen::base::types::{Scalar, Space, Type};
 use clcgen::check::probe::{Cell, Probe};
 use clcgen::check::sampling::Sampling;
-use clcgen::ir::{Callee, Effects};
+use clcgen::device::Module;
+use clcgen::expand::{Overload, OverloadId};
+use clcgen::ir::{Callee, Effects, Param};
 use clcgen::passes::Library;
-use clcgen::base::types::{Scalar, Space, Type, joined};
 
 use crate::support::compiler::{Compiler, PROGRAM};
 use crate::support::library;
@@ -26,26 +27,40 @@ fn c_type(ty: &Type) -> String {
 
 /// A bool is a byte in a row.
 fn held(ty: &Type) -> String {
-    if ty.element().is_some_and(Scalar::is_number) { ty.c_name() } else { "uchar".into() }
+    if ty.element().is_some_and(Scalar::is_number) {
+        ty.c_name()
+    } else {
+        "uchar".into()
+    }
 }
 
 /// The probe of an entry point, and its kernel.
 pub fn probe(library: &Library<'_>, id: OverloadId, sampling: Sampling<'_>) -> (Probe, String) {
     let signature = library.entry_signature(id);
-    let probe = Probe::of(Callee::Entry(id), &signature, sampling, &library.profile).0;
-    let (mut inputs, mut outputs) = (probe.inputs.fields.iter(), probe.outputs.fields.iter());
+    let probe = Probe::of(Callee::Entry(id), &signature, sampling, &library.profile).probe;
+    let mut inputs = probe.inputs.fields.iter();
+    let mut outputs = probe.outputs.fields.iter();
     let result = (signature.result != Type::Void).then(|| outputs.next().unwrap().offset);
-    let (mut before, mut after, mut arguments) = (String::new(), String::new(), Vec::new());
-    for (at, (_, ty)) in signature.params.iter().enumerate() {
+    let mut before = String::new();
+    let mut after = String::new();
+    let mut arguments = Vec::new();
+    for (at, Param { ty, .. }) in signature.params.iter().enumerate() {
         let Some(pointer) = ty.as_pointer() else {
-            arguments.push(format!("*(global {} *)(in + {})", held(ty), inputs.next().unwrap().offset));
+            arguments.push(format!(
+                "*(global {} *)(in + {})",
+                held(ty),
+                inputs.next().unwrap().offset
+            ));
             continue;
         };
         let cell = Cell::new(pointer, sampling);
-        let (element, count) = (cell.element.c_name(), cell.count);
+        let element = cell.element.c_name();
+        let count = cell.count;
         arguments.push(format!("({})(size_t)cell{at}", c_type(ty)));
         if cell.space == Space::Constant {
-            let bits = Scalar::integer(false, cell.scalar().bits()).unwrap().c_name();
+            let bits = Scalar::integer(false, cell.scalar().bits())
+                .unwrap()
+                .c_name();
             let values = joined(cell.constants().iter().map(|value| format!("{value}ul")));
             writeln!(
                 before,
@@ -54,7 +69,8 @@ pub fn probe(library: &Library<'_>, id: OverloadId, sampling: Sampling<'_>) -> (
             )
             .unwrap();
         } else {
-            let (given, kept) = (inputs.next().unwrap().offset, outputs.next().unwrap().offset);
+            let given = inputs.next().unwrap().offset;
+            let kept = outputs.next().unwrap().offset;
             match cell.space {
                 Space::Global => writeln!(before, "global {element} *cell{at} = (global void *)(in + {given});"),
                 space => writeln!(
@@ -67,7 +83,12 @@ pub fn probe(library: &Library<'_>, id: OverloadId, sampling: Sampling<'_>) -> (
             if cell.space == Space::Local && library.profile.sm >= 80 {
                 after += "__asm__ volatile(\"cp.async.wait_all;\" ::: \"memory\");\n";
             }
-            writeln!(after, "__builtin_memcpy(out + {kept}, cell{at}, {});", count * cell.element.size()).unwrap();
+            writeln!(
+                after,
+                "__builtin_memcpy(out + {kept}, cell{at}, {});",
+                count * cell.element.size()
+            )
+            .unwrap();
         }
         if cell.space == pointer.space {
             arguments[at] = format!("({})cell{at}", c_type(ty));
@@ -75,8 +96,13 @@ pub fn probe(library: &Library<'_>, id: OverloadId, sampling: Sampling<'_>) -> (
     }
     let call = format!("callee{id}({})", joined(arguments));
     let statement = match result {
-        Some(offset) if signature.result.as_pointer().is_some() => format!("out[{offset}] = (size_t){call} != 0"),
-        Some(offset) => format!("*(global {} *)(out + {offset}) = {call}", held(&signature.result)),
+        Some(offset) if signature.result.as_pointer().is_some() => {
+            format!("out[{offset}] = (size_t){call} != 0")
+        }
+        Some(offset) => format!(
+            "*(global {} *)(out + {offset}) = {call}",
+            held(&signature.result)
+        ),
         None => call,
     };
     let source = format!(
@@ -87,10 +113,14 @@ pub fn probe(library: &Library<'_>, id: OverloadId, sampling: Sampling<'_>) -> (
         if signature.params.is_empty() {
             "void".into()
         } else {
-            joined(signature.params.iter().map(|param| c_type(&param.1)))
+            joined(signature.params.iter().map(|param| c_type(&param.ty)))
         },
         signature.symbol,
-        if signature.effects == Effects::None { " __attribute__((const))" } else { "" },
+        if signature.effects == Effects::None {
+            " __attribute__((const))"
+        } else {
+            ""
+        },
         probe.kernel_name(),
         probe.outputs.stride(),
         probe.inputs.stride(),
@@ -116,10 +146,19 @@ impl Functions {
     pub fn load(compiler: &Compiler, only: &[&str], keep: impl Fn(&Overload) -> bool) -> Self {
         let library = library(&compiler.profile, only);
         assert!(library.left_out.is_empty(), "{:?}", library.notes());
-        let ids: Vec<_> = library.overloads().filter(|&id| keep(&PROGRAM.catalog.overloads[id])).collect();
+        let ids: Vec<_> = library
+            .overloads()
+            .filter(|&id| keep(&PROGRAM.catalog.overloads[id]))
+            .collect();
         assert!(!ids.is_empty(), "no overload of {only:?} was kept");
-        let (probes, source): (Vec<_>, String) = ids.iter().map(|&id| probe(&library, id, Sampling::PLAIN)).unzip();
-        Self { module: compiler.load(&source).unwrap(), probes: ids.into_iter().zip(probes).collect() }
+        let (probes, source): (Vec<_>, String) = ids
+            .iter()
+            .map(|&id| probe(&library, id, Sampling::PLAIN))
+            .unzip();
+        Self {
+            module: compiler.load(&source).unwrap(),
+            probes: ids.into_iter().zip(probes).collect(),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Function<'_>> {

@@ -15,22 +15,40 @@ impl Step<'_> {
         let format = if opcode.starts_with('D') { F64 } else { F32 };
         let real = |operand| self.real(operand, format);
         let bits = match (opcode, rest) {
-            ("HADD2" | "HMUL2" | "HFMA2" | "HMNMX2" | "HSETP2" | "HSET2", _) => return self.halves(opcode, to, rest),
-            ("F2F" | "F2I" | "I2F" | "I2FP" | "FRND", [from]) => return self.convert(opcode, to, from),
+            ("HADD2" | "HMUL2" | "HFMA2" | "HMNMX2" | "HSETP2" | "HSET2", _) => {
+                return self.halves(opcode, to, rest);
+            }
+            ("F2F" | "F2I" | "I2F" | "I2FP" | "FRND", [from]) => {
+                return self.convert(opcode, to, from);
+            }
             ("FADD" | "DADD", [a, b]) => self.fused(format, real(a)?, 1.0, Some(real(b)?)),
             ("FMUL" | "DMUL", [a, b]) => {
-                let scales = [("M2", 2.0), ("M4", 4.0), ("M8", 8.0), ("D2", 0.5), ("D4", 0.25), ("D8", 0.125)];
-                let scale = scales.iter().find(|scale| self.has(scale.0)).map_or(1.0, |scale| scale.1);
+                let scales = [
+                    ("M2", 2.0),
+                    ("M4", 4.0),
+                    ("M8", 8.0),
+                    ("D2", 0.5),
+                    ("D4", 0.25),
+                    ("D8", 0.125),
+                ];
+                let scale = scales
+                    .iter()
+                    .find(|scale| self.has(scale.0))
+                    .map_or(1.0, |scale| scale.1);
                 self.fused(format, real(a)? * scale, real(b)?, None)
             }
             ("FFMA" | "DFMA", [a, b, c]) => self.fused(format, real(a)?, real(b)?, Some(real(c)?)),
             ("FMNMX", [a, b, least]) => self.round(F32, self.bound(real(a)?, real(b)?, least)?),
-            ("FSEL", [a, b, choice]) => self.signed_bits(if self.holds(choice)? { a } else { b }, F32)?,
-            ("FSET", [a, b, with]) if self.has("BF") => {
-                self.round(F32, self.combine(self.test(real(a)?, real(b)?)?, with)?.into())
+            ("FSEL", [a, b, choice]) => {
+                self.signed_bits(if self.holds(choice)? { a } else { b }, F32)?
             }
+            ("FSET", [a, b, with]) if self.has("BF") => self.round(
+                F32,
+                self.combine(self.test(real(a)?, real(b)?)?, with)?.into(),
+            ),
             ("FSETP" | "DSETP", [other, a, b, with]) => {
-                let (a, b) = (real(a)?, real(b)?);
+                let a = real(a)?;
+                let b = real(b)?;
                 let outcomes = match self.instruction.modifiers.first()?.as_str() {
                     // Whether to choose `a`, and whether the choice is NaN.
                     "MIN" => [a < b || b.is_nan(), a.is_nan() && b.is_nan()],
@@ -42,7 +60,8 @@ impl Step<'_> {
             ("FCHK", [a, b]) => {
                 // Whether a division needs its slow path. The hardware's exact margins are not published.
                 let is_safe = |value: f64| (2f64.powi(-100)..2f64.powi(100)).contains(&value.abs());
-                let (a, b) = (real(a)?, real(b)?);
+                let a = real(a)?;
+                let b = real(b)?;
                 return self.set_predicate(to, ![a, b, a / b].into_iter().all(is_safe));
             }
             ("F2FP", [a, b]) => {
@@ -55,7 +74,9 @@ impl Step<'_> {
                 }
             }
             ("F2IP", [high, low, rest]) => {
-                let byte = |operand| Some(self.to_integer(real(operand)?, F32, self.types().next()?) & 0xFF);
+                let byte = |operand| {
+                    Some(self.to_integer(real(operand)?, F32, self.types().next()?) & 0xFF)
+                };
                 self.bits(rest, 1)? << 16 | byte(high)? << 8 | byte(low)?
             }
             ("MUFU", [a]) => self.approximate(a)?,
@@ -66,7 +87,11 @@ impl Step<'_> {
 
     /// An operand's bits with `|x|` and `-x` applied.
     fn signed_bits(&self, operand: &Operand, format: Scalar) -> Option<u64> {
-        let bits = if format == F64 { self.bits(operand, 2)? } else { self.part(operand)?.into() };
+        let bits = if format == F64 {
+            self.bits(operand, 2)?
+        } else {
+            self.part(operand)?.into()
+        };
         Some(self.with_sign(operand, bits & format.mask(), format))
     }
 
@@ -77,13 +102,22 @@ impl Step<'_> {
     }
 
     fn real(&self, operand: &Operand, format: Scalar) -> Option<f64> {
-        Some(to_f64(self.flush(self.signed_bits(operand, format)?, format), format))
+        Some(to_f64(
+            self.flush(self.signed_bits(operand, format)?, format),
+            format,
+        ))
     }
 
     fn flush(&self, bits: u64, format: Scalar) -> u64 {
         let sign = bits & sign_bit(format);
-        let is_tiny = format.fraction_bits().is_some_and(|fraction| (bits ^ sign) >> fraction == 0);
-        if is_tiny && (self.instruction.opcode == "MUFU" || format != F64 && self.has("FTZ")) { sign } else { bits }
+        let is_tiny = format
+            .fraction_bits()
+            .is_some_and(|fraction| (bits ^ sign) >> fraction == 0);
+        if is_tiny && (self.instruction.opcode == "MUFU" || format != F64 && self.has("FTZ")) {
+            sign
+        } else {
+            bits
+        }
     }
 
     fn mode(&self) -> Round {
@@ -92,8 +126,10 @@ impl Step<'_> {
             ("RP", "CEIL", Round::TowardPositive),
             ("RZ", "TRUNC", Round::TowardZero),
         ];
-        let named = modes.iter().find(|mode| self.has(mode.0) || self.has(mode.1));
-        named.map_or(Round::NearestTiesToEven, |mode| mode.2)
+        let named = modes
+            .iter()
+            .find(|(name, other, _)| self.has(name) || self.has(other));
+        named.map_or(Round::NearestTiesToEven, |&(_, _, round)| round)
     }
 
     fn round(&self, format: Scalar, value: f64) -> u64 {
@@ -121,13 +157,27 @@ impl Step<'_> {
         let c = c.unwrap_or(0f64.copysign(a * b));
         let exact = match (format, self.mode()) {
             (F64, Round::NearestTiesToEven) => return a.mul_add(b, c).to_bits(),
-            (F32, Round::NearestTiesToEven) => self.round(F32, (a as f32).mul_add(b as f32, c as f32).into()),
+            (F32, Round::NearestTiesToEven) => {
+                self.round(F32, (a as f32).mul_add(b as f32, c as f32).into())
+            }
             (_, mode) => {
                 // An inexact result is first rounded to odd, so that the second rounding is right.
                 let StatusAnd { status, value } = quad(a).mul_add_r(quad(b), quad(c), mode);
-                let toward_zero = || quad(a).mul_add_r(quad(b), quad(c), Round::TowardZero).value.to_bits();
+                let toward_zero = || {
+                    quad(a)
+                        .mul_add_r(quad(b), quad(c), Round::TowardZero)
+                        .value
+                        .to_bits()
+                };
                 let is_inexact = status.contains(Status::INEXACT);
-                self.narrow(format, if is_inexact { Quad::from_bits(toward_zero() | 1) } else { value })
+                self.narrow(
+                    format,
+                    if is_inexact {
+                        Quad::from_bits(toward_zero() | 1)
+                    } else {
+                        value
+                    },
+                )
             }
         };
         self.limit(exact, format)
@@ -143,18 +193,31 @@ impl Step<'_> {
     }
 
     fn test(&self, a: f64, b: f64) -> Option<bool> {
-        self.instruction.modifiers.iter().find_map(|name| compare(name, a.partial_cmp(&b)))
+        self.instruction
+            .modifiers
+            .iter()
+            .find_map(|name| compare(name, a.partial_cmp(&b)))
     }
 
     fn bound(&self, a: f64, b: f64, least: &Operand) -> Option<f64> {
-        let (x, y) = if self.has("XORSIGN") { (a.abs(), b.abs()) } else { (a, b) };
+        let (x, y) = if self.has("XORSIGN") {
+            (a.abs(), b.abs())
+        } else {
+            (a, b)
+        };
         let chosen = match x.is_nan() || y.is_nan() {
             true if self.has("NAN") => f64::NAN,
             true => x.min(y),
             false if x.total_cmp(&y).is_lt() == self.holds(least)? => x,
             false => y,
         };
-        Some(if self.has("XORSIGN") && a.is_sign_negative() != b.is_sign_negative() { -chosen } else { chosen })
+        Some(
+            if self.has("XORSIGN") && a.is_sign_negative() != b.is_sign_negative() {
+                -chosen
+            } else {
+                chosen
+            },
+        )
     }
 
     fn approximate(&self, operand: &Operand) -> Option<u64> {
@@ -164,7 +227,9 @@ impl Step<'_> {
         {
             return Some(word.into());
         }
-        let (name, is_double) = name.strip_suffix("64H").map_or((name.as_str(), false), |name| (name, true));
+        let (name, is_double) = name
+            .strip_suffix("64H")
+            .map_or((name.as_str(), false), |name| (name, true));
         let format = if self.has("F16") { F16 } else { F32 };
         let x = if is_double {
             to_f64(self.flush(self.signed_bits(operand, F32)? << 32, F64), F64)
@@ -183,7 +248,11 @@ impl Step<'_> {
             "COS" => (x * std::f64::consts::TAU).cos(),
             _ => return None,
         };
-        Some(if is_double { self.flush(result.to_bits(), F64) >> 32 } else { self.round(format, result) })
+        Some(if is_double {
+            self.flush(result.to_bits(), F64) >> 32
+        } else {
+            self.round(format, result)
+        })
     }
 
     fn whole(&self, value: f64) -> Quad {
@@ -194,19 +263,44 @@ impl Step<'_> {
         if value.is_nan() && (from == F64 || to.bits() == 64) {
             return to.integer_value(sign_bit(to)) as u64;
         }
-        self.whole(value).to_i128(128).value.clamp(to.range().0, to.range().1) as u64
+        self.whole(value)
+            .to_i128(128)
+            .value
+            .clamp(to.least(), to.greatest()) as u64
     }
 
     fn convert(&mut self, opcode: &str, to: &Operand, from: &Operand) -> Option<()> {
-        let float = self.types().find(|scalar| !scalar.is_integer()).unwrap_or(F32);
-        let integer = self.types().find(|scalar| scalar.is_integer()).unwrap_or(Scalar::S32);
+        let float = self
+            .types()
+            .find(|scalar| !scalar.is_integer())
+            .unwrap_or(F32);
+        let integer = self
+            .types()
+            .find(|scalar| scalar.is_integer())
+            .unwrap_or(Scalar::S32);
         let (bits, format) = match opcode {
-            "F2F" => (self.round(float, self.real(from, self.types().nth(1)?)?), float),
-            "FRND" => (self.narrow(float, self.whole(self.real(from, float)?)), float),
-            "F2I" => (self.to_integer(self.real(from, float)?, float, integer), integer),
+            "F2F" => (
+                self.round(float, self.real(from, self.types().nth(1)?)?),
+                float,
+            ),
+            "FRND" => (
+                self.narrow(float, self.whole(self.real(from, float)?)),
+                float,
+            ),
+            "F2I" => (
+                self.to_integer(self.real(from, float)?, float, integer),
+                integer,
+            ),
             _ => {
-                let bits = if integer.bits() == 64 { self.bits(from, 2)? } else { self.part(from)?.into() };
-                (self.narrow(float, Quad::from_i128(integer.integer_value(bits)).value), float)
+                let bits = if integer.bits() == 64 {
+                    self.bits(from, 2)?
+                } else {
+                    self.part(from)?.into()
+                };
+                (
+                    self.narrow(float, Quad::from_i128(integer.integer_value(bits)).value),
+                    float,
+                )
             }
         };
         self.set_words(to, bits.into(), words(format))
@@ -218,32 +312,60 @@ impl Step<'_> {
 
     /// Lane `at` of an operand that holds two halves.
     fn half(&self, operand: &Operand, at: u32) -> Option<f64> {
-        let word =
-            if operand.part.is_empty() { self.bits(operand, 1)? >> (16 * at) } else { self.part(operand)?.into() };
+        let word = if operand.part.is_empty() {
+            self.bits(operand, 1)? >> (16 * at)
+        } else {
+            self.part(operand)?.into()
+        };
         let format = self.half_format();
-        Some(to_f64(self.flush(self.with_sign(operand, word & format.mask(), format), format), format))
+        Some(to_f64(
+            self.flush(
+                self.with_sign(operand, word & format.mask(), format),
+                format,
+            ),
+            format,
+        ))
     }
 
     fn halves(&mut self, opcode: &str, to: &Operand, rest: &[Operand]) -> Option<()> {
-        let format = if self.has("F32") { F32 } else { self.half_format() };
+        let format = if self.has("F32") {
+            F32
+        } else {
+            self.half_format()
+        };
         let [low, high] = [0, 1].map(|at| {
             let half = |operand| self.half(operand, at);
             Some(match (opcode, rest) {
                 ("HADD2", [a, b]) => self.fused(format, half(a)?, 1.0, Some(half(b)?)),
                 ("HMUL2", [a, b]) => self.fused(format, half(a)?, half(b)?, None),
                 ("HFMA2", [a, b, c]) => self.fused(format, half(a)?, half(b)?, Some(half(c)?)),
-                ("HMNMX2", [a, b, least]) => self.round(format, self.bound(half(a)?, half(b)?, least)?),
+                ("HMNMX2", [a, b, least]) => {
+                    self.round(format, self.bound(half(a)?, half(b)?, least)?)
+                }
                 ("HSETP2", [_, a, b, _]) => self.test(half(a)?, half(b)?)?.into(),
                 ("HSET2", [a, b, with]) => {
-                    let truth = if self.has("BF") { self.round(format, 1.0) } else { format.mask() };
+                    let truth = if self.has("BF") {
+                        self.round(format, 1.0)
+                    } else {
+                        format.mask()
+                    };
                     truth * u64::from(self.combine(self.test(half(a)?, half(b)?)?, with)?)
                 }
                 _ => return None,
             })
         });
         match (opcode, rest) {
-            ("HSETP2", [other, _, _, with]) => self.set_outcomes([to, other], [low? == 1, high? == 1], with),
-            _ => self.set(to, if format == F32 { low? } else { high? << 16 | low? } as u32),
+            ("HSETP2", [other, _, _, with]) => {
+                self.set_outcomes([to, other], [low? == 1, high? == 1], with)
+            }
+            _ => self.set(
+                to,
+                if format == F32 {
+                    low?
+                } else {
+                    high? << 16 | low?
+                } as u32,
+            ),
         }
     }
 }
@@ -257,12 +379,16 @@ fn sign_bit(scalar: Scalar) -> u64 {
 }
 
 fn quad(value: f64) -> Quad {
-    Double::from_bits(value.to_bits().into()).convert(&mut false).value
+    Double::from_bits(value.to_bits().into())
+        .convert(&mut false)
+        .value
 }
 
 fn narrowed<F: Float>(value: Quad, mode: Round) -> u128
 where
     Quad: FloatConvert<F>,
 {
-    FloatConvert::<F>::convert_r(value, mode, &mut false).value.to_bits()
+    FloatConvert::<F>::convert_r(value, mode, &mut false)
+        .value
+        .to_bits()
 }

@@ -18,7 +18,9 @@ impl<'a> Step<'a> {
         let (to, rest) = self.instruction.operands.split_first()?;
         let result = match (opcode, rest) {
             ("IADD3" | "IADD" | "IMAD" | "LEA", _) => return self.sum(opcode),
-            ("ISETP", [other, a, b, with, low @ ..]) if low.len() == usize::from(self.has("EX")) => {
+            ("ISETP", [other, a, b, with, low @ ..])
+                if low.len() == usize::from(self.has("EX")) =>
+            {
                 let order = self.value(a)?.cmp(&self.value(b)?);
                 // The high words of a 64-bit comparison decide it unless they are equal.
                 let outcome = match low.first() {
@@ -33,18 +35,29 @@ impl<'a> Step<'a> {
                 return self.set_predicate(to, look_up(self.word(table)?, inputs) & 1 == 1);
             }
             ("LOP3", [result @ .., a, b, c, table, with]) => {
-                let word = look_up(self.word(table)?, [self.word(a)?, self.word(b)?, self.word(c)?]);
+                let word = look_up(
+                    self.word(table)?,
+                    [self.word(a)?, self.word(b)?, self.word(c)?],
+                );
                 if to.is_predicate() {
                     self.set_predicate(to, word != 0 || self.holds(with)?)?;
                 }
                 return self.set(result.first().unwrap_or(to), word);
             }
-            ("SEL", [a, b, choice]) if !self.has("64") => self.word(if self.holds(choice)? { a } else { b })?,
+            ("SEL", [a, b, choice]) if !self.has("64") => {
+                self.word(if self.holds(choice)? { a } else { b })?
+            }
             ("VIADD", [a, b]) => self.word(a)?.wrapping_add(self.word(b)?),
             ("IMNMX" | "VIMNMX", [a, b, least]) => self.extreme(self.word(a)?, b, least)?,
-            ("VIMNMX3", [a, b, c, least]) => self.extreme(self.extreme(self.word(a)?, b, least)?, c, least)?,
-            ("VIADDMNMX", [a, b, c, least]) => self.extreme(self.word(a)?.wrapping_add(self.word(b)?), c, least)?,
-            ("VABSDIFF", [a, b, c]) => (self.value(a)?.abs_diff(self.value(b)?) as u32).wrapping_add(self.word(c)?),
+            ("VIMNMX3", [a, b, c, least]) => {
+                self.extreme(self.extreme(self.word(a)?, b, least)?, c, least)?
+            }
+            ("VIADDMNMX", [a, b, c, least]) => {
+                self.extreme(self.word(a)?.wrapping_add(self.word(b)?), c, least)?
+            }
+            ("VABSDIFF", [a, b, c]) => {
+                (self.value(a)?.abs_diff(self.value(b)?) as u32).wrapping_add(self.word(c)?)
+            }
             ("IABS", [a]) => (self.word(a)? as i32).unsigned_abs(),
             ("POPC", [a]) => self.word(a)?.count_ones(),
             ("BREV", [a]) => self.word(a)?.reverse_bits(),
@@ -57,7 +70,9 @@ impl<'a> Step<'a> {
                 let spare = 32 - self.count(width, 32)?;
                 (self.extend((u64::from(self.word(a)?) << spare) as u32) >> spare) as u32
             }
-            ("BMSK", [start, width]) => (((1u64 << self.count(width, 32)?) - 1) << self.count(start, 32)?) as u32,
+            ("BMSK", [start, width]) => {
+                (((1u64 << self.count(width, 32)?) - 1) << self.count(start, 32)?) as u32
+            }
             ("SHF", [low, count, high]) => self.funnel_shift(low, count, high)?,
             ("PRMT", [low, selector, high]) => permute(self.pair(low, high)?, self.word(selector)?),
             _ => return None,
@@ -65,18 +80,29 @@ impl<'a> Step<'a> {
         self.set(to, result)
     }
 
-    pub fn set_outcomes(&mut self, to: [&Operand; 2], outcomes: [bool; 2], with: &Operand) -> Option<()> {
+    pub fn set_outcomes(
+        &mut self,
+        to: [&Operand; 2],
+        outcomes: [bool; 2],
+        with: &Operand,
+    ) -> Option<()> {
         let [first, second] = outcomes.map(|outcome| self.combine(outcome, with));
         self.set_predicate(to[1], second?)?;
         self.set_predicate(to[0], first?)
     }
 
     fn extend(&self, word: u32) -> i64 {
-        if self.has("U32") { word.into() } else { (word as i32).into() }
+        if self.has("U32") {
+            word.into()
+        } else {
+            (word as i32).into()
+        }
     }
 
     fn value(&self, operand: &Operand) -> Option<i64> {
-        self.word(operand).filter(|_| !self.has("U64") && !self.has("S64")).map(|word| self.extend(word))
+        self.word(operand)
+            .filter(|_| !self.has("U64") && !self.has("S64"))
+            .map(|word| self.extend(word))
     }
 
     fn pair(&self, low: &Operand, high: &Operand) -> Option<u64> {
@@ -85,50 +111,111 @@ impl<'a> Step<'a> {
 
     /// A count of bits, which wraps or else is clamped.
     fn count(&self, operand: &Operand, limit: u32) -> Option<u32> {
-        self.word(operand).map(|count| if self.has("W") { count % limit } else { count.min(limit) })
+        self.word(operand).map(|count| {
+            if self.has("W") {
+                count % limit
+            } else {
+                count.min(limit)
+            }
+        })
     }
 
     fn extreme(&self, a: u32, b: &Operand, least: &Operand) -> Option<u32> {
-        let (a, b) = (self.extend(a), self.value(b)?);
-        let chosen = if self.holds(least)? { a.min(b) } else { a.max(b) };
-        Some(if self.has("RELU") { chosen.max(0) } else { chosen } as u32)
+        let a = self.extend(a);
+        let b = self.value(b)?;
+        let chosen = if self.holds(least)? {
+            a.min(b)
+        } else {
+            a.max(b)
+        };
+        Some(if self.has("RELU") {
+            chosen.max(0)
+        } else {
+            chosen
+        } as u32)
     }
 
     fn funnel_shift(&self, low: &Operand, count: &Operand, high: &Operand) -> Option<u32> {
-        let count = self.count(count, if self.has("U64") || self.has("S64") { 64 } else { 32 })?;
+        let count = self.count(
+            count,
+            if self.has("U64") || self.has("S64") {
+                64
+            } else {
+                32
+            },
+        )?;
         let pair = self.pair(low, high)?;
-        let value = if self.has("S32") || self.has("S64") { i128::from(pair as i64) } else { pair.into() };
-        let shifted = if self.has("L") { value << count } else { value >> count };
+        let value = if self.has("S32") || self.has("S64") {
+            i128::from(pair as i64)
+        } else {
+            pair.into()
+        };
+        let shifted = if self.has("L") {
+            value << count
+        } else {
+            value >> count
+        };
         Some((shifted >> if self.has("HI") { 32 } else { 0 }) as u32)
     }
 
     fn carried(&self) -> Option<Carried<'a>> {
         let (to, rest) = self.instruction.operands.split_first()?;
-        let (carries_out, rest) = rest.split_at(rest.iter().position(|operand| !operand.is_predicate())?);
-        let (inputs, carries_in) = rest.split_at(rest.iter().position(Operand::is_predicate).unwrap_or(rest.len()));
-        let carry_in = carries_in.iter().map(|carry| self.holds(carry).map(u128::from)).sum::<Option<_>>()?;
-        Some(Carried { to, carries_out, inputs, carry_in })
+        let (carries_out, rest) =
+            rest.split_at(rest.iter().position(|operand| !operand.is_predicate())?);
+        let (inputs, carries_in) = rest.split_at(
+            rest.iter()
+                .position(Operand::is_predicate)
+                .unwrap_or(rest.len()),
+        );
+        let carry_in = carries_in
+            .iter()
+            .map(|carry| self.holds(carry).map(u128::from))
+            .sum::<Option<_>>()?;
+        Some(Carried {
+            to,
+            carries_out,
+            inputs,
+            carry_in,
+        })
     }
 
     /// The instructions that add, and so can carry.
     fn sum(&mut self, opcode: &str) -> Option<()> {
-        let Carried { to, carries_out, inputs, carry_in } = self.carried()?;
-        let words = if opcode == "IMAD" && self.has("HI") || self.has("WIDE") || self.has("64") { 2 } else { 1 };
+        let Carried {
+            to,
+            carries_out,
+            inputs,
+            carry_in,
+        } = self.carried()?;
+        let words = if opcode == "IMAD" && self.has("HI") || self.has("WIDE") || self.has("64") {
+            2
+        } else {
+            1
+        };
         let mask = u64::MAX >> (64 - 32 * words);
         // Negation is inversion plus one, and that one carries too.
         let signed = |operand: &Operand, bits: u64| {
-            let flip = if operand.negated || operand.inverted { mask } else { 0 };
+            let flip = if operand.negated || operand.inverted {
+                mask
+            } else {
+                0
+            };
             u128::from(bits & mask ^ flip) + u128::from(operand.negated)
         };
         let term = |operand: &Operand| Some(signed(operand, self.bits(operand, words)?));
         let terms = match (opcode, inputs) {
-            ("IMAD", [a, b, c]) => u128::from(self.value(a)?.wrapping_mul(self.value(b)?) as u64 & mask) + term(c)?,
+            ("IMAD", [a, b, c]) => {
+                u128::from(self.value(a)?.wrapping_mul(self.value(b)?) as u64 & mask) + term(c)?
+            }
             ("LEA", [low, b, high @ .., count]) => {
                 let value = match high {
                     [high] => self.pair(low, high)?,
                     _ => self.bits(low, 1)? as i32 as u64,
                 };
-                signed(low, value << (self.word(count)? % 32) >> if self.has("HI") { 32 } else { 0 }) + term(b)?
+                signed(
+                    low,
+                    value << (self.word(count)? % 32) >> if self.has("HI") { 32 } else { 0 },
+                ) + term(b)?
             }
             ("IADD3" | "IADD", _) => inputs.iter().map(term).sum::<Option<_>>()?,
             _ => return None,
@@ -137,7 +224,11 @@ impl<'a> Step<'a> {
         for (carry, least) in carries_out.iter().zip(1..) {
             self.set_predicate(carry, total >> (32 * words) >= least)?;
         }
-        if words == 2 && self.has("HI") { self.set(to, (total >> 32) as u32) } else { self.set_words(to, total, words) }
+        if words == 2 && self.has("HI") {
+            self.set(to, (total >> 32) as u32)
+        } else {
+            self.set_words(to, total, words)
+        }
     }
 }
 
@@ -161,7 +252,9 @@ pub fn compare(name: &str, order: Option<Ordering>) -> Option<bool> {
 fn look_up(table: u32, [a, b, c]: [u32; 3]) -> u32 {
     let pick = |word: u32, set: u32| if set != 0 { word } else { !word };
     let rows = (0..8).filter(|row| table >> row & 1 == 1);
-    rows.fold(0, |result, row| result | pick(a, row & 4) & pick(b, row & 2) & pick(c, row & 1))
+    rows.fold(0, |result, row| {
+        result | pick(a, row & 4) & pick(b, row & 2) & pick(c, row & 1)
+    })
 }
 
 /// Each nibble of the selector picks a byte, or with its top bit that byte's sign.
@@ -169,6 +262,10 @@ fn permute(bytes: u64, selector: u32) -> u32 {
     u32::from_le_bytes([0, 4, 8, 12].map(|shift| {
         let nibble = selector >> shift;
         let byte = bytes.to_le_bytes()[nibble as usize & 7];
-        if nibble & 8 == 0 { byte } else { (byte as i8 >> 7) as u8 }
+        if nibble & 8 == 0 {
+            byte
+        } else {
+            (byte as i8 >> 7) as u8
+        }
     }))
 }

@@ -2,6 +2,7 @@
 
 use super::listing::Instruction;
 use super::memory::Memory;
+use super::operand::AddressRegister;
 use super::operand::{Address, BARRIERS, Kind, Operand, PREDICATES, REGISTERS, TRUE, ZERO};
 use crate::base::types::Scalar;
 
@@ -22,7 +23,14 @@ pub struct Lane {
 impl Lane {
     pub fn new(thread: u32, group: u32) -> Self {
         let predicates = std::array::from_fn(|at| at == TRUE);
-        Self { thread, group, registers: [0; REGISTERS], predicates, barriers: [0; BARRIERS], own: Memory::default() }
+        Self {
+            thread,
+            group,
+            registers: [0; REGISTERS],
+            predicates,
+            barriers: [0; BARRIERS],
+            own: Memory::default(),
+        }
     }
 }
 
@@ -41,9 +49,18 @@ impl Step<'_> {
         match opcode {
             "NOP" | "YIELD" | "DEPBAR" | "LDGDEPBAR" => Some(()),
             "MOV" | "R2UR" | "BMOV" | "S2R" | "S2UR" | "CS2R" | "P2R" | "R2P" => self.copy(opcode),
-            "LDC" | "LDCU" | "LD" | "LDG" | "LDL" | "LDS" | "ST" | "STG" | "STL" | "STS" => self.access(opcode),
+            "LDC" | "LDCU" | "LD" | "LDG" | "LDL" | "LDS" | "ST" | "STG" | "STL" | "STS" => {
+                self.access(opcode)
+            }
             "VABSDIFF4" | "IDP" | "I2I" | "I2IP" => self.packed(opcode),
-            _ if self.instruction.modifiers.iter().any(|name| name.ends_with("16x2")) => self.packed(opcode),
+            _ if self
+                .instruction
+                .modifiers
+                .iter()
+                .any(|name| name.ends_with("16x2")) =>
+            {
+                self.packed(opcode)
+            }
             "I2F" | "I2FP" | "MUFU" => self.float(opcode),
             _ if opcode.starts_with(['F', 'D', 'H']) && opcode != "FLO" => self.float(opcode),
             _ => self.integer(opcode),
@@ -56,20 +73,44 @@ impl Step<'_> {
 
     /// The types that the modifiers name, in order.
     pub fn types(&self) -> impl Iterator<Item = Scalar> {
-        let name = |modifier: &String| modifier.trim_end_matches("_V2").trim_end_matches("x2").to_lowercase();
-        self.instruction.modifiers.iter().filter_map(move |modifier| Scalar::from_name(&name(modifier)))
+        let name = |modifier: &String| {
+            modifier
+                .trim_end_matches("_V2")
+                .trim_end_matches("x2")
+                .to_lowercase()
+        };
+        self.instruction
+            .modifiers
+            .iter()
+            .filter_map(move |modifier| Scalar::from_name(&name(modifier)))
     }
 
     fn words(&self, register: usize, count: usize) -> Option<u128> {
-        let words = if register == ZERO { &[] } else { self.lane.registers.get(register..register + count)? };
-        Some(words.iter().rev().fold(0, |value, &word| value << 32 | u128::from(word)))
+        let words = if register == ZERO {
+            &[]
+        } else {
+            self.lane.registers.get(register..register + count)?
+        };
+        Some(
+            words
+                .iter()
+                .rev()
+                .fold(0, |value, &word| value << 32 | u128::from(word)),
+        )
     }
 
     fn address(&self, address: &Address) -> Option<u64> {
-        let add = |sum: u64, &(register, wide): &(usize, bool)| {
+        let add = |sum: u64,
+                   &AddressRegister {
+                       number: register,
+                       is_wide: wide,
+                   }: &AddressRegister| {
             Some(sum.wrapping_add(self.words(register, if wide { 2 } else { 1 })? as u64))
         };
-        address.registers.iter().try_fold(address.offset as u64, add)
+        address
+            .registers
+            .iter()
+            .try_fold(address.offset as u64, add)
     }
 
     /// An operand's bits, in one or two words, with no sign or part applied.
@@ -79,7 +120,11 @@ impl Step<'_> {
             Kind::Barrier(barrier) => self.lane.barriers[*barrier].into(),
             Kind::Integer(value) => *value as u64 & u64::MAX >> (64 - 32 * words),
             Kind::Real(bits) => u64::from(*bits) << (32 * (words - 1)),
-            Kind::Constant(bank, at) => self.memory.constant(*bank, self.address(at)? % (1 << 32), 4 * words) as u64,
+            Kind::Constant(bank, at) => {
+                self.memory
+                    .constant(*bank, self.address(at)? % (1 << 32), 4 * words)
+                    as u64
+            }
             _ => return None,
         })
     }
@@ -87,13 +132,19 @@ impl Step<'_> {
     /// A whole word, with `-` or `~` applied.
     pub fn word(&self, operand: &Operand) -> Option<u32> {
         let word = self.bits(operand, 1).filter(|_| operand.part.is_empty())? as u32;
-        Some(if operand.negated || operand.inverted { (!word).wrapping_add(operand.negated.into()) } else { word })
+        Some(if operand.negated || operand.inverted {
+            (!word).wrapping_add(operand.negated.into())
+        } else {
+            word
+        })
     }
 
     pub fn holds(&self, operand: &Operand) -> Option<bool> {
         match operand.kind {
             Kind::Predicate(predicate) => Some(self.lane.predicates[predicate] != operand.inverted),
-            Kind::Register(register) if operand.part == "SIGN" => Some(self.words(register, 1)? >> 31 == 1),
+            Kind::Register(register) if operand.part == "SIGN" => {
+                Some(self.words(register, 1)? >> 31 == 1)
+            }
             _ => None,
         }
     }
@@ -103,7 +154,10 @@ impl Step<'_> {
             Kind::Register(ZERO) => {}
             Kind::Register(register) => {
                 let words = self.lane.registers.get_mut(register..register + count)?;
-                words.iter_mut().zip(0..).for_each(|(word, at)| *word = (value >> (32 * at)) as u32);
+                words
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(word, at)| *word = (value >> (32 * at)) as u32);
             }
             Kind::Barrier(barrier) => self.lane.barriers[barrier] = value as u32,
             _ => return None,
@@ -116,7 +170,9 @@ impl Step<'_> {
     }
 
     pub fn set_predicate(&mut self, operand: &Operand, value: bool) -> Option<()> {
-        let Kind::Predicate(predicate) = operand.kind else { return None };
+        let Kind::Predicate(predicate) = operand.kind else {
+            return None;
+        };
         self.lane.predicates[predicate] = value || predicate == TRUE;
         Some(())
     }
@@ -132,25 +188,44 @@ impl Step<'_> {
     }
 
     fn copy(&mut self, opcode: &str) -> Option<()> {
-        let is = |operand: &Operand, name: &str| matches!(&operand.kind, Kind::Name(own) if own == name);
+        let is =
+            |operand: &Operand, name: &str| matches!(&operand.kind, Kind::Name(own) if own == name);
         match (opcode, &self.instruction.operands[..]) {
             ("MOV" | "R2UR" | "BMOV" | "CS2R", [to, from]) => {
-                let words = if self.has("64") || opcode == "CS2R" && !self.has("32") { 2 } else { 1 };
+                let words = if self.has("64") || opcode == "CS2R" && !self.has("32") {
+                    2
+                } else {
+                    1
+                };
                 self.set_words(to, self.bits(from, words)?.into(), words)
             }
-            ("S2R" | "S2UR", [to, Operand { kind: Kind::Name(name), .. }]) => match name.as_str() {
+            (
+                "S2R" | "S2UR",
+                [
+                    to,
+                    Operand {
+                        kind: Kind::Name(name),
+                        ..
+                    },
+                ],
+            ) => match name.as_str() {
                 "SR_TID.X" | "SR_LANEID" => self.set(to, self.lane.thread),
                 "SR_CTAID.X" => self.set(to, self.lane.group),
                 "SR_TID.Y" | "SR_TID.Z" | "SR_CgaCtaId" => self.set(to, 0),
                 _ => None,
             },
-            ("P2R", [to, all, rest, mask]) if is(all, "PR") && self.instruction.modifiers.is_empty() => {
-                let bits: u32 = (0..TRUE).map(|at| u32::from(self.lane.predicates[at]) << at).sum();
+            ("P2R", [to, all, rest, mask])
+                if is(all, "PR") && self.instruction.modifiers.is_empty() =>
+            {
+                let bits: u32 = (0..TRUE)
+                    .map(|at| u32::from(self.lane.predicates[at]) << at)
+                    .sum();
                 let mask = self.word(mask)?;
                 self.set(to, bits & mask | self.word(rest)? & !mask)
             }
             ("R2P", [all, from, mask]) if is(all, "PR") => {
-                let (bits, mask) = (self.part(from)?, self.word(mask)?);
+                let bits = self.part(from)?;
+                let mask = self.word(mask)?;
                 for at in (0..TRUE).filter(|at| mask >> at & 1 == 1) {
                     self.lane.predicates[at] = bits >> at & 1 == 1;
                 }
@@ -173,25 +248,59 @@ impl Step<'_> {
     }
 
     fn access(&mut self, opcode: &str) -> Option<()> {
-        let sizes = [("U8", 1), ("S8", 1), ("U16", 2), ("S16", 2), ("64", 8), ("128", 16)];
-        let size: usize = sizes.iter().find(|size| self.has(size.0)).map_or(4, |size| size.1);
-        let (is_store, signed) = (opcode.starts_with('S'), self.has("S8") || self.has("S16"));
-        let [first, second] = &self.instruction.operands[..] else { return None };
-        let (place, data) = if is_store { (first, second) } else { (second, first) };
+        let sizes = [
+            ("U8", 1),
+            ("S8", 1),
+            ("U16", 2),
+            ("S16", 2),
+            ("64", 8),
+            ("128", 16),
+        ];
+        let size: usize = sizes
+            .iter()
+            .find(|(name, _)| self.has(name))
+            .map_or(4, |&(_, size)| size);
+        let is_store = opcode.starts_with('S');
+        let signed = self.has("S8") || self.has("S16");
+        let [first, second] = &self.instruction.operands[..] else {
+            return None;
+        };
+        let (place, data) = if is_store {
+            (first, second)
+        } else {
+            (second, first)
+        };
         let value = match &place.kind {
-            Kind::Constant(bank, at) => self.memory.constant(*bank, self.address(at)? % (1 << 32), size),
+            Kind::Constant(bank, at) => {
+                self.memory
+                    .constant(*bank, self.address(at)? % (1 << 32), size)
+            }
             Kind::Memory(at) => {
                 let address = match opcode {
                     "LDL" | "STL" => self.address(at)? % (1 << 32),
                     "LDS" | "STS" => self.address(at)? % (1 << 32) + SHARED,
                     // Before sm_80 the listing does not mark a register pair.
-                    _ => {
-                        self.address(&Address { registers: at.registers.iter().map(|r| (r.0, true)).collect(), ..*at })?
-                    }
+                    _ => self.address(&Address {
+                        registers: at
+                            .registers
+                            .iter()
+                            .map(|&each| AddressRegister {
+                                is_wide: true,
+                                ..each
+                            })
+                            .collect(),
+                        ..*at
+                    })?,
                 };
-                let Kind::Register(register) = data.kind else { return None };
+                let Kind::Register(register) = data.kind else {
+                    return None;
+                };
                 let stored = self.words(register, size.div_ceil(4))?;
-                let memory = if address & !SHARED < 1 << 32 { &mut self.lane.own } else { &mut *self.memory };
+                let memory = if address & !SHARED < 1 << 32 {
+                    &mut self.lane.own
+                } else {
+                    &mut *self.memory
+                };
                 if is_store {
                     memory.store(address, size, stored);
                     return Some(());
@@ -201,6 +310,10 @@ impl Step<'_> {
             _ => return None,
         };
         let spare = if signed { 128 - 8 * size } else { 0 };
-        self.set_words(data, ((value << spare) as i128 >> spare) as u128, size.div_ceil(4))
+        self.set_words(
+            data,
+            ((value << spare) as i128 >> spare) as u128,
+            size.div_ceil(4),
+        )
     }
 }

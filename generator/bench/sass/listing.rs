@@ -24,16 +24,34 @@ impl Instruction {
         let (address, rest) = line.strip_prefix("/*")?.split_once("*/")?;
         let address = u64::from_str_radix(address, 16).ok()?;
         let (text, encoding) = rest.split_once("/*").unwrap_or((rest, ""));
-        let immediate = encoding.split_whitespace().next().and_then(integer).map_or(0, |word| (word >> 32) as u32);
+        let immediate = encoding
+            .split_whitespace()
+            .next()
+            .and_then(integer)
+            .map_or(0, |word| (word >> 32) as u32);
         let text = text.trim_matches([' ', '\t', ';', '{', '}']);
-        let mut words = text.split([' ', ',']).filter(|word| !word.is_empty()).peekable();
-        let guard = words.next_if(|word| word.starts_with('@')).map(|word| Operand::parse(&word[1..], 0));
+        let mut words = text
+            .split([' ', ','])
+            .filter(|word| !word.is_empty())
+            .peekable();
+        let guard = words
+            .next_if(|word| word.starts_with('@'))
+            .map(|word| Operand::parse(&word[1..], 0));
         let mut name = words.next()?.split('.').map(String::from);
         let mut operands: Vec<_> = words.map(|word| Operand::parse(word, immediate)).collect();
         // The two halves of one immediate are written apart.
         operands.dedup_by(|a, b| matches!((&a.kind, &b.kind), (Kind::Real(_), Kind::Real(_))));
-        let (opcode, modifiers) = (name.next()?, name.collect());
-        Some(Self { address, text: text.into(), guard, opcode, modifiers, operands, called })
+        let opcode = name.next()?;
+        let modifiers = name.collect();
+        Some(Self {
+            address,
+            text: text.into(),
+            guard,
+            opcode,
+            modifiers,
+            operands,
+            called,
+        })
     }
 
     pub fn has(&self, modifier: &str) -> bool {
@@ -42,7 +60,10 @@ impl Instruction {
 
     /// Whether it can go anywhere but to the next instruction.
     pub fn jumps(&self) -> bool {
-        ["BRA", "BRX", "JMP", "JMX", "CALL", "CAL", "JCAL", "RET", "EXIT", "SYNC", "BRK"].contains(&&*self.opcode)
+        [
+            "BRA", "BRX", "JMP", "JMX", "CALL", "CAL", "JCAL", "RET", "EXIT", "SYNC", "BRK",
+        ]
+        .contains(&&*self.opcode)
     }
 }
 
@@ -56,13 +77,19 @@ pub struct Kernel {
 impl Kernel {
     /// The position of the instruction that this one names.
     pub fn target(&self, instruction: &Instruction) -> Option<usize> {
-        let Kind::Name(label) = &instruction.operands.last()?.kind else { return None };
+        let Kind::Name(label) = &instruction.operands.last()?.kind else {
+            return None;
+        };
         self.labels.get(label).copied()
     }
 
     /// From the target of a backward branch to that branch, for the longest such span in the kernel's own body.
     pub fn longest_loop(&self) -> Option<Range<usize>> {
-        let branches = self.code.iter().enumerate().filter(|(_, branch)| branch.opcode == "BRA" && !branch.called);
+        let branches = self
+            .code
+            .iter()
+            .enumerate()
+            .filter(|(_, branch)| branch.opcode == "BRA" && !branch.called);
         let spans = branches.filter_map(|(at, branch)| Some(self.target(branch)?..at + 1));
         // Every kernel ends with a branch to itself.
         spans.filter(|span| span.len() > 1).max_by_key(Range::len)
@@ -86,7 +113,7 @@ impl Kernel {
 pub struct Section {
     pub bytes: Vec<u8>,
     /// The places that hold a symbol's address.
-    pub pointers: Vec<(usize, String)>,
+    pub pointers: HashMap<usize, String>,
 }
 
 impl Section {
@@ -99,16 +126,20 @@ impl Section {
             Some(".word") => 4,
             Some(".dword") => 8,
             Some(".zero") => {
-                let count = words.next().and_then(|count| count.parse().ok()).unwrap_or(0);
+                let count = words
+                    .next()
+                    .and_then(|count| count.parse().ok())
+                    .unwrap_or(0);
                 return self.bytes.extend(std::iter::repeat_n(0, count));
             }
             _ => return,
         };
         for word in words {
             if size == 8 && integer(word).is_none() {
-                self.pointers.push((self.bytes.len(), word.into()));
+                self.pointers.insert(self.bytes.len(), word.into());
             }
-            self.bytes.extend(&integer(word).unwrap_or(0).to_le_bytes()[..size]);
+            self.bytes
+                .extend(&integer(word).unwrap_or(0).to_le_bytes()[..size]);
         }
     }
 }
@@ -126,11 +157,15 @@ pub const GLOBAL_DATA: &str = ".nv.global.init";
 impl Listing {
     pub fn parse(text: &str) -> Self {
         let mut listing = Self::default();
-        for part in text.split(".section\t").flat_map(|part| part.split(".section ")) {
+        for part in text
+            .split(".section\t")
+            .flat_map(|part| part.split(".section "))
+        {
             let name = part.trim_start().split(',').next().unwrap_or_default();
             let lines = part.lines().skip(1).map(str::trim);
             if let Some(name) = name.strip_prefix(".text.") {
-                let (kernel, mut called) = (listing.kernels.entry(name.into()).or_default(), false);
+                let kernel = listing.kernels.entry(name.into()).or_default();
+                let mut called = false;
                 lines.for_each(|line| kernel.read(line, &mut called));
             } else if name.starts_with(".nv.constant") || name == GLOBAL_DATA {
                 let section = listing.sections.entry(name.into()).or_default();

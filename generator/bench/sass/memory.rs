@@ -23,15 +23,26 @@ impl Memory {
     /// The module's data as this kernel sees it.
     pub fn new(listing: &Listing, kernel: &str) -> Self {
         let mut memory = Self::default();
-        let data = listing.sections.get(GLOBAL_DATA).map(|section| section.bytes.clone());
+        let data = listing
+            .sections
+            .get(GLOBAL_DATA)
+            .map(|section| section.bytes.clone());
         let base = memory.allocate(data.unwrap_or_default());
         for bank in 0..=4 {
-            let names = [format!(".nv.constant{bank}.{kernel}"), format!(".nv.constant{bank}")];
-            let Some(section) = names.iter().find_map(|name| listing.sections.get(name)) else { continue };
+            let names = [
+                format!(".nv.constant{bank}.{kernel}"),
+                format!(".nv.constant{bank}"),
+            ];
+            let Some(section) = names.iter().find_map(|name| listing.sections.get(name)) else {
+                continue;
+            };
             let mut bytes = section.bytes.clone();
             for (at, symbol) in &section.pointers {
                 // A variable with no initial value is all zeros, as is any address that is not in use.
-                let address = listing.variables.get(symbol).map_or(1 << 60, |&offset| base + offset as u64);
+                let address = listing
+                    .variables
+                    .get(symbol)
+                    .map_or(1 << 60, |&offset| base + offset as u64);
                 bytes[*at..at + 8].copy_from_slice(&address.to_le_bytes());
             }
             memory.banks.insert(bank, bytes);
@@ -48,13 +59,18 @@ impl Memory {
     /// The rest of bank 0 reads as zero, so the stack grows down from the top of the 32-bit addresses.
     pub(super) fn set_group_shape(&mut self, shape: [u32; 3]) {
         let bank = self.banks.entry(0).or_default();
-        bank.iter_mut().zip(shape.map(u32::to_le_bytes).concat()).for_each(|(byte, value)| *byte = value);
+        bank.iter_mut()
+            .zip(shape.map(u32::to_le_bytes).concat())
+            .for_each(|(byte, value)| *byte = value);
     }
 
     /// Sets the kernel's parameters, which are the last bytes of bank 0.
     pub fn set_parameters(&mut self, parameters: &[u8]) -> Result<()> {
         let bank = self.banks.entry(0).or_default();
-        let start = bank.len().checked_sub(parameters.len()).context("the listing has no room for the parameters")?;
+        let start = bank
+            .len()
+            .checked_sub(parameters.len())
+            .context("the listing has no room for the parameters")?;
         bank[start..].copy_from_slice(parameters);
         Ok(())
     }
@@ -66,17 +82,27 @@ impl Memory {
 
     pub fn load(&self, address: u64, size: usize) -> u128 {
         let initial = |at: u64| {
-            let buffer = self.buffers.get(((at >> BUFFER_BITS) as usize).checked_sub(1)?)?;
+            let buffer = self
+                .buffers
+                .get(((at >> BUFFER_BITS) as usize).checked_sub(1)?)?;
             buffer.get((at % (1 << BUFFER_BITS)) as usize)
         };
-        gather(address, size, |at| self.written.get(&at).or_else(|| initial(at)).copied())
+        gather(address, size, |at| {
+            self.written.get(&at).or_else(|| initial(at)).copied()
+        })
     }
 
     pub(super) fn store(&mut self, address: u64, size: usize, value: u128) {
-        self.written.extend((0..size as u64).map(|offset| address.wrapping_add(offset)).zip(value.to_le_bytes()));
+        self.written.extend(
+            (0..size as u64)
+                .map(|offset| address.wrapping_add(offset))
+                .zip(value.to_le_bytes()),
+        );
     }
 }
 
 fn gather(address: u64, size: usize, byte: impl Fn(u64) -> Option<u8>) -> u128 {
-    (0..size as u64).rev().fold(0, |value, at| value << 8 | u128::from(byte(address.wrapping_add(at)).unwrap_or(0)))
+    (0..size as u64).rev().fold(0, |value, at| {
+        value << 8 | u128::from(byte(address.wrapping_add(at)).unwrap_or(0))
+    })
 }

@@ -22,10 +22,17 @@ pub enum Kind {
     Name(String),
 }
 
-/// The sum of an offset and some registers, each with whether it is 64 bits wide.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AddressRegister {
+    pub number: usize,
+    /// Whether it is a pair, of 64 bits.
+    pub is_wide: bool,
+}
+
+/// The sum of an offset and some registers.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Address {
-    pub registers: Vec<(usize, bool)>,
+    pub registers: Vec<AddressRegister>,
     pub offset: i64,
 }
 
@@ -46,16 +53,33 @@ impl Operand {
     /// A float's text drops a NaN's payload, so its bits come from `immediate`, that field of the encoding.
     pub fn parse(text: &str, immediate: u32) -> Self {
         let text = text.replace(".reuse", "");
-        let bare = text.trim_start_matches(['-', '+', '~', '!']).replace('|', "");
-        let plain = |kind| Self { kind, negated: false, inverted: false, absolute: false, part: String::new() };
+        let bare = text
+            .trim_start_matches(['-', '+', '~', '!'])
+            .replace('|', "");
+        let plain = |kind| Self {
+            kind,
+            negated: false,
+            inverted: false,
+            absolute: false,
+            part: String::new(),
+        };
         if let Some(value) = integer(&text) {
             return plain(Kind::Integer(value));
-        } else if bare.starts_with(|c: char| c.is_ascii_digit()) || ["INF", "QNAN", "SNAN"].contains(&&*bare) {
+        } else if bare.starts_with(|c: char| c.is_ascii_digit())
+            || ["INF", "QNAN", "SNAN"].contains(&&*bare)
+        {
             return plain(Kind::Real(immediate));
-        } else if let Some(label) = text.strip_prefix("`(").and_then(|rest| rest.strip_suffix(')')) {
+        } else if let Some(label) = text
+            .strip_prefix("`(")
+            .and_then(|rest| rest.strip_suffix(')'))
+        {
             return plain(Kind::Name(label.into()));
         }
-        let end = bare.rfind(']').map(|at| at + 1).or(bare.find('.')).unwrap_or(bare.len());
+        let end = bare
+            .rfind(']')
+            .map(|at| at + 1)
+            .or(bare.find('.'))
+            .unwrap_or(bare.len());
         let (name, part) = bare.split_at(end);
         Self {
             kind: kind(name).unwrap_or_else(|| Kind::Name(bare.clone())),
@@ -72,9 +96,15 @@ impl Operand {
 }
 
 fn kind(name: &str) -> Option<Kind> {
-    if let Some((before, inside)) = name.strip_suffix(']').and_then(|name| name.rsplit_once('[')) {
+    if let Some((before, inside)) = name
+        .strip_suffix(']')
+        .and_then(|name| name.rsplit_once('['))
+    {
         return match before.strip_prefix("c[") {
-            Some(bank) => Some(Kind::Constant(integer(bank.strip_suffix(']')?)? as u32, address(inside)?)),
+            Some(bank) => Some(Kind::Constant(
+                integer(bank.strip_suffix(']')?)? as u32,
+                address(inside)?,
+            )),
             None => address(inside).map(Kind::Memory),
         };
     }
@@ -83,11 +113,17 @@ fn kind(name: &str) -> Option<Kind> {
         _ => numbered(name, "P", TRUE).or_else(|| Some(TRUE + 1 + numbered(name, "UP", TRUE)?)),
     };
     let barrier = || numbered(name, "B", BARRIERS).map(Kind::Barrier);
-    register(name).map(Kind::Register).or_else(|| predicate().map(Kind::Predicate)).or_else(barrier)
+    register(name)
+        .map(Kind::Register)
+        .or_else(|| predicate().map(Kind::Predicate))
+        .or_else(barrier)
 }
 
 fn numbered(name: &str, prefix: &str, count: usize) -> Option<usize> {
-    name.strip_prefix(prefix)?.parse().ok().filter(|&number| number < count)
+    name.strip_prefix(prefix)?
+        .parse()
+        .ok()
+        .filter(|&number| number < count)
 }
 
 fn register(name: &str) -> Option<usize> {
@@ -102,7 +138,10 @@ fn address(text: &str) -> Option<Address> {
     for term in text.split('+') {
         match (integer(term), term.strip_suffix(".64")) {
             (Some(offset), _) => address.offset = offset,
-            (None, wide) => address.registers.push((register(wide.unwrap_or(term))?, wide.is_some())),
+            (None, wide) => address.registers.push(AddressRegister {
+                number: register(wide.unwrap_or(term))?,
+                is_wide: wide.is_some(),
+            }),
         }
     }
     Some(address)
@@ -110,6 +149,11 @@ fn address(text: &str) -> Option<Address> {
 
 /// Integers are always written in hexadecimal.
 pub fn integer(text: &str) -> Option<i64> {
-    let magnitude = u64::from_str_radix(text.trim_start_matches('-').strip_prefix("0x")?, 16).ok()? as i64;
-    Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude })
+    let magnitude =
+        u64::from_str_radix(text.trim_start_matches('-').strip_prefix("0x")?, 16).ok()? as i64;
+    Some(if text.starts_with('-') {
+        magnitude.wrapping_neg()
+    } else {
+        magnitude
+    })
 }

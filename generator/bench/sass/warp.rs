@@ -50,25 +50,54 @@ struct Warp<'a> {
 
 /// Runs one warp to its end, and gives how many times it issued each instruction.
 pub fn run_warp(kernel: &Kernel, memory: &mut Memory, threads: Threads) -> Result<Vec<u32>> {
-    let is_regular = kernel.code.iter().zip(0..).all(|(instruction, at)| instruction.address == at * WIDTH);
+    let is_regular = kernel
+        .code
+        .iter()
+        .zip(0..)
+        .all(|(instruction, at)| instruction.address == at * WIDTH);
     ensure!(is_regular, "branches are followed only from sm_70 on");
     let (lanes, width): (Vec<_>, _) = match threads {
-        Threads::Neighbours => ((0..LANES as u32).map(|thread| Lane::new(thread, 0)).collect(), LANES as u32),
-        Threads::Alone(groups) => (groups.take(LANES).map(|group| Lane::new(0, group)).collect(), 1),
+        Threads::Neighbours => (
+            (0..LANES as u32)
+                .map(|thread| Lane::new(thread, 0))
+                .collect(),
+            LANES as u32,
+        ),
+        Threads::Alone(groups) => (
+            groups
+                .take(LANES)
+                .map(|group| Lane::new(0, group))
+                .collect(),
+            1,
+        ),
     };
     memory.set_group_shape([width, 1, 1]);
     let alive = ((1u64 << lanes.len()) - 1) as u32;
-    let mut warp =
-        Warp { kernel, memory, lanes, alive, ready: vec![Group { at: 0, lanes: alive }], waiting: Vec::new() };
+    let mut warp = Warp {
+        kernel,
+        memory,
+        lanes,
+        alive,
+        ready: vec![Group {
+            at: 0,
+            lanes: alive,
+        }],
+        waiting: Vec::new(),
+    };
     let mut issues = vec![0; kernel.code.len()];
     for _ in 0..PATIENCE {
         let Some(group) = warp.ready.pop() else {
             ensure!(warp.alive == 0, "the lanes wait for each other");
             return Ok(issues);
         };
-        let instruction = kernel.code.get(group.at).context("a branch leaves the kernel")?;
+        let instruction = kernel
+            .code
+            .get(group.at)
+            .context("a branch leaves the kernel")?;
         let is_known = |modifier: &String| MODIFIERS.split(' ').any(|known| known == modifier);
-        if issues[group.at] == 0 && !instruction.modifiers.iter().all(is_known) || warp.issue(group).is_none() {
+        if issues[group.at] == 0 && !instruction.modifiers.iter().all(is_known)
+            || warp.issue(group).is_none()
+        {
             bail!("the interpreter does not know `{}`", instruction.text);
         }
         issues[group.at] += 1;
@@ -81,12 +110,22 @@ fn members(lanes: u32) -> impl Iterator<Item = usize> {
 }
 
 fn barrier(instruction: &Instruction) -> Option<usize> {
-    instruction.operands.iter().find_map(|operand| if let Kind::Barrier(at) = operand.kind { Some(at) } else { None })
+    instruction.operands.iter().find_map(|operand| {
+        if let Kind::Barrier(at) = operand.kind {
+            Some(at)
+        } else {
+            None
+        }
+    })
 }
 
 impl<'a> Warp<'a> {
     fn step(&mut self, lane: usize, instruction: &'a Instruction) -> Step<'_> {
-        Step { lane: &mut self.lanes[lane], memory: self.memory, instruction }
+        Step {
+            lane: &mut self.lanes[lane],
+            memory: self.memory,
+            instruction,
+        }
     }
 
     fn issue(&mut self, Group { at, lanes }: Group) -> Option<()> {
@@ -94,7 +133,10 @@ impl<'a> Warp<'a> {
         let opcode = instruction.opcode.as_str();
         // Control instructions can take a second predicate as an operand.
         let is_control = instruction.jumps() || ["BSSY", "BSYNC", "BREAK"].contains(&opcode);
-        let second = instruction.operands.first().filter(|operand| is_control && operand.is_predicate());
+        let second = instruction
+            .operands
+            .first()
+            .filter(|operand| is_control && operand.is_predicate());
         let mut active = lanes;
         for condition in instruction.guard.iter().chain(second) {
             for lane in members(active) {
@@ -103,11 +145,25 @@ impl<'a> Warp<'a> {
         }
         let mut next = vec![Group { at: at + 1, lanes }];
         match opcode {
-            "BRA" | "CALL" => join(&mut next, Group { at: self.kernel.target(instruction)?, lanes: active }),
+            "BRA" | "CALL" => join(
+                &mut next,
+                Group {
+                    at: self.kernel.target(instruction)?,
+                    lanes: active,
+                },
+            ),
             "RET" => {
                 for lane in members(active) {
-                    let address = self.step(lane, instruction).bits(instruction.operands.first()?, 1)?;
-                    join(&mut next, Group { at: (address / WIDTH) as usize, lanes: 1 << lane });
+                    let address = self
+                        .step(lane, instruction)
+                        .bits(instruction.operands.first()?, 1)?;
+                    join(
+                        &mut next,
+                        Group {
+                            at: (address / WIDTH) as usize,
+                            lanes: 1 << lane,
+                        },
+                    );
                 }
             }
             "BSSY" => {
@@ -116,7 +172,9 @@ impl<'a> Warp<'a> {
             }
             "BREAK" => {
                 let barrier = barrier(instruction)?;
-                self.lanes.iter_mut().for_each(|lane| lane.barriers[barrier] &= !active);
+                self.lanes
+                    .iter_mut()
+                    .for_each(|lane| lane.barriers[barrier] &= !active);
             }
             "BSYNC" | "WARPSYNC" => {
                 next[0].lanes &= !active;
@@ -128,7 +186,8 @@ impl<'a> Warp<'a> {
             }
             _ => members(active).try_for_each(|lane| self.step(lane, instruction).execute())?,
         }
-        self.ready.extend(next.into_iter().filter(|group| group.lanes != 0));
+        self.ready
+            .extend(next.into_iter().filter(|group| group.lanes != 0));
         self.release()
     }
 
@@ -139,11 +198,16 @@ impl<'a> Warp<'a> {
             let instruction = &self.kernel.code[at];
             for lane in members(lanes) {
                 let mask = instruction.operands.first();
-                let awaited = mask.map_or(Some(u32::MAX), |mask| self.step(lane, instruction).word(mask))?;
+                let awaited = mask.map_or(Some(u32::MAX), |mask| {
+                    self.step(lane, instruction).word(mask)
+                })?;
                 let awaited = awaited & self.alive | 1 << lane;
                 if awaited & !self.waiting[index].lanes == 0 {
                     self.waiting[index].lanes &= !awaited;
-                    self.ready.push(Group { at: at + 1, lanes: awaited });
+                    self.ready.push(Group {
+                        at: at + 1,
+                        lanes: awaited,
+                    });
                 }
             }
         }
@@ -154,7 +218,9 @@ impl<'a> Warp<'a> {
 
 /// Moves lanes to the group at their instruction.
 fn join(groups: &mut Vec<Group>, moved: Group) {
-    groups.iter_mut().for_each(|group| group.lanes &= !moved.lanes);
+    groups
+        .iter_mut()
+        .for_each(|group| group.lanes &= !moved.lanes);
     match groups.iter_mut().find(|group| group.at == moved.at) {
         Some(group) => group.lanes |= moved.lanes,
         None => groups.push(moved),

@@ -22,14 +22,21 @@ use crate::output::{hash, write_file};
 use crate::tools::process::run;
 use crate::tools::{Llvm, cached};
 
-static INSTRUCTIONS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/generator/device/simulated/instructions");
+static INSTRUCTIONS: Dir<'_> =
+    include_dir!("$CARGO_MANIFEST_DIR/generator/device/simulated/instructions");
 static RUNTIME: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/generator/device/simulated/runtime");
 
 /// The GPU whose approximate instructions were recorded.
 pub const RECORDED_SM: u32 = 90;
 
 /// Nothing may be fused, since each instruction rounds.
-const FLAGS: [&str; 5] = ["-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-Wl,-Bsymbolic"];
+const FLAGS: [&str; 5] = [
+    "-shared",
+    "-fPIC",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-Wl,-Bsymbolic",
+];
 
 /// What a driver is built with. It hands this back to the translator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,7 +53,12 @@ pub struct Simulator {
 
 fn fingerprint() -> String {
     let files = INSTRUCTIONS.files().chain(RUNTIME.files());
-    hash(&files.flat_map(|file| file.contents()).copied().collect::<Vec<_>>())
+    hash(
+        &files
+            .flat_map(|file| file.contents())
+            .copied()
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn sources() -> Result<TempDir> {
@@ -59,20 +71,39 @@ fn sources() -> Result<TempDir> {
 }
 
 fn c_string(bytes: &[u8]) -> String {
-    format!("\"{}\"", bytes.iter().map(|byte| format!("\\{byte:o}")).collect::<String>())
+    format!(
+        "\"{}\"",
+        bytes
+            .iter()
+            .map(|byte| format!("\\{byte:o}"))
+            .collect::<String>()
+    )
 }
 
 impl Simulator {
     /// Recordings in the folder `recorded` replace the built-in ones.
     pub fn new(translator: &Path, llvm: Option<&Llvm>, recorded: Option<&Path>) -> Result<Self> {
-        let clang = llvm.and_then(|llvm| llvm.tool("clang").ok()).map(|clang| clang.get_program().into());
+        let clang = llvm
+            .and_then(|llvm| llvm.tool("clang").ok())
+            .map(|clang| clang.get_program().into());
         let compiler = clang.or_else(|| which::which("cc").ok());
-        let compiler = compiler.context("the simulated device needs a C compiler; install clang, or put cc on PATH")?;
+        let compiler = compiler
+            .context("the simulated device needs a C compiler; install clang, or put cc on PATH")?;
         if let Some(folder) = recorded {
-            ensure!(folder.is_dir(), "there is no folder {} of recorded tables", folder.display());
+            ensure!(
+                folder.is_dir(),
+                "there is no folder {} of recorded tables",
+                folder.display()
+            );
         }
         let recorded = recorded.map(absolute).transpose()?;
-        Ok(Self { translator: absolute(translator)?, compiler, recorded, sm: RECORDED_SM, fingerprint: fingerprint() })
+        Ok(Self {
+            translator: absolute(translator)?,
+            compiler,
+            recorded,
+            sm: RECORDED_SM,
+            fingerprint: fingerprint(),
+        })
     }
 
     pub fn open(&self, settings: Settings) -> Result<Device> {
@@ -82,29 +113,63 @@ impl Simulator {
     /// The driver in the cache, which is built if it is not there.
     pub fn driver(&self) -> Result<PathBuf> {
         let description = serde_json::to_string(self)?;
-        let path = cached(&format!("driver-{}.so", &hash(description.as_bytes())[..16]))?;
+        let path = cached(&format!(
+            "driver-{}.so",
+            &hash(description.as_bytes())[..16]
+        ))?;
         if !path.is_file() {
-            write_file(&path, &self.build(&description).context("cannot build the simulated device")?)?;
+            write_file(
+                &path,
+                &self
+                    .build(&description)
+                    .context("cannot build the simulated device")?,
+            )?;
         }
         Ok(path)
     }
 
     fn build(&self, description: &str) -> Result<Vec<u8>> {
         let folder = sources()?;
-        let words = [self.translator.as_os_str().as_bytes(), b"translate", description.as_bytes()].map(c_string);
-        let files =
-            RUNTIME.files().map(|file| file.path()).filter(|path| path.extension().is_some_and(|end| end == "c"));
+        let words = [
+            self.translator.as_os_str().as_bytes(),
+            b"translate",
+            description.as_bytes(),
+        ]
+        .map(c_string);
+        let files = RUNTIME
+            .files()
+            .map(|file| file.path())
+            .filter(|path| path.extension().is_some_and(|end| end == "c"));
         let mut compiler = Command::new(&self.compiler);
-        compiler.current_dir(folder.path().join("runtime")).args(FLAGS).args(["-O2", "-D_GNU_SOURCE"]);
-        compiler.args([format!("-DSM={}", self.sm), format!("-DTRANSLATOR={}", words.join(","))]);
+        compiler
+            .current_dir(folder.path().join("runtime"))
+            .args(FLAGS)
+            .args(["-O2", "-D_GNU_SOURCE"]);
+        compiler.args([
+            format!("-DSM={}", self.sm),
+            format!("-DTRANSLATOR={}", words.join(",")),
+        ]);
         // The fibers of each thread that has used it are freed by its code, so it must stay loaded.
-        compiler.args(files).args(["-Wl,-z,nodelete", "-lm", "-ldl", "-lpthread", "-o", "../driver.so"]);
+        compiler.args(files).args([
+            "-Wl,-z,nodelete",
+            "-lm",
+            "-ldl",
+            "-lpthread",
+            "-o",
+            "../driver.so",
+        ]);
         run(&mut compiler, &[])?;
         Ok(fs::read(folder.path().join("driver.so"))?)
     }
 
     /// Compiles PTX to a library for this driver: all of it quickly, or one kernel well.
-    pub fn translate(&self, driver: &Path, ptx: &str, optimised_kernel: Option<&str>, output: &Path) -> Result<()> {
+    pub fn translate(
+        &self,
+        driver: &Path,
+        ptx: &str,
+        optimised_kernel: Option<&str>,
+        output: &Path,
+    ) -> Result<()> {
         ensure!(
             self.fingerprint == fingerprint(),
             "{} is from another clcgen; run `clcgen driver` again",
@@ -114,17 +179,31 @@ impl Simulator {
         let mut files = String::new();
         for table in translation.tables {
             let file = table.file(self.recorded.as_deref())?;
-            files += &format!("[{}] = {}, ", table.name().to_uppercase(), c_string(file.as_os_str().as_bytes()));
+            files += &format!(
+                "[{}] = {}, ",
+                table.name().to_uppercase(),
+                c_string(file.as_os_str().as_bytes())
+            );
         }
         let folder = sources()?;
         let mut compiler = Command::new(&self.compiler);
-        compiler.args(FLAGS).arg("-w").args(if optimised_kernel.is_some() {
-            &["-O2", "-march=native"][..]
-        } else {
-            &["-O0"]
-        });
-        compiler.arg("-I").arg(folder.path().join("instructions")).arg(format!("-DTABLE_FILES={files}"));
-        compiler.args(["-x", "c", "-", "-x", "none"]).arg(driver).args(["-lm", "-o"]).arg(output);
+        compiler
+            .args(FLAGS)
+            .arg("-w")
+            .args(if optimised_kernel.is_some() {
+                &["-O2", "-march=native"][..]
+            } else {
+                &["-O0"]
+            });
+        compiler
+            .arg("-I")
+            .arg(folder.path().join("instructions"))
+            .arg(format!("-DTABLE_FILES={files}"));
+        compiler
+            .args(["-x", "c", "-", "-x", "none"])
+            .arg(driver)
+            .args(["-lm", "-o"])
+            .arg(output);
         run(&mut compiler, translation.c.as_bytes()).map(drop)
     }
 }

@@ -52,9 +52,16 @@ impl Table {
 
     /// A cached file of the results, which the driver maps. A recording in `recorded` replaces the built-in one.
     pub fn file(self, recorded: Option<&Path>) -> Result<PathBuf> {
-        let own = recorded.map(|folder| folder.join(self.name()).with_extension("xz")).filter(|path| path.exists());
-        let about =
-            || format!("cannot read the table {}", own.as_ref().map_or(self.name(), |path| path.display().to_string()));
+        let own = recorded
+            .map(|folder| folder.join(self.name()).with_extension("xz"))
+            .filter(|path| path.exists());
+        let about = || {
+            format!(
+                "cannot read the table {}",
+                own.as_ref()
+                    .map_or(self.name(), |path| path.display().to_string())
+            )
+        };
         let recording = own.as_ref().map(fs::read).transpose().with_context(about)?;
         let recording = recording.as_deref().unwrap_or(self.built_in());
         let path = cached(&format!("{}-{}.table", self.name(), &hash(recording)[..16]))?;
@@ -65,9 +72,16 @@ impl Table {
     }
 
     fn unpack(self, recording: &[u8]) -> Result<Vec<u8>> {
-        let (mut bytes, mut sum) = (Vec::new(), 0u32);
-        XzReader::new(recording, false).take(4 * self.words() as u64 + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() == 4 * self.words(), "it does not hold {} words", self.words());
+        let mut bytes = Vec::new();
+        let mut sum = 0u32;
+        XzReader::new(recording, false)
+            .take(4 * self.words() as u64 + 1)
+            .read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() == 4 * self.words(),
+            "it does not hold {} words",
+            self.words()
+        );
         for word in bytes.as_chunks_mut().0 {
             sum = sum.wrapping_add(u32::from_le_bytes(*word));
             *word = sum.to_ne_bytes();

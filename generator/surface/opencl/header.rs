@@ -2,13 +2,10 @@
 
 use askama::Template;
 
-use super::{comment_lines, rendered};
-use crate::expand::Overload;
-use crate::ir::{Effects, pointee};
-use crate::passes::Library;
+use crate::base::text::{comment_lines, rendered};
 use crate::base::types::{Scalar, Type};
-
-pub const HEADER: &str = "include/clcgen.h";
+use crate::expand::{Overload, Prototype};
+use crate::ir::{Effects, pointee};
 
 #[derive(Template)]
 #[template(path = "clcgen.h", escape = "none")]
@@ -23,18 +20,23 @@ struct Family {
     half_prototypes: Vec<String>,
 }
 
-pub fn header(library: &Library<'_>) -> String {
-    let catalog = library.catalog();
-    let overloads = library.overloads().map(|id| &catalog.overloads[id]);
-    let declared: Vec<_> = overloads.filter(|overload| catalog.declaration(overload.instance).header).collect();
-    let declaration = |overload: &Overload| catalog.instances[overload.instance].declaration;
-    let family = |members: &[&Overload]| {
-        let prototypes =
-            |half| members.iter().filter(|each| uses_half(each) == half).map(|each| prototype(library, each)).collect();
-        let doc = comment_lines(&catalog.declaration(members[0].instance).doc);
-        Family { doc, prototypes: prototypes(false), half_prototypes: prototypes(true) }
+pub fn header(families: &[Vec<Prototype<'_>>], prefix: &str) -> String {
+    let family = |members: &Vec<Prototype<'_>>| {
+        let prototypes = |half| {
+            let members = members
+                .iter()
+                .filter(|each| uses_half(each.overload) == half);
+            members.map(|each| prototype(each, prefix)).collect()
+        };
+        Family {
+            doc: comment_lines(members[0].doc),
+            prototypes: prototypes(false),
+            half_prototypes: prototypes(true),
+        }
     };
-    rendered(&Header { families: declared.chunk_by(|a, b| declaration(a) == declaration(b)).map(family).collect() })
+    rendered(&Header {
+        families: families.iter().map(family).collect(),
+    })
 }
 
 /// A pointer to scalar halves needs no extension.
@@ -47,18 +49,27 @@ fn uses_half(overload: &Overload) -> bool {
         .any(|ty| is_half(ty) || (is_half(&pointee(ty)) && pointee(ty).lanes() > 1))
 }
 
-fn prototype(library: &Library<'_>, overload: &Overload) -> String {
-    let effects = match library.program.functions[overload.instance].effects {
+fn prototype(
+    Prototype {
+        overload, effects, ..
+    }: &Prototype<'_>,
+    prefix: &str,
+) -> String {
+    let effects = match effects {
         Effects::None => Some("const"),
         Effects::Reads => Some("pure"),
         Effects::Writes => None,
         Effects::Convergent => Some("convergent"),
     };
-    let overloadable = library.catalog().declaration(overload.instance).mangle.then_some("overloadable");
+    let overloadable = overload.mangled.then_some("overloadable");
     let attributes: Vec<_> = overloadable
         .into_iter()
         .chain(effects.filter(|&word| word == "convergent" || overload.result != Type::Void))
         .collect();
     let call = overload.describe().replace("()", "(void)");
-    format!("__attribute__(({})) {} {}{call}", attributes.join(", "), overload.result.c_name(), library.profile.prefix)
+    format!(
+        "__attribute__(({})) {} {prefix}{call}",
+        attributes.join(", "),
+        overload.result.c_name()
+    )
 }

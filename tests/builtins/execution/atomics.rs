@@ -1,7 +1,7 @@
 //! What every atomic function does to the values, with its order and scope known only at run time.
 
-use clcgen::check::values::sampler;
 use clcgen::base::types::{Scalar, Type};
+use clcgen::check::values::sampler;
 use fastrand::Rng;
 
 use super::reference::combine;
@@ -10,7 +10,12 @@ use crate::support::{Compiler, Functions, tuned};
 /// The result, and then what each pointer points at afterwards.
 fn expected(name: &str, scalar: Scalar, row: &[u64]) -> Vec<u64> {
     let old = row[0];
-    let short = name.split_once('_').unwrap().1.trim_start_matches("fetch_").trim_end_matches("_explicit");
+    let short = name
+        .split_once('_')
+        .unwrap()
+        .1
+        .trim_start_matches("fetch_")
+        .trim_end_matches("_explicit");
     match short {
         "init" | "store" => vec![row[1]],
         "load" => vec![old, old],
@@ -18,7 +23,9 @@ fn expected(name: &str, scalar: Scalar, row: &[u64]) -> Vec<u64> {
         "inc" => vec![old, combine("add", scalar, old, 1)],
         "dec" => vec![old, combine("sub", scalar, old, 1)],
         "cmpxchg" => vec![old, if old == row[1] { row[2] } else { old }],
-        "compare_exchange_strong" | "compare_exchange_weak" if old == row[1] => vec![1, row[2], old],
+        "compare_exchange_strong" | "compare_exchange_weak" if old == row[1] => {
+            vec![1, row[2], old]
+        }
         "compare_exchange_strong" | "compare_exchange_weak" => vec![0, old, old],
         "flag_test_and_set" => vec![(old != 0).into(), 1],
         "flag_clear" => vec![0],
@@ -35,13 +42,16 @@ fn every_atomic_function_matches_its_definition() {
         });
         assert_eq!(functions.iter().count(), 768 + 134);
         for function in functions.iter() {
-            let (overload, mut random) = (function.overload, Rng::with_seed(3));
+            let overload = function.overload;
+            let mut random = Rng::with_seed(3);
             let scalar = function.probe.inputs.fields[0].scalar;
             let sample = sampler(scalar);
             let mut row = || {
                 let first = sample(&mut random);
                 let rest = overload.params[1..].iter().map(|ty| match ty {
-                    Type::Alias(alias) if alias.name == "memory_order" => random.choice([0, 2, 3, 4, 5]).unwrap(),
+                    Type::Alias(alias) if alias.name == "memory_order" => {
+                        random.choice([0, 2, 3, 4, 5]).unwrap()
+                    }
                     Type::Alias(_) => random.u64(..5),
                     _ if random.u8(..3) == 0 => first,
                     _ => sample(&mut random),
@@ -50,7 +60,10 @@ fn every_atomic_function_matches_its_definition() {
             };
             let rows: Vec<_> = (0..100).map(|_| row()).collect();
             let found = function.call(&rows.concat());
-            for (row, found) in rows.iter().zip(found.chunks(function.probe.outputs.words())) {
+            for (row, found) in rows
+                .iter()
+                .zip(found.chunks(function.probe.outputs.words()))
+            {
                 assert_eq!(
                     found,
                     expected(&overload.name, scalar, row),

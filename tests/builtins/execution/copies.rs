@@ -49,7 +49,10 @@ fn a_copy_moves_exactly_its_elements_and_a_wait_shows_them_to_everyone() {
         .iter()
         .flat_map(|(name, bytes)| widths.map(|(n, slots)| (format!("{name}{n}"), bytes * slots)))
         .collect();
-    let kernels: String = types.iter().map(|(ty, _)| format!("COPIES({ty}, {AREA})\n")).collect();
+    let kernels: String = types
+        .iter()
+        .map(|(ty, _)| format!("COPIES({ty}, {AREA})\n"))
+        .collect();
     let mut random = Rng::with_seed(4);
     for sm in [50, 80] {
         let module = loaded(&tuned(sm), &format!("{KERNEL}{kernels}"));
@@ -64,14 +67,21 @@ fn a_copy_moves_exactly_its_elements_and_a_wait_shows_them_to_everyone() {
                 let mut from: Vec<u8> = (0..AREA * size).map(|_| random.u8(..)).collect();
                 let mut expected = vec![UNTOUCHED; 4 * AREA * size];
                 for i in 0..count {
-                    for (to, source) in
-                        [(i, i), (AREA + i, i * stride), (2 * AREA + i, i * stride), (3 * AREA + i * stride, i)]
-                    {
-                        expected[to * size..][..*size].copy_from_slice(&from[source * size..][..*size]);
+                    for (to, source) in [
+                        (i, i),
+                        (AREA + i, i * stride),
+                        (2 * AREA + i, i * stride),
+                        (3 * AREA + i * stride, i),
+                    ] {
+                        expected[to * size..][..*size]
+                            .copy_from_slice(&from[source * size..][..*size]);
                     }
                 }
-                let (mut far, mut seen) = (vec![UNTOUCHED; 2 * AREA * size], vec![0; expected.len()]);
-                let mut plan = [count, stride, reporter].map(|word| (word as u32).to_le_bytes()).concat();
+                let mut far = vec![UNTOUCHED; 2 * AREA * size];
+                let mut seen = vec![0; expected.len()];
+                let mut plan = [count, stride, reporter]
+                    .map(|word| (word as u32).to_le_bytes())
+                    .concat();
                 launch(
                     &module,
                     &format!("copy_{ty}"),
@@ -80,7 +90,10 @@ fn a_copy_moves_exactly_its_elements_and_a_wait_shows_them_to_everyone() {
                     &mut [&mut from, &mut far, &mut seen, &mut plan],
                 )
                 .unwrap();
-                assert!(seen == expected, "{count} of {ty}, {stride} apart, for sm_{sm} in {shape:?}");
+                assert!(
+                    seen == expected,
+                    "{count} of {ty}, {stride} apart, for sm_{sm} in {shape:?}"
+                );
             }
         }
     }
@@ -98,7 +111,11 @@ fn copies_and_prefetches_take_the_hardware_instructions() {
     let memory: Vec<_> = functions["copy"]
         .iter()
         .copied()
-        .filter(|word| ["cp.", "bar.", "ld.", "st."].iter().any(|start| word.starts_with(start)))
+        .filter(|word| {
+            ["cp.", "bar.", "ld.", "st."]
+                .iter()
+                .any(|start| word.starts_with(start))
+        })
         .collect();
     assert_eq!(
         memory,

@@ -1,7 +1,7 @@
 //! The work-item functions under each launcher, and the tests of a pointer's address space.
 
-use clcgen::device::{Argument, Range};
 use clcgen::base::profile::Launch;
+use clcgen::device::{Argument, Range};
 
 use super::{loaded, run, words};
 use crate::builtins::matrix::{LEVELS, cell};
@@ -19,15 +19,25 @@ const REPORT: &str = "kernel void report(global ulong *rows, global uint *next) 
   }
 }";
 
-const POCL_VARIABLES: &str = "global uint _global_offset_x, _global_offset_y, _global_offset_z, _work_dim;";
+const POCL_VARIABLES: &str =
+    "global uint _global_offset_x, _global_offset_y, _global_offset_z, _work_dim;";
 
 fn expected_rows(range: Range) -> Vec<Vec<u64>> {
-    let [grid, block, offset] = [range.grid, range.block, range.offset].map(|each| each.map(u64::from));
+    let [grid, block, offset] =
+        [range.grid, range.block, range.offset].map(|each| each.map(u64::from));
     let size = [0, 1, 2].map(|axis| grid[axis] * block[axis]);
     let row = |linear: u64| {
-        let id = [linear % size[0], linear / size[0] % size[1], linear / size[0] / size[1]];
+        let id = [
+            linear % size[0],
+            linear / size[0] % size[1],
+            linear / size[0] / size[1],
+        ];
         let local = [0, 1, 2].map(|axis| id[axis] % block[axis]);
-        let mut row = vec![linear, (local[2] * block[1] + local[1]) * block[0] + local[0], range.dimensions.into()];
+        let mut row = vec![
+            linear,
+            (local[2] * block[1] + local[1]) * block[0] + local[0],
+            range.dimensions.into(),
+        ];
         for d in 0..3 {
             row.extend([
                 offset[d] + id[d],
@@ -55,19 +65,53 @@ fn work_item_functions_follow_the_launcher() {
         ([2, 3, 4], [5, 2, 3], 3),
         ([1, 1, 1], [1, 1, 2], 3),
     ]
-    .map(|(grid, block, dimensions)| Range { grid, block, offset: [0; 3], dimensions });
+    .map(|(grid, block, dimensions)| Range {
+        grid,
+        block,
+        offset: [0; 3],
+        dimensions,
+    });
     let offset = [
-        Range { grid: [2, 3, 4], block: [5, 2, 3], offset: [7, 100, u32::MAX], dimensions: 3 },
-        Range { grid: [2, 1, 1], block: [3, 1, 1], offset: [9, 4, 0], dimensions: 2 },
+        Range {
+            grid: [2, 3, 4],
+            block: [5, 2, 3],
+            offset: [7, 100, u32::MAX],
+            dimensions: 3,
+        },
+        Range {
+            grid: [2, 1, 1],
+            block: [3, 1, 1],
+            offset: [9, 4, 0],
+            dimensions: 2,
+        },
     ];
     for launch in [Launch::Plain, Launch::NvidiaOpencl, Launch::Pocl] {
         let mut profile = tuned(50);
         profile.launch = launch;
-        let module = loaded(&profile, &format!("{}{REPORT}", if launch == Launch::Pocl { POCL_VARIABLES } else { "" }));
-        for &range in plain.iter().chain(offset.iter().filter(|_| launch != Launch::Plain)) {
+        let module = loaded(
+            &profile,
+            &format!(
+                "{}{REPORT}",
+                if launch == Launch::Pocl {
+                    POCL_VARIABLES
+                } else {
+                    ""
+                }
+            ),
+        );
+        for &range in plain
+            .iter()
+            .chain(offset.iter().filter(|_| launch != Launch::Plain))
+        {
             let expected = expected_rows(range);
             let mut bytes = vec![0; 8 * 43 * expected.len()];
-            module.launch("report", range, &mut [Argument::Buffer(&mut bytes), Argument::Input(&[0; 4])]).unwrap();
+            module
+                .launch(
+                    "report",
+                    range,
+                    &mut [Argument::Buffer(&mut bytes), Argument::Input(&[0; 4])],
+                )
+                .unwrap();
             let mut found: Vec<_> = words(&bytes).chunks(43).map(<[u64]>::to_vec).collect();
             found.sort();
             assert_eq!(found, expected, "{launch:?} {range:?}");
@@ -90,10 +134,26 @@ fn a_generic_pointer_converts_only_to_its_own_address_space() {
         out[4 * i + 3] = get_fence(p);
       }
     }";
-    for (llvm, level) in [14, 15, 19, 22].into_iter().flat_map(|llvm| LEVELS.map(|level| (llvm, level))) {
-        let compiler = Compiler { standard: "CL3.0", ..cell((llvm, 50), level, None) };
+    for (llvm, level) in [14, 15, 19, 22]
+        .into_iter()
+        .flat_map(|llvm| LEVELS.map(|level| (llvm, level)))
+    {
+        let compiler = Compiler {
+            standard: "CL3.0",
+            ..cell((llvm, 50), level, None)
+        };
         let mut out = [10; 17];
-        run(&compiler.load(source).unwrap(), "spaces", 1, [1, 1, 1], &mut [&mut out]);
-        assert_eq!(out[..16], [10, 0, 0, 2, 0, 11, 0, 1, 0, 0, 12, 2, 0, 0, 0, 2], "{compiler}");
+        run(
+            &compiler.load(source).unwrap(),
+            "spaces",
+            1,
+            [1, 1, 1],
+            &mut [&mut out],
+        );
+        assert_eq!(
+            out[..16],
+            [10, 0, 0, 2, 0, 11, 0, 1, 0, 0, 12, 2, 0, 0, 0, 2],
+            "{compiler}"
+        );
     }
 }

@@ -7,11 +7,26 @@ use crate::support::{LLVM, PTXAS, launch, library, tuned};
 const CASES: [(&str, &str); 17] = [
     (r#""plain\n""#, "plain\n"),
     (r#""100%% of %d%%", 5"#, "100% of 5%"),
-    (r#""%d %i %u %o %x %X %c", -1, 2, ~0u, 8, 255, 255, 'z'"#, "-1 2 4294967295 10 ff FF z"),
-    (r#""%d %ld %d %lu %lx", 1, -5000000000L, 2, ~0UL, 1UL << 40"#, "1 -5000000000 2 18446744073709551615 10000000000"),
-    (r#""%hhd %hhu %hd %hx %zu %td", 0x180, -1, 0x18000, -1, 1UL << 32, -3L"#, "-128 255 -32768 ffff 4294967296 -3"),
-    (r#""[%5d|%-5d|%05d|%+d|% d|%.3d|%#x]", 1, 2, 3, 4, 5, 6, 7"#, "[    1|2    |00003|+4| 5|006|0x7]"),
-    (r#""%d %f %.1e %G %a %lf", 1, 1.5f, 1250.5, 1e-10, 0.75, 2.0"#, "1 1.500000 1.3e+03 1E-10 0x1.8p-1 2.000000"),
+    (
+        r#""%d %i %u %o %x %X %c", -1, 2, ~0u, 8, 255, 255, 'z'"#,
+        "-1 2 4294967295 10 ff FF z",
+    ),
+    (
+        r#""%d %ld %d %lu %lx", 1, -5000000000L, 2, ~0UL, 1UL << 40"#,
+        "1 -5000000000 2 18446744073709551615 10000000000",
+    ),
+    (
+        r#""%hhd %hhu %hd %hx %zu %td", 0x180, -1, 0x18000, -1, 1UL << 32, -3L"#,
+        "-128 255 -32768 ffff 4294967296 -3",
+    ),
+    (
+        r#""[%5d|%-5d|%05d|%+d|% d|%.3d|%#x]", 1, 2, 3, 4, 5, 6, 7"#,
+        "[    1|2    |00003|+4| 5|006|0x7]",
+    ),
+    (
+        r#""%d %f %.1e %G %a %lf", 1, 1.5f, 1250.5, 1e-10, 0.75, 2.0"#,
+        "1 1.500000 1.3e+03 1E-10 0x1.8p-1 2.000000",
+    ),
     (
         r#""%.1f %.2F %F %5F %f", (half)2.5, 0.25, -INFINITY, as_double(0x7FF8UL << 48), INFINITY"#,
         "2.5 0.25 -INF   NAN inf",
@@ -20,9 +35,18 @@ const CASES: [(&str, &str); 17] = [
         r#""%d %s [%6s|%-6s|%.2s|%4.1s|%.0s|%1s] %d", 1, "%d", "ab", "cd", "efg", "hi", "j", "kl", 2"#,
         "1 %d [    ab|cd    |ef|   h||kl] 2",
     ),
-    (r#""%d %p %d", 1, (global void *)0x123456789UL, 2"#, "1 0x123456789 2"),
-    (r#""f4 = %2.2v4hlf", (float4)(1, 2, 3, 4)"#, "f4 = 1.00,2.00,3.00,4.00"),
-    (r#""uc = %#v4hhx", (uchar4)(0xFA, 0xFB, 0xFC, 0xFD)"#, "uc = 0xfa,0xfb,0xfc,0xfd"),
+    (
+        r#""%d %p %d", 1, (global void *)0x123456789UL, 2"#,
+        "1 0x123456789 2",
+    ),
+    (
+        r#""f4 = %2.2v4hlf", (float4)(1, 2, 3, 4)"#,
+        "f4 = 1.00,2.00,3.00,4.00",
+    ),
+    (
+        r#""uc = %#v4hhx", (uchar4)(0xFA, 0xFB, 0xFC, 0xFD)"#,
+        "uc = 0xfa,0xfb,0xfc,0xfd",
+    ),
     (
         r#""%v2hhd %v3hhu %v2hhd %v3hd", (char2)(-1, 2), (uchar3)(255), (char2)(3), (short3)(-4)"#,
         "-1,2 255,255,255 3,3 -4,-4,-4",
@@ -48,13 +72,21 @@ fn vectors() -> Vec<(String, String)> {
         ("double", "lg"),
     ];
     let case = |ty: &str, conversion: &str, lanes: usize| {
-        let values = (1..=lanes).map(|lane| lane.to_string()).collect::<Vec<_>>().join(",");
+        let values = (1..=lanes)
+            .map(|lane| lane.to_string())
+            .collect::<Vec<_>>()
+            .join(",");
         (
-            format!(r#""%d %v{lanes}{conversion} %d %s %g", 70, ({ty}{lanes})({values}), 80, "s", 0.5"#),
+            format!(
+                r#""%d %v{lanes}{conversion} %d %s %g", 70, ({ty}{lanes})({values}), 80, "s", 0.5"#
+            ),
             format!("70 {values} 80 s 0.5"),
         )
     };
-    types.iter().flat_map(|(ty, conversion)| [2, 3, 4, 8, 16].map(|lanes| case(ty, conversion, lanes))).collect()
+    types
+        .iter()
+        .flat_map(|(ty, conversion)| [2, 3, 4, 8, 16].map(|lanes| case(ty, conversion, lanes)))
+        .collect()
 }
 
 /// More text and more arguments than one call of vprintf takes, with a conversion at each place around the limit.
@@ -64,22 +96,47 @@ fn long_messages() -> Vec<(String, String)> {
         r#""%v16hld %v16lg %v16hhu %d", (int16)7, (double16)7, (uchar16)7, 8"#.into(),
         format!("{sevens} {sevens} {sevens} 8"),
     );
-    let string =
-        (format!(r#""%d%s%700s", 1, "{}", "a""#, "%".repeat(700)), format!("1{}{:>700}", "%".repeat(700), "a"));
-    let near_limit =
-        |length: usize| (format!(r#""{}%%%05ld!", 42L"#, "x".repeat(length)), format!("{}%00042!", "x".repeat(length)));
+    let string = (
+        format!(r#""%d%s%700s", 1, "{}", "a""#, "%".repeat(700)),
+        format!("1{}{:>700}", "%".repeat(700), "a"),
+    );
+    let near_limit = |length: usize| {
+        (
+            format!(r#""{}%%%05ld!", 42L"#, "x".repeat(length)),
+            format!("{}%00042!", "x".repeat(length)),
+        )
+    };
     (500..514).map(near_limit).chain([many, string]).collect()
 }
 
 #[test]
 fn every_conversion_prints_as_specified() {
-    let cases = [CASES.map(|(call, text)| (call.into(), text.into())).to_vec(), vectors(), long_messages()].concat();
+    let cases = [
+        CASES
+            .map(|(call, text)| (call.into(), text.into()))
+            .to_vec(),
+        vectors(),
+        long_messages(),
+    ]
+    .concat();
     let kernel = |name: &str, arguments: &str| {
         format!("kernel void {name}(global int *status) {{ *status = printf({arguments}); }}\n")
     };
-    let kernels: String = cases.iter().enumerate().map(|(at, case)| kernel(&format!("k{at}"), &case.0)).collect();
-    let source = format!("#pragma clang diagnostic ignored \"-Wformat\"\n{kernels}{}", kernel("refused", r#""%y", 1"#));
-    for (target, level) in [((19, 50), "-O2"), ((19, 90), "-O0"), ((22, 80), "-O0"), ((22, 90), "-O2")] {
+    let kernels: String = cases
+        .iter()
+        .enumerate()
+        .map(|(at, case)| kernel(&format!("k{at}"), &case.0))
+        .collect();
+    let source = format!(
+        "#pragma clang diagnostic ignored \"-Wformat\"\n{kernels}{}",
+        kernel("refused", r#""%y", 1"#)
+    );
+    for (target, level) in [
+        ((19, 50), "-O2"),
+        ((19, 90), "-O0"),
+        ((22, 80), "-O0"),
+        ((22, 90), "-O2"),
+    ] {
         let compiler = cell(target, level, None);
         let module = compiler.load(&source).unwrap();
         let print = |name: &str| {
@@ -88,7 +145,11 @@ fn every_conversion_prints_as_specified() {
             (printed, i32::from_le_bytes(status))
         };
         for (at, (arguments, text)) in cases.iter().enumerate() {
-            assert_eq!(print(&format!("k{at}")), (text.clone(), 0), "printf({arguments}) with {compiler}");
+            assert_eq!(
+                print(&format!("k{at}")),
+                (text.clone(), 0),
+                "printf({arguments}) with {compiler}"
+            );
         }
         assert_eq!(print("refused").1, -1);
     }
@@ -97,9 +158,21 @@ fn every_conversion_prints_as_specified() {
 #[test]
 fn printf_imports_only_vprintf_and_suits_a_kernel_with_a_constant_parameter() {
     let profile = tuned(75);
-    assert_eq!(LLVM.undefined(&LLVM.bitcode(&library(&profile, &["printf"])).unwrap()).unwrap(), ["vprintf"]);
-    let text = ptx(&LLVM, &profile, &["printf"], r#"kernel void k(constant int *p) { printf("%d %s", *p, "text"); }"#);
-    assert!(!text.contains("cvta.const"), "PTX forbids it in such a program");
+    assert_eq!(
+        LLVM.undefined(&LLVM.bitcode(&library(&profile, &["printf"])).unwrap())
+            .unwrap(),
+        ["vprintf"]
+    );
+    let text = ptx(
+        &LLVM,
+        &profile,
+        &["printf"],
+        r#"kernel void k(constant int *p) { printf("%d %s", *p, "text"); }"#,
+    );
+    assert!(
+        !text.contains("cvta.const"),
+        "PTX forbids it in such a program"
+    );
     PTXAS.assemble(&text, 75, &[]).unwrap();
 }
 
@@ -109,6 +182,10 @@ fn the_profiles_of_llvm_14_and_15_leave_printf_out_and_say_so() {
         let mut profile = tuned(50);
         profile.llvm = llvm;
         let library = library(&profile, &["printf", "barrier"]);
-        assert_eq!(format!("{:?}", library.notes()).contains("printf"), is_left_out, "with LLVM {llvm}");
+        assert_eq!(
+            format!("{:?}", library.notes()).contains("printf"),
+            is_left_out,
+            "with LLVM {llvm}"
+        );
     }
 }

@@ -30,7 +30,8 @@ pub fn from_float(scalar: Scalar, value: f64) -> u64 {
 /// `op` is the last word of a builtin's name.
 pub fn combine(op: &str, scalar: Scalar, a: u64, b: u64) -> u64 {
     if scalar.is_float() {
-        let (a, b) = (to_float(scalar, a), to_float(scalar, b));
+        let a = to_float(scalar, a);
+        let b = to_float(scalar, b);
         let value = match op {
             "add" => a + b,
             "mul" => a * b,
@@ -40,7 +41,8 @@ pub fn combine(op: &str, scalar: Scalar, a: u64, b: u64) -> u64 {
         };
         return from_float(scalar, value);
     }
-    let (a, b) = (scalar.integer_value(a), scalar.integer_value(b));
+    let a = scalar.integer_value(a);
+    let b = scalar.integer_value(b);
     let value = match op {
         "add" => a + b,
         "sub" => a - b,
@@ -57,8 +59,16 @@ pub fn combine(op: &str, scalar: Scalar, a: u64, b: u64) -> u64 {
 
 fn identity(op: &str, scalar: Scalar) -> u64 {
     let (least, greatest, one) = match scalar.is_float() {
-        true => (from_float(scalar, f64::NEG_INFINITY), from_float(scalar, f64::INFINITY), from_float(scalar, 1.0)),
-        false => (scalar.range().0 as u64 & scalar.mask(), scalar.range().1 as u64, 1),
+        true => (
+            from_float(scalar, f64::NEG_INFINITY),
+            from_float(scalar, f64::INFINITY),
+            from_float(scalar, 1.0),
+        ),
+        false => (
+            scalar.least() as u64 & scalar.mask(),
+            scalar.greatest() as u64,
+            1,
+        ),
     };
     match op {
         "min" => greatest,
@@ -71,18 +81,36 @@ fn identity(op: &str, scalar: Scalar) -> u64 {
 
 /// A reduction or scan among the active ones of these calls.
 fn fold(name: &str, scalar: Scalar, calls: &[Call]) -> Vec<Option<u64>> {
-    let (op, logical) = (name.rsplit('_').next().unwrap(), name.contains("logical"));
+    let op = name.rsplit('_').next().unwrap();
+    let logical = name.contains("logical");
     let mut total = None;
     let step = |call: &Call| {
-        let (before, x) = (total, if logical { (call.x != 0).into() } else { call.x });
+        let before = total;
+        let x = if logical {
+            (call.x != 0).into()
+        } else {
+            call.x
+        };
         if call.active {
             total = Some(total.map_or(x, |total| combine(op, scalar, total, x)));
         }
-        let first = if logical { (op == "and").into() } else { identity(op, scalar) };
-        if name.contains("exclusive") { before.or(Some(first)) } else { total }
+        let first = if logical {
+            (op == "and").into()
+        } else {
+            identity(op, scalar)
+        };
+        if name.contains("exclusive") {
+            before.or(Some(first))
+        } else {
+            total
+        }
     };
     let scan: Vec<_> = calls.iter().map(step).collect();
-    if name.contains("reduce") { vec![total; calls.len()] } else { scan }
+    if name.contains("reduce") {
+        vec![total; calls.len()]
+    } else {
+        scan
+    }
 }
 
 /// Each work-item's result in one work-group, or `None` where it is undefined.
@@ -92,25 +120,52 @@ pub fn results(name: &str, scalar: Scalar, group: &[Call]) -> Vec<Option<u64>> {
         _ if name.contains("clustered") => (group[0].b >> 32) as usize,
         _ => 32,
     };
-    let team = |(number, calls): (usize, &[Call])| match name.contains("_reduce_") || name.contains("_scan_") {
+    let team = |(number, calls): (usize, &[Call])| match name.contains("_reduce_")
+        || name.contains("_scan_")
+    {
         true => fold(name, scalar, calls),
-        false => (0..calls.len()).map(|id| single(name, scalar, calls, id, number, group.len())).collect(),
+        false => (0..calls.len())
+            .map(|id| single(name, scalar, calls, id, number, group.len()))
+            .collect(),
     };
     group.chunks(span).enumerate().flat_map(team).collect()
 }
 
 /// The result in work-item `id` of `calls`, which are subgroup or cluster `number` of a work-group of `items`.
-fn single(name: &str, scalar: Scalar, calls: &[Call], id: usize, number: usize, items: usize) -> Option<u64> {
-    let (Call { x, b, .. }, largest) = (calls[id], items.min(32));
-    let (own, index, delta) = (id as i64, i64::from(b as u32), i64::from(b as i32));
-    let from = |id: i64| calls.get(usize::try_from(id).ok()?).filter(|call| call.active).map(|call| call.x);
+fn single(
+    name: &str,
+    scalar: Scalar,
+    calls: &[Call],
+    id: usize,
+    number: usize,
+    items: usize,
+) -> Option<u64> {
+    let Call { x, b, .. } = calls[id];
+    let largest = items.min(32);
+    let own = id as i64;
+    let index = i64::from(b as u32);
+    let delta = i64::from(b as i32);
+    let from = |id: i64| {
+        calls
+            .get(usize::try_from(id).ok()?)
+            .filter(|call| call.active)
+            .map(|call| call.x)
+    };
     let active = || calls.iter().enumerate().filter(|(_, call)| call.active);
-    let set = |holds: &dyn Fn(usize) -> bool| Some((0..largest).filter(|&id| holds(id)).map(|id| 1 << id).sum());
+    let set = |holds: &dyn Fn(usize) -> bool| {
+        Some((0..largest).filter(|&id| holds(id)).map(|id| 1 << id).sum())
+    };
     let bits = || (0..largest as u64).filter(|bit| x >> bit & 1 == 1);
-    let equal =
-        |other: u64| if scalar.is_float() { to_float(scalar, other) == to_float(scalar, x) } else { other == x };
-    let short =
-        ["sub_group_", "work_group_", "non_uniform_"].iter().fold(name.to_owned(), |name, part| name.replace(part, ""));
+    let equal = |other: u64| {
+        if scalar.is_float() {
+            to_float(scalar, other) == to_float(scalar, x)
+        } else {
+            other == x
+        }
+    };
+    let short = ["sub_group_", "work_group_", "non_uniform_"]
+        .iter()
+        .fold(name.to_owned(), |name, part| name.replace(part, ""));
     match short.as_str() {
         "get_local_id" => Some(id as u64),
         "get_id" => Some(number as u64),

@@ -12,9 +12,14 @@ pub fn most_combinations() -> usize {
 
 /// The values around which a carry, a sign or a count changes.
 pub fn edges(ty: Int) -> Vec<i128> {
-    let (half, top) = (1 << (ty.bits / 2), 1 << (ty.bits - 1));
+    let half = 1 << (ty.bits / 2);
+    let top = 1 << (ty.bits - 1);
     let centres = [0, ty.bits.into(), half / 2, half, -half, top, top + half];
-    centres.into_iter().flat_map(|centre| [centre - 1, centre, centre + 1]).map(|value| ty.wrap(value)).collect()
+    centres
+        .into_iter()
+        .flat_map(|centre| [centre - 1, centre, centre + 1])
+        .map(|value| ty.wrap(value))
+        .collect()
 }
 
 /// An edge, any bits, or a number of any magnitude with any count of trailing zeros.
@@ -30,7 +35,14 @@ pub fn sample(ty: Int, random: &mut Rng) -> i128 {
 
 fn product(choices: impl Iterator<Item = Vec<i128>>) -> Vec<Vec<i128>> {
     choices.fold(vec![Vec::new()], |starts, values| {
-        starts.iter().flat_map(|start| values.iter().map(move |&value| [&start[..], &[value]].concat())).collect()
+        starts
+            .iter()
+            .flat_map(|start| {
+                values
+                    .iter()
+                    .map(move |&value| [&start[..], &[value]].concat())
+            })
+            .collect()
     })
 }
 
@@ -42,7 +54,9 @@ pub fn tuples(types: &[Int], random: &mut Rng) -> Vec<Vec<i128>> {
     } else {
         let count = if is_exhaustive() { 500_000 } else { 5_000 };
         let drawn = (0..count).map(|_| types.iter().map(|&ty| sample(ty, random)).collect());
-        drawn.chain(product(types.iter().map(|&ty| edges(ty)))).collect()
+        drawn
+            .chain(product(types.iter().map(|&ty| edges(ty))))
+            .collect()
     };
     random.shuffle(&mut tuples);
     tuples
@@ -51,5 +65,7 @@ pub fn tuples(types: &[Int], random: &mut Rng) -> Vec<Vec<i128>> {
 /// Every offset and count of a field that fits in the type.
 pub fn fields(ty: Int) -> Vec<Vec<i128>> {
     let bits = i128::from(ty.bits);
-    (0..=bits).flat_map(|offset| (0..=bits - offset).map(move |count| vec![offset, count])).collect()
+    (0..=bits)
+        .flat_map(|offset| (0..=bits - offset).map(move |count| vec![offset, count]))
+        .collect()
 }

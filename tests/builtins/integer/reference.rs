@@ -9,7 +9,11 @@ pub struct Int {
 
 impl Int {
     pub fn min(self) -> i128 {
-        if self.signed { -(1 << (self.bits - 1)) } else { 0 }
+        if self.signed {
+            -(1 << (self.bits - 1))
+        } else {
+            0
+        }
     }
 
     pub fn max(self) -> i128 {
@@ -37,7 +41,10 @@ fn from_bits(count: i128, bit_at: impl Fn(i128) -> i128) -> i128 {
 
 /// Only a product of two large `ulong`s overflows an `i128`.
 fn mul_hi(ty: Int, x: i128, y: i128) -> i128 {
-    x.checked_mul(y).map_or_else(|| ((x as u128 * y as u128) >> ty.bits) as i128, |product| product >> ty.bits)
+    x.checked_mul(y).map_or_else(
+        || ((x as u128 * y as u128) >> ty.bits) as i128,
+        |product| product >> ty.bits,
+    )
 }
 
 /// One lane's result, before it wraps into the result's type. `ty` is the type of the first argument.
@@ -65,9 +72,15 @@ pub fn lane(name: &str, ty: Int, arguments: &[i128]) -> i128 {
         ("upsample", &[high, low]) => high * (1 << bits) + low,
         ("bit_reverse", &[x]) => from_bits(bits, |at| bit(x, bits - 1 - at)),
         ("bitfield_insert", &[base, insert, offset, count]) => from_bits(bits, |at| {
-            if (offset..offset + count).contains(&at) { bit(insert, at - offset) } else { bit(base, at) }
+            if (offset..offset + count).contains(&at) {
+                bit(insert, at - offset)
+            } else {
+                bit(base, at)
+            }
         }),
-        ("bitfield_extract_unsigned", &[base, offset, count]) => from_bits(count, |at| bit(base, offset + at)),
+        ("bitfield_extract_unsigned", &[base, offset, count]) => {
+            from_bits(count, |at| bit(base, offset + at))
+        }
         ("bitfield_extract_signed", &[_, _, 0]) => 0,
         ("bitfield_extract_signed", &[base, offset, count]) => {
             from_bits(bits, |at| bit(base, offset + at.min(count - 1)))

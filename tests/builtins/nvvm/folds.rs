@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use clcgen::emit::{self, Dialect};
 use clcgen::check::verify;
-use clcgen::passes::Library;
+use clcgen::emit;
+use clcgen::passes::{Library, link, linkage};
 use clcgen::tools::Llvm;
 use rayon::prelude::*;
 
@@ -49,24 +49,41 @@ const ROWS: [(&str, &str, u32); 25] = [
 fn expectations(llvm: u32, ftz: bool) -> Vec<(&'static Operation, &'static str, bool)> {
     let mut all = Vec::new();
     for (name, generic, first) in ROWS {
-        let (row, is_kept) = (Operation::named(&format!("nvvm_{name}")), llvm >= first);
+        let row = Operation::named(&format!("nvvm_{name}"));
+        let is_kept = llvm >= first;
         let twin = Operation::named(&row.name.replacen(row.stem, &format!("{}_ftz", row.stem), 1));
         all.push((row, generic, is_kept && !ftz));
-        all.push((twin, generic, is_kept && ftz && row.format == Format::F32 && row.stem != "fabs"));
+        all.push((
+            twin,
+            generic,
+            is_kept && ftz && row.format == Format::F32 && row.stem != "fabs",
+        ));
         if row.format == Format::F32 && !row.has("nan") {
-            all.push((Operation::named(&format!("nvvm_{}_d", row.stem)), generic, is_kept));
+            all.push((
+                Operation::named(&format!("nvvm_{}_d", row.stem)),
+                generic,
+                is_kept,
+            ));
         }
     }
     all
 }
 
 fn in_each_mode(check: impl Fn(&str, &Llvm, bool) + Sync) {
-    let cells: Vec<_> = LLVMS.iter().flat_map(|llvm| [(llvm, false), (llvm, true)]).collect();
-    cells.into_par_iter().for_each(|(llvm, ftz)| check(&format!("LLVM {}, ftz {ftz}", llvm.version), llvm, ftz));
+    let cells: Vec<_> = LLVMS
+        .iter()
+        .flat_map(|llvm| [(llvm, false), (llvm, true)])
+        .collect();
+    cells
+        .into_par_iter()
+        .for_each(|(llvm, ftz)| check(&format!("LLVM {}, ftz {ftz}", llvm.version), llvm, ftz));
 }
 
 fn part(llvm: &Llvm, ftz: bool, operations: &[&Operation]) -> Library<'static> {
-    let names: Vec<_> = operations.iter().map(|operation| operation.name.as_str()).collect();
+    let names: Vec<_> = operations
+        .iter()
+        .map(|operation| operation.name.as_str())
+        .collect();
     library(&profile(llvm.version, 86, ftz), &names)
 }
 
@@ -75,42 +92,92 @@ fn each_row_is_generic_where_that_is_valid_and_the_exact_instruction_elsewhere()
     in_each_mode(|place, llvm, ftz| {
         let rows = expectations(llvm.version, ftz);
         let library = part(llvm, ftz, &rows.iter().map(|row| row.0).collect::<Vec<_>>());
-        let functions = [library.functions(), verify::kernels(&library, library.overloads())].concat();
-        let text = emit::module(&library, Dialect::closed(&library.profile), &functions);
-        let optimised = llvm.optimise(text.as_bytes(), "default<O2>", &library.profile).unwrap();
-        let ptx = verify::compile(&text, &library, llvm).unwrap();
-        let (bodies, kernels) = (functions(&optimised, "define ptx_kernel "), functions(&ptx, ".entry "));
+        let program = verify::program(&library, library.overloads());
+        let text = emit::module(&program);
+        let optimised = llvm
+            .optimise(text.as_bytes(), "default<O2>", &library.profile)
+            .unwrap();
+        let ptx = verify::ptx(&program, &library.profile, llvm).unwrap();
+        let bodies = functions(&optimised, "define ptx_kernel ");
+        let kernels = functions(&ptx, ".entry ");
         for (operation, generic, is_generic) in rows {
-            let (name, body) = (operation.name.as_str(), bodies[operation.name.as_str()]);
+            let name = operation.name.as_str();
+            let body = bodies[operation.name.as_str()];
             let is_exact = body.contains(&format!("asm \"{} ", operation.instruction()));
-            assert_eq!((body.contains(generic), is_exact), (is_generic, !is_generic), "{place}: {body}");
-            assert_eq!(opcodes(kernels[name]), [operation.instruction()], "{place}: {name}");
+            assert_eq!(
+                (body.contains(generic), is_exact),
+                (is_generic, !is_generic),
+                "{place}: {body}"
+            );
+            assert_eq!(
+                opcodes(kernels[name]),
+                [operation.instruction()],
+                "{place}: {name}"
+            );
         }
     });
 }
 
 /// A function that gives the bits of a call with these constants in every lane.
-fn constant_call(library: &Library<'_>, operation: &Operation, operands: &[u64], number: usize) -> String {
-    let mut overloads = library.overloads().map(|id| &library.catalog().overloads[id]);
-    let overload = overloads.find(|overload| overload.name == operation.name).unwrap();
-    let ty = Dialect::of(&library.profile).ty(&overload.result);
+fn constant_call(
+    library: &Library<'_>,
+    operation: &Operation,
+    operands: &[u64],
+    number: usize,
+) -> String {
+    let mut overloads = library
+        .overloads()
+        .map(|id| &library.catalog().overloads[id]);
+    let overload = overloads
+        .find(|overload| overload.name == operation.name)
+        .unwrap();
+    let ty = emit::Dialect {
+        bfloat: link(library, Vec::new()).has_bfloat,
+    }
+    .ty(&overload.result);
     let word = format!("i{}", operation.format.bits() as usize * operation.lanes);
-    let mode = if library.profile.ftz { r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""# } else { "" };
+    let mode = if library.profile.ftz {
+        r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#
+    } else {
+        ""
+    };
     let mut text = format!("define {word} @case.{number}() {mode} {{\n");
     for (at, bits) in operands.iter().enumerate() {
-        let bits = if operation.lanes == 2 { bits * 0x10001 } else { *bits };
+        let bits = if operation.lanes == 2 {
+            bits * 0x10001
+        } else {
+            *bits
+        };
         writeln!(text, "  %x{at} = bitcast {word} {bits} to {ty}").unwrap();
     }
-    let arguments: Vec<_> = (0..operands.len()).map(|at| format!("{ty} %x{at}")).collect();
-    writeln!(text, "  %result = call {ty} @{}({})", overload.symbol(""), arguments.join(", ")).unwrap();
+    let arguments: Vec<_> = (0..operands.len())
+        .map(|at| format!("{ty} %x{at}"))
+        .collect();
+    writeln!(
+        text,
+        "  %result = call {ty} @{}({})",
+        overload.symbol(""),
+        arguments.join(", ")
+    )
+    .unwrap();
     text + &format!("  %bits = bitcast {ty} %result to {word}\n  ret {word} %bits\n}}\n")
 }
 
 /// Operands on which LLVM's own folding differs from the instruction: subnormals, zeros, NaNs and ties.
 fn awkward(operation: &Operation) -> Vec<Vec<u64>> {
     let format = operation.format;
-    let (sign, normal, one, infinity) = (format.sign(), format.least_normal(), format.one(), format.infinity());
-    let pairs = [[0, sign], [sign, 0], [sign + 1, 0], [infinity + 1, one], [one - 1, normal], [normal, one + normal]];
+    let sign = format.sign();
+    let normal = format.least_normal();
+    let one = format.one();
+    let infinity = format.infinity();
+    let pairs = [
+        [0, sign],
+        [sign, 0],
+        [sign + 1, 0],
+        [infinity + 1, one],
+        [one - 1, normal],
+        [normal, one + normal],
+    ];
     match operation.arity() {
         1 => combinations(&[1, sign + 1, one + normal + normal / 4, infinity - 1], 1),
         2 => pairs.map(Vec::from).into(),
@@ -121,27 +188,57 @@ fn awkward(operation: &Operation) -> Vec<Vec<u64>> {
 #[test]
 fn a_generic_operation_folds_constants_to_what_the_instruction_gives() {
     in_each_mode(|place, llvm, ftz| {
-        let generic: Vec<_> = expectations(llvm.version, ftz).iter().filter(|row| row.2).map(|row| row.0).collect();
+        let generic: Vec<_> = expectations(llvm.version, ftz)
+            .iter()
+            .filter(|row| row.2)
+            .map(|row| row.0)
+            .collect();
         let library = part(llvm, ftz, &generic);
         let cases: Vec<_> = generic
             .iter()
-            .flat_map(|&operation| awkward(operation).into_iter().map(move |row| (operation, row)))
+            .flat_map(|&operation| {
+                awkward(operation)
+                    .into_iter()
+                    .map(move |row| (operation, row))
+            })
             .collect();
-        let mut text = emit::module(&library, Dialect::of(&library.profile), &library.functions());
-        text.extend(cases.iter().enumerate().map(|(at, (operation, row))| constant_call(&library, operation, row, at)));
-        let optimised = llvm.optimise(text.as_bytes(), "default<O2>", &library.profile).unwrap();
+        let mut text = emit::single(&library);
+        text.extend(
+            cases
+                .iter()
+                .enumerate()
+                .map(|(at, (operation, row))| constant_call(&library, operation, row, at)),
+        );
+        let optimised = llvm
+            .optimise(text.as_bytes(), "default<O2>", &library.profile)
+            .unwrap();
         for (at, (operation, row)) in cases.iter().enumerate() {
-            let body = optimised.split_once(&format!("@case.{at}(")).unwrap().1.split("\n}").next().unwrap();
+            let body = optimised
+                .split_once(&format!("@case.{at}("))
+                .unwrap()
+                .1
+                .split("\n}")
+                .next()
+                .unwrap();
             let Ok(found) = body.rsplit(' ').next().unwrap().parse::<i64>() else {
                 // LLVM may leave the root of a negative number, or a signalling NaN, to the instruction.
-                let is_negative_root = operation.stem == "sqrt_rn" && row[0] & operation.format.sign() != 0;
-                assert!(is_negative_root || operation.format.is_nan(row[0]), "{place}: this did not fold: {body}");
+                let is_negative_root =
+                    operation.stem == "sqrt_rn" && row[0] & operation.format.sign() != 0;
+                assert!(
+                    is_negative_root || operation.format.is_nan(row[0]),
+                    "{place}: this did not fold: {body}"
+                );
                 continue;
             };
-            let (bits, expected) = (operation.format.bits(), operation.expected(row));
+            let bits = operation.format.bits();
+            let expected = operation.expected(row);
             for lane in 0..operation.lanes {
                 let found = (found as u64 >> (16 * lane)) & (u64::MAX >> (64 - bits));
-                assert!(operation.format.same(found, expected), "{place}: {}({row:x?}) gave {found:x}", operation.name);
+                assert!(
+                    operation.format.same(found, expected),
+                    "{place}: {}({row:x?}) gave {found:x}",
+                    operation.name
+                );
             }
         }
     });
@@ -152,15 +249,22 @@ fn a_generic_operation_folds_constants_to_what_the_instruction_gives() {
 fn a_chain_of_maxima_keeps_the_greater_zero() {
     for llvm in &*LLVMS {
         let library = part(llvm, false, &[Operation::named("nvvm_fmax_f")]);
-        let dialect = Dialect { internal: true, ..Dialect::of(&library.profile) };
-        let text = emit::module(&library, dialect, &library.functions())
+        let mut module = link(&library, library.functions());
+        linkage::hide_inner_layers(&mut module);
+        let text = emit::module(&module)
             + "define float @chain(float %x) {
                  %first = call float @_Z11nvvm_fmax_fff(float %x, float 0.0)
                  %second = call float @_Z11nvvm_fmax_fff(float %first, float -0.0)
                  ret float %second
                }";
-        let optimised = llvm.optimise(text.as_bytes(), "default<O2>", &library.profile).unwrap();
+        let optimised = llvm
+            .optimise(text.as_bytes(), "default<O2>", &library.profile)
+            .unwrap();
         let chain = optimised.split_once("@chain(").unwrap().1;
-        assert!(chain.contains("(float %x, float 0.000000e+00)"), "LLVM {}: {chain}", llvm.version);
+        assert!(
+            chain.contains("(float %x, float 0.000000e+00)"),
+            "LLVM {}: {chain}",
+            llvm.version
+        );
     }
 }

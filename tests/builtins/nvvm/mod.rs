@@ -18,8 +18,12 @@ use crate::support::tuned;
 
 /// The LLVMs that these tests run on. CLCGEN_MATRIX_LLVM, a list of folders like PATH, names others in their place.
 static LLVMS: LazyLock<Vec<Llvm>> = LazyLock::new(|| match env::var_os("CLCGEN_MATRIX_LLVM") {
-    Some(folders) => env::split_paths(&folders).map(|folder| Llvm::find(None, Some(&folder)).unwrap()).collect(),
-    None => [14, 15, 16, 19, 22].map(|version| Llvm::find(Some(version), None).unwrap()).into(),
+    Some(folders) => env::split_paths(&folders)
+        .map(|folder| Llvm::find(None, Some(&folder)).unwrap())
+        .collect(),
+    None => [14, 15, 16, 19, 22]
+        .map(|version| Llvm::find(Some(version), None).unwrap())
+        .into(),
 });
 
 fn profile(llvm: u32, sm: u32, ftz: bool) -> Profile {
@@ -40,9 +44,17 @@ fn functions<'a>(module: &'a str, opening: &str) -> HashMap<&'a str, &'a str> {
 
 /// The opcodes in a PTX function, apart from those that only move data.
 fn opcodes(function: &str) -> Vec<String> {
-    let statements = function.lines().map(str::trim).filter(|line| line.ends_with(';'));
+    let statements = function
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.ends_with(';'));
     let words = statements.filter_map(|line| line.split([' ', '\t', ';']).next());
-    let computes = |word: &&str| !["", "ld", "st", "mov", "cvta", "ret"].contains(&word.split('.').next().unwrap());
+    let computes = |word: &&str| {
+        !["", "ld", "st", "mov", "cvta", "ret"].contains(&word.split('.').next().unwrap())
+    };
     // LLVM writes these two modifiers in the other order, which ptxas takes as well.
-    words.filter(computes).map(|word| word.replace(".NaN.ftz", ".ftz.NaN")).collect()
+    words
+        .filter(computes)
+        .map(|word| word.replace(".NaN.ftz", ".ftz.NaN"))
+        .collect()
 }

@@ -41,10 +41,25 @@ impl Format {
 
     /// Zero, subnormals, the least normal, values about 1, the greatest, infinity and both kinds of NaN, of each sign.
     pub fn edges(self) -> Vec<u64> {
-        let (normal, one, infinity) = (self.least_normal(), self.one(), self.infinity());
-        let finite = [0, 1, normal - 1, normal, one - 1, one, one + normal + normal / 4, infinity - 1];
-        let positive = finite.into_iter().chain([infinity, infinity + 1, infinity + normal / 2]);
-        positive.flat_map(|bits| [bits, bits | self.sign()]).collect()
+        let normal = self.least_normal();
+        let one = self.one();
+        let infinity = self.infinity();
+        let finite = [
+            0,
+            1,
+            normal - 1,
+            normal,
+            one - 1,
+            one,
+            one + normal + normal / 4,
+            infinity - 1,
+        ];
+        let positive = finite
+            .into_iter()
+            .chain([infinity, infinity + 1, infinity + normal / 2]);
+        positive
+            .flat_map(|bits| [bits, bits | self.sign()])
+            .collect()
     }
 }
 
@@ -61,27 +76,56 @@ pub struct Operation {
 /// All but the conversions.
 pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
     use Format::*;
-    let types =
-        [("bf16", Bf16, 1), ("bf16x2", Bf16, 2), ("f16", F16, 1), ("f16x2", F16, 2), ("f", F32, 1), ("d", F64, 1)];
+    let types = [
+        ("bf16", Bf16, 1),
+        ("bf16x2", Bf16, 2),
+        ("f16", F16, 1),
+        ("f16x2", F16, 2),
+        ("f", F32, 1),
+        ("d", F64, 1),
+    ];
     let mut all = Vec::new();
     for (suffix, format, lanes) in types {
         let mut add = |stems: &[&'static str], flushes: bool, modifiers: &[&str]| {
             for stem in stems {
                 for ftz in if flushes { &["", "_ftz"][..] } else { &[""] } {
-                    let names = modifiers.iter().map(|modifier| format!("nvvm_{stem}{ftz}{modifier}_{suffix}"));
-                    all.extend(names.map(|name| Operation { name, stem, format, lanes }));
+                    let names = modifiers
+                        .iter()
+                        .map(|modifier| format!("nvvm_{stem}{ftz}{modifier}_{suffix}"));
+                    all.extend(names.map(|name| Operation {
+                        name,
+                        stem,
+                        format,
+                        lanes,
+                    }));
                 }
             }
         };
-        let extrema: &[&str] = if format == F64 { &[""] } else { &["", "_nan", "_xorsign_abs", "_nan_xorsign_abs"] };
+        let extrema: &[&str] = if format == F64 {
+            &[""]
+        } else {
+            &["", "_nan", "_xorsign_abs", "_nan_xorsign_abs"]
+        };
         add(&["fmin", "fmax"], format != F64, extrema);
         if format.bits() == 16 {
             add(&["fma_rn"], true, &["", "_sat", "_relu"]);
             add(&["abs", "neg"], format == F16, &[""]);
         } else {
-            add(&["fma_rn"], format == F32, if format == F32 { &["", "_sat"] } else { &[""] });
-            add(&["ceil", "floor", "trunc", "round", "fabs"], format == F32, &[""]);
-            add(&["sqrt_rn", "add_rn", "mul_rn", "div_rn", "rcp_rn"], format == F32, &[""]);
+            add(
+                &["fma_rn"],
+                format == F32,
+                if format == F32 { &["", "_sat"] } else { &[""] },
+            );
+            add(
+                &["ceil", "floor", "trunc", "round", "fabs"],
+                format == F32,
+                &[""],
+            );
+            add(
+                &["sqrt_rn", "add_rn", "mul_rn", "div_rn", "rcp_rn"],
+                format == F32,
+                &[""],
+            );
         }
     }
     all
@@ -101,7 +145,10 @@ pub const NARROWINGS: [(&str, &str); 8] = [
 
 impl Operation {
     pub fn named(name: &str) -> &'static Self {
-        OPERATIONS.iter().find(|operation| operation.name == name).unwrap_or_else(|| panic!("no {name}"))
+        OPERATIONS
+            .iter()
+            .find(|operation| operation.name == name)
+            .unwrap_or_else(|| panic!("no {name}"))
     }
 
     pub fn has(&self, modifier: &str) -> bool {
@@ -127,11 +174,27 @@ impl Operation {
             "fabs" | "fmin" | "fmax" => self.stem[1..].into(),
             stem => stem.replace('_', "."),
         };
-        let spellings =
-            [("ftz", ".ftz"), ("nan", ".NaN"), ("xorsign", ".xorsign.abs"), ("relu", ".relu"), ("sat", ".sat")];
-        let modifiers: String = spellings.iter().filter(|each| self.has(each.0)).map(|each| each.1).collect();
-        let source = if opcode.starts_with("cvt") { format!(".{ty}") } else { String::new() };
-        format!("{opcode}{modifiers}.{ty}{}{source}", if self.lanes == 2 { "x2" } else { "" })
+        let spellings = [
+            ("ftz", ".ftz"),
+            ("nan", ".NaN"),
+            ("xorsign", ".xorsign.abs"),
+            ("relu", ".relu"),
+            ("sat", ".sat"),
+        ];
+        let modifiers: String = spellings
+            .iter()
+            .filter(|each| self.has(each.0))
+            .map(|each| each.1)
+            .collect();
+        let source = if opcode.starts_with("cvt") {
+            format!(".{ty}")
+        } else {
+            String::new()
+        };
+        format!(
+            "{opcode}{modifiers}.{ty}{}{source}",
+            if self.lanes == 2 { "x2" } else { "" }
+        )
     }
 
     /// Whether this GPU has the instruction.

@@ -12,7 +12,12 @@ impl Format {
         fn widen<F: FloatConvert<Quad>>(bits: u64) -> Quad {
             F::from_bits(bits.into()).convert(&mut false).value
         }
-        [widen::<BFloat>, widen::<Half>, widen::<Single>, widen::<Double>][self as usize](bits)
+        [
+            widen::<BFloat>,
+            widen::<Half>,
+            widen::<Single>,
+            widen::<Double>,
+        ][self as usize](bits)
     }
 
     /// The bits of a value. A NaN is the one that the 16-bit instructions give.
@@ -23,8 +28,17 @@ impl Format {
         {
             value.convert_r(mode, &mut false).value.to_bits() as u64
         }
-        let narrow = [narrow::<BFloat>, narrow::<Half>, narrow::<Single>, narrow::<Double>][self as usize];
-        if value.is_nan() { self.sign() - 1 } else { narrow(value, mode) }
+        let narrow = [
+            narrow::<BFloat>,
+            narrow::<Half>,
+            narrow::<Single>,
+            narrow::<Double>,
+        ][self as usize];
+        if value.is_nan() {
+            self.sign() - 1
+        } else {
+            narrow(value, mode)
+        }
     }
 
     pub fn nearest(self, value: Quad) -> u64 {
@@ -39,7 +53,9 @@ impl Format {
 
 /// A truncated result, with whatever was cut off remembered in the last bit.
 fn sticky(truncated: StatusAnd<Quad>) -> Quad {
-    Quad::from_bits(truncated.value.to_bits() | u128::from(truncated.status.contains(Status::INEXACT)))
+    Quad::from_bits(
+        truncated.value.to_bits() | u128::from(truncated.status.contains(Status::INEXACT)),
+    )
 }
 
 /// The product of two doubles is exact.
@@ -48,25 +64,45 @@ pub fn exact_fma(a: Quad, b: Quad, c: Quad) -> Quad {
 }
 
 fn extremum(operation: &Operation, a: Quad, b: Quad) -> Quad {
-    let (x, y) = if operation.has("xorsign") { (a.abs(), b.abs()) } else { (a, b) };
+    let (x, y) = if operation.has("xorsign") {
+        (a.abs(), b.abs())
+    } else {
+        (a, b)
+    };
     let chosen = match x.partial_cmp(&y) {
         None if operation.has("nan") => Quad::NAN,
         None if x.is_nan() => y,
         None => x,
         Some(order) => {
             let x_is_less = order.then(y.is_negative().cmp(&x.is_negative())) == Ordering::Less;
-            if x_is_less == (operation.stem == "fmin") { x } else { y }
+            if x_is_less == (operation.stem == "fmin") {
+                x
+            } else {
+                y
+            }
         }
     };
-    if operation.has("xorsign") && a.is_negative() != b.is_negative() { -chosen } else { chosen }
+    if operation.has("xorsign") && a.is_negative() != b.is_negative() {
+        -chosen
+    } else {
+        chosen
+    }
 }
 
 impl Operation {
     /// The result in one lane.
     pub fn expected(&self, operands: &[u64]) -> u64 {
-        let (format, ftz) = (self.format, self.has("ftz"));
-        let (one, least_normal) = (format.value(format.one()), format.value(format.least_normal()));
-        let flushed = |x: Quad, limit: Quad| if ftz && x.abs() < limit { Quad::ZERO.copy_sign(x) } else { x };
+        let format = self.format;
+        let ftz = self.has("ftz");
+        let one = format.value(format.one());
+        let least_normal = format.value(format.least_normal());
+        let flushed = |x: Quad, limit: Quad| {
+            if ftz && x.abs() < limit {
+                Quad::ZERO.copy_sign(x)
+            } else {
+                x
+            }
+        };
         let x = |at: usize| flushed(format.value(operands[at]), least_normal);
         let exact = match self.stem {
             "abs" | "fabs" => x(0).abs(),
@@ -76,7 +112,9 @@ impl Operation {
             "trunc" => x(0).round_to_integral(Round::TowardZero).value,
             "round" => x(0).round_to_integral(Round::NearestTiesToEven).value,
             // A double has over twice a float's bits, so rounding its root again does no harm.
-            "sqrt_rn" => Format::F64.value(f64::from_bits(Format::F64.nearest(x(0))).sqrt().to_bits()),
+            "sqrt_rn" => {
+                Format::F64.value(f64::from_bits(Format::F64.nearest(x(0))).sqrt().to_bits())
+            }
             "add_rn" => exact_fma(x(0), one, x(1)),
             "mul_rn" => (x(0) * x(1)).value,
             "div_rn" => sticky(x(0).div_r(x(1), Round::TowardZero)),
@@ -85,7 +123,10 @@ impl Operation {
             _ => extremum(self, x(0), x(1)),
         };
         // Halfway to the number that would come before the least normal one, if the exponent had no limit.
-        let result = flushed(exact, (least_normal - least_normal.scalbn(-2 - format.fraction_bits() as i32)).value);
+        let result = flushed(
+            exact,
+            (least_normal - least_normal.scalbn(-2 - format.fraction_bits() as i32)).value,
+        );
         let is_negative = result.is_negative() && !result.is_nan();
         format.nearest(match () {
             () if self.has("sat") && (is_negative || result.is_nan()) => Quad::ZERO,
@@ -99,7 +140,13 @@ impl Operation {
 /// Every choice of `arity` operands from `values`.
 pub fn combinations(values: &[u64], arity: usize) -> Vec<Vec<u64>> {
     let extend = |rows: Vec<Vec<u64>>, _| {
-        rows.iter().flat_map(|row| values.iter().map(move |&value| [row, &[value][..]].concat())).collect()
+        rows.iter()
+            .flat_map(|row| {
+                values
+                    .iter()
+                    .map(move |&value| [row, &[value][..]].concat())
+            })
+            .collect()
     };
     (0..arity).fold(vec![Vec::new()], extend)
 }

@@ -1,18 +1,15 @@
 //! The float types, with every value held in a double.
 
 use clap::ValueEnum;
+use clcgen::base::float::power_of_two;
 use clcgen::base::types::Scalar;
+use clcgen::base::ulp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Format {
     F16,
     F32,
     F64,
-}
-
-/// 2^exponent, down to the least subnormal.
-pub fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(if exponent < -1022 { 1 << (exponent + 1074) } else { ((exponent + 1023) as u64) << 52 })
 }
 
 impl Format {
@@ -51,10 +48,8 @@ impl Format {
         value != 0.0 && value.abs() < self.min_normal()
     }
 
-    /// The gap between the values on either side. At a power of two it is the gap below, as OpenCL defines it.
     pub fn ulp(self, value: f64) -> f64 {
-        let exponent = (value.abs().to_bits().saturating_sub(1) >> 52) as i32 - 1023;
-        power_of_two(exponent.clamp(1 - self.bias(), self.bias()) - self.fraction_bits())
+        ulp::unit(self.scalar(), value)
     }
 
     pub fn decode(self, bits: u64) -> f64 {
@@ -71,7 +66,9 @@ impl Format {
             // `half` would round twice, by way of a float.
             Self::F16 => {
                 let ulp = self.ulp(value);
-                half::f16::from_f64((value / ulp).round_ties_even() * ulp).to_bits().into()
+                half::f16::from_f64((value / ulp).round_ties_even() * ulp)
+                    .to_bits()
+                    .into()
             }
             Self::F32 => (value as f32).to_bits().into(),
             Self::F64 => value.to_bits(),
@@ -85,6 +82,11 @@ impl Format {
     /// The value this many steps farther from zero.
     pub fn step(self, value: f64, steps: i64) -> f64 {
         let infinity = self.encode(f64::INFINITY);
-        self.decode(self.encode(value.abs()).saturating_add_signed(steps).min(infinity)).copysign(value)
+        self.decode(
+            self.encode(value.abs())
+                .saturating_add_signed(steps)
+                .min(infinity),
+        )
+        .copysign(value)
     }
 }

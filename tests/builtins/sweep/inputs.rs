@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use crate::format::{Format, power_of_two};
+use crate::format::Format;
 use crate::subject::{Kind, Subject};
+use clcgen::base::float::power_of_two;
 
 /// Calls in one batch.
 pub const BATCH: u64 = 1 << 13;
@@ -31,7 +32,9 @@ pub fn sized(rng: &mut Rng, exponents: Range<i32>) -> f64 {
 
 pub fn any_bits(rng: &mut Rng, format: Format) -> f64 {
     // What a signalling NaN does is not specified.
-    Some(format.decode(rng.u64(..))).filter(|value| !value.is_nan()).unwrap_or(f64::NAN)
+    Some(format.decode(rng.u64(..)))
+        .filter(|value| !value.is_nan())
+        .unwrap_or(f64::NAN)
 }
 
 /// From one step to half a binade away, with every order of magnitude as likely.
@@ -41,8 +44,11 @@ pub fn near(rng: &mut Rng, format: Format, value: f64) -> f64 {
 
 fn landmarks(format: Format) -> [f64; 20] {
     let whole = power_of_two(format.fraction_bits());
-    let (least, normal, max) = (format.min_subnormal(), format.min_normal(), format.max());
-    let (tiny, huge) = (normal.sqrt(), max.sqrt());
+    let least = format.min_subnormal();
+    let normal = format.min_normal();
+    let max = format.max();
+    let tiny = normal.sqrt();
+    let huge = max.sqrt();
     [
         0.0,
         least,
@@ -68,26 +74,71 @@ fn landmarks(format: Format) -> [f64; 20] {
 }
 
 fn integer_landmarks(format: Format) -> Vec<i32> {
-    let (bias, digits) = (format.bias(), format.fraction_bits());
-    let sizes = [0, 2, 5, digits, bias, bias + digits, 2 * bias, 2 * bias + digits, 1 << 24, i32::MAX - 1];
-    let around = sizes.into_iter().flat_map(|size| [size - 1, size, size + 1]);
-    around.flat_map(|size| [size, -size]).chain([i32::MIN]).collect()
+    let bias = format.bias();
+    let digits = format.fraction_bits();
+    let sizes = [
+        0,
+        2,
+        5,
+        digits,
+        bias,
+        bias + digits,
+        2 * bias,
+        2 * bias + digits,
+        1 << 24,
+        i32::MAX - 1,
+    ];
+    let around = sizes
+        .into_iter()
+        .flat_map(|size| [size - 1, size, size + 1]);
+    around
+        .flat_map(|size| [size, -size])
+        .chain([i32::MIN])
+        .collect()
 }
 
 /// Every combination of the landmarks, their neighbours, the infinities and NaN, and then the recorded worst case.
 pub fn edges(subject: &Subject) -> Columns {
     let format = subject.format;
-    let steps: &[i64] = if subject.arguments.len() < 3 { &[-1, 0, 1] } else { &[0] };
-    let floats = landmarks(format).into_iter().flat_map(|mark| steps.iter().map(move |&by| format.step(mark, by)));
-    let floats: Vec<f64> = floats.chain([f64::INFINITY, f64::NAN]).flat_map(|size| [size, -size]).collect();
-    let integers: Vec<f64> = integer_landmarks(format).into_iter().map(f64::from).collect();
+    let steps: &[i64] = if subject.arguments.len() < 3 {
+        &[-1, 0, 1]
+    } else {
+        &[0]
+    };
+    let floats = landmarks(format)
+        .into_iter()
+        .flat_map(|mark| steps.iter().map(move |&by| format.step(mark, by)));
+    let floats: Vec<f64> = floats
+        .chain([f64::INFINITY, f64::NAN])
+        .flat_map(|size| [size, -size])
+        .collect();
+    let integers: Vec<f64> = integer_landmarks(format)
+        .into_iter()
+        .map(f64::from)
+        .collect();
     let mut calls = vec![Vec::new()];
     for kind in &subject.arguments {
-        let values = if *kind == Kind::Float { &floats } else { &integers };
-        calls = calls.iter().flat_map(|call| values.iter().map(move |&last| [&call[..], &[last]].concat())).collect();
+        let values = if *kind == Kind::Float {
+            &floats
+        } else {
+            &integers
+        };
+        calls = calls
+            .iter()
+            .flat_map(|call| {
+                values
+                    .iter()
+                    .map(move |&last| [&call[..], &[last]].concat())
+            })
+            .collect();
     }
     calls.extend(subject.recorded_worst());
-    let column = |(at, kind): (usize, &Kind)| calls.iter().map(|call| kind.encode(format, call[at])).collect();
+    let column = |(at, kind): (usize, &Kind)| {
+        calls
+            .iter()
+            .map(|call| kind.encode(format, call[at]))
+            .collect()
+    };
     subject.arguments.iter().enumerate().map(column).collect()
 }
 
@@ -98,14 +149,25 @@ pub fn consecutive(batch: u64) -> Columns {
 
 /// One batch of the sample. It depends only on its number, so a longer sample extends a shorter one.
 pub fn sample(subject: &Subject, batch: u64) -> Columns {
-    let (format, rng) = (subject.format, &mut Rng::with_seed(batch));
-    let (marks, integer_marks) = (landmarks(format), integer_landmarks(format));
+    let format = subject.format;
+    let rng = &mut Rng::with_seed(batch);
+    let marks = landmarks(format);
+    let integer_marks = integer_landmarks(format);
     let mut columns = vec![Vec::with_capacity(BATCH as usize); subject.arguments.len()];
     for _ in 0..BATCH {
-        let hard = subject.reference.hard.filter(|_| rng.u8(..3) == 0).map(|draw| draw(rng, format));
-        let (shared, mut product) = (rng.u8(..10), 1.0);
+        let hard = subject
+            .reference
+            .hard
+            .filter(|_| rng.u8(..3) == 0)
+            .map(|draw| draw(rng, format));
+        let shared = rng.u8(..10);
+        let mut product = 1.0;
         for (at, kind) in subject.arguments.iter().enumerate() {
-            let style = if rng.u8(..4) == 0 { rng.u8(..10) } else { shared };
+            let style = if rng.u8(..4) == 0 {
+                rng.u8(..10)
+            } else {
+                shared
+            };
             let value = match (hard, kind) {
                 (Some(hard), _) => hard[at],
                 (None, Kind::Float) if at == 2 && rng.bool() => near(rng, format, -product),
@@ -131,8 +193,15 @@ fn float(rng: &mut Rng, subject: &Subject, style: u8, marks: &[f64]) -> f64 {
     match style {
         0 | 1 => any_bits(rng, format),
         2 => near(rng, format, mark),
-        3 => [mark, uniform(rng, 40.0).round() / 2.0, near(rng, format, mark.signum())][rng.usize(..3)],
-        4 => sized(rng, -format.fraction_bits() - 4..format.fraction_bits() + 12),
+        3 => [
+            mark,
+            uniform(rng, 40.0).round() / 2.0,
+            near(rng, format, mark.signum()),
+        ][rng.usize(..3)],
+        4 => sized(
+            rng,
+            -format.fraction_bits() - 4..format.fraction_bits() + 12,
+        ),
         5 => sized(rng, -8..4),
         6 | 7 => uniform(rng, 2.0),
         _ => uniform(rng, subject.reference.scale),

@@ -2,10 +2,12 @@
 
 use rustc_apfloat::Float;
 
-use crate::format::{Format, power_of_two};
-use crate::quad::{Quad, narrow, wide};
+use crate::format::Format;
+use crate::quad::Quad;
 use crate::references::{Output, Point, Reference, is_special};
 use crate::subject::Kind;
+use clcgen::base::float::power_of_two;
+use clcgen::base::ulp;
 
 /// The error of a result that no limit excuses.
 pub const WRONG: f64 = f64::INFINITY;
@@ -38,23 +40,52 @@ impl Judge<'_> {
     /// The error in ulp of the worst of a call's results, under the reading of the rules that is kindest to it.
     pub fn error(&self, at: Point, got: &[f64], flushing: bool) -> f64 {
         let is_outside = |value: f64| !at.format.round(value).is_finite();
-        let floats = self.reference.outputs.iter().zip(self.results).filter(|(_, kind)| **kind == Kind::Float);
+        let floats = self
+            .reference
+            .outputs
+            .iter()
+            .zip(self.results)
+            .filter(|(_, kind)| **kind == Kind::Float);
         if self.rules == Rules::Relaxed
-            && (at.arguments().iter().any(|&x| !x.is_finite() || x == 0.0 && x.is_sign_negative())
+            && (at
+                .arguments()
+                .iter()
+                .any(|&x| !x.is_finite() || x == 0.0 && x.is_sign_negative())
                 || floats.map(|(output, _)| (output.value)(at)).any(is_outside))
         {
             return 0.0;
         }
         let flushing = (flushing || self.reference.flushes) && at.format != Format::F64;
-        let mut least = self.error_at(at, got, Licence { flush_result: flushing, flushed_operand: false });
-        if !flushing || !at.arguments().iter().any(|&value| at.format.is_subnormal(value)) {
+        let mut least = self.error_at(
+            at,
+            got,
+            Licence {
+                flush_result: flushing,
+                flushed_operand: false,
+            },
+        );
+        if !flushing
+            || !at
+                .arguments()
+                .iter()
+                .any(|&value| at.format.is_subnormal(value))
+        {
             return least;
         }
-        let readings = |value: f64| if at.format.is_subnormal(value) { vec![value, 0.0, -0.0] } else { vec![value] };
+        let readings = |value: f64| {
+            if at.format.is_subnormal(value) {
+                vec![value, 0.0, -0.0]
+            } else {
+                vec![value]
+            }
+        };
         for x in readings(at.x) {
             for y in readings(at.y) {
                 for z in readings(at.z) {
-                    let licence = Licence { flush_result: true, flushed_operand: true };
+                    let licence = Licence {
+                        flush_result: true,
+                        flushed_operand: true,
+                    };
                     least = least.min(self.error_at(Point { x, y, z, ..at }, got, licence));
                     if least == 0.0 {
                         return least;
@@ -69,27 +100,51 @@ impl Judge<'_> {
         if !(self.reference.domain)(at) {
             return 0.0;
         }
-        let each = self.reference.outputs.iter().zip(self.results).zip(got).map(|((output, kind), &got)| match kind {
-            Kind::Float => self.float_error(output, at, got, licence),
-            _ => {
-                let want = (output.value)(at);
-                let got = output.modulus.map_or(got, |modulus| got % f64::from(modulus));
-                if want.is_nan() || got == want { 0.0 } else { WRONG }
-            }
-        });
+        let each = self
+            .reference
+            .outputs
+            .iter()
+            .zip(self.results)
+            .zip(got)
+            .map(|((output, kind), &got)| match kind {
+                Kind::Float => self.float_error(output, at, got, licence),
+                _ => {
+                    let want = (output.value)(at);
+                    let got = output
+                        .modulus
+                        .map_or(got, |modulus| got % f64::from(modulus));
+                    if want.is_nan() || got == want {
+                        0.0
+                    } else {
+                        WRONG
+                    }
+                }
+            });
         each.fold(0.0, f64::max)
     }
 
     fn float_error(&self, output: &Output, at: Point, got: f64, licence: Licence) -> f64 {
-        let (format, want) = (at.format, (output.value)(at));
+        let format = at.format;
+        let want = (output.value)(at);
         if want.is_nan() || got.is_nan() {
-            return if want.is_nan() && got.is_nan() { 0.0 } else { WRONG };
+            return if want.is_nan() && got.is_nan() {
+                0.0
+            } else {
+                WRONG
+            };
         }
-        if licence.flush_result && self.reference.when_flushing.is_some_and(|other| other(at) == got) {
+        if licence.flush_result
+            && self
+                .reference
+                .when_flushing
+                .is_some_and(|other| other(at) == got)
+        {
             return 0.0;
         }
         let flushed = licence.flush_result && got == 0.0;
-        let close = self.absolute > 0.0 && (got - want).abs() <= self.absolute && (self.reference.absolute_within)(at);
+        let close = self.absolute > 0.0
+            && (got - want).abs() <= self.absolute
+            && (self.reference.absolute_within)(at);
         if flushed && format.is_subnormal(want) || close {
             return 0.0;
         }
@@ -100,22 +155,21 @@ impl Judge<'_> {
         if got == 0.0 && got.is_sign_negative() != want.is_sign_negative() && !either_zero {
             return WRONG;
         }
-        let rounded_correctly = if got == format.round(want) { 0.0 } else { WRONG };
+        let rounded_correctly = if got == format.round(want) {
+            0.0
+        } else {
+            WRONG
+        };
         if self.exact || (self.reference.prescribed)(at) {
             return rounded_correctly;
         }
         match output.precise_for(at) {
             // A true zero or a pole, and not underflow or overflow.
             Some(precise) if is_special(want) && !precise.is_finite_non_zero() => rounded_correctly,
-            Some(precise) => double_error(got, precise),
+            Some(precise) => ulp::precise_error(format.scalar(), got, precise),
             None if is_special(want) => rounded_correctly,
             None if flushed => (want.abs() - format.min_normal()) / format.ulp(want),
-            None => {
-                let beyond = power_of_two(format.bias()) * 2.0;
-                let (got, want) =
-                    if got.is_infinite() { (got.signum() * beyond, want.clamp(-beyond, beyond)) } else { (got, want) };
-                (got - want).abs() / format.ulp(want)
-            }
+            None => ulp::error(format.scalar(), got, want),
         }
     }
 }
@@ -123,26 +177,19 @@ impl Judge<'_> {
 impl Output {
     /// A double is precise enough to judge anything narrower.
     fn precise_for(&self, at: Point) -> Option<Quad> {
-        if at.format == Format::F64 { self.quad(at) } else { None }
+        if at.format == Format::F64 {
+            self.quad(at)
+        } else {
+            None
+        }
     }
-}
-
-/// An infinite result stands for the first power of two that is out of range, or for anything beyond it.
-fn double_error(got: f64, want: Quad) -> f64 {
-    let beyond = wide(got.signum()).scalbn(1024);
-    if got.is_infinite() && want.is_negative() == beyond.is_negative() && want.abs() >= beyond.abs() {
-        return 0.0;
-    }
-    let nearest = narrow(want).abs();
-    let ulp = Format::F64.ulp(if want.abs() > wide(nearest) { nearest.next_up() } else { nearest });
-    let difference = (if got.is_infinite() { beyond } else { wide(got) } - want).value;
-    narrow((difference / wide(ulp)).value).abs()
 }
 
 /// Tries the judge on results whose errors are known, so that a sweep cannot pass by being blind.
 pub fn check_known_cases(references: &[Reference]) -> anyhow::Result<()> {
     use Format::{F16, F32, F64};
-    let (tiny, third) = (power_of_two(-140), 1.0 / 3.0);
+    let tiny = power_of_two(-140);
+    let third = 1.0 / 3.0;
     let cases = [
         ("exp2", F32, 1.0, 2.0 + power_of_two(-22), false, 2.0),
         ("exp2", F16, 1.0, 2.0 - power_of_two(-10), false, 1.0),
@@ -160,11 +207,23 @@ pub fn check_known_cases(references: &[Reference]) -> anyhow::Result<()> {
         ("rsqrt", F64, 9.0, third, false, third),
     ];
     for (name, format, x, got, flushing, expected) in cases {
-        let reference = references.iter().find(|reference| reference.name == name).expect("it is listed");
-        let judge = Judge { rules: Rules::Strict, reference, results: &[Kind::Float], exact: false, absolute: 0.0 };
+        let reference = references
+            .iter()
+            .find(|reference| reference.name == name)
+            .expect("it is listed");
+        let judge = Judge {
+            rules: Rules::Strict,
+            reference,
+            results: &[Kind::Float],
+            exact: false,
+            absolute: 0.0,
+        };
         let error = judge.error(Point::new([x, 1.0, 1.0], format), &[got], flushing);
         let agrees = error == expected || (error - expected).abs() < 1e-9;
-        anyhow::ensure!(agrees, "the judge finds {error} ulp, not {expected}, in {name}({x}) = {got}");
+        anyhow::ensure!(
+            agrees,
+            "the judge finds {error} ulp, not {expected}, in {name}({x}) = {got}"
+        );
     }
     Ok(())
 }

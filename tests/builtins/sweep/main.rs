@@ -69,7 +69,10 @@ struct Options {
 
 impl Options {
     fn depth(&self) -> Depth {
-        match (self.every_build, self.exhaustive || self.record || is_exhaustive()) {
+        match (
+            self.every_build,
+            self.exhaustive || self.record || is_exhaustive(),
+        ) {
             (true, _) => Depth::EveryBuild,
             (_, true) => Depth::Exhaustive,
             _ => Depth::Sample(self.sample),
@@ -108,18 +111,31 @@ fn run(options: &Options) -> Result<()> {
         return record::write_page(&subjects);
     }
     for pattern in &options.only {
-        ensure!(subjects.iter().any(|subject| is_named(subject, pattern)), "no math builtin is called `{pattern}`");
+        ensure!(
+            subjects.iter().any(|subject| is_named(subject, pattern)),
+            "no math builtin is called `{pattern}`"
+        );
     }
     judge::check_known_cases(&references)?;
     // Names that share a record are swept together, since it holds the worst of them.
-    let wanted =
-        |subject: &&Subject| subjects.iter().any(|other| other.shares_record_with(subject) && options.wants(other));
+    let wanted = |subject: &&Subject| {
+        subjects
+            .iter()
+            .any(|other| other.shares_record_with(subject) && options.wants(other))
+    };
     let mut chosen: Vec<&Subject> = subjects.iter().filter(wanted).collect();
     ensure!(!chosen.is_empty(), "none of those builtins has that type");
     chosen.sort_by_key(|subject| (subject.declaration, subject.format));
-    let (strict, relaxed) = (builds::all(&builds::strict(), &chosen)?, builds::all(&builds::relaxed(), &chosen)?);
+    let strict = builds::all(&builds::strict(), &chosen)?;
+    let relaxed = builds::all(&builds::relaxed(), &chosen)?;
     let built = chosen.into_iter().zip(strict).zip(relaxed);
-    let built: Vec<_> = built.map(|((subject, strict), relaxed)| Built { subject, strict, relaxed }).collect();
+    let built: Vec<_> = built
+        .map(|((subject, strict), relaxed)| Built {
+            subject,
+            strict,
+            relaxed,
+        })
+        .collect();
 
     let mut failures = Vec::new();
     for sharing in built.chunk_by(|a, b| a.subject.shares_record_with(b.subject)) {
@@ -136,9 +152,16 @@ fn run(options: &Options) -> Result<()> {
     ensure!(failures.is_empty(), "these failed: {}", failures.join(", "));
     if options.only.is_empty() && options.formats.is_empty() && !options.record {
         for name in references.iter().map(|reference| &reference.name) {
-            ensure!(subjects.iter().any(|subject| is_named(subject, name)), "the specs lack `{name}`");
+            ensure!(
+                subjects.iter().any(|subject| is_named(subject, name)),
+                "the specs lack `{name}`"
+            );
         }
-        if is_recording() { record::write_page(&subjects) } else { record::check_page(&subjects) }?;
+        if is_recording() {
+            record::write_page(&subjects)
+        } else {
+            record::check_page(&subjects)
+        }?;
     }
     Ok(())
 }
@@ -151,15 +174,32 @@ struct Built<'a> {
 
 fn sweep_all(options: &Options, subjects: &[Built<'_>]) -> Result<Worst> {
     let mut overall = Worst::default();
-    for Built { subject, strict, relaxed } in subjects {
+    for Built {
+        subject,
+        strict,
+        relaxed,
+    } in subjects
+    {
         subject.check_claim()?;
         let (worst, calls) = measure(subject, strict, options.depth(), Rules::Strict);
-        let (title, at) = (subject.title(), subject.show(&worst.arguments));
-        let place = if worst.error > 0.0 { format!("  at {at} ({})", worst.build) } else { String::new() };
-        let (error, limit) = (figure(worst.error), subject.limit());
-        println!("{title:22} {error:7.2} of {limit:<4} {calls:>10} calls, {} builds{place}", strict.len());
+        let title = subject.title();
+        let at = subject.show(&worst.arguments);
+        let place = if worst.error > 0.0 {
+            format!("  at {at} ({})", worst.build)
+        } else {
+            String::new()
+        };
+        let error = figure(worst.error);
+        let limit = subject.limit();
+        println!(
+            "{title:22} {error:7.2} of {limit:<4} {calls:>10} calls, {} builds{place}",
+            strict.len()
+        );
         check_limit(subject, &worst)?;
-        check_limit(subject, &measure(subject, relaxed, options.depth().sampled(), Rules::Relaxed).0)?;
+        check_limit(
+            subject,
+            &measure(subject, relaxed, options.depth().sampled(), Rules::Relaxed).0,
+        )?;
         if worst.error > overall.error {
             overall = worst;
         }
@@ -169,11 +209,23 @@ fn sweep_all(options: &Options, subjects: &[Built<'_>]) -> Result<Worst> {
 
 fn check_limit(subject: &Subject, worst: &Worst) -> Result<()> {
     let show = |values: &[f64]| {
-        subject.results.iter().zip(values).map(|(kind, &value)| kind.show(value)).collect::<Vec<_>>().join(", ")
+        subject
+            .results
+            .iter()
+            .zip(values)
+            .map(|(kind, &value)| kind.show(value))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
-    let (name, at) = (&subject.reference.name, subject.show(&worst.arguments));
-    let (results, expected, build) = (show(&worst.results), show(&worst.expected), &worst.build);
-    ensure!(worst.error <= subject.limit(), "{name}({at}) gave {results} with {build}, and the reference {expected}");
+    let name = &subject.reference.name;
+    let at = subject.show(&worst.arguments);
+    let results = show(&worst.results);
+    let expected = show(&worst.expected);
+    let build = &worst.build;
+    ensure!(
+        worst.error <= subject.limit(),
+        "{name}({at}) gave {results} with {build}, and the reference {expected}"
+    );
     Ok(())
 }
 
@@ -181,9 +233,13 @@ fn check_limit(subject: &Subject, worst: &Worst) -> Result<()> {
 fn check_record(subject: &Subject, worst: &Worst) -> Result<()> {
     match subject.measured() {
         Some(recorded) if recorded != figure(worst.error) => {
-            bail!("its spec records {recorded} ulp, which is out of date; run the sweep with --record")
+            bail!(
+                "its spec records {recorded} ulp, which is out of date; run the sweep with --record"
+            )
         }
-        None if subject.limit() > 0.0 => bail!("its spec records no error; run the sweep with --record"),
+        None if subject.limit() > 0.0 => {
+            bail!("its spec records no error; run the sweep with --record")
+        }
         _ => Ok(()),
     }
 }

@@ -45,17 +45,30 @@ pub enum Depth {
 impl Depth {
     /// The largest sample that is no deeper.
     pub fn sampled(self) -> Self {
-        if let Self::Sample(_) = self { self } else { Self::Sample(FULL_SAMPLE / 10) }
+        if let Self::Sample(_) = self {
+            self
+        } else {
+            Self::Sample(FULL_SAMPLE / 10)
+        }
     }
 }
 
 /// The worst call, and how many were tried. It stops early once a result is wrong outright.
 pub fn measure(subject: &Subject, builds: &[Build], depth: Depth, rules: Rules) -> (Worst, u64) {
-    let sweep = Sweep { subject, rules, worst: Mutex::default() };
+    let sweep = Sweep {
+        subject,
+        rules,
+        worst: Mutex::default(),
+    };
     let all: Vec<_> = builds.iter().collect();
-    let tuned: Vec<_> = builds.iter().filter(|build| build.tuned || depth == Depth::EveryBuild).collect();
+    let tuned: Vec<_> = builds
+        .iter()
+        .filter(|build| build.tuned || depth == Depth::EveryBuild)
+        .collect();
     let run = |count: u64, each: &(dyn Fn(u64) + Sync)| {
-        let pending = (0..count.div_ceil(BATCH)).into_par_iter().take_any_while(|_| sweep.so_far().is_finite());
+        let pending = (0..count.div_ceil(BATCH))
+            .into_par_iter()
+            .take_any_while(|_| sweep.so_far().is_finite());
         BATCH * pending.map(each).count() as u64
     };
     let sampled = |batch| sweep.batch(&all, &inputs::sample(subject, batch));
@@ -63,8 +76,15 @@ pub fn measure(subject: &Subject, builds: &[Build], depth: Depth, rules: Rules) 
     let floats = |turn: u64| {
         // An odd multiplier shuffles the batches, so that a large error turns up early and screens the rest.
         let batch = turn * 0x9E37_79B1 % ((1 << 32) / BATCH);
-        let builds = if batch.is_multiple_of(STRIDE) { &all } else { &tuned };
-        sweep.batch(builds, &sieve::suspects(subject, builds, batch, sweep.so_far()));
+        let builds = if batch.is_multiple_of(STRIDE) {
+            &all
+        } else {
+            &tuned
+        };
+        sweep.batch(
+            builds,
+            &sieve::suspects(subject, builds, batch, sweep.so_far()),
+        );
     };
     let edges = inputs::edges(subject);
     sweep.batch(&all, &edges);
@@ -74,7 +94,10 @@ pub fn measure(subject: &Subject, builds: &[Build], depth: Depth, rules: Rules) 
         _ if subject.is_enumerable() => run(FULL_SAMPLE / 10, &sampled) + run(1 << 32, &floats),
         _ => run(FULL_SAMPLE, &sampled),
     };
-    (sweep.worst.into_inner().unwrap(), calls + edges[0].len() as u64)
+    (
+        sweep.worst.into_inner().unwrap(),
+        calls + edges[0].len() as u64,
+    )
 }
 
 struct Sweep<'a> {
@@ -99,22 +122,45 @@ impl Sweep<'_> {
     /// The bits of the correctly rounded results.
     fn rounded(&self, output: &Output, kind: Kind, inputs: &Columns) -> Vec<u64> {
         match output.float.filter(|_| self.subject.format == Format::F32) {
-            Some(float) => inputs[0].iter().map(|&x| float(f32::from_bits(x as u32)).to_bits().into()).collect(),
+            Some(float) => inputs[0]
+                .iter()
+                .map(|&x| float(f32::from_bits(x as u32)).to_bits().into())
+                .collect(),
             None => (0..inputs[0].len())
-                .map(|call| kind.encode(self.subject.format, (output.value)(self.point(inputs, call))))
+                .map(|call| {
+                    kind.encode(
+                        self.subject.format,
+                        (output.value)(self.point(inputs, call)),
+                    )
+                })
                 .collect(),
         }
     }
 
     fn batch(&self, builds: &[&Build], inputs: &Columns) {
-        let Subject { reference, results, format, .. } = self.subject;
+        let Subject {
+            reference,
+            results,
+            format,
+            ..
+        } = self.subject;
         if !(0..inputs[0].len()).any(|call| (reference.domain)(self.point(inputs, call))) {
             return;
         }
         let exact = self.subject.limit() == 0.0;
-        let judge = Judge { reference, results, exact, absolute: self.subject.absolute(), rules: self.rules };
-        let rounded: Columns =
-            reference.outputs.iter().zip(results).map(|(output, &kind)| self.rounded(output, kind, inputs)).collect();
+        let judge = Judge {
+            reference,
+            results,
+            exact,
+            absolute: self.subject.absolute(),
+            rules: self.rules,
+        };
+        let rounded: Columns = reference
+            .outputs
+            .iter()
+            .zip(results)
+            .map(|(output, &kind)| self.rounded(output, kind, inputs))
+            .collect();
         let mut so_far = self.so_far();
         let mut judged: Vec<Columns> = Vec::new();
         for build in builds {
@@ -132,14 +178,20 @@ impl Sweep<'_> {
                         Sorted::Close => !(reference.prescribed)(self.point(inputs, call)),
                         Sorted::Suspect => false,
                     };
-                    let seen = |earlier: &Columns| earlier.iter().zip(&outputs).all(|(a, b)| a[call] == b[call]);
+                    let seen = |earlier: &Columns| {
+                        earlier
+                            .iter()
+                            .zip(&outputs)
+                            .all(|(a, b)| a[call] == b[call])
+                    };
                     if !cleared && !judged.iter().any(seen) {
                         suspects.push(call);
                     }
                 }
             }
             for call in suspects {
-                let (point, mut got) = (self.point(inputs, call), [0.0; 2]);
+                let point = self.point(inputs, call);
+                let mut got = [0.0; 2];
                 for (at, kind) in results.iter().enumerate() {
                     got[at] = kind.decode(*format, outputs[at][call]);
                 }
@@ -156,9 +208,23 @@ impl Sweep<'_> {
         let mut worst = self.worst.lock().unwrap();
         let arguments = &point.arguments()[..self.subject.arguments.len()];
         if worst.is_beaten_by(error, arguments) {
-            let expected = self.subject.reference.outputs.iter().map(|output| (output.value)(point)).collect();
-            let (arguments, results, build) = (arguments.to_vec(), results.to_vec(), build.label.clone());
-            *worst = Worst { error, arguments, results, expected, build };
+            let expected = self
+                .subject
+                .reference
+                .outputs
+                .iter()
+                .map(|output| (output.value)(point))
+                .collect();
+            let arguments = arguments.to_vec();
+            let results = results.to_vec();
+            let build = build.label.clone();
+            *worst = Worst {
+                error,
+                arguments,
+                results,
+                expected,
+                build,
+            };
         }
         worst.error
     }
@@ -189,7 +255,10 @@ impl Screen {
             fraction_bits: format.fraction_bits(),
             sign: 1 << (format.bits() - 1),
             infinity: format.encode(f64::INFINITY),
-            clears_rounded: kind == Kind::Integer || judge.exact || judge.absolute > 0.0 || so_far > 0.49,
+            clears_rounded: kind == Kind::Integer
+                || judge.exact
+                || judge.absolute > 0.0
+                || so_far > 0.49,
             so_far,
         }
     }
@@ -210,6 +279,10 @@ impl Screen {
         let doubled = got > want && (got ^ (want - 1)) >> self.fraction_bits != 0;
         let steps = got.abs_diff(want);
         let bound = steps as f64 * if doubled { 2.0 } else { 1.0 } + 0.5;
-        if bound < self.so_far && steps >> self.fraction_bits == 0 { Sorted::Close } else { Sorted::Suspect }
+        if bound < self.so_far && steps >> self.fraction_bits == 0 {
+            Sorted::Close
+        } else {
+            Sorted::Suspect
+        }
     }
 }

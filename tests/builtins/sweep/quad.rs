@@ -17,8 +17,9 @@ use rustc_apfloat::{Float, FloatConvert};
 type Function = unsafe extern "C" fn(Register, Register) -> Register;
 
 // SAFETY: the C library's math functions are loaded already.
-static LIBM: LazyLock<Library> =
-    LazyLock::new(|| unsafe { Library::new("libm.so.6") }.expect("the sweep of doubles needs glibc's libm.so.6"));
+static LIBM: LazyLock<Library> = LazyLock::new(|| {
+    unsafe { Library::new("libm.so.6") }.expect("the sweep of doubles needs glibc's libm.so.6")
+});
 
 pub static PI: LazyLock<Quad> = LazyLock::new(|| call("acos", wide(-1.0), Quad::ZERO));
 
@@ -27,14 +28,18 @@ pub fn call(name: &str, x: Quad, y: Quad) -> Quad {
     // SAFETY: each of these functions takes one or two `_Float128` in registers and gives one.
     unsafe {
         let symbol = format!("{name}f128");
-        let function = LIBM.get::<Function>(symbol.as_bytes()).unwrap_or_else(|_| panic!("glibc has no {symbol}"));
+        let function = LIBM
+            .get::<Function>(symbol.as_bytes())
+            .unwrap_or_else(|_| panic!("glibc has no {symbol}"));
         let [x, y] = [x, y].map(|value| transmute::<u128, Register>(value.to_bits()));
         Quad::from_bits(transmute::<Register, u128>(function(x, y)))
     }
 }
 
 pub fn wide(value: f64) -> Quad {
-    Double::from_bits(value.to_bits().into()).convert(&mut false).value
+    Double::from_bits(value.to_bits().into())
+        .convert(&mut false)
+        .value
 }
 
 pub fn narrow(value: Quad) -> f64 {

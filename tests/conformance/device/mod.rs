@@ -7,8 +7,8 @@ mod strictness;
 
 use std::fmt::Write;
 
+use clcgen::base::text::joined;
 use clcgen::device::Module;
-use clcgen::base::types::joined;
 
 pub use recordings::half_recordings;
 
@@ -34,8 +34,12 @@ impl Lone {
         let operands = widths.len() - 1;
         let mut loads = String::new();
         for (at, width) in widths.iter().enumerate() {
-            writeln!(loads, ".reg .b{width} x{at}; ld.global.b{width} x{at}, [row+{}];", 8 * at.saturating_sub(1))
-                .unwrap();
+            writeln!(
+                loads,
+                ".reg .b{width} x{at}; ld.global.b{width} x{at}, [row+{}];",
+                8 * at.saturating_sub(1)
+            )
+            .unwrap();
         }
         let ptx = format!(
             "{HEADER}.visible .entry lone(.param .u64 rows, .param .u64 count) {{
@@ -48,13 +52,33 @@ impl Lone {
             widths[0],
             8 * operands
         );
-        Self { module: DEVICE.load(&ptx).unwrap(), operands }
+        Self {
+            module: DEVICE.load(&ptx).unwrap(),
+            operands,
+        }
     }
 
     pub fn run(&self, rows: &[u64]) -> Vec<u64> {
-        let mut bytes = rows.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened();
+        let mut bytes = rows
+            .iter()
+            .map(|word| word.to_le_bytes())
+            .collect::<Vec<_>>()
+            .into_flattened();
         let mut count = ((rows.len() / self.operands) as u64).to_le_bytes();
-        launch(&self.module, "lone", [1; 3], [1; 3], &mut [&mut bytes, &mut count]).unwrap();
-        bytes.as_chunks().0.iter().step_by(self.operands).map(|&word| u64::from_le_bytes(word)).collect()
+        launch(
+            &self.module,
+            "lone",
+            [1; 3],
+            [1; 3],
+            &mut [&mut bytes, &mut count],
+        )
+        .unwrap();
+        bytes
+            .as_chunks()
+            .0
+            .iter()
+            .step_by(self.operands)
+            .map(|&word| u64::from_le_bytes(word))
+            .collect()
     }
 }

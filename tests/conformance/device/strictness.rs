@@ -19,14 +19,28 @@ fn outcome(device: &Device, statements: &str) -> anyhow::Result<String> {
            {statements}
          }}"
     );
-    launch(&device.load(&ptx)?, "faulty", [1; 3], [32, 1, 1], &mut [&mut [0; 16]])
+    launch(
+        &device.load(&ptx)?,
+        "faulty",
+        [1; 3],
+        [32, 1, 1],
+        &mut [&mut [0; 16]],
+    )
 }
 
 #[test]
 fn each_kind_of_fault_names_the_kernel_and_the_line() {
-    let device = SIMULATOR.open(Settings { time_limit: 0.2, ..Settings::default() }).unwrap();
+    let device = SIMULATOR
+        .open(Settings {
+            time_limit: 0.2,
+            ..Settings::default()
+        })
+        .unwrap();
     let cases = [
-        ("frobnicate.b32 x, x;", "unknown instruction `frobnicate.b32`"),
+        (
+            "frobnicate.b32 x, x;",
+            "unknown instruction `frobnicate.b32`",
+        ),
         ("add.rn.s32 x, x, x;", "unknown instruction `add.rn.s32`"),
         ("fma.f32 x, x, x, x;", "unknown instruction `fma.f32`"),
         ("add.s32 x, x;", "too few operands"),
@@ -35,38 +49,75 @@ fn each_kind_of_fault_names_the_kernel_and_the_line() {
         ("mov.b32 x, y;", "unresolved name `y`"),
         ("bra nowhere;", "unresolved name `nowhere`"),
         ("call.uni missing, ();", "unresolved name `missing`"),
-        ("ld.global.b32 x, [at+2];", "misaligned read of 4 bytes at offset 2"),
-        ("ld.local.b64 at, [own];", "misaligned read of 8 bytes at offset 0 in local memory that is aligned to 4"),
-        ("st.global.b32 [at+16], x;", "out-of-bounds write of 4 bytes at offset 16 in 16 bytes of global memory"),
-        ("ld.shared.b32 x, [near+-4];", "out-of-bounds read of 4 bytes at offset -4 in 8 bytes of shared memory"),
+        (
+            "ld.global.b32 x, [at+2];",
+            "misaligned read of 4 bytes at offset 2",
+        ),
+        (
+            "ld.local.b64 at, [own];",
+            "misaligned read of 8 bytes at offset 0 in local memory that is aligned to 4",
+        ),
+        (
+            "st.global.b32 [at+16], x;",
+            "out-of-bounds write of 4 bytes at offset 16 in 16 bytes of global memory",
+        ),
+        (
+            "ld.shared.b32 x, [near+-4];",
+            "out-of-bounds read of 4 bytes at offset -4 in 8 bytes of shared memory",
+        ),
         ("ld.param.b32 x, [buffer+8];", "out-of-bounds read"),
         ("ld.b32 x, [0];", "where there is no global memory"),
-        ("cvta.shared.u64 at, near; ld.global.b32 x, [at];", "where there is no global memory"),
+        (
+            "cvta.shared.u64 at, near; ld.global.b32 x, [at];",
+            "where there is no global memory",
+        ),
         ("st.b32 [table], x;", "write to read-only memory"),
-        ("atom.add.u32 x, [own], 1;", "an atomic cannot work on local memory"),
-        ("@odd bar.sync 0;", "only 16 of 32 threads reach this barrier"),
+        (
+            "atom.add.u32 x, [own], 1;",
+            "an atomic cannot work on local memory",
+        ),
+        (
+            "@odd bar.sync 0;",
+            "only 16 of 32 threads reach this barrier",
+        ),
         ("vote.sync.any.pred odd, odd, 1;", "leaves out lane"),
-        ("@odd bar.warp.sync -1; bar.sync 0;", "not all the lanes in its mask reach this warp instruction"),
+        (
+            "@odd bar.warp.sync -1; bar.sync 0;",
+            "not all the lanes in its mask reach this warp instruction",
+        ),
         ("spin: bra spin;", "it hangs"),
         ("trap;", "it traps"),
     ];
     for (statements, reason) in cases {
         let message = format!("{:#}", outcome(&device, statements).expect_err(statements));
-        assert_has(&message, &["kernel faulty, PTX line 9: ", reason, statements]);
-        outcome(&device, "ld.const.b32 x, [table+4]; st.global.b32 [at+12], x; bar.sync 0;").unwrap();
+        assert_has(
+            &message,
+            &["kernel faulty, PTX line 9: ", reason, statements],
+        );
+        outcome(
+            &device,
+            "ld.const.b32 x, [table+4]; st.global.b32 [at+12], x; bar.sync 0;",
+        )
+        .unwrap();
     }
 }
 
 #[test]
 fn damaged_ptx_is_refused_and_never_crashes_the_translator() {
-    let ptx = Compiler::new(tuned(90)).ptx("kernel void k(global float *p) { *p += fabs(p[1]); }").unwrap();
+    let ptx = Compiler::new(tuned(90))
+        .ptx("kernel void k(global float *p) { *p += fabs(p[1]); }")
+        .unwrap();
     let body = ptx.find(".entry").unwrap()..ptx.rfind('}').unwrap();
     for end in body.step_by(41) {
         let message = format!("{:#}", DEVICE.load(&ptx[..end + 6]).err().unwrap());
         assert_has(&message, &["PTX line "]);
     }
     assert_has(
-        &DEVICE.load(&format!("{HEADER}.entry k() {}", "{".repeat(9999))).err().unwrap().to_string(),
+        &DEVICE
+            .load(&format!("{HEADER}.entry k() {}", "{".repeat(9999)))
+            .err()
+            .unwrap()
+            .to_string(),
         &["nests too deeply"],
     );
     assert_has(&DEVICE.load("").err().unwrap().to_string(), &["`.version`"]);
@@ -82,10 +133,19 @@ fn the_seed_decides_the_order_so_that_a_missing_barrier_shows() {
       out[i] = slots[i ? i - 1 : 0];
     }";
     let results = |barrier: &str, seeds: &[u64]| {
-        let ptx = Compiler::new(tuned(90)).ptx(&source.replace("BARRIER", barrier)).unwrap();
+        let ptx = Compiler::new(tuned(90))
+            .ptx(&source.replace("BARRIER", barrier))
+            .unwrap();
         let run = |&seed: &u64| {
             let mut out = vec![0; 256];
-            let module = SIMULATOR.open(Settings { seed, ..Settings::default() }).unwrap().load(&ptx).unwrap();
+            let module = SIMULATOR
+                .open(Settings {
+                    seed,
+                    ..Settings::default()
+                })
+                .unwrap()
+                .load(&ptx)
+                .unwrap();
             launch(&module, "k", [1; 3], [64, 1, 1], &mut [&mut out]).unwrap();
             out
         };
@@ -93,7 +153,11 @@ fn the_seed_decides_the_order_so_that_a_missing_barrier_shows() {
     };
     let right = results("barrier(CLK_LOCAL_MEM_FENCE)", &[0, 1, 2]);
     assert_eq!(right.len(), 1);
-    assert_eq!(results("", &[0]), right, "the natural order hides this race");
+    assert_eq!(
+        results("", &[0]),
+        right,
+        "the natural order hides this race"
+    );
     let racing = results("", &[1, 2, 1]);
     assert!(racing.len() == 2 && racing.is_disjoint(&right));
 }
@@ -113,10 +177,24 @@ fn the_language_runs_on_every_llvm() {
       io[3] = NAMES[io[1] & 1][0] + fibonacci(io[1] + 5);
       io[0] = r.sum;
     }";
-    for (llvm, level) in [14, 15, 19, 22].into_iter().flat_map(|llvm| LEVELS.map(|level| (llvm, level))) {
+    for (llvm, level) in [14, 15, 19, 22]
+        .into_iter()
+        .flat_map(|llvm| LEVELS.map(|level| (llvm, level)))
+    {
         let compiler = cell((llvm, 80), level, (level == "-O0").then_some("-g"));
         let mut io = [100, 5, 0, 0].map(i64::to_le_bytes);
-        launch(&compiler.load(source).unwrap(), "k", [1; 3], [1; 3], &mut [io.as_flattened_mut()]).unwrap();
-        assert_eq!(io.map(i64::from_le_bytes), [114, 5, -4, i64::from(b'w') + 55], "{compiler}");
+        launch(
+            &compiler.load(source).unwrap(),
+            "k",
+            [1; 3],
+            [1; 3],
+            &mut [io.as_flattened_mut()],
+        )
+        .unwrap();
+        assert_eq!(
+            io.map(i64::from_le_bytes),
+            [114, 5, -4, i64::from(b'w') + 55],
+            "{compiler}"
+        );
     }
 }

@@ -29,15 +29,36 @@ const SHORT_BUFFERS: [&str; 6] = [
 /// Corrects the first output of a test, which is the builtin's result. `lgamma` covers `lgamma_r`.
 pub fn correct(test: &mut Test) {
     if SHORT_BUFFERS.contains(&test.kernel.as_str()) {
-        test.arguments.iter_mut().filter_map(|argument| argument.input.as_mut()).for_each(|input| input.push(0));
+        test.arguments
+            .iter_mut()
+            .filter_map(|argument| argument.input.as_mut())
+            .for_each(|input| input.push(0));
     }
     let family = test.name.split([' ', '_']).next();
-    let Some(&(_, wrong_at, right)) = ERRATA.iter().find(|erratum| Some(erratum.0) == family) else { return };
-    let Some((result, others)) = test.arguments.split_first_mut() else { return };
-    let Some((expected, _)) = result.output.as_mut().filter(|_| result.element == Element::Float(4)) else { return };
-    let inputs: Vec<&Vec<u64>> = others.iter().filter_map(|argument| argument.input.as_ref()).collect();
+    let Some(&(_, wrong_at, right)) = ERRATA.iter().find(|erratum| Some(erratum.0) == family)
+    else {
+        return;
+    };
+    let Some((result, others)) = test.arguments.split_first_mut() else {
+        return;
+    };
+    let Some((expected, _)) = result
+        .output
+        .as_mut()
+        .filter(|_| result.element == Element::Float(4))
+    else {
+        return;
+    };
+    let inputs: Vec<&Vec<u64>> = others
+        .iter()
+        .filter_map(|argument| argument.input.as_ref())
+        .collect();
     for (at, value) in expected.iter_mut().enumerate() {
-        if inputs.iter().map(|input| input[at]).eq(wrong_at.iter().map(|x| u64::from(x.to_bits()))) {
+        if inputs
+            .iter()
+            .map(|input| input[at])
+            .eq(wrong_at.iter().map(|x| u64::from(x.to_bits())))
+        {
             *value = right.to_bits().into();
         }
     }

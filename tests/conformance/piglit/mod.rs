@@ -13,8 +13,8 @@ use anyhow::{Context, Result, ensure};
 use clcgen::device::{self, Module, Range};
 use walkdir::WalkDir;
 
-use crate::support::{Compiler, portable, tuned};
 use crate::support::switches::is_exhaustive;
+use crate::support::{Compiler, portable, tuned};
 use format::{Argument, Passing, Test};
 
 /// How many files are compiled together.
@@ -30,11 +30,18 @@ impl File {
     fn new(name: &str, source: String) -> Result<Self> {
         let mut tests = format::parse(&source).with_context(|| name.to_owned())?;
         tests.iter_mut().for_each(errata::correct);
-        Ok(Self { name: name.into(), source, tests })
+        Ok(Self {
+            name: name.into(),
+            source,
+            tests,
+        })
     }
 
     fn read(path: &Path) -> Result<Self> {
-        Self::new(&path.file_name().unwrap_or_default().to_string_lossy(), fs::read_to_string(path)?)
+        Self::new(
+            &path.file_name().unwrap_or_default().to_string_lossy(),
+            fs::read_to_string(path)?,
+        )
     }
 }
 
@@ -46,9 +53,16 @@ impl Argument {
 
     /// An output with no input starts with every bit wrong, so that a missing store cannot pass.
     fn buffer(&self) -> Vec<u8> {
-        let wrong = || self.output.iter().flat_map(|output| &output.0).map(|bits| !bits).collect();
+        let wrong = || {
+            self.output
+                .iter()
+                .flat_map(|output| &output.0)
+                .map(|bits| !bits)
+                .collect()
+        };
         let values: Vec<u64> = self.input.clone().unwrap_or_else(wrong);
-        let (size, mut bytes) = (self.element.size(), vec![0; self.offset(values.len())]);
+        let size = self.element.size();
+        let mut bytes = vec![0; self.offset(values.len())];
         for (at, value) in values.iter().enumerate() {
             bytes[self.offset(at)..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         }
@@ -56,13 +70,20 @@ impl Argument {
     }
 
     fn check(&self, bytes: &[u8]) -> Result<()> {
-        let Some((values, tolerance)) = &self.output else { return Ok(()) };
+        let Some((values, tolerance)) = &self.output else {
+            return Ok(());
+        };
         for (at, &expected) in values.iter().enumerate() {
             let got = bytes[self.offset(at)..][..self.element.size()].iter();
             let got = got.rfold(0, |word, &byte| word << 8 | u64::from(byte));
             let show = |bits| self.element.show(bits);
             let accepted = self.element.accepts(got, expected, *tolerance);
-            ensure!(accepted, "value {at} is {}, not {} ({tolerance:?})", show(got), show(expected));
+            ensure!(
+                accepted,
+                "value {at} is {}, not {} ({tolerance:?})",
+                show(got),
+                show(expected)
+            );
         }
         Ok(())
     }
@@ -80,7 +101,11 @@ fn launch(module: &Module, file: usize, test: &Test) -> Result<()> {
     let range = Range::plain([test.items / test.group, 1, 1], [test.group, 1, 1]);
     module.launch(&kernels::name(&test.kernel, file), range, &mut arguments)?;
     let mut results = test.arguments.iter().zip(&buffers).enumerate();
-    results.try_for_each(|(at, (argument, bytes))| argument.check(bytes).with_context(|| format!("argument {at}")))
+    results.try_for_each(|(at, (argument, bytes))| {
+        argument
+            .check(bytes)
+            .with_context(|| format!("argument {at}"))
+    })
 }
 
 /// A line for each test that fails, and for each file that does not build.
@@ -88,30 +113,66 @@ fn failures(compiler: &Compiler, files: &[File]) -> Vec<String> {
     let sources: Vec<&str> = files.iter().map(|file| file.source.as_str()).collect();
     match (kernels::load(compiler, &sources), files) {
         (Ok(module), _) => {
-            let tests = files.iter().enumerate().flat_map(|(at, file)| file.tests.iter().map(move |test| (at, test)));
+            let tests = files
+                .iter()
+                .enumerate()
+                .flat_map(|(at, file)| file.tests.iter().map(move |test| (at, test)));
             let failure = |(at, test): (usize, &Test)| {
-                launch(&module, at, test).err().map(|error| format!("{}: {}: {error:#}", files[at].name, test.name))
+                launch(&module, at, test)
+                    .err()
+                    .map(|error| format!("{}: {}: {error:#}", files[at].name, test.name))
             };
             tests.filter_map(failure).collect()
         }
-        (Err(error), [file]) => vec![format!("{}: all {} tests: {error:#}", file.name, file.tests.len())],
-        (Err(_), _) => files.chunks(files.len().div_ceil(2)).flat_map(|half| failures(compiler, half)).collect(),
+        (Err(error), [file]) => vec![format!(
+            "{}: all {} tests: {error:#}",
+            file.name,
+            file.tests.len()
+        )],
+        (Err(_), _) => files
+            .chunks(files.len().div_ceil(2))
+            .flat_map(|half| failures(compiler, half))
+            .collect(),
     }
 }
 
 /// Runs every test under the folder. Debian 12's package has `least` there, so fewer means that some were lost.
 fn passes(folder: &str, least: usize) {
     let installed = || format!("/usr/lib/{}-linux-gnu/piglit", env::consts::ARCH).into();
-    let folder = env::var_os("CLCGEN_PIGLIT").map_or_else(installed, PathBuf::from).join(folder);
-    assert!(folder.is_dir(), "{} is missing: `apt-get install piglit`, or set CLCGEN_PIGLIT", folder.display());
-    let paths = WalkDir::new(&folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let folder = env::var_os("CLCGEN_PIGLIT")
+        .map_or_else(installed, PathBuf::from)
+        .join(folder);
+    assert!(
+        folder.is_dir(),
+        "{} is missing: `apt-get install piglit`, or set CLCGEN_PIGLIT",
+        folder.display()
+    );
+    let paths = WalkDir::new(&folder)
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "cl"));
     let files: Vec<File> = paths.map(|path| File::read(&path).unwrap()).collect();
     let count: usize = files.iter().map(|file| file.tests.len()).sum();
-    assert!(count >= least, "{} has only {count} tests", folder.display());
-    for compiler in [tuned(90)].into_iter().chain(is_exhaustive().then(portable)).map(Compiler::new) {
-        let failed: Vec<String> = files.chunks(BATCH).flat_map(|batch| failures(&compiler, batch)).collect();
-        assert!(failed.is_empty(), "{compiler}, of {count} tests:\n{}", failed.join("\n"));
+    assert!(
+        count >= least,
+        "{} has only {count} tests",
+        folder.display()
+    );
+    for compiler in [tuned(90)]
+        .into_iter()
+        .chain(is_exhaustive().then(portable))
+        .map(Compiler::new)
+    {
+        let failed: Vec<String> = files
+            .chunks(BATCH)
+            .flat_map(|batch| failures(&compiler, batch))
+            .collect();
+        assert!(
+            failed.is_empty(),
+            "{compiler}, of {count} tests:\n{}",
+            failed.join("\n")
+        );
         println!("{compiler}: {count} passed in {}", folder.display());
     }
 }
@@ -161,16 +222,40 @@ fn each_kind_of_fault_fails() {
     let header = "/*! [config]\nkernel_name: k\n[test]\narg_out: 0 buffer int3[1] 2 2 2\narg_in: 1 int -2\n!*/";
     let cases = [
         ("out[0] = abs(x); out[1] = out[2] = 2;", None),
-        ("out[0] = x; out[1] = out[2] = 2;", Some("value 0 is -2, not 2")),
+        (
+            "out[0] = x; out[1] = out[2] = 2;",
+            Some("value 0 is -2, not 2"),
+        ),
         ("out[0] = out[1] = 2;", Some("value 2 is -3, not 2")),
-        ("out[0] = out[1] = out[2] = out[4] = 2;", Some("out-of-bounds write")),
+        (
+            "out[0] = out[1] = out[2] = out[4] = 2;",
+            Some("out-of-bounds write"),
+        ),
         ("int missing(void); out[0] = missing();", Some("unresolved")),
     ];
-    let file = |body| File::new(body, format!("{header} kernel void k(global int *out, int x) {{ {body} }}")).unwrap();
-    let failed = failures(&Compiler::new(tuned(90)), &cases.map(|(body, _)| file(body)));
+    let file = |body| {
+        File::new(
+            body,
+            format!("{header} kernel void k(global int *out, int x) {{ {body} }}"),
+        )
+        .unwrap()
+    };
+    let failed = failures(
+        &Compiler::new(tuned(90)),
+        &cases.map(|(body, _)| file(body)),
+    );
     assert_eq!(failed.len(), cases.len() - 1, "{failed:#?}");
     for (line, (body, reason)) in failed.iter().zip(&cases[1..]) {
-        assert!(line.starts_with(body) && line.contains(reason.unwrap()), "{line}");
+        assert!(
+            line.starts_with(body) && line.contains(reason.unwrap()),
+            "{line}"
+        );
     }
-    assert!(File::new("offset", header.replace("[test]", "[test]\nglobal_offset: 1 0 0")).is_err());
+    assert!(
+        File::new(
+            "offset",
+            header.replace("[test]", "[test]\nglobal_offset: 1 0 0")
+        )
+        .is_err()
+    );
 }

@@ -1,6 +1,8 @@
 //! The numbers in piglit's tests: how they are written, and when a result is close enough.
 
 use anyhow::{Result, anyhow, bail};
+use clcgen::base::types::Scalar;
+use clcgen::base::ulp;
 use half::f16;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Double;
@@ -21,15 +23,22 @@ pub enum Tolerance {
 
 impl Element {
     pub fn named(name: &str) -> Result<Self> {
-        let size = |name| ["char", "short", "int", "long"].iter().position(|known| *known == name).map(|at| 1 << at);
-        Ok(match (name, size(name), name.strip_prefix('u').and_then(size)) {
-            ("half", ..) => Self::Float(2),
-            ("float", ..) => Self::Float(4),
-            ("double", ..) => Self::Float(8),
-            (_, Some(size), _) => Self::Signed(size),
-            (_, _, Some(size)) => Self::Unsigned(size),
-            _ => bail!("unknown type `{name}`"),
-        })
+        let size = |name| {
+            ["char", "short", "int", "long"]
+                .iter()
+                .position(|known| *known == name)
+                .map(|at| 1 << at)
+        };
+        Ok(
+            match (name, size(name), name.strip_prefix('u').and_then(size)) {
+                ("half", ..) => Self::Float(2),
+                ("float", ..) => Self::Float(4),
+                ("double", ..) => Self::Float(8),
+                (_, Some(size), _) => Self::Signed(size),
+                (_, _, Some(size)) => Self::Unsigned(size),
+                _ => bail!("unknown type `{name}`"),
+            },
+        )
     }
 
     pub fn size(self) -> usize {
@@ -40,11 +49,19 @@ impl Element {
     /// As in piglit, an integer wraps into its type, and a float is read as a double and then rounded.
     pub fn parse(self, word: &str) -> Result<u64> {
         if let Self::Float(_) = self {
-            let exponent = if word.contains('x') && !word.contains('p') { "p0" } else { "" };
-            let value: Double = format!("{word}{exponent}").parse().map_err(|_| anyhow!("`{word}` is not a float"))?;
+            let exponent = if word.contains('x') && !word.contains('p') {
+                "p0"
+            } else {
+                ""
+            };
+            let value: Double = format!("{word}{exponent}")
+                .parse()
+                .map_err(|_| anyhow!("`{word}` is not a float"))?;
             return Ok(self.round(f64::from_bits(value.to_bits() as u64)));
         }
-        let value = word.strip_prefix("0x").map_or_else(|| word.parse(), |digits| i128::from_str_radix(digits, 16))?;
+        let value = word
+            .strip_prefix("0x")
+            .map_or_else(|| word.parse(), |digits| i128::from_str_radix(digits, 16))?;
         Ok(value as u64 & (u64::MAX >> (64 - 8 * self.size())))
     }
 
@@ -65,29 +82,42 @@ impl Element {
         }
     }
 
-    /// An integer's value, or a float's position among the floats, where both zeros are at 0.
-    fn rank(self, bits: u64) -> i128 {
-        let (bits, sign) = (i128::from(bits), 1 << (8 * self.size() - 1));
+    fn integer(self, bits: u64) -> i128 {
+        let bits = i128::from(bits);
+        let sign = 1 << (8 * self.size() - 1);
         match self {
             Self::Signed(_) if bits >= sign => bits - 2 * sign,
-            Self::Float(_) if bits >= sign => sign - bits,
             _ => bits,
         }
     }
 
     pub fn show(self, bits: u64) -> String {
-        self.float(bits).map_or_else(|| self.rank(bits).to_string(), |value| format!("{value:?}"))
+        self.float(bits).map_or_else(
+            || self.integer(bits).to_string(),
+            |value| format!("{value:?}"),
+        )
     }
 
     /// Unlike piglit's own runner, no tolerance lets a number stand for a NaN or an infinity.
     pub fn accepts(self, got: u64, expected: u64, tolerance: Tolerance) -> bool {
-        let steps = (self.rank(got) - self.rank(expected)).abs();
+        let steps = (self.integer(got) - self.integer(expected)).abs();
         match (self.float(got).zip(self.float(expected)), tolerance) {
-            (Some((got, expected)), _) if got.is_nan() || expected.is_nan() => got.is_nan() && expected.is_nan(),
-            (Some((got, expected)), _) if got.is_infinite() || expected.is_infinite() => got == expected,
+            (Some((got, expected)), _) if got.is_nan() || expected.is_nan() => {
+                got.is_nan() && expected.is_nan()
+            }
+            (Some((got, expected)), _) if got.is_infinite() || expected.is_infinite() => {
+                got == expected
+            }
             (Some((got, expected)), Tolerance::Absolute(most)) => (got - expected).abs() <= most,
             (None, Tolerance::Absolute(most)) => steps as f64 <= most,
-            (_, Tolerance::Ulp(most)) => steps <= most.into(),
+            (Some((got, expected)), Tolerance::Ulp(most)) => {
+                ulp::error_from_rounded(
+                    Scalar::float(8 * self.size() as u32).unwrap(),
+                    got,
+                    expected,
+                ) <= most.into()
+            }
+            (None, Tolerance::Ulp(most)) => steps <= most.into(),
         }
     }
 }
@@ -104,10 +134,20 @@ fn only_a_result_within_the_tolerance_is_accepted() {
         ("double", "1.25", "1", Tolerance::Absolute(0.125), false),
         ("char", "-1", "0", Tolerance::Absolute(1.0), true),
         ("uchar", "-1", "0", Tolerance::Absolute(1.0), false),
-        ("ulong", "0xfffffffffffffffe", "-1", Tolerance::Absolute(0.0), false),
+        (
+            "ulong",
+            "0xfffffffffffffffe",
+            "-1",
+            Tolerance::Absolute(0.0),
+            false,
+        ),
     ] {
         let element = Element::named(ty).unwrap();
         let [a, b] = [got, expected].map(|word| element.parse(word).unwrap());
-        assert_eq!(element.accepts(a, b, tolerance), accepted, "{ty} {got} for {expected}");
+        assert_eq!(
+            element.accepts(a, b, tolerance),
+            accepted,
+            "{ty} {got} for {expected}"
+        );
     }
 }

@@ -25,12 +25,19 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn tokens(ptx: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     for found in TOKEN.find_iter(ptx) {
-        line += ptx[counted..found.start()].bytes().filter(|&byte| byte == b'\n').count() as u32;
+        line += ptx[counted..found.start()]
+            .bytes()
+            .filter(|&byte| byte == b'\n')
+            .count() as u32;
         counted = found.start();
         if !found.as_str().starts_with("//") && !found.as_str().starts_with("/*") {
-            tokens.push(Token { text: found.as_str(), line });
+            tokens.push(Token {
+                text: found.as_str(),
+                line,
+            });
         }
     }
     tokens
@@ -46,6 +53,8 @@ pub fn number(text: &str) -> Option<Operand<'static>> {
         Some("0d" | "0D") if digits.len() == 18 => Operand::Double(after_prefix(16)?),
         Some("0x" | "0X") => Operand::Integer(after_prefix(16)?),
         Some("0b" | "0B") => Operand::Integer(after_prefix(2)?),
-        _ => Operand::Integer(u64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }).ok()?),
+        _ => Operand::Integer(
+            u64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }).ok()?,
+        ),
     })
 }

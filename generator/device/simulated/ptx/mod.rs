@@ -110,15 +110,30 @@ pub struct Flaw {
 
 impl Function<'_> {
     pub fn title(&self) -> String {
-        format!("{} {}", if self.is_kernel { "kernel" } else { "function" }, self.name)
+        format!(
+            "{} {}",
+            if self.is_kernel { "kernel" } else { "function" },
+            self.name
+        )
     }
 }
 
 impl Flaw {
     /// Laid out as the driver lays out a fault.
     pub fn describe(&self, ptx: &str) -> String {
-        let within = self.within.as_ref().map(|title| format!("{title}, ")).unwrap_or_default();
-        let text = ptx.lines().nth(self.line as usize - 1).unwrap_or_default().trim();
-        format!("{within}PTX line {}: {}\n  {text:.200}", self.line, self.reason)
+        let within = self
+            .within
+            .as_ref()
+            .map(|title| format!("{title}, "))
+            .unwrap_or_default();
+        let text = ptx
+            .lines()
+            .nth(self.line as usize - 1)
+            .unwrap_or_default()
+            .trim();
+        format!(
+            "{within}PTX line {}: {}\n  {text:.200}",
+            self.line, self.reason
+        )
     }
 }

@@ -17,7 +17,13 @@ struct Parser<'a> {
 }
 
 pub fn parse(ptx: &str) -> Result<Module<'_>> {
-    let mut parser = Parser { tokens: tokens(ptx), at: 0, depth: 0, within: None, module: Module::default() };
+    let mut parser = Parser {
+        tokens: tokens(ptx),
+        at: 0,
+        depth: 0,
+        within: None,
+        module: Module::default(),
+    };
     if parser.peek() != ".version" {
         return parser.expected("`.version`, with which PTX starts");
     }
@@ -46,7 +52,10 @@ impl<'a> Parser<'a> {
     }
 
     fn line(&self) -> u32 {
-        self.tokens.get(self.at).or(self.tokens.last()).map_or(1, |token| token.line)
+        self.tokens
+            .get(self.at)
+            .or(self.tokens.last())
+            .map_or(1, |token| token.line)
     }
 
     fn next(&mut self) -> &'a str {
@@ -62,7 +71,11 @@ impl<'a> Parser<'a> {
     }
 
     fn flaw<T>(&self, reason: String) -> Result<T> {
-        Err(Flaw { within: self.within.clone(), line: self.line(), reason })
+        Err(Flaw {
+            within: self.within.clone(),
+            line: self.line(),
+            reason,
+        })
     }
 
     fn expected<T>(&self, what: &str) -> Result<T> {
@@ -73,16 +86,28 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, text: &str) -> Result<()> {
-        if self.take(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
+        if self.take(text) {
+            Ok(())
+        } else {
+            self.expected(&format!("`{text}`"))
+        }
     }
 
     fn name(&mut self) -> Result<&'a str> {
-        let is_name = self.peek().starts_with(|first: char| first.is_ascii_alphabetic() || "_$%".contains(first));
-        if is_name { Ok(self.next()) } else { self.expected("a name") }
+        let is_name = self
+            .peek()
+            .starts_with(|first: char| first.is_ascii_alphabetic() || "_$%".contains(first));
+        if is_name {
+            Ok(self.next())
+        } else {
+            self.expected("a name")
+        }
     }
 
     fn integer(&mut self) -> Result<u64> {
-        let Some(Operand::Integer(value)) = number(self.peek()) else { return self.expected("an integer") };
+        let Some(Operand::Integer(value)) = number(self.peek()) else {
+            return self.expected("an integer");
+        };
         self.next();
         Ok(value)
     }
@@ -142,7 +167,10 @@ impl<'a> Parser<'a> {
             ".global" | ".const" | ".shared" => {
                 for variable in self.declaration()? {
                     self.module.outermost.push(self.module.variables.len());
-                    self.module.variables.push(Variable { is_extern, ..variable });
+                    self.module.variables.push(Variable {
+                        is_extern,
+                        ..variable
+                    });
                 }
             }
             _ => return self.expected("a kernel, a function or a variable"),
@@ -170,12 +198,19 @@ impl<'a> Parser<'a> {
         loop {
             match self.next() {
                 ".reqntid" => function.required_threads = Some(self.extents()?),
-                ".maxntid" => function.most_threads = self.extents()?.into_iter().reduce(u64::saturating_mul),
+                ".maxntid" => {
+                    function.most_threads = self.extents()?.into_iter().reduce(u64::saturating_mul)
+                }
                 ".minnctapersm" | ".maxnctapersm" | ".maxnreg" => self.at += 1,
                 ".pragma" => self.skip_past(";")?,
                 ".noreturn" => {}
                 ";" => return Ok(function),
-                "{" => return Ok(Function { body: Some(self.block()?), ..function }),
+                "{" => {
+                    return Ok(Function {
+                        body: Some(self.block()?),
+                        ..function
+                    });
+                }
                 _ => {
                     self.at -= 1;
                     return self.expected("a body or `;`");
@@ -186,16 +221,28 @@ impl<'a> Parser<'a> {
 
     fn extents(&mut self) -> Result<[u64; 3]> {
         let x = self.integer()?;
-        let mut further = || if self.take(",") { self.integer() } else { Ok(1) };
+        let mut further = || {
+            if self.take(",") {
+                self.integer()
+            } else {
+                Ok(1)
+            }
+        };
         Ok([x, further()?, further()?])
     }
 
     fn parameters(&mut self) -> Result<Vec<Variable<'a>>> {
         let parameter = |parser: &mut Self| match parser.peek() {
-            ".param" => parser.attributes().and_then(|shared| parser.declarator(&shared)),
+            ".param" => parser
+                .attributes()
+                .and_then(|shared| parser.declarator(&shared)),
             _ => parser.expected("`.param`"),
         };
-        if self.take("(") { self.list(")", parameter) } else { Ok(Vec::new()) }
+        if self.take("(") {
+            self.list(")", parameter)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     fn declaration(&mut self) -> Result<Vec<Variable<'a>>> {
@@ -205,13 +252,21 @@ impl<'a> Parser<'a> {
 
     /// What comes before the names, as a variable that has none.
     fn attributes(&mut self) -> Result<Variable<'a>> {
-        let Some(space) = space_named(self.peek()) else { return self.expected("a state space") };
+        let Some(space) = space_named(self.peek()) else {
+            return self.expected("a state space");
+        };
         self.next();
-        let align = if self.take(".align") { Some(self.integer()?) } else { None };
+        let align = if self.take(".align") {
+            Some(self.integer()?)
+        } else {
+            None
+        };
         if align.is_some_and(|align| !align.is_power_of_two() || align > 1 << 16) {
             return self.flaw("an alignment must be a power of two, up to 65536".into());
         }
-        let Some(ty) = self.peek().strip_prefix('.').and_then(Type::named) else { return self.expected("a type") };
+        let Some(ty) = self.peek().strip_prefix('.').and_then(Type::named) else {
+            return self.expected("a type");
+        };
         self.next();
         // What a pointer points at is a hint.
         if self.take(".ptr") {
@@ -234,14 +289,25 @@ impl<'a> Parser<'a> {
     }
 
     fn declarator(&mut self, shared: &Variable<'a>) -> Result<Variable<'a>> {
-        let mut variable = Variable { name: self.name()?, initial: Vec::new(), ..*shared };
+        let mut variable = Variable {
+            name: self.name()?,
+            initial: Vec::new(),
+            ..*shared
+        };
         if self.take("<") {
             variable.numbered = Some(self.integer()?);
             self.expect(">")?;
         }
         while self.take("[") {
-            let count = if self.peek() == "]" { None } else { Some(self.integer()?) };
-            variable.size = variable.size.zip(count).map(|(size, count)| size.saturating_mul(count));
+            let count = if self.peek() == "]" {
+                None
+            } else {
+                Some(self.integer()?)
+            };
+            variable.size = variable
+                .size
+                .zip(count)
+                .map(|(size, count)| size.saturating_mul(count));
             self.expect("]")?;
         }
         if self.take("=") {
@@ -249,7 +315,9 @@ impl<'a> Parser<'a> {
                 Operand::Vector(values) => values,
                 value => vec![value],
             };
-            variable.size.get_or_insert(variable.initial.len() as u64 * variable.ty.bytes());
+            variable
+                .size
+                .get_or_insert(variable.initial.len() as u64 * variable.ty.bytes());
         }
         Ok(variable)
     }
@@ -258,7 +326,10 @@ impl<'a> Parser<'a> {
     fn block(&mut self) -> Result<Vec<Statement<'a>>> {
         let mut statements = Vec::new();
         while !self.take("}") {
-            let is_label = self.tokens.get(self.at + 1).is_some_and(|token| token.text == ":");
+            let is_label = self
+                .tokens
+                .get(self.at + 1)
+                .is_some_and(|token| token.text == ":");
             match self.peek() {
                 ".loc" => self.skip_line(),
                 ".pragma" => self.skip_past(";")?,
@@ -294,14 +365,24 @@ impl<'a> Parser<'a> {
 
     fn instruction(&mut self) -> Result<Instruction<'a>> {
         let line = self.line();
-        let guard = if self.take("@") { Some(self.operand()?) } else { None };
+        let guard = if self.take("@") {
+            Some(self.operand()?)
+        } else {
+            None
+        };
         let opcode = self.name().or_else(|_| self.expected("an instruction"))?;
         let mut modifiers = Vec::new();
         while let Some(modifier) = self.peek().strip_prefix('.') {
             modifiers.push(modifier);
             self.next();
         }
-        Ok(Instruction { line, guard, opcode, modifiers, operands: self.list(";", Self::operand)? })
+        Ok(Instruction {
+            line,
+            guard,
+            opcode,
+            modifiers,
+            operands: self.list(";", Self::operand)?,
+        })
     }
 
     fn operand(&mut self) -> Result<Operand<'a>> {
@@ -333,7 +414,9 @@ impl<'a> Parser<'a> {
             // A global or constant variable has one address, in its space and in the generic one.
             "generic" if self.take("(") => self.enclosed(")")?,
             text => match number(text) {
-                Some(Operand::Integer(mask)) if self.take("(") => Operand::Masked(mask, self.enclosed(")")?.into()),
+                Some(Operand::Integer(mask)) if self.take("(") => {
+                    Operand::Masked(mask, self.enclosed(")")?.into())
+                }
                 Some(value) => value,
                 None => {
                     self.at -= 1;

@@ -27,11 +27,19 @@ pub struct Type {
 }
 
 impl Type {
-    pub const PREDICATE: Self = Self { kind: Kind::Predicate, bits: 1, lanes: 1 };
+    pub const PREDICATE: Self = Self {
+        kind: Kind::Predicate,
+        bits: 1,
+        lanes: 1,
+    };
     pub const U32: Self = Self::unsigned(32);
 
     pub const fn unsigned(bits: u32) -> Self {
-        Self { kind: Kind::Unsigned, bits, lanes: 1 }
+        Self {
+            kind: Kind::Unsigned,
+            bits,
+            lanes: 1,
+        }
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -69,6 +77,10 @@ impl Type {
     }
 
     pub fn format(self) -> Option<Format> {
-        if let Kind::Float(format) = self.kind { Some(format) } else { None }
+        if let Kind::Float(format) = self.kind {
+            Some(format)
+        } else {
+            None
+        }
     }
 }

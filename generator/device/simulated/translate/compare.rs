@@ -33,7 +33,11 @@ impl Reader<'_, '_> {
             let outcomes = self.take_with(outcomes).ok_or_else(|| self.unknown())?;
             let flags = self.flags(None, &["ftz"]);
             let holds = |at| {
-                format!("ptx_compare({outcomes}, {}, {}, {format:?}, {flags})", lane(&a, at, ty), lane(&b, at, ty))
+                format!(
+                    "ptx_compare({outcomes}, {}, {}, {format:?}, {flags})",
+                    lane(&a, at, ty),
+                    lane(&b, at, ty)
+                )
             };
             return Ok((0..ty.lanes).map(holds).collect());
         }
@@ -73,18 +77,29 @@ impl Reader<'_, '_> {
         if q == "sink" {
             return Ok(format!("{p} = {}{combined};", holds[0]));
         }
-        let second = holds.get(1).cloned().unwrap_or_else(|| format!("!{}", holds[0]));
-        Ok(format!("{{ const u64 second = {second}{combined}; {p} = {}{combined}; {q} = second; }}", holds[0]))
+        let second = holds
+            .get(1)
+            .cloned()
+            .unwrap_or_else(|| format!("!{}", holds[0]));
+        Ok(format!(
+            "{{ const u64 second = {second}{combined}; {p} = {}{combined}; {q} = second; }}",
+            holds[0]
+        ))
     }
 
     /// True is 1 in a float, and all ones in an integer.
     pub fn set(&mut self) -> Result<String> {
-        let (to, from) = (self.ty()?, self.ty()?);
+        let to = self.ty()?;
+        let from = self.ty()?;
         let d = self.destination()?;
         let holds = self.comparison(from)?;
         let combined = self.combination()?;
-        let truth = to.format().map_or("~0ull".into(), |format| format!("ptx_one({format:?})"));
-        let lanes = holds.iter().map(|holds| format!("({holds}{combined}) ? {truth} : 0"));
+        let truth = to
+            .format()
+            .map_or("~0ull".into(), |format| format!("ptx_one({format:?})"));
+        let lanes = holds
+            .iter()
+            .map(|holds| format!("({holds}{combined}) ? {truth} : 0"));
         Ok(format!("{d} = {};", packed(lanes, to.width() / from.lanes)))
     }
 
@@ -92,6 +107,9 @@ impl Reader<'_, '_> {
         let ty = self.scalar()?;
         let d = self.destination()?;
         let [a, b] = self.sources(ty)?;
-        Ok(format!("{d} = {} ? {a} : {b};", self.source(Type::PREDICATE)?))
+        Ok(format!(
+            "{d} = {} ? {a} : {b};",
+            self.source(Type::PREDICATE)?
+        ))
     }
 }

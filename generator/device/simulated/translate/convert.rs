@@ -10,7 +10,10 @@ const WHOLE_ROUNDINGS: [&str; 4] = ["rni", "rzi", "rmi", "rpi"];
 
 /// The bits of each of this many parts of a value.
 fn part_bits(ty: Type, parts: usize) -> Result<u32> {
-    ensure!(matches!(parts, 2 | 4) && ty.width() >= 8 * parts as u32, "the value cannot be cut into {parts} parts");
+    ensure!(
+        matches!(parts, 2 | 4) && ty.width() >= 8 * parts as u32,
+        "the value cannot be cut into {parts} parts"
+    );
     Ok(ty.width() / parts as u32)
 }
 
@@ -22,14 +25,25 @@ impl Reader<'_, '_> {
         let value = match self.operand()? {
             Operand::Vector(parts) => {
                 let bits = part_bits(ty, parts.len())?;
-                let parts: Result<Vec<_>> = parts.iter().map(|part| self.value(part, Type::unsigned(bits))).collect();
+                let parts: Result<Vec<_>> = parts
+                    .iter()
+                    .map(|part| self.value(part, Type::unsigned(bits)))
+                    .collect();
                 packed(parts?, bits)
             }
             whole => self.value(whole, ty)?,
         };
-        let Operand::Vector(parts) = to else { return Ok(format!("{} = {value};", self.register(to)?)) };
+        let Operand::Vector(parts) = to else {
+            return Ok(format!("{} = {value};", self.register(to)?));
+        };
         let bits = part_bits(ty, parts.len())?;
-        let assign = |(part, at)| Ok(format!("{} = whole >> {}; ", self.register(part)?, at * bits));
+        let assign = |(part, at)| {
+            Ok(format!(
+                "{} = whole >> {}; ",
+                self.register(part)?,
+                at * bits
+            ))
+        };
         let assignments: Result<String> = parts.iter().zip(0u32..).map(assign).collect();
         Ok(format!("{{ const u64 whole = {value}; {}}}", assignments?))
     }
@@ -39,11 +53,14 @@ impl Reader<'_, '_> {
         if self.take("pack") {
             return self.pack();
         }
-        let (to, from) = (self.ty()?, self.scalar()?);
+        let to = self.ty()?;
+        let from = self.scalar()?;
         self.require(to.lanes == 1 || to.format().is_some() && from.format() == Some(Format::F32))?;
         let d = self.destination()?;
         let a = self.source(from)?;
-        let (bits, to_signed, from_signed) = (to.bits, u32::from(to.is_signed()), u32::from(from.is_signed()));
+        let bits = to.bits;
+        let to_signed = u32::from(to.is_signed());
+        let from_signed = u32::from(from.is_signed());
         let value = match (from.format(), to.format()) {
             (None, None) if self.take("sat") => {
                 format!("ptx_saturate(ptx_value({a}, {from_signed}), {bits}, {to_signed})")
@@ -61,18 +78,35 @@ impl Reader<'_, '_> {
                 // It saturates whether or not it says so.
                 self.take("sat");
                 let flags = self.flags(Some(rounding), &["ftz"]);
-                extended(&format!("ptx_to_integer({a}, {format:?}, {bits}, {to_signed}, {flags})"), to)
+                extended(
+                    &format!("ptx_to_integer({a}, {format:?}, {bits}, {to_signed}, {flags})"),
+                    to,
+                )
             }
             (Some(source), Some(result)) => {
-                let whole = if source == result { self.take_any(&WHOLE_ROUNDINGS) } else { None };
+                let whole = if source == result {
+                    self.take_any(&WHOLE_ROUNDINGS)
+                } else {
+                    None
+                };
                 let rounding = self.take_any(&ROUNDINGS);
                 self.require(rounding.is_some() || to.bits >= from.bits)?;
-                let flags =
-                    self.flags(whole.map(|whole| &whole[..2]).or(rounding), &["ftz", "sat", "relu", "satfinite"]);
-                let converted =
-                    |a| format!("ptx_convert({a}, {source:?}, {result:?}, {}, {flags})", u32::from(whole.is_some()));
+                let flags = self.flags(
+                    whole.map(|whole| &whole[..2]).or(rounding),
+                    &["ftz", "sat", "relu", "satfinite"],
+                );
+                let converted = |a| {
+                    format!(
+                        "ptx_convert({a}, {source:?}, {result:?}, {}, {flags})",
+                        u32::from(whole.is_some())
+                    )
+                };
                 // The first source of a pair goes to the high half.
-                if to.lanes == 2 { packed([self.source(from)?, a].map(converted), bits) } else { converted(a) }
+                if to.lanes == 2 {
+                    packed([self.source(from)?, a].map(converted), bits)
+                } else {
+                    converted(a)
+                }
             }
         };
         Ok(format!("{d} = {value};"))
@@ -80,11 +114,22 @@ impl Reader<'_, '_> {
 
     fn pack(&mut self) -> Result<String> {
         self.one_of(&["sat"])?;
-        let (to, from) = (self.scalar()?, self.scalar()?);
-        self.require(to.bits <= 16 && to.format().is_none() && from.is_signed() && from.bits == 32)?;
+        let to = self.scalar()?;
+        let from = self.scalar()?;
+        self.require(
+            to.bits <= 16 && to.format().is_none() && from.is_signed() && from.bits == 32,
+        )?;
         let d = self.destination()?;
         let [a, b] = self.sources(from)?;
-        let rest = if to.bits < 16 { self.one_of(&["b32"]).and_then(|_| self.source(Type::U32))? } else { "0".into() };
-        Ok(format!("{d} = ptx_pack({a}, {b}, {rest}, {}, {});", to.bits, u32::from(to.is_signed())))
+        let rest = if to.bits < 16 {
+            self.one_of(&["b32"]).and_then(|_| self.source(Type::U32))?
+        } else {
+            "0".into()
+        };
+        Ok(format!(
+            "{d} = ptx_pack({a}, {b}, {rest}, {}, {});",
+            to.bits,
+            u32::from(to.is_signed())
+        ))
     }
 }

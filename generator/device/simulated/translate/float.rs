@@ -12,9 +12,16 @@ impl Reader<'_, '_> {
     /// Takes those of these modifiers that are there, and gives them as the flags of `float.h`.
     pub fn flags(&mut self, rounding: Option<&str>, allowed: &[&str]) -> String {
         let present = allowed.iter().filter(|modifier| self.take(modifier));
-        let names =
-            present.map(|&modifier| if modifier == "NaN" { "KEEP_NAN".into() } else { modifier.to_uppercase() });
-        names.fold(rounding.unwrap_or("rn").to_uppercase(), |flags, name| format!("{flags} | {name}"))
+        let names = present.map(|&modifier| {
+            if modifier == "NaN" {
+                "KEEP_NAN".into()
+            } else {
+                modifier.to_uppercase()
+            }
+        });
+        names.fold(rounding.unwrap_or("rn").to_uppercase(), |flags, name| {
+            format!("{flags} | {name}")
+        })
     }
 
     pub fn float(&mut self) -> Result<String> {
@@ -28,48 +35,65 @@ impl Reader<'_, '_> {
                 let rounding = self.take_any(&ROUNDINGS);
                 let flags = self.flags(rounding, &["ftz", "sat"]);
                 let operation = self.opcode.to_uppercase();
-                self.lanewise(ty, |[a, b]| format!("ptx_arithmetic({operation}, {a}, {b}, 0, {format:?}, {flags})"))
+                self.lanewise(ty, |[a, b]| {
+                    format!("ptx_arithmetic({operation}, {a}, {b}, 0, {format:?}, {flags})")
+                })
             }
             "fma" | "mad" => {
                 let rounding = self.one_of(&ROUNDINGS)?;
                 let flags = self.flags(Some(rounding), &["ftz", "sat", "relu"]);
-                self.lanewise(ty, |[a, b, c]| format!("ptx_arithmetic(FMA, {a}, {b}, {c}, {format:?}, {flags})"))
+                self.lanewise(ty, |[a, b, c]| {
+                    format!("ptx_arithmetic(FMA, {a}, {b}, {c}, {format:?}, {flags})")
+                })
             }
             "div" | "rcp" | "sqrt" if ty.bits >= 32 => {
                 let rounding = self.one_of(&ROUNDINGS)?;
                 let flags = self.flags(Some(rounding), &["ftz"]);
                 match self.opcode {
-                    "div" => {
-                        self.lanewise(ty, |[a, b]| format!("ptx_arithmetic(DIV, {a}, {b}, 0, {format:?}, {flags})"))
-                    }
-                    "rcp" => {
-                        self.lanewise(ty, |[a]| format!("ptx_arithmetic(RECIPROCAL, {a}, 0, 0, {format:?}, {flags})"))
-                    }
-                    _ => self.lanewise(ty, |[a]| format!("ptx_arithmetic(ROOT, {a}, 0, 0, {format:?}, {flags})")),
+                    "div" => self.lanewise(ty, |[a, b]| {
+                        format!("ptx_arithmetic(DIV, {a}, {b}, 0, {format:?}, {flags})")
+                    }),
+                    "rcp" => self.lanewise(ty, |[a]| {
+                        format!("ptx_arithmetic(RECIPROCAL, {a}, 0, 0, {format:?}, {flags})")
+                    }),
+                    _ => self.lanewise(ty, |[a]| {
+                        format!("ptx_arithmetic(ROOT, {a}, 0, 0, {format:?}, {flags})")
+                    }),
                 }
             }
             "abs" | "neg" => {
                 let negates = u32::from(self.opcode == "neg");
                 let flags = self.flags(None, &["ftz"]);
-                self.lanewise(ty, |[a]| format!("ptx_change_sign({a}, {negates}, {format:?}, {flags})"))
+                self.lanewise(ty, |[a]| {
+                    format!("ptx_change_sign({a}, {negates}, {format:?}, {flags})")
+                })
             }
             "min" | "max" => {
                 let greatest = u32::from(self.opcode == "max");
                 let flags = self.flags(None, &["ftz", "NaN", "xorsign"]);
                 let has_abs = self.take("abs");
                 self.require(has_abs == flags.contains("XORSIGN"))?;
-                self.lanewise(ty, |[a, b]| format!("ptx_extreme({a}, {b}, {greatest}, {format:?}, {flags})"))
+                self.lanewise(ty, |[a, b]| {
+                    format!("ptx_extreme({a}, {b}, {greatest}, {format:?}, {flags})")
+                })
             }
-            "copysign" => {
-                self.lanewise(ty, |[a, b]| format!("({a} & ptx_sign({format:?})) | ptx_magnitude({b}, {format:?})"))
-            }
+            "copysign" => self.lanewise(ty, |[a, b]| {
+                format!("({a} & ptx_sign({format:?})) | ptx_magnitude({b}, {format:?})")
+            }),
             "testp" => self.classify(ty, format),
             _ => Err(self.unknown()),
         }
     }
 
     fn classify(&mut self, ty: Type, format: Format) -> Result<String> {
-        let class = self.one_of(&["finite", "infinite", "number", "notanumber", "normal", "subnormal"])?;
+        let class = self.one_of(&[
+            "finite",
+            "infinite",
+            "number",
+            "notanumber",
+            "normal",
+            "subnormal",
+        ])?;
         let infinity = format!("ptx_infinity({format:?})");
         let least = format!("ptx_least_normal({format:?})");
         self.lanewise(ty, |[a]| {
@@ -103,13 +127,15 @@ impl Reader<'_, '_> {
         };
         self.needs.tables.insert(table);
         match table {
-            Table::Rcp if opcode == "div" => {
-                self.lanewise(ty, |[a, b]| format!("ptx_quotient({a}, {b}, {}, {flags})", u32::from(is_full)))
-            }
-            Table::Rcp64 => {
-                self.lanewise(ty, |[a]| format!("(u64)ptx_recorded_reciprocal(RCP64, {a} >> 32, F64) << 32"))
-            }
-            Table::Rsqrt64 => self.lanewise(ty, |[a]| format!("(u64)ptx_recorded_root(RSQRT64, {a} >> 32, F64) << 32")),
+            Table::Rcp if opcode == "div" => self.lanewise(ty, |[a, b]| {
+                format!("ptx_quotient({a}, {b}, {}, {flags})", u32::from(is_full))
+            }),
+            Table::Rcp64 => self.lanewise(ty, |[a]| {
+                format!("(u64)ptx_recorded_reciprocal(RCP64, {a} >> 32, F64) << 32")
+            }),
+            Table::Rsqrt64 => self.lanewise(ty, |[a]| {
+                format!("(u64)ptx_recorded_root(RSQRT64, {a} >> 32, F64) << 32")
+            }),
             _ => self.lanewise(ty, |[a]| format!("ptx_{opcode}({a}, {flags})")),
         }
     }
@@ -120,11 +146,15 @@ impl Reader<'_, '_> {
         let opcode = self.opcode;
         let value: &dyn Fn(&str) -> String = match (opcode, format) {
             ("sin" | "cos", Format::F32) => &|a| format!("__builtin_{opcode}(ptx_angle({a}))"),
-            ("tanh", Format::F16 | Format::BF16 | Format::F32) => &|a| format!("__builtin_tanh({})", widened(a)),
+            ("tanh", Format::F16 | Format::BF16 | Format::F32) => {
+                &|a| format!("__builtin_tanh({})", widened(a))
+            }
             ("ex2", Format::F16 | Format::BF16) => &|a| format!("__builtin_exp2({})", widened(a)),
             ("rsqrt", Format::F64) => &|a| format!("1 / __builtin_sqrt({})", widened(a)),
             _ => return Err(self.unknown()),
         };
-        self.lanewise(ty, |[a]| format!("ptx_narrow({}, {format:?}, {flags})", value(&a)))
+        self.lanewise(ty, |[a]| {
+            format!("ptx_narrow({}, {format:?}, {flags})", value(&a))
+        })
     }
 }

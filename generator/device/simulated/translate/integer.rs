@@ -17,7 +17,11 @@ const PERMUTE_MODES: [(&str, u64); 6] = [
 
 /// Whether one extended value is below another.
 pub fn less(a: &str, b: &str, ty: Type) -> String {
-    if ty.is_signed() { format!("((s64){a} < (s64){b})") } else { format!("({a} < {b})") }
+    if ty.is_signed() {
+        format!("((s64){a} < (s64){b})")
+    } else {
+        format!("({a} < {b})")
+    }
 }
 
 pub fn extreme(a: &str, b: &str, greatest: bool, ty: Type) -> String {
@@ -28,7 +32,8 @@ pub fn extreme(a: &str, b: &str, greatest: bool, ty: Type) -> String {
 impl Reader<'_, '_> {
     pub fn integer(&mut self) -> Result<String> {
         let ty = self.ty()?;
-        let (bits, signed) = (ty.bits, u32::from(ty.is_signed()));
+        let bits = ty.bits;
+        let signed = u32::from(ty.is_signed());
         let is_logic = matches!(self.opcode, "and" | "or" | "xor" | "not");
         self.require(is_logic || ty.kind != Kind::Predicate)?;
         self.require(ty.lanes == 1 || matches!(self.opcode, "add" | "min" | "max"))?;
@@ -37,9 +42,13 @@ impl Reader<'_, '_> {
             "mul" | "mad" | "madc" | "mul24" | "mad24" => self.product(ty),
             "div" => self.lanewise(ty, |[a, b]| format!("ptx_divide({a}, {b}, {signed})")),
             "rem" => self.lanewise(ty, |[a, b]| format!("ptx_remainder({a}, {b}, {signed})")),
-            "abs" if ty.is_signed() => self.lanewise(ty, |[a]| format!("(s64){a} < 0 ? -{a} : {a}")),
+            "abs" if ty.is_signed() => {
+                self.lanewise(ty, |[a]| format!("(s64){a} < 0 ? -{a} : {a}"))
+            }
             "neg" => self.lanewise(ty, |[a]| format!("-{a}")),
-            "sad" => self.lanewise(ty, |[a, b, c]| format!("{c} + ({} ? {b} - {a} : {a} - {b})", less(&a, &b, ty))),
+            "sad" => self.lanewise(ty, |[a, b, c]| {
+                format!("{c} + ({} ? {b} - {a} : {a} - {b})", less(&a, &b, ty))
+            }),
             "min" | "max" => {
                 let greatest = self.opcode == "max";
                 let relu = ty.is_signed() && self.take("relu");
@@ -53,22 +62,27 @@ impl Reader<'_, '_> {
             "xor" => self.lanewise(ty, |[a, b]| format!("{a} ^ {b}")),
             "not" => self.lanewise(ty, |[a]| format!("~{a}")),
             "cnot" => self.lanewise(ty, |[a]| format!("!{a}")),
-            "lop3" if bits == 32 => {
-                self.lanewise(ty, |[a, b, c, table]| format!("ptx_truth_table({a}, {b}, {c}, {table})"))
-            }
+            "lop3" if bits == 32 => self.lanewise(ty, |[a, b, c, table]| {
+                format!("ptx_truth_table({a}, {b}, {c}, {table})")
+            }),
             "popc" => self.lanewise(ty, |[a]| format!("__builtin_popcountll({a})")),
             "clz" => self.lanewise(ty, |[a]| format!("ptx_leading_zeros({a}, {bits})")),
             "brev" => self.lanewise(ty, |[a]| format!("ptx_reverse({a}, {bits})")),
             "bfind" => {
                 let as_shift = u32::from(self.take("shiftamt"));
-                self.lanewise(ty, |[a]| format!("ptx_find_top_bit({a}, {bits}, {signed}, {as_shift})"))
+                self.lanewise(ty, |[a]| {
+                    format!("ptx_find_top_bit({a}, {bits}, {signed}, {as_shift})")
+                })
             }
             "shl" | "shr" | "bfe" | "bfi" => self.shift(ty),
             "shf" | "bmsk" | "szext" if bits == 32 => self.wrapping_shift(ty),
             "prmt" if bits == 32 => {
-                let mode = self.take_with(|modifier| PERMUTE_MODES.iter().find(|mode| mode.0 == modifier));
+                let mode = self
+                    .take_with(|modifier| PERMUTE_MODES.iter().find(|(name, _)| *name == modifier));
                 self.lanewise(ty, |[a, b, c]| match mode {
-                    Some((_, selectors)) => format!("ptx_permute({a}, {b}, {selectors}ull >> 16 * ({c} & 3))"),
+                    Some((_, selectors)) => {
+                        format!("ptx_permute({a}, {b}, {selectors}ull >> 16 * ({c} & 3))")
+                    }
                     None => format!("ptx_permute({a}, {b}, {c})"),
                 })
             }
@@ -76,10 +90,19 @@ impl Reader<'_, '_> {
                 let b_is_signed = u32::from(self.ty()?.is_signed());
                 let (lanes, skipped) = match self.opcode {
                     "dp4a" => (4, 0),
-                    _ => (2, if self.one_of(&["lo", "hi"])? == "hi" { 16 } else { 0 }),
+                    _ => (
+                        2,
+                        if self.one_of(&["lo", "hi"])? == "hi" {
+                            16
+                        } else {
+                            0
+                        },
+                    ),
                 };
                 self.lanewise(ty, |[a, b, c]| {
-                    format!("{c} + ptx_dot({a}, {b} >> {skipped}, {lanes}, {signed}, {b_is_signed})")
+                    format!(
+                        "{c} + ptx_dot({a}, {b} >> {skipped}, {lanes}, {signed}, {b_is_signed})"
+                    )
                 })
             }
             "vabsdiff2" | "vabsdiff4" if bits == 32 => {
@@ -97,14 +120,22 @@ impl Reader<'_, '_> {
 
     /// Gives `a + b` or `a - b`, with the carries and saturation that the instruction asks for.
     fn adder(&mut self, subtracts: bool, ty: Type) -> impl Fn(&str, &str) -> String + use<> {
-        let carry_in = if matches!(self.opcode, "addc" | "subc" | "madc") { "carry" } else { "0" };
+        let carry_in = if matches!(self.opcode, "addc" | "subc" | "madc") {
+            "carry"
+        } else {
+            "0"
+        };
         let carry_out = if self.take("cc") { "&carry" } else { "0" };
         let carries = carry_in != "0" || carry_out != "0";
         let saturates = !carries && ty.is_signed() && ty.bits == 32 && self.take("sat");
         let sign = if subtracts { '-' } else { '+' };
         move |a, b| match (carries, saturates) {
             (true, _) => {
-                format!("ptx_add_carrying({a}, {b}, {carry_in}, {}, {}, {carry_out})", u32::from(subtracts), ty.bits)
+                format!(
+                    "ptx_add_carrying({a}, {b}, {carry_in}, {}, {}, {carry_out})",
+                    u32::from(subtracts),
+                    ty.bits
+                )
             }
             (_, true) => format!("ptx_saturate((s64)(s32)({a}) {sign} (s32){b}, 32, 1)"),
             _ => format!("({a}) {sign} {b}"),
@@ -117,7 +148,8 @@ impl Reader<'_, '_> {
     }
 
     fn product(&mut self, ty: Type) -> Result<String> {
-        let (bits, signed) = (ty.bits, u32::from(ty.is_signed()));
+        let bits = ty.bits;
+        let signed = u32::from(ty.is_signed());
         let part = self.one_of(&["lo", "hi", "wide"])?;
         let d = self.destination()?;
         let [a, b] = self.sources(ty)?;
@@ -131,7 +163,10 @@ impl Reader<'_, '_> {
         if self.opcode.starts_with("mul") {
             return Ok(format!("{d} = {product};"));
         }
-        let result = Type { bits: if part == "wide" { 2 * bits } else { bits }, ..ty };
+        let result = Type {
+            bits: if part == "wide" { 2 * bits } else { bits },
+            ..ty
+        };
         let add = self.adder(false, result);
         Ok(format!("{d} = {};", add(&product, &self.source(result)?)))
     }
@@ -143,7 +178,10 @@ impl Reader<'_, '_> {
         let a = self.source(ty)?;
         let value = match self.opcode {
             "shl" => format!("ptx_shift_left({a}, {})", self.source(Type::U32)?),
-            "shr" => format!("ptx_shift_right({a}, {}, {signed})", self.source(Type::U32)?),
+            "shr" => format!(
+                "ptx_shift_right({a}, {}, {signed})",
+                self.source(Type::U32)?
+            ),
             "bfe" => {
                 let [position, length] = self.sources(Type::U32)?;
                 format!("ptx_extract_field({a}, {position}, {length}, {signed})")
@@ -164,12 +202,18 @@ impl Reader<'_, '_> {
         match self.opcode {
             "shf" => {
                 let left = u32::from(self.one_of(&["l", "r"])? == "l");
-                self.lanewise(ty, |[low, high, by]| format!("ptx_funnel_shift({low}, {high}, {by}, {left}, {clamps})"))
+                self.lanewise(ty, |[low, high, by]| {
+                    format!("ptx_funnel_shift({low}, {high}, {by}, {left}, {clamps})")
+                })
             }
-            "bmsk" => self.lanewise(ty, |[from, width]| format!("ptx_low_bits({}) << {}", count(width), count(from))),
+            "bmsk" => self.lanewise(ty, |[from, width]| {
+                format!("ptx_low_bits({}) << {}", count(width), count(from))
+            }),
             _ => {
                 let signed = u32::from(ty.is_signed());
-                self.lanewise(ty, |[a, width]| format!("ptx_extract_field({a}, 0, {}, {signed})", count(width)))
+                self.lanewise(ty, |[a, width]| {
+                    format!("ptx_extract_field({a}, 0, {}, {signed})", count(width))
+                })
             }
         }
     }

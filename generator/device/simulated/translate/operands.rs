@@ -6,7 +6,9 @@ use std::slice;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::scope::{Scope, Symbol};
-use crate::device::simulated::ptx::{Format, Instruction, Kind, Module, Operand, Space, Type, Variable};
+use crate::device::simulated::ptx::{
+    Format, Instruction, Kind, Module, Operand, Space, Type, Variable,
+};
 use crate::device::simulated::tables::Table;
 
 /// What a function asks of its module and of the scheduler.
@@ -25,6 +27,8 @@ pub struct Needs {
 #[derive(Default)]
 pub struct Step {
     pub code: String,
+    /// In the PTX.
+    pub line: u32,
     pub labels: Vec<usize>,
     pub never_falls_through: bool,
     /// Whether its code names its place in the function's order.
@@ -56,12 +60,19 @@ pub fn extended(value: &str, ty: Type) -> String {
 
 /// One lane of a value that may be packed.
 pub fn lane(value: &str, at: u32, ty: Type) -> String {
-    if ty.lanes == 1 { value.into() } else { extended(&format!("({value} >> {})", at * ty.bits), ty.lane()) }
+    if ty.lanes == 1 {
+        value.into()
+    } else {
+        extended(&format!("({value} >> {})", at * ty.bits), ty.lane())
+    }
 }
 
 /// Parts of this many bits, the lowest first.
 pub fn packed(parts: impl IntoIterator<Item = String>, bits: u32) -> String {
-    let placed = parts.into_iter().zip(0..).map(|(part, at)| format!("(u64)(u{bits})({part}) << {}", at * bits));
+    let placed = parts
+        .into_iter()
+        .zip(0..)
+        .map(|(part, at)| format!("(u64)(u{bits})({part}) << {}", at * bits));
     placed.collect::<Vec<_>>().join(" | ")
 }
 
@@ -71,8 +82,12 @@ pub fn constant(operand: &Operand<'_>, ty: Type) -> Option<u64> {
         (Operand::Integer(_), Kind::Float(Format::F32 | Format::F64)) => None,
         (Operand::Integer(value), Kind::Predicate) => Some((*value != 0).into()),
         (Operand::Integer(value), _) => Some(*value),
-        (Operand::Single(bits), Kind::Float(Format::F64)) => Some(f64::from(f32::from_bits(*bits)).to_bits()),
-        (Operand::Double(bits), Kind::Float(Format::F32)) => Some((f64::from_bits(*bits) as f32).to_bits().into()),
+        (Operand::Single(bits), Kind::Float(Format::F64)) => {
+            Some(f64::from(f32::from_bits(*bits)).to_bits())
+        }
+        (Operand::Double(bits), Kind::Float(Format::F32)) => {
+            Some((f64::from_bits(*bits) as f32).to_bits().into())
+        }
         (Operand::Single(bits), _) if ty.bits == 32 => Some((*bits).into()),
         (Operand::Double(bits), _) if ty.bits == 64 => Some(*bits),
         _ => None,
@@ -85,7 +100,10 @@ pub fn shared_address(number: usize, variable: &Variable<'_>) -> String {
 }
 
 fn special_register(name: &str) -> Option<String> {
-    if let Some(number) = name.strip_prefix("%envreg").and_then(|number| number.parse::<u32>().ok()) {
+    if let Some(number) = name
+        .strip_prefix("%envreg")
+        .and_then(|number| number.parse::<u32>().ok())
+    {
         return (number < 32).then(|| format!("t->envreg[{number}]"));
     }
     let value = match name {
@@ -130,7 +148,12 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     pub fn unknown(&self) -> anyhow::Error {
-        let modifiers: String = self.instruction.modifiers.iter().map(|modifier| format!(".{modifier}")).collect();
+        let modifiers: String = self
+            .instruction
+            .modifiers
+            .iter()
+            .map(|modifier| format!(".{modifier}"))
+            .collect();
         anyhow!("unknown instruction `{}{modifiers}`", self.opcode)
     }
 
@@ -140,7 +163,11 @@ impl<'a, 'f> Reader<'a, 'f> {
 
     pub fn finish(&self) -> Result<()> {
         self.require(self.modifiers.is_empty())?;
-        ensure!(!self.has_operand(), "`{}` has too many operands", self.opcode);
+        ensure!(
+            !self.has_operand(),
+            "`{}` has too many operands",
+            self.opcode
+        );
         Ok(())
     }
 
@@ -152,7 +179,11 @@ impl<'a, 'f> Reader<'a, 'f> {
 
     /// Takes the first modifier that `meaning` knows.
     pub fn take_with<T>(&mut self, meaning: impl Fn(&'a str) -> Option<T>) -> Option<T> {
-        let (at, found) = self.modifiers.iter().enumerate().find_map(|(at, each)| Some((at, meaning(each)?)))?;
+        let (at, found) = self
+            .modifiers
+            .iter()
+            .enumerate()
+            .find_map(|(at, each)| Some((at, meaning(each)?)))?;
         self.modifiers.remove(at);
         Some(found)
     }
@@ -181,7 +212,10 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     pub fn is_float(&self) -> bool {
-        self.modifiers.iter().filter_map(|modifier| Type::named(modifier)).any(|ty| ty.format().is_some())
+        self.modifiers
+            .iter()
+            .filter_map(|modifier| Type::named(modifier))
+            .any(|ty| ty.format().is_some())
     }
 
     pub fn has_operand(&self) -> bool {
@@ -193,11 +227,15 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     pub fn operand(&mut self) -> Result<&'a Operand<'a>> {
-        self.operands.next().with_context(|| format!("`{}` has too few operands", self.opcode))
+        self.operands
+            .next()
+            .with_context(|| format!("`{}` has too few operands", self.opcode))
     }
 
     pub fn symbol(&mut self, operand: &'a Operand<'a>) -> Result<Symbol<'a>> {
-        let Operand::Name(name) = operand else { bail!("`{}` needs a name here", self.opcode) };
+        let Operand::Name(name) = operand else {
+            bail!("`{}` needs a name here", self.opcode)
+        };
         self.scope.find(name)
     }
 
@@ -206,7 +244,9 @@ impl<'a, 'f> Reader<'a, 'f> {
         if *operand == Operand::Name("_") {
             return Ok("sink".into());
         }
-        let Symbol::Register(register) = self.symbol(operand)? else { bail!("the result must go to a register") };
+        let Symbol::Register(register) = self.symbol(operand)? else {
+            bail!("the result must go to a register")
+        };
         Ok(format!("r[{}]", register.number))
     }
 
@@ -226,9 +266,16 @@ impl<'a, 'f> Reader<'a, 'f> {
     /// An expression of type `u64`.
     pub fn value(&mut self, operand: &'a Operand<'a>, ty: Type) -> Result<String> {
         let whole = match operand {
-            Operand::Not(predicate) if ty == Type::PREDICATE => format!("~{}", self.value(predicate, ty)?),
-            Operand::Offset(base, offset) => format!("({} + {offset}u)", self.value(base, Type::unsigned(64))?),
-            Operand::Component(name @ ("%tid" | "%ntid" | "%ctaid" | "%nctaid"), axis @ ("x" | "y" | "z")) => {
+            Operand::Not(predicate) if ty == Type::PREDICATE => {
+                format!("~{}", self.value(predicate, ty)?)
+            }
+            Operand::Offset(base, offset) => {
+                format!("({} + {offset}u)", self.value(base, Type::unsigned(64))?)
+            }
+            Operand::Component(
+                name @ ("%tid" | "%ntid" | "%ctaid" | "%nctaid"),
+                axis @ ("x" | "y" | "z"),
+            ) => {
                 format!("t->{}[{}]", &name[1..], axis.as_bytes()[0] - b'x')
             }
             Operand::Component(name, part) => bail!("unresolved name `{name}.{part}`"),
@@ -236,7 +283,10 @@ impl<'a, 'f> Reader<'a, 'f> {
                 Ok(symbol) => self.value_of(symbol, name)?,
                 Err(unresolved) => special_register(name).ok_or(unresolved)?,
             },
-            _ => format!("{}u", constant(operand, ty).context("an operand does not suit the instruction's type")?),
+            _ => format!(
+                "{}u",
+                constant(operand, ty).context("an operand does not suit the instruction's type")?
+            ),
         };
         Ok(extended(&whole, ty))
     }
@@ -277,11 +327,19 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     /// The usual shape: a destination, and then sources of one type, which `formula` combines lane by lane.
-    pub fn lanewise<const N: usize>(&mut self, ty: Type, formula: impl Fn([String; N]) -> String) -> Result<String> {
+    pub fn lanewise<const N: usize>(
+        &mut self,
+        ty: Type,
+        formula: impl Fn([String; N]) -> String,
+    ) -> Result<String> {
         let d = self.destination()?;
         let sources = self.sources::<N>(ty)?;
         let result = |at| formula(sources.each_ref().map(|source| lane(source, at, ty)));
-        let value = if ty.lanes == 1 { result(0) } else { packed((0..ty.lanes).map(result), ty.bits) };
+        let value = if ty.lanes == 1 {
+            result(0)
+        } else {
+            packed((0..ty.lanes).map(result), ty.bits)
+        };
         Ok(format!("{d} = {value};"))
     }
 }

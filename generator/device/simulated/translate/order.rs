@@ -30,10 +30,21 @@ impl Order {
     }
 
     fn add(&mut self, flow: &DiGraphMap<usize, ()>, steps: &BTreeSet<usize>) {
-        for component in kosaraju_scc(&NodeFiltered::from_fn(flow, |step| steps.contains(&step))).into_iter().rev() {
+        for component in kosaraju_scc(&NodeFiltered::from_fn(flow, |step| steps.contains(&step)))
+            .into_iter()
+            .rev()
+        {
             let mut rest: BTreeSet<_> = component.iter().copied().collect();
-            let is_entered = |&step: &usize| flow.neighbors_directed(step, Incoming).any(|from| !rest.contains(&from));
-            let head = rest.iter().copied().find(is_entered).or(rest.first().copied()).unwrap_or_default();
+            let is_entered = |&step: &usize| {
+                flow.neighbors_directed(step, Incoming)
+                    .any(|from| !rest.contains(&from))
+            };
+            let head = rest
+                .iter()
+                .copied()
+                .find(is_entered)
+                .or(rest.first().copied())
+                .unwrap_or_default();
             rest.remove(&head);
             let place = self.next();
             self.places.insert(head, place);

@@ -52,16 +52,29 @@ impl<'a> Block<'a> {
     fn register_type(&self, name: &str) -> Option<Type> {
         let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
         let is_in_range = |declared: &&&Variable<'_>| {
-            declared.numbered.zip(name[stem.len()..].parse().ok()).is_some_and(|(count, at): (u64, u64)| at < count)
+            declared
+                .numbered
+                .zip(name[stem.len()..].parse().ok())
+                .is_some_and(|(count, at): (u64, u64)| at < count)
         };
-        let alone = self.registers.get(name).filter(|declared| declared.numbered.is_none());
-        alone.or(self.registers.get(stem).filter(is_in_range)).map(|declared| declared.ty)
+        let alone = self
+            .registers
+            .get(name)
+            .filter(|declared| declared.numbered.is_none());
+        alone
+            .or(self.registers.get(stem).filter(is_in_range))
+            .map(|declared| declared.ty)
     }
 }
 
 impl<'a> Scope<'a> {
     pub fn new(module: &'a HashMap<&'a str, Symbol<'a>>) -> Self {
-        Self { module, blocks: vec![Block::default()], register_count: 0, frames: Vec::new() }
+        Self {
+            module,
+            blocks: vec![Block::default()],
+            register_count: 0,
+            frames: Vec::new(),
+        }
     }
 
     pub fn open(&mut self) {
@@ -73,7 +86,9 @@ impl<'a> Scope<'a> {
     }
 
     fn innermost(&mut self) -> &mut Block<'a> {
-        self.blocks.last_mut().expect("the parameters' block is never closed")
+        self.blocks
+            .last_mut()
+            .expect("the parameters' block is never closed")
     }
 
     pub fn define(&mut self, name: &'a str, symbol: Symbol<'a>) {
@@ -85,7 +100,11 @@ impl<'a> Scope<'a> {
             self.innermost().registers.insert(variable.name, variable);
         } else {
             self.define(variable.name, Symbol::Frame(self.frames.len()));
-            self.frames.push(Frame { variable, passed, is_addressed: false });
+            self.frames.push(Frame {
+                variable,
+                passed,
+                is_addressed: false,
+            });
         }
     }
 
@@ -95,12 +114,18 @@ impl<'a> Scope<'a> {
                 return Ok(symbol);
             }
             if let Some(ty) = block.register_type(name) {
-                let symbol = Symbol::Register(Register { number: self.register_count, ty });
+                let symbol = Symbol::Register(Register {
+                    number: self.register_count,
+                    ty,
+                });
                 self.register_count += 1;
                 block.symbols.insert(name, symbol);
                 return Ok(symbol);
             }
         }
-        self.module.get(name).copied().with_context(|| format!("unresolved name `{name}`"))
+        self.module
+            .get(name)
+            .copied()
+            .with_context(|| format!("unresolved name `{name}`"))
     }
 }

@@ -13,8 +13,12 @@ pub fn all() -> Vec<Reference> {
     let natural = |rng: &mut Rng, format| [any_exponent(rng, format) * LN_2, 1.0];
     let mut all = vec![
         unary!(exp, expf, [2.0, 3.0, 3.0]).scale(20.0).hard(natural),
-        unary!(exp2, exp2f, [2.0, 3.0, 3.0]).scale(20.0).hard(|rng, format| [any_exponent(rng, format), 1.0]),
-        unary!(exp10, exp10f, [2.0, 3.0, 3.0]).scale(10.0).hard(|rng, f| [any_exponent(rng, f) * LOG10_2, 1.0]),
+        unary!(exp2, exp2f, [2.0, 3.0, 3.0])
+            .scale(20.0)
+            .hard(|rng, format| [any_exponent(rng, format), 1.0]),
+        unary!(exp10, exp10f, [2.0, 3.0, 3.0])
+            .scale(10.0)
+            .hard(|rng, f| [any_exponent(rng, f) * LOG10_2, 1.0]),
         unary!(log, logf, [2.0, 3.0, 3.0]),
         unary!(log2, log2f, [2.0, 3.0, 3.0]),
         unary!(log10, log10f, [2.0, 3.0, 3.0]),
@@ -24,21 +28,34 @@ pub fn all() -> Vec<Reference> {
         .prescribed(is_prescribed_power)
         .scale(10.0)
         .hard(any_power);
-    let quick: Vec<_> = all.iter().flat_map(|full| [full.half(), full.native()]).collect();
+    let quick: Vec<_> = all
+        .iter()
+        .flat_map(|full| [full.half(), full.native()])
+        .collect();
     all.extend(quick);
     all.extend([
         powr.half(),
-        powr.native().domain(|at| at.x >= at.format.min_normal() && at.x.is_finite() && at.y.abs() <= 64.0),
+        powr.native()
+            .domain(|at| at.x >= at.format.min_normal() && at.x.is_finite() && at.y.abs() <= 64.0),
         powr,
-        unary!(expm1, expm1f, [2.0, 3.0, 3.0]).scale(5.0).hard(natural),
+        unary!(expm1, expm1f, [2.0, 3.0, 3.0])
+            .scale(5.0)
+            .hard(natural),
         unary!(log1p, log1pf, [2.0, 2.0, 2.0]).scale(4.0),
-        unary!(sinh, sinhf, [2.0, 4.0, 4.0]).scale(10.0).hard(natural),
-        unary!(cosh, coshf, [2.0, 4.0, 4.0]).scale(10.0).hard(natural),
+        unary!(sinh, sinhf, [2.0, 4.0, 4.0])
+            .scale(10.0)
+            .hard(natural),
+        unary!(cosh, coshf, [2.0, 4.0, 4.0])
+            .scale(10.0)
+            .hard(natural),
         unary!(tanh, tanhf, [2.0, 5.0, 5.0]).scale(20.0),
         unary!(asinh, asinhf, [2.0, 4.0, 4.0]),
         unary!(acosh, acoshf, [2.0, 4.0, 4.0]),
         unary!(atanh, atanhf, [2.0, 5.0, 5.0]).scale(1.0),
-        Reference::new("pow", [4.0, 16.0, 16.0], pow).prescribed(is_prescribed_power).scale(10.0).hard(any_power),
+        Reference::new("pow", [4.0, 16.0, 16.0], pow)
+            .prescribed(is_prescribed_power)
+            .scale(10.0)
+            .hard(any_power),
         Reference::new("pown", [4.0, 16.0, 16.0], pow)
             .precise(|at| quad::call("pow", wide(at.x), wide(at.y)))
             .scale(10.0)
@@ -58,7 +75,11 @@ fn is_prescribed_power(at: Point) -> bool {
 
 fn powr(Point { x, y, .. }: Point) -> f64 {
     let indeterminate = (is_special(x) && y == 0.0) || (x == 1.0 && y.is_infinite());
-    if x < 0.0 || x.is_nan() || y.is_nan() || indeterminate { f64::NAN } else { core_math::pow(x.abs(), y) }
+    if x < 0.0 || x.is_nan() || y.is_nan() || indeterminate {
+        f64::NAN
+    } else {
+        core_math::pow(x.abs(), y)
+    }
 }
 
 fn rootn(at: Point) -> f64 {
@@ -67,8 +88,11 @@ fn rootn(at: Point) -> f64 {
         return f64::NAN;
     }
     // Rounding 1 / n to a double is harmless only to a narrower result.
-    let root =
-        if at.format == Format::F64 { narrow(precise_rootn(at)) } else { core_math::pow(at.x.abs(), 1.0 / at.y) };
+    let root = if at.format == Format::F64 {
+        narrow(precise_rootn(at))
+    } else {
+        core_math::pow(at.x.abs(), 1.0 / at.y)
+    };
     root.copysign(if odd { at.x } else { 1.0 })
 }
 
@@ -79,7 +103,8 @@ fn precise_rootn(at: Point) -> Quad {
 
 /// The binary logarithm of a result: anywhere in range, about to overflow or underflow, or halfway between integers.
 fn any_exponent(rng: &mut Rng, format: Format) -> f64 {
-    let (top, digits) = (f64::from(format.bias() + 1), f64::from(format.fraction_bits()));
+    let top = f64::from(format.bias() + 1);
+    let digits = f64::from(format.fraction_bits());
     let anywhere = uniform(rng, top + digits);
     let edge = [top, top + 1.0, -top - 1.0, 2.0 - top, 1.0 - top - digits][rng.usize(..5)];
     match rng.u8(..4) {
@@ -97,5 +122,9 @@ fn any_power(rng: &mut Rng, format: Format) -> [f64; 2] {
         _ => uniform(rng, 1.5).exp2(),
     });
     let y = any_exponent(rng, format) / x.log2();
-    if rng.u8(..4) == 0 { [signed(rng, x), y.round()] } else { [x, y] }
+    if rng.u8(..4) == 0 {
+        [signed(rng, x), y.round()]
+    } else {
+        [x, y]
+    }
 }

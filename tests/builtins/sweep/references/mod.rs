@@ -55,7 +55,12 @@ pub struct Output {
 
 impl Output {
     pub fn exact(value: fn(Point) -> f64) -> Self {
-        Self { value, float: None, precise: Precise::Needless, modulus: None }
+        Self {
+            value,
+            float: None,
+            precise: Precise::Needless,
+            modulus: None,
+        }
     }
 
     pub fn quad(&self, at: Point) -> Option<Quad> {
@@ -114,7 +119,11 @@ impl Reference {
 
     /// A function that glibc has under the same name.
     pub fn new(name: &'static str, limits: [f64; 3], value: fn(Point) -> f64) -> Self {
-        Self { limits, ..Self::exact(name, value) }.first(|output| output.precise = Precise::Glibc(name))
+        Self {
+            limits,
+            ..Self::exact(name, value)
+        }
+        .first(|output| output.precise = Precise::Glibc(name))
     }
 
     fn first(mut self, change: impl FnOnce(&mut Output)) -> Self {
@@ -136,7 +145,10 @@ impl Reference {
     }
 
     pub fn named(&self, name: &str) -> Self {
-        Self { name: name.into(), ..self.clone() }
+        Self {
+            name: name.into(),
+            ..self.clone()
+        }
     }
 
     pub fn prescribed(self, prescribed: fn(Point) -> bool) -> Self {
@@ -152,31 +164,52 @@ impl Reference {
     }
 
     pub fn hard(self, hard: fn(&mut Rng, Format) -> [f64; 2]) -> Self {
-        Self { hard: Some(hard), ..self }
+        Self {
+            hard: Some(hard),
+            ..self
+        }
     }
 
     /// The `half_` form: the same edge cases, 8192 ulp, and optional subnormals.
     pub fn half(&self) -> Self {
-        Self { limits: [8192.0; 3], flushes: true, ..self.named(&format!("half_{}", self.name)) }
+        Self {
+            limits: [8192.0; 3],
+            flushes: true,
+            ..self.named(&format!("half_{}", self.name))
+        }
     }
 
     /// The `native_` form, of which OpenCL requires nothing. It is held to the limit in its spec.
     pub fn native(&self) -> Self {
-        let native = Self { limits: UNLIMITED, flushes: true, ..self.named(&format!("native_{}", self.name)) };
-        Self { unsigned_zero: true, ..native.prescribed(|_| false) }
+        let native = Self {
+            limits: UNLIMITED,
+            flushes: true,
+            ..self.named(&format!("native_{}", self.name))
+        };
+        Self {
+            unsigned_zero: true,
+            ..native.prescribed(|_| false)
+        }
     }
 }
 
 /// A function of one argument that CORE-MATH has for both floats and doubles.
 macro_rules! unary {
     ($double:ident, $float:ident, $limits:expr) => {
-        Reference::new(stringify!($double), $limits, |at| core_math::$double(at.x)).float(core_math::$float)
+        Reference::new(stringify!($double), $limits, |at| core_math::$double(at.x))
+            .float(core_math::$float)
     };
 }
 use unary;
 
 pub fn all() -> Vec<Reference> {
-    let mut all = [exponential::all(), trigonometric::all(), special::all(), exact::all()].concat();
+    let mut all = [
+        exponential::all(),
+        trigonometric::all(),
+        special::all(),
+        exact::all(),
+    ]
+    .concat();
     all.sort_by(|a, b| a.name.cmp(&b.name));
     all
 }

@@ -7,20 +7,35 @@ use crate::format::Format;
 use crate::inputs::{near, uniform};
 
 pub fn all() -> Vec<Reference> {
-    let lgamma = unary!(lgamma, lgammaf, UNLIMITED).scale(30.0).hard(near_pole);
-    let lgamma = Reference { absolute_within: among_negative_zeros, ..lgamma };
+    let lgamma = unary!(lgamma, lgammaf, UNLIMITED)
+        .scale(30.0)
+        .hard(near_pole);
+    let lgamma = Reference {
+        absolute_within: among_negative_zeros,
+        ..lgamma
+    };
     vec![
         unary!(erf, erff, [4.0, 16.0, 16.0]).scale(6.0),
-        unary!(erfc, erfcf, [4.0, 16.0, 16.0]).scale(28.0).prescribed(|at| !at.x.is_finite()),
-        unary!(tgamma, tgammaf, [4.0, 16.0, 16.0]).scale(42.0).hard(near_pole),
-        lgamma.named("lgamma_r").storing(Output::exact(sign_of_gamma)),
+        unary!(erfc, erfcf, [4.0, 16.0, 16.0])
+            .scale(28.0)
+            .prescribed(|at| !at.x.is_finite()),
+        unary!(tgamma, tgammaf, [4.0, 16.0, 16.0])
+            .scale(42.0)
+            .hard(near_pole),
+        lgamma
+            .named("lgamma_r")
+            .storing(Output::exact(sign_of_gamma)),
         lgamma,
     ]
 }
 
 /// Where lgamma passes through zero between poles. Further out, its zeros are too near the poles for the type to reach.
 fn among_negative_zeros(at: Point) -> bool {
-    let least = if at.format == Format::F64 { -18.0 } else { -10.001 };
+    let least = if at.format == Format::F64 {
+        -18.0
+    } else {
+        -10.001
+    };
     (least..-2.264).contains(&at.x)
 }
 
@@ -41,5 +56,12 @@ fn sign_of_gamma(Point { x, .. }: Point) -> f64 {
 /// Anywhere that gamma is in range, and beside the integers there.
 fn near_pole(rng: &mut Rng, format: Format) -> [f64; 2] {
     let x = uniform(rng, [14.0, 46.0, 190.0][format as usize]);
-    [if rng.bool() { x } else { near(rng, format, x.round()) }, 1.0]
+    [
+        if rng.bool() {
+            x
+        } else {
+            near(rng, format, x.round())
+        },
+        1.0,
+    ]
 }

@@ -1,0 +1,10 @@
+//! The vocabulary that every phase shares.
+
+pub mod diagnostic;
+pub mod float;
+pub mod limits;
+pub mod profile;
+pub mod source;
+pub mod text;
+pub mod types;
+pub mod ulp;

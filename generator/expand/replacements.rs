@@ -1,0 +1,64 @@
+//! Drops each standard builtin that a user's spec replaces.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::families::Family;
+use super::instance::describe_axes;
+use super::{Catalog, DeclarationId};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::source::Origin;
+
+pub fn apply(
+    catalog: &Catalog,
+    mut families: Vec<Family>,
+    errors: &mut Diagnostics,
+) -> Vec<Family> {
+    let mut unused = BTreeSet::new();
+    let mut provided: HashMap<String, DeclarationId> = HashMap::new();
+    for family in families
+        .iter()
+        .filter(|family| catalog.declarations[family.instance.declaration].replace)
+    {
+        let id = family.instance.declaration;
+        unused.insert(id);
+        provided.extend(
+            family
+                .overloads
+                .iter()
+                .map(|overload| (overload.symbol(""), id)),
+        );
+    }
+    families.retain(|family| {
+        let standard = &catalog.declarations[family.instance.declaration];
+        let first = family
+            .overloads
+            .first()
+            .filter(|_| standard.origin != Origin::User && !provided.is_empty());
+        let Some(&by) = first.and_then(|overload| provided.get(&overload.plain_symbol)) else {
+            return true;
+        };
+        unused.remove(&by);
+        if let Some(missing) = family
+            .overloads
+            .iter()
+            .find(|overload| !provided.contains_key(&overload.plain_symbol))
+        {
+            let message = format!("this replacement lacks `{}`", missing.describe());
+            let error = Diagnostic::at(catalog.declarations[by].span(), message)
+                .related(standard.span(), "the standard builtin")
+                .help("give it the same `vectors` and `broadcast`");
+            errors.push(error.in_instance(describe_axes(standard, &family.instance.axes)));
+        }
+        false
+    });
+    for id in unused {
+        let error = Diagnostic::at(
+            catalog.declarations[id].span(),
+            "no standard builtin has this name and these parameters",
+        );
+        errors.push(
+            error.help("remove `replace = true`, or match a signature that `clcgen show` prints"),
+        );
+    }
+    families
+}

@@ -1,0 +1,35 @@
+//! What expansion and the later phases ask of a surface. The surfaces themselves are in `crate::surface`.
+
+use std::fmt;
+
+use super::Overload;
+use crate::base::types::Type;
+use crate::spec::records::Effects;
+
+/// One set of names by which callers reach the library.
+pub trait Surface: fmt::Debug + Sync {
+    /// As a spec's `surface` key gives it.
+    fn name(&self) -> &'static str;
+
+    /// The type in which its callers pass a value.
+    fn passed(&self, ty: &Type) -> Type;
+
+    /// The symbol of an overload, whose name has any prefix in it.
+    fn mangle(&self, name: &str, params: &[Type], variadic: bool) -> String;
+
+    /// The folder of a tree that holds its entry points.
+    fn folder(&self) -> &'static str;
+
+    /// Where a tree has its header.
+    fn header_path(&self) -> &'static str;
+
+    /// A header that declares these overloads. Those of one family are together.
+    fn header(&self, families: &[Vec<Prototype<'_>>], prefix: &str) -> String;
+}
+
+/// What a header says of an overload.
+pub struct Prototype<'a> {
+    pub overload: &'a Overload,
+    pub doc: &'a str,
+    pub effects: Effects,
+}

@@ -1,0 +1,47 @@
+//! From a checked program to the modules of one library.
+//!
+//! [`Library`] chooses the variants and the subset for a profile, and makes the functions of its three layers. [`link`]
+//! then runs the passes that every module needs. Those of [`linkage`] follow where a module is not to stand as it is.
+
+mod declarations;
+mod entry;
+mod fence;
+mod layers;
+mod library;
+pub mod linkage;
+mod subset;
+mod variables;
+
+pub use library::{Library, in_doubt};
+pub use subset::Subset;
+
+use crate::ir::{Function, Module};
+
+/// A module of these functions. `library` gives the signatures of those that they call.
+pub fn link<'a>(library: &Library<'_>, functions: Vec<Function<'a>>) -> Module<'a> {
+    let mut module = Module {
+        layout: library.profile.data_layout(),
+        has_bfloat: library.profile.has_bfloat(),
+        variables: Default::default(),
+        callees: Default::default(),
+        declarations: Vec::new(),
+        functions,
+    };
+    fence::shield_arithmetic(&mut module, &library.profile);
+    variables::gather(&mut module);
+    declarations::declare(&mut module, library);
+    module
+}
+
+/// A whole program: some kernels or probes, and all of the library that they may call.
+pub fn program<'a>(
+    library: &Library<'a>,
+    callers: impl IntoIterator<Item = Function<'a>>,
+) -> Module<'a> {
+    let mut module = link(
+        library,
+        library.functions().into_iter().chain(callers).collect(),
+    );
+    linkage::close(&mut module, &library.profile);
+    module
+}

@@ -1,0 +1,40 @@
+//! OpenCL C's builtins, as clang calls them.
+
+mod demangle;
+mod header;
+mod mangle;
+
+pub use demangle::demangle;
+pub use mangle::mangle;
+
+use crate::base::types::Type;
+use crate::expand::{Prototype, Surface};
+
+#[derive(Debug)]
+pub struct OpenCl;
+
+impl Surface for OpenCl {
+    fn name(&self) -> &'static str {
+        "opencl"
+    }
+
+    fn passed(&self, ty: &Type) -> Type {
+        ty.without_bfloat()
+    }
+
+    fn mangle(&self, name: &str, params: &[Type], variadic: bool) -> String {
+        mangle(name, params, variadic)
+    }
+
+    fn folder(&self) -> &'static str {
+        "ptx-nvidiacl/lib"
+    }
+
+    fn header_path(&self) -> &'static str {
+        "include/clcgen.h"
+    }
+
+    fn header(&self, families: &[Vec<Prototype<'_>>], prefix: &str) -> String {
+        header::header(families, prefix)
+    }
+}

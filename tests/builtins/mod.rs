@@ -1,0 +1,16 @@
+//! The standard library's results, against references that share no code with the specs.
+
+mod cases;
+mod common;
+mod convert;
+mod execution;
+mod geometric;
+mod integer;
+mod load_store;
+pub mod matrix;
+mod mended;
+mod nvvm;
+mod relational;
+mod special_functions;
+mod trigonometry;
+mod whole_library;

@@ -1,0 +1,5 @@
+//! Agreement with what others define: clang's declarations, piglit's tests, and the PTX manual and hardware.
+
+mod abi;
+pub mod device;
+mod piglit;
