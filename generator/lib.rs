@@ -12,7 +12,7 @@
 //! ```
 
 pub use api::{Error, Generated, Specs};
-pub use base::profile::{Launch, Profile, Triple};
+pub use base::profile::{Launch, Profile, Suffix, Triple};
 
 // The phases, each of which imports only those above it. They are public for the binary and the
 // project's own tests: nothing in them is part of the API.
@@ -56,6 +56,10 @@ pub mod output;
 #[cfg(feature = "tools")]
 #[doc(hidden)]
 pub mod tools;
+
+#[cfg(feature = "tools")]
+#[doc(hidden)]
+pub mod compiler;
 
 #[cfg(feature = "device")]
 #[doc(hidden)]

@@ -3,6 +3,10 @@
 #ifndef CLCGEN_H
 #define CLCGEN_H
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < {{ sm }}0
+#warning "this clcgen library is for sm_{{ sm }} and later, and the kernel is being compiled for an older GPU"
+#endif
+
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif

@@ -7,7 +7,7 @@
 set(tree "${CMAKE_CURRENT_LIST_DIR}")
 set(work "${CMAKE_CURRENT_BINARY_DIR}/clcgen-link")
 file(REMOVE_RECURSE "${work}")
-file(WRITE "${work}/empty.ll" "")
+file(MAKE_DIRECTORY "${work}")
 
 function(run folder)
   execute_process(COMMAND ${ARGN} WORKING_DIRECTORY "${folder}" RESULT_VARIABLE status)
@@ -17,8 +17,8 @@ function(run folder)
 endfunction()
 
 file(STRINGS "${CMAKE_CURRENT_BINARY_DIR}/SOURCES" sources)
-run("${tree}" "${LINK}" "${work}/empty.ll" ${sources} -o "${work}/linked.bc")
-run("${work}" "${OPT}" linked.bc -o basic.bc -discard-value-names
+run("${tree}" "${LINK}" profile.ll ${sources} -o "${work}/linked.bc")
+run("${work}" "${OPT}" linked.bc -o basic.bc -strip-named-metadata -discard-value-names
     "-internalize-public-api-file=${tree}/basic-entry-points.txt"
     -passes=internalize,globaldce,always-inline,globaldce,constmerge)
 run("${work}" "${LINK}" linked.bc -override=basic.bc -o merged.bc)

@@ -14,6 +14,9 @@ pub const LLVM_VERSIONS: RangeInclusive<u32> = 14..=22;
 /// The oldest PTX version that specs are written for.
 pub const OLDEST_ISA: u32 = 75;
 
+/// The first PTX version that has families of GPUs.
+const FAMILY_ISA: u32 = 88;
+
 pub struct Gpu {
     pub sm: u32,
     /// The PTX version that the library uses for it by default.
@@ -100,6 +103,18 @@ pub enum Launch {
     Pocl,
 }
 
+/// A letter after a GPU's number, which allows instructions that later GPUs need not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Suffix {
+    /// As in sm_90a: the code runs on that GPU alone.
+    #[serde(rename = "a")]
+    Architecture,
+    /// As in sm_100f: the code runs on that GPU's family.
+    #[serde(rename = "f")]
+    Family,
+}
+
 impl Triple {
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -131,6 +146,9 @@ impl Launch {
 pub struct Profile {
     /// The oldest GPU that must run the library: 90 for sm_90. The default is 50.
     pub sm: u32,
+    /// The letter after that number, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suffix: Option<Suffix>,
     /// The PTX version, as 78 for 7.8. The default depends on `sm`.
     pub isa: Option<u32>,
     /// The major version of LLVM, from 14 to 22. The default is 22.
@@ -143,6 +161,9 @@ pub struct Profile {
     pub ftz: bool,
     /// Whether to avoid inline PTX and `llvm.nvvm.*` outside device-only functions.
     pub portable: bool,
+    /// Whether the square root of a float must be correctly rounded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub correctly_rounded: bool,
     /// Goes before each exported OpenCL name.
     pub prefix: String,
 }
@@ -151,12 +172,14 @@ impl Default for Profile {
     fn default() -> Self {
         Self {
             sm: 50,
+            suffix: None,
             isa: None,
             llvm: *LLVM_VERSIONS.end(),
             triple: Triple::default(),
             launch: Launch::default(),
             ftz: false,
             portable: false,
+            correctly_rounded: false,
             prefix: String::new(),
         }
     }
@@ -169,10 +192,74 @@ pub fn dotted(isa: u32) -> String {
 
 impl Profile {
     fn usual_isa(&self) -> u32 {
-        GPUS.iter()
+        let usual = GPUS
+            .iter()
             .find(|gpu| gpu.sm == self.sm)
-            .map_or(75, |gpu| gpu.isa)
-            .min(newest_isa(self.llvm))
+            .map_or(OLDEST_ISA, |gpu| gpu.isa);
+        let least = if self.suffix == Some(Suffix::Family) {
+            FAMILY_ISA
+        } else {
+            OLDEST_ISA
+        };
+        usual.max(least).min(newest_isa(self.llvm))
+    }
+
+    /// The GPU as the tools name it: `sm_90a`.
+    pub(crate) fn architecture(&self) -> String {
+        let letter = match self.suffix {
+            None => "",
+            Some(Suffix::Architecture) => "a",
+            Some(Suffix::Family) => "f",
+        };
+        format!("sm_{}{letter}", self.sm)
+    }
+
+    /// Clang knows no family, such as `sm_100f`. Code for the plain GPU is valid for it.
+    pub(crate) fn clang_architecture(&self) -> String {
+        self.architecture().trim_end_matches('f').into()
+    }
+
+    /// How a library of this profile falls short of what kernels of another need.
+    #[cfg(feature = "cli")]
+    pub(crate) fn mismatches(&self, kernels: &Self) -> Vec<String> {
+        let is_too_new = self.sm > kernels.sm
+            || self.suffix.is_some() && self.architecture() != kernels.architecture();
+        let each = [
+            (is_too_new, format!("for {}", self.architecture())),
+            (
+                self.ptx_version() > kernels.ptx_version(),
+                format!("for PTX {}", dotted(self.ptx_version())),
+            ),
+            (self.llvm != kernels.llvm, format!("for LLVM {}", self.llvm)),
+            (
+                self.launch != kernels.launch,
+                format!("with --launch {}", self.launch.name()),
+            ),
+            (self.ftz && !kernels.ftz, "with --ftz".into()),
+            (
+                !self.correctly_rounded && kernels.correctly_rounded,
+                "without --correctly-rounded".into(),
+            ),
+        ];
+        each.into_iter()
+            .filter_map(|(differs, text)| differs.then_some(text))
+            .collect()
+    }
+
+    fn check_suffix(&self) -> Result<()> {
+        let (first_gpu, first_llvm) = match self.suffix {
+            None => return Ok(()),
+            Some(Suffix::Architecture) => (90, 18),
+            Some(Suffix::Family) => (100, 21),
+        };
+        let Self { sm, llvm, .. } = *self;
+        let name = self.architecture();
+        ensure!(sm >= first_gpu, "there is no {name}; use --sm {sm}");
+        ensure!(
+            llvm >= first_llvm,
+            "LLVM {llvm} cannot target {name}; use --llvm {first_llvm} or later, or --sm {sm}"
+        );
+        Ok(())
     }
 
     /// The PTX version in force.
@@ -228,16 +315,17 @@ impl Profile {
                 best.sm
             );
         }
+        self.check_suffix()?;
         let isa = self.ptx_version();
         let least = match sm {
             ..=87 => OLDEST_ISA,
-            90 => 78,
+            90 if self.suffix.is_none() => 78,
             _ => self.usual_isa(),
         };
         let needer = if least == OLDEST_ISA {
             "this library".into()
         } else {
-            format!("sm_{sm}")
+            self.architecture()
         };
         ensure!(
             isa >= least,

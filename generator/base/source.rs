@@ -37,6 +37,10 @@ impl SourceFile {
         }
     }
 
+    pub fn is_users(&self) -> bool {
+        self.origin == Origin::User
+    }
+
     /// The first folder of its path, or `user` for a file at the top.
     pub fn category(&self) -> &str {
         self.relative

@@ -10,6 +10,7 @@ use super::case::{CaseId, Cases};
 use super::kernel::{self, Callee};
 use super::sass::Listing;
 use crate::base::profile::Profile;
+use crate::compiler::{Compiler, Flags};
 use crate::tools::process::run_text;
 use crate::tools::{Llvm, Ptxas};
 
@@ -63,8 +64,8 @@ impl Tools {
     }
 
     /// Assembles PTX, and reads the machine code back.
-    pub fn listing(&self, ptx: &str, sm: u32) -> Result<Listing> {
-        self.disassemble(&self.ptxas.assemble(ptx, sm, &[])?)
+    pub fn listing(&self, ptx: &str) -> Result<Listing> {
+        self.disassemble(&self.ptxas.assemble(ptx, &[])?)
     }
 
     fn disassemble(&self, cubin: &[u8]) -> Result<Listing> {
@@ -93,24 +94,25 @@ impl Tools {
             .iter()
             .map(|call| kernel::source(call.case.index(), &cases[call.case], &call.callee));
         let source = source.collect::<Result<String, _>>()?;
-        let mut clang =
-            self.llvm
-                .clang(profile, "CL1.2", libraries.iter().map(PathBuf::as_path))?;
         // Vectorising would merge the four calls of a narrow type.
-        clang.args([
-            "-O3",
-            "-fno-vectorize",
-            "-fno-slp-vectorize",
-            "-fno-crash-diagnostics",
-            "-w",
-            "-S",
-            "-o",
-            "-",
-            "-",
-        ]);
-        let assemble = |ptx: String| Ok((self.ptxas.assemble(&ptx, profile.sm, &[])?, ptx));
+        let flags = Flags::parse(
+            [
+                "-O3",
+                "-fno-vectorize",
+                "-fno-slp-vectorize",
+                "-w",
+                "-cl-std=CL1.2",
+            ]
+            .map(Into::into),
+        )?;
+        let compiler = Compiler {
+            llvm: &self.llvm,
+            profile,
+            flags: &flags,
+        };
+        let assemble = |ptx: String| Ok((self.ptxas.assemble(&ptx, &[])?, ptx));
         match (
-            run_text(&mut clang, source.as_bytes()).and_then(assemble),
+            compiler.with_bitcode(&source, libraries).and_then(assemble),
             calls,
         ) {
             (Ok((cubin, ptx)), _) => {

@@ -42,7 +42,6 @@ impl Verifier {
         let attempt = |part: &Library<'_>| {
             self.assemble(
                 &ptx(&program(part, part.overloads()), &part.profile, llvm)?,
-                library.profile.sm,
                 ptxas,
             )
         };
@@ -69,7 +68,7 @@ impl Verifier {
         link_tree(library, llvm)
     }
 
-    fn assemble(&self, ptx: &str, sm: u32, ptxas: &Ptxas) -> Result<()> {
+    fn assemble(&self, ptx: &str, ptxas: &Ptxas) -> Result<()> {
         let code: String = ptx
             .lines()
             .filter(|line| !line.trim_start().starts_with("//"))
@@ -77,7 +76,7 @@ impl Verifier {
         let key = format!("{} {}", ptxas.path.display(), hash(code.as_bytes()));
         let accepted = || self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
         if !accepted().contains(&key) {
-            ptxas.assemble(ptx, sm, &[])?;
+            ptxas.assemble(ptx, &[])?;
             accepted().insert(key);
         }
         Ok(())

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::device::DeviceOptions;
+use super::options::Target;
 use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::{Reported, print};
@@ -76,10 +77,10 @@ impl Bench {
             );
         }
         let gpu = self.gpu.then(|| self.device.gpu()).transpose()?;
-        self.library
-            .profile
-            .sm
-            .get_or_insert(gpu.as_ref().map_or(USUAL_SM, |gpu| gpu.sm));
+        self.library.profile.sm.get_or_insert(Target {
+            sm: gpu.as_ref().map_or(USUAL_SM, |gpu| gpu.sm),
+            suffix: None,
+        });
         let Toolchain { llvm, profile } = self.llvm.find(&self.library.profile)?;
         let nvdisasm = cuda_tool("nvdisasm", self.nvdisasm.as_deref(), "nvidia-cuda-nvdisasm")?;
         let tools = Tools {

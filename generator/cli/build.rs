@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions};
-use crate::output::write_file;
+use crate::output::{check_apart, write_file};
 
 /// Build one bitcode library, for clang's -mlink-builtin-bitcode
 #[derive(Args)]
@@ -24,6 +24,13 @@ impl Build {
     pub fn run(self) -> Result<()> {
         let Toolchain { llvm, profile } = self.llvm.find(&self.library.profile)?;
         let program = self.library.specs.load()?;
+        let specs = program
+            .catalog
+            .sources
+            .0
+            .iter()
+            .map(|file| PathBuf::from(&file.shown));
+        check_apart(&self.output, specs.chain(self.library.used_by.clone()))?;
         write_file(
             &self.output,
             &llvm.bitcode(&self.library.select(&program, &profile)?)?,

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::options::{LlvmOptions, ProfileOptions, parse_sm};
+use super::options::{LlvmOptions, ProfileOptions, Target, parse_sm};
 use super::print;
 use crate::base::profile::{GPUS, Profile};
 use crate::bench::Timing;
@@ -97,7 +97,11 @@ pub fn suit_profile(profile: &mut Profile, options: &ProfileOptions, gpu: &Devic
             .is_ok()
     };
     let best = GPUS.iter().map(|row| row.sm).rfind(suits);
-    profile.sm = options.sm.or(best).unwrap_or(profile.sm);
+    profile.sm = options
+        .sm
+        .map(|target| target.sm)
+        .or(best)
+        .unwrap_or(profile.sm);
 }
 
 /// Write the simulated device as libcuda.so.1, for any CUDA program to load
@@ -109,9 +113,9 @@ pub struct Driver {
     /// The folder to write it in
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// The GPU that it says it is, as 90 or sm_90
-    #[arg(long, value_parser = parse_sm, default_value_t = RECORDED_SM)]
-    sm: u32,
+    /// The GPU that it says it is, as 90 or sm_90 [default: 90]
+    #[arg(long, value_parser = parse_sm, )]
+    sm: Option<Target>,
     #[command(flatten)]
     tables: TableOptions,
     #[command(flatten)]
@@ -126,7 +130,7 @@ impl Driver {
             found => found.ok(),
         };
         let mut simulator = self.tables.simulator(llvm.as_ref())?;
-        simulator.sm = self.sm;
+        simulator.sm = self.sm.map_or(RECORDED_SM, |target| target.sm);
         let path = self.folder.join("libcuda.so.1");
         write_file(&path, &fs::read(simulator.driver()?)?)?;
         print(format_args!("the simulated device is {}", path.display()))

@@ -1,12 +1,13 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 
 use super::options::LibraryOptions;
 use super::print;
 use crate::emit;
-use crate::output::{Edits, Tree};
+use crate::output::{Changes, Edits, Tree};
 
 /// Write the library as a tree of .ll files; this needs no outside tool
 #[derive(Args)]
@@ -43,11 +44,21 @@ impl Generate {
             return print(format_args!("{} is up to date", self.out.display()));
         }
         let changes = tree.write(&self.out, Edits::Overwrite)?;
+        note_kept(&self.out, &changes);
         print(format_args!(
             "{}: {} overloads in {} files ({changes})",
             self.out.display(),
             library.overloads().count(),
             tree.files.len()
         ))
+    }
+}
+
+pub fn note_kept(folder: &Path, changes: &Changes) {
+    for (name, copy) in &changes.kept {
+        eprintln!(
+            "note: {name} had been edited by hand; that version is now {}",
+            folder.join(copy).display()
+        );
     }
 }

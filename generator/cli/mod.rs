@@ -12,10 +12,12 @@ mod options;
 mod run;
 mod run_arguments;
 mod show;
+mod source;
 mod test;
 mod vendor;
 mod verify;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use annotate_snippets::Renderer;
@@ -95,11 +97,14 @@ impl std::fmt::Display for Reported {
     }
 }
 
-/// Prints a line. If the reader has gone, as `head` does, that is no error.
 pub fn print(text: impl std::fmt::Display) -> Result<()> {
-    use std::io::{ErrorKind, Write, stdout};
-    match writeln!(stdout().lock(), "{text}") {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+    tolerate_closed(writeln!(io::stdout().lock(), "{text}"))
+}
+
+/// If the reader of standard output has gone, as `head` does, that is no error.
+fn tolerate_closed(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(anyhow::Error::new(error).context("cannot write the output"))
         }
         _ => Ok(()),
@@ -107,7 +112,14 @@ pub fn print(text: impl std::fmt::Display) -> Result<()> {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = Command::parse().run() else {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    if arguments
+        .get(1)
+        .is_some_and(|command| command == "compile" || command == "run")
+    {
+        arguments = source::with_clang_arguments_last(arguments);
+    }
+    let Err(error) = Command::parse_from(arguments).run() else {
         return ExitCode::SUCCESS;
     };
     let red = AnsiColor::BrightRed.on_default().bold();

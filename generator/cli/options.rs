@@ -8,7 +8,7 @@ use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use crate::base::profile::{Launch, Profile, Triple};
+use crate::base::profile::{Launch, Profile, Suffix, Triple};
 use crate::expand::{Catalog, InstanceId};
 use crate::lower::Program;
 use crate::passes::{Library, Subset};
@@ -52,9 +52,9 @@ impl SpecOptions {
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Profile")]
 pub struct ProfileOptions {
-    /// The oldest GPU that must run the library, as 90 or sm_90 [default: 50]
+    /// The oldest GPU that must run the library, as 90, sm_90 or 90a [default: 50]
     #[arg(long, value_parser = parse_sm)]
-    pub sm: Option<u32>,
+    pub sm: Option<Target>,
     /// The PTX version, as 8.0 [default: the oldest that suits the GPU]
     #[arg(long, value_name = "VERSION", value_parser = parse_isa)]
     pub isa: Option<u32>,
@@ -73,16 +73,34 @@ pub struct ProfileOptions {
     /// Use no inline PTX and no llvm.nvvm.* outside device-only functions
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub portable: Option<bool>,
+    /// Round the square root of a float correctly, as -cl-fp32-correctly-rounded-divide-sqrt promises
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub correctly_rounded: Option<bool>,
     /// Put this before each exported name, as PoCL does with _cl_
     #[arg(long, value_name = "TEXT")]
     pub prefix: Option<String>,
 }
 
-pub fn parse_sm(text: &str) -> Result<u32, &'static str> {
-    text.strip_prefix("sm_")
-        .unwrap_or(text)
+/// A GPU as the command line names it.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub sm: u32,
+    pub suffix: Option<Suffix>,
+}
+
+pub fn parse_sm(text: &str) -> Result<Target, &'static str> {
+    let suffix = match text.chars().last() {
+        Some('a') => Some(Suffix::Architecture),
+        Some('f') => Some(Suffix::Family),
+        _ => None,
+    };
+    let number = &text[..text.len() - usize::from(suffix.is_some())];
+    let sm = number
+        .strip_prefix("sm_")
+        .unwrap_or(number)
         .parse()
-        .map_err(|_| "write it as 90 or sm_90")
+        .map_err(|_| "write it as 90, sm_90 or 90a")?;
+    Ok(Target { sm, suffix })
 }
 
 fn parse_isa(text: &str) -> Result<u32, &'static str> {
@@ -95,13 +113,15 @@ impl ProfileOptions {
     /// `base`, with the options that were given.
     pub fn over(&self, base: Profile) -> Result<Profile> {
         let profile = Profile {
-            sm: self.sm.unwrap_or(base.sm),
+            sm: self.sm.map_or(base.sm, |target| target.sm),
+            suffix: self.sm.map_or(base.suffix, |target| target.suffix),
             isa: self.isa.or(base.isa),
             llvm: self.llvm.unwrap_or(base.llvm),
             triple: self.triple.unwrap_or(base.triple),
             launch: self.launch.unwrap_or(base.launch),
             ftz: self.ftz.unwrap_or(base.ftz),
             portable: self.portable.unwrap_or(base.portable),
+            correctly_rounded: self.correctly_rounded.unwrap_or(base.correctly_rounded),
             prefix: self.prefix.clone().unwrap_or(base.prefix),
         };
         profile.check()?;

@@ -1,18 +1,19 @@
-use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use super::compile::Source;
 use super::device::{DeviceOptions, suit_profile};
 use super::options::Toolchain;
 use super::print;
 use super::run_arguments::Given;
+use super::source::{SourceOptions, finish};
 use crate::base::profile::Launch;
 use crate::base::text::joined;
 use crate::base::types::Space;
+use crate::compiler::kernels::{Kernel, Parameter, kernels};
+use crate::compiler::{Compiler, Form, is_for_cuda};
 use crate::device::Range;
-use crate::tools::kernels::{Kernel, Parameter, kernels};
 
 /// The most work-items in a group whose size is not given.
 const USUAL_GROUP: u32 = 256;
@@ -28,11 +29,13 @@ const USUAL_GROUP: u32 = 256;
 Example:
   clcgen run saxpy.cl a=2 x=0..8 y=[8]")]
 pub struct Run {
-    #[command(flatten)]
-    source: Source,
+    /// The OpenCL source, or - for standard input
+    source: PathBuf,
     /// A value for each of the kernel's parameters
     #[arg(value_name = "NAME=VALUE", help_heading = None)]
     arguments: Vec<String>,
+    #[command(flatten)]
+    options: SourceOptions,
     /// The kernel to run, if the source has several
     #[arg(long = "kernel", value_name = "NAME", help_heading = "Launch")]
     name: Option<String>,
@@ -47,9 +50,6 @@ pub struct Run {
     gpu: bool,
     #[command(flatten)]
     device: DeviceOptions,
-    /// More arguments for clang
-    #[arg(last = true, value_name = "CLANG_ARGUMENTS", help_heading = None)]
-    extra: Vec<OsString>,
 }
 
 #[derive(Clone)]
@@ -86,26 +86,41 @@ fn usual_group(global: [u32; 3]) -> [u32; 3] {
 impl Run {
     pub fn run(self) -> Result<()> {
         let gpu = self.gpu.then(|| self.device.gpu()).transpose()?;
-        let options = &self.source.library.profile;
-        let Toolchain { llvm, mut profile } = self.source.llvm.find(options)?;
+        let flags = self.options.flags()?;
+        let Toolchain { llvm, mut profile } = self.options.toolchain(&flags)?;
         gpu.iter()
-            .for_each(|gpu| suit_profile(&mut profile, options, gpu));
-        let can_launch =
-            profile.launch == Launch::Plain || profile.launch == Launch::NvidiaOpencl && !self.gpu;
+            .for_each(|gpu| suit_profile(&mut profile, &self.options.library.profile, gpu));
+        let can_launch = is_for_cuda(&profile) || profile.launch != Launch::Pocl && !self.gpu;
         ensure!(
             can_launch,
-            "a kernel for that --launch needs its own runtime; leave the option out"
+            "a kernel for that --launch or --triple needs its own runtime; leave the option out"
         );
 
-        let ptx = self.source.ptx(&llvm, &profile, &self.extra)?;
-        let kernels = kernels(&mut self.source.clang(&llvm, &profile, &self.extra)?)?;
+        let compiler = Compiler {
+            llvm: &llvm,
+            profile: &profile,
+            flags: &flags,
+        };
+        let libraries = self.options.libraries(&profile)?;
+        let listing = compiler
+            .parse(
+                std::slice::from_ref(&self.source),
+                &libraries.header()?,
+                &self.source,
+            )?
+            .listing;
+        let kernels = kernels(&listing)?;
+        let ptx = finish(&compiler, &libraries, listing, Form::Ptx, &self.source)?;
         let kernel = self.choose(&kernels)?;
         let mut given = self.values(kernel)?;
         let range = self.range(kernel, &given)?;
         let device = gpu.map_or_else(|| self.device.simulated(&llvm), Ok)?;
         device.check_target(profile.sm)?;
 
-        let mut arguments: Vec<_> = given.iter_mut().map(Given::argument).collect();
+        let mut arguments: Vec<_> = given
+            .iter_mut()
+            .map(|given| given.argument(is_for_cuda(&profile)))
+            .collect();
         let printed = device.load(&String::from_utf8_lossy(&ptx))?.launch(
             &kernel.name,
             range,
@@ -123,7 +138,7 @@ impl Run {
     }
 
     fn choose<'a>(&self, kernels: &'a [Kernel]) -> Result<&'a Kernel> {
-        let file = self.source.kernel.display();
+        let file = self.source.display();
         let names = joined(kernels.iter().map(|kernel| &kernel.name));
         match (&self.name, kernels) {
             (_, []) => bail!("{file} has no kernel"),
@@ -164,11 +179,6 @@ impl Run {
                 .iter()
                 .find(|(given, _)| given == name)
                 .with_context(|| format!("{signature} needs {name}=VALUE"))?;
-            let is_passable = !self.gpu || matches!(parameter.space, None | Some(Space::Global));
-            ensure!(
-                is_passable,
-                "CUDA cannot pass `{name}` to a GPU; declare local and constant memory inside the source"
-            );
             Given::parse(parameter, text).with_context(|| format!("`{}`", declared(parameter)))
         };
         kernel.parameters.iter().map(value).collect()

@@ -8,8 +8,8 @@ use rustc_apfloat::ieee::Quad;
 use crate::base::float::{narrow, to_f64};
 use crate::base::text::joined;
 use crate::base::types::{Scalar, Space, Type};
+use crate::compiler::kernels::Parameter;
 use crate::device::Argument;
-use crate::tools::kernels::Parameter;
 
 /// The most bytes in one buffer.
 const LARGEST: usize = 1 << 30;
@@ -130,9 +130,10 @@ impl<'a> Given<'a> {
         self.parameter.space == Some(Space::Global) && !self.parameter.is_const
     }
 
-    pub fn argument(&mut self) -> Argument<'_> {
+    pub fn argument(&mut self, is_for_cuda: bool) -> Argument<'_> {
         match self.parameter.space {
             None => Argument::Value(&self.bytes),
+            Some(Space::Local) if is_for_cuda => Argument::Dynamic(self.bytes.len() as u32),
             Some(Space::Local) => Argument::Local(self.bytes.len() as u32),
             Some(_) => Argument::Buffer(&mut self.bytes),
         }

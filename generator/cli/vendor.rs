@@ -1,10 +1,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
+use super::generate::note_kept;
 use super::options::LibraryOptions;
 use super::print;
 use crate::base::profile::Profile;
@@ -19,6 +20,9 @@ use crate::output::{Edits, Manifest, Tree};
 pub struct Vendor {
     /// The folder to write
     dir: PathBuf,
+    /// Write nothing, and fail if vendoring again would change anything
+    #[arg(long, conflicts_with = "force")]
+    check: bool,
     /// Overwrite files that were edited by hand
     #[arg(long)]
     force: bool,
@@ -81,6 +85,11 @@ impl Vendor {
             &library,
         );
 
+        ensure!(
+            !self.check || self.dir.exists(),
+            "{} is missing; run `clcgen vendor`",
+            self.dir.display()
+        );
         fs::create_dir_all(&self.dir)
             .with_context(|| format!("cannot write to {}", self.dir.display()))?;
         let relative = |paths: &[PathBuf]| {
@@ -98,11 +107,15 @@ impl Vendor {
             only: options.only,
             used_by,
         })?;
-        let changes = Tree {
+        let tree = Tree {
             files,
             options: Some(recorded),
+        };
+        if self.check {
+            tree.check(&self.dir)?;
+            return print(format_args!("{} is up to date", self.dir.display()));
         }
-        .write(
+        let changes = tree.write(
             &self.dir,
             if self.force {
                 Edits::Overwrite
@@ -110,6 +123,7 @@ impl Vendor {
                 Edits::Refuse
             },
         )?;
+        note_kept(&self.dir, &changes);
 
         for (verb, names) in [
             ("added", &changes.added),
@@ -123,8 +137,9 @@ impl Vendor {
         let folder = self.dir.display();
         let count = library.overloads().count();
         print(format_args!(
-            "{folder}: {count} overloads for sm_{} and LLVM {} ({changes})",
-            profile.sm, profile.llvm
+            "{folder}: {count} overloads for {} and LLVM {} ({changes})",
+            profile.architecture(),
+            profile.llvm
         ))
     }
 }

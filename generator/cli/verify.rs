@@ -26,10 +26,10 @@ impl Verify {
         let library = self.library.select(&program, &profile)?;
         Verifier::default().verify(&library, &llvm, &ptxas)?;
         print(format_args!(
-            "{} overloads verified with LLVM {} for sm_{}",
+            "{} overloads verified with LLVM {} for {}",
             library.overloads().count(),
             llvm.version,
-            profile.sm
+            profile.architecture()
         ))
     }
 }

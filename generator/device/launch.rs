@@ -51,6 +51,8 @@ pub enum Argument<'a> {
     Value(&'a [u8]),
     /// A pointer to this many bytes of local memory. Only the simulated device takes one.
     Local(u32),
+    /// The offset of this many bytes in dynamic shared memory.
+    Dynamic(u32),
 }
 
 /// Adds what a kernel prints to the `Vec<u8>` at `listener`.
@@ -184,6 +186,7 @@ impl<'a> Launch<'a> {
                 Argument::Input(bytes) => launch.upload(bytes)?.to_le_bytes().into(),
                 Argument::Buffer(bytes) => launch.upload(bytes)?.to_le_bytes().into(),
                 Argument::Value(bytes) => bytes.to_vec(),
+                Argument::Dynamic(size) => launch.extend(0, *size)?.to_le_bytes().into(),
                 Argument::Local(size) => launch.reserve(*size)?.to_le_bytes().into(),
             };
             launch.values.push(value);
@@ -213,13 +216,19 @@ impl<'a> Launch<'a> {
             self.driver,
             cuFuncGetAttribute(&mut own, SHARED_SIZE_BYTES, self.function)
         )?;
-        let address = (own as u32 + self.dynamic_shared)
-            .max(1)
-            .next_multiple_of(LOCAL_ALIGNMENT);
-        self.dynamic_shared = (address - own as u32)
+        if own == 0 {
+            self.dynamic_shared = self.dynamic_shared.max(1);
+        }
+        self.extend(own as u32, size)
+    }
+
+    /// Adds an aligned buffer to dynamic shared memory, and gives its address if that memory starts at `base`.
+    fn extend(&mut self, base: u32, size: u32) -> Result<u64> {
+        let address = (base + self.dynamic_shared).next_multiple_of(LOCAL_ALIGNMENT);
+        let total = (address - base)
             .checked_add(size)
-            .filter(|total| *total < 1 << 30)
-            .context("a local buffer is too large")?;
+            .filter(|total| *total < 1 << 30);
+        self.dynamic_shared = total.context("a local buffer is too large")?;
         Ok(address.into())
     }
 

@@ -116,7 +116,7 @@ pub fn header(library: &Library<'_>) -> String {
         });
         families.push(prototypes.collect());
     }
-    library.surface.header(&families, &library.profile.prefix)
+    library.surface.header(&families, &library.profile)
 }
 
 fn file(library: &Library<'_>, part: Part, ids: &[InstanceId]) -> String {

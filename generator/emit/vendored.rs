@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::Files;
+use super::{Files, profile_record};
 use crate::base::text::rendered;
 use crate::ir::Function;
 use crate::passes::Library;
@@ -11,6 +11,7 @@ use crate::passes::Library;
 #[template(path = "CMakeLists.txt", escape = "none")]
 struct Lists<'a> {
     triple: &'a str,
+    architecture: String,
     llvm: u32,
     folders: Vec<&'a str>,
 }
@@ -24,6 +25,7 @@ pub fn with_build_files(mut files: Files, library: &Library<'_>) -> Files {
         .collect();
     let lists = rendered(&Lists {
         triple: profile.triple.name(),
+        architecture: profile.clang_architecture(),
         llvm: profile.llvm,
         folders,
     });
@@ -47,6 +49,7 @@ pub fn with_build_files(mut files: Files, library: &Library<'_>) -> Files {
                 .map(line)
                 .collect(),
         ),
+        ("profile.ll", profile_record(profile)),
         ("LICENSE", include_str!("../../LICENSE").into()),
     ];
     files.extend(added.map(|(path, text)| (path.into(), text)));

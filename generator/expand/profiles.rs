@@ -14,13 +14,22 @@ use crate::eval::{Binding, Const, Environment};
 use crate::syntax::ast::{BinaryOp, Condition, Expr, ExprKind};
 use crate::syntax::walk::Node;
 
-const VARIABLES: [&str; 6] = ["sm", "isa", "llvm", "ftz", "launch", "portable"];
+const VARIABLES: [&str; 7] = [
+    "sm",
+    "isa",
+    "llvm",
+    "ftz",
+    "launch",
+    "portable",
+    "correctly_rounded",
+];
 const FTZ: usize = 3;
 const LAUNCH: usize = 4;
 const PORTABLE: usize = 5;
+const CORRECTLY_ROUNDED: usize = 6;
 
 /// A profile as the values of [`VARIABLES`].
-type Point = [u32; 6];
+type Point = [u32; VARIABLES.len()];
 
 fn point(profile: &Profile) -> Point {
     [
@@ -30,6 +39,7 @@ fn point(profile: &Profile) -> Point {
         profile.ftz.into(),
         profile.launch as u32,
         profile.portable.into(),
+        profile.correctly_rounded.into(),
     ]
 }
 
@@ -38,7 +48,7 @@ fn at_point<'a>(axes: &Environment<'a>, point: &Point) -> Environment<'a> {
     let mut environment = axes.clone();
     for (at, (name, &value)) in VARIABLES.into_iter().zip(point).enumerate() {
         let value = match at {
-            FTZ | PORTABLE => Const::Bool(value == 1),
+            FTZ | PORTABLE | CORRECTLY_ROUNDED => Const::Bool(value == 1),
             LAUNCH => Const::Str(Launch::ALL[value as usize].name().into()),
             _ => Const::Int(value.into()),
         };
@@ -47,37 +57,31 @@ fn at_point<'a>(axes: &Environment<'a>, point: &Point) -> Environment<'a> {
     environment
 }
 
-static ALL: LazyLock<Vec<Point>> = LazyLock::new(|| {
-    let mut points = Vec::new();
-    for (sm, llvm) in GPUS
-        .iter()
-        .flat_map(|gpu| LLVM_VERSIONS.map(|llvm| (gpu.sm, llvm)))
-    {
-        for isa in (OLDEST_ISA..=newest_isa(llvm)).filter(|&isa| {
-            Profile {
-                sm,
+/// Each GPU, PTX version and LLVM that can go together.
+static TOOLCHAINS: LazyLock<Vec<Profile>> = LazyLock::new(|| {
+    let mut profiles = Vec::new();
+    for gpu in &GPUS {
+        for llvm in gpu.llvm..=*LLVM_VERSIONS.end() {
+            let each = |isa| Profile {
+                sm: gpu.sm,
                 llvm,
                 isa: Some(isa),
                 ..Profile::default()
-            }
-            .check()
-            .is_ok()
-        }) {
-            for launch in 0..Launch::ALL.len() as u32 {
-                points.extend(
-                    [[0, 0], [0, 1], [1, 0], [1, 1]]
-                        .map(|[ftz, portable]| [sm, isa, llvm, ftz, launch, portable]),
-                );
-            }
+            };
+            profiles.extend(
+                (OLDEST_ISA..=newest_isa(llvm))
+                    .map(each)
+                    .filter(|profile| profile.check().is_ok()),
+            );
         }
     }
-    points
+    profiles
 });
 
 /// Every profile, told apart only by the variables that some conditions use.
 #[derive(Debug)]
 pub struct Grid {
-    used: [bool; 6],
+    used: [bool; VARIABLES.len()],
     points: IndexSet<Point>,
 }
 
@@ -93,19 +97,31 @@ impl Grid {
             .iter()
             .fold(0, |number, &is_used| 2 * number + usize::from(is_used));
         GRIDS[number].get_or_init(|| {
-            let mut points: Vec<_> = ALL
+            let mut points: IndexSet<_> = TOOLCHAINS
                 .iter()
-                .map(|point| Self::project(used, *point))
+                .map(|each| Self::project(used, point(each)))
                 .collect();
-            points.dedup();
-            Self {
-                used,
-                points: points.into_iter().collect(),
+            // The other variables take any value with any toolchain.
+            for at in (FTZ..VARIABLES.len()).filter(|&at| used[at]) {
+                let values = 0..if at == LAUNCH {
+                    Launch::ALL.len() as u32
+                } else {
+                    2
+                };
+                let with = |mut point: Point, value| {
+                    point[at] = value;
+                    point
+                };
+                points = points
+                    .iter()
+                    .flat_map(|&point| values.clone().map(move |value| with(point, value)))
+                    .collect();
             }
+            Self { used, points }
         })
     }
 
-    fn project(used: [bool; 6], point: Point) -> Point {
+    fn project(used: [bool; VARIABLES.len()], point: Point) -> Point {
         std::array::from_fn(|at| if used[at] { point[at] } else { 0 })
     }
 
@@ -184,7 +200,7 @@ impl ProfileSet {
             .all(|(at, holds)| !holds || others.clone().any(|other| other.holds[at]))
     }
 
-    /// Whether it has some profile that flushes and launches as this one does, for any GPU and LLVM.
+    /// Whether it has some profile that flushes, rounds and launches as this one does, for any GPU and LLVM.
     pub fn shares_modes_with(&self, profile: &Profile) -> bool {
         let wanted = Grid::project(self.grid.used, point(profile));
         let mut members = self
@@ -193,7 +209,11 @@ impl ProfileSet {
             .iter()
             .zip(self.holds.iter())
             .filter(|(_, holds)| **holds);
-        members.any(|(point, _)| point[FTZ] == wanted[FTZ] && point[LAUNCH] == wanted[LAUNCH])
+        members.any(|(point, _)| {
+            [FTZ, LAUNCH, CORRECTLY_ROUNDED]
+                .iter()
+                .all(|&at| point[at] == wanted[at])
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Overload;
+use crate::base::profile::Profile;
 use crate::base::types::Type;
 use crate::spec::records::Effects;
 
@@ -24,7 +25,7 @@ pub trait Surface: fmt::Debug + Sync {
     fn header_path(&self) -> &'static str;
 
     /// A header that declares these overloads. Those of one family are together.
-    fn header(&self, families: &[Vec<Prototype<'_>>], prefix: &str) -> String;
+    fn header(&self, families: &[Vec<Prototype<'_>>], profile: &Profile) -> String;
 }
 
 /// What a header says of an overload.

@@ -8,15 +8,17 @@ use similar::TextDiff;
 use walkdir::WalkDir;
 
 use super::Tree;
-use super::manifest::{MANIFEST, read};
-use super::tree::lock;
+use super::manifest::{MANIFEST, Manifest, read};
+use super::tree::{KEPT, lock};
 
 impl Tree {
-    /// Fails unless the folder holds this tree and nothing else.
+    /// Fails unless the folder holds this tree. Only a vendored one may have other files beside its own.
     pub fn check(&self, folder: &Path) -> Result<()> {
+        let is_vendored = self.options.is_some();
+        let command = if is_vendored { "vendor" } else { "generate" };
         ensure!(
             folder.exists(),
-            "{} is missing; run `clcgen generate`",
+            "{} is missing; run `clcgen {command}`",
             folder.display()
         );
         let _lock = lock(folder, File::lock_shared)
@@ -37,6 +39,7 @@ impl Tree {
                 Some(_) => {}
             }
         }
+        let listed = Manifest::read(folder).unwrap_or_default();
         for entry in WalkDir::new(folder).min_depth(1).sort_by_file_name() {
             let entry = entry?;
             let name = entry
@@ -44,7 +47,10 @@ impl Tree {
                 .strip_prefix(folder)?
                 .to_string_lossy()
                 .replace('\\', "/");
-            if !entry.file_type().is_dir() && name != MANIFEST && !self.files.contains_key(&name) {
+            let is_ours =
+                name == MANIFEST || name.starts_with(KEPT) || self.files.contains_key(&name);
+            let is_left_over = !is_vendored || listed.names().any(|listed| *listed == name);
+            if !entry.file_type().is_dir() && !is_ours && is_left_over {
                 problems.push(format!("stray: {name}"));
             }
         }
@@ -60,7 +66,7 @@ impl Tree {
             .collect();
         ensure!(
             lines.is_empty(),
-            "{} is not what `clcgen generate` writes\n{}",
+            "{} is not what `clcgen {command}` writes\n{}",
             folder.display(),
             lines.join("\n")
         );

@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 /// Replaces one file in one step, so that a failed run leaves the old one.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
+        // A link stays, and the file that it leads to is replaced. A device or a dangling link has nothing to lose.
+        let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
         if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
             return fs::write(path, bytes);
         }
@@ -25,4 +27,21 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
         staged.persist(path).map(drop).map_err(|error| error.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses an output that is one of a command's inputs, by any name.
+pub fn check_apart(
+    output: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<()> {
+    for input in inputs {
+        let input = input.as_ref();
+        let is_same = output.is_file() && same_file::is_same_file(output, input).unwrap_or(false);
+        ensure!(
+            !is_same,
+            "the output would overwrite {}; name another with -o",
+            input.display()
+        );
+    }
+    Ok(())
 }

@@ -97,12 +97,17 @@ pub fn hash(bytes: &[u8]) -> String {
         .collect()
 }
 
-/// Nothing, where there is no such file.
+/// Nothing, where there is no such file. Line ends are as we write them, since git may have changed them to CRLF.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => Ok(None),
-        other => other
-            .map(Some)
-            .with_context(|| format!("cannot read {}", path.display())),
+        other => {
+            let bytes = other.with_context(|| format!("cannot read {}", path.display()))?;
+            Ok(Some(
+                String::from_utf8_lossy(&bytes)
+                    .replace("\r\n", "\n")
+                    .into_bytes(),
+            ))
+        }
     }
 }

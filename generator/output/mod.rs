@@ -8,6 +8,6 @@ mod manifest;
 mod tree;
 
 #[cfg(feature = "tools")]
-pub use file::write_file;
+pub use file::{check_apart, write_file};
 pub use manifest::{MANIFEST, Manifest, hash};
 pub use tree::{Changes, Edits, Tree};

@@ -13,6 +13,8 @@ use crate::emit::Files;
 
 /// New files wait here until all are written.
 const STAGE: &str = ".clcgen-stage";
+/// A file that was edited by hand is copied here before it is replaced or removed.
+pub(super) const KEPT: &str = ".clcgen-kept";
 
 /// What is to be in a folder.
 pub struct Tree {
@@ -32,6 +34,8 @@ pub struct Changes {
     pub added: Vec<String>,
     pub changed: Vec<String>,
     pub removed: Vec<String>,
+    /// The changed and removed files that had been edited by hand, each with the path of its copy.
+    pub kept: BTreeMap<String, String>,
     /// The hashes that the changed and removed files had.
     found: BTreeMap<String, String>,
 }
@@ -74,7 +78,6 @@ impl Tree {
     fn plan(&self, folder: &Path, old: &Manifest, edits: Edits) -> Result<Changes> {
         let mut changes = Changes::default();
         let mut foreign = Vec::new();
-        let mut edited = Vec::new();
         for name in self
             .files
             .keys()
@@ -96,8 +99,10 @@ impl Tree {
                 .collect();
             if ours.is_empty() {
                 foreign.push(name);
-            } else if !ours.contains(&&present) && edits == Edits::Refuse {
-                edited.push(name);
+            } else if !ours.contains(&&present) {
+                changes
+                    .kept
+                    .insert(name.clone(), format!("{KEPT}/{}/{name}", &present[..8]));
             }
             if wanted.is_some() {
                 &mut changes.changed
@@ -114,9 +119,9 @@ impl Tree {
             joined(foreign)
         );
         ensure!(
-            edited.is_empty(),
+            changes.kept.is_empty() || edits == Edits::Overwrite,
             "{shown} has files that were edited by hand: {}; keep the changes elsewhere, then use --force",
-            joined(edited)
+            joined(changes.kept.keys())
         );
         Ok(changes)
     }
@@ -139,6 +144,11 @@ impl Tree {
             fs::write(stage.join(MANIFEST), manifest.text()?)?;
             Ok(fs::rename(stage.join(MANIFEST), folder.join(MANIFEST))?)
         };
+        for (name, copy) in &changes.kept {
+            let copy = folder.join(copy);
+            fs::create_dir_all(copy.parent().unwrap_or(folder))?;
+            fs::copy(folder.join(name), copy)?;
+        }
         publish(during)?;
         for (at, name) in moving.iter().enumerate() {
             let path = folder.join(name);

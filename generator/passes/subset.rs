@@ -9,7 +9,7 @@ use crate::base::diagnostic::nearest;
 use crate::expand::{Catalog, InstanceId, Surface};
 
 /// With no pattern and no symbols, it is every builtin.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Subset {
     /// Each is a builtin's name, a pattern with `*`, or a category.
     pub patterns: Vec<String>,

@@ -21,7 +21,38 @@ const LATER_EXTENSIONS: &str = "cl_khr_subgroups cl_khr_subgroup_extended_types 
     __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device \
     __opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions";
 
+/// Features that clang announces for OpenCL C 2.0, and that the library lacks.
+pub const LACKING_FEATURES: [&str; 4] = [
+    "__opencl_c_device_enqueue",
+    "__opencl_c_images",
+    "__opencl_c_pipes",
+    "__opencl_c_read_write_images",
+];
+
 impl Llvm {
+    /// Clang, set to the profile's target.
+    pub fn clang_for(&self, profile: &Profile) -> Result<Command> {
+        let mut clang = self.tool("clang")?;
+        clang.args([
+            "-target",
+            profile.triple.name(),
+            &format!("-march={}", profile.clang_architecture()),
+        ]);
+        // With no PTX version the back end aborts on most GPUs, and a CUDA toolkit that clang found would choose one.
+        clang.args([
+            "-Xclang",
+            "-target-feature",
+            "-Xclang",
+            &format!("+ptx{}", profile.ptx_version()),
+        ]);
+        clang.args([
+            "--start-no-unused-arguments",
+            "--cuda-path=/nonexistent",
+            "--end-no-unused-arguments",
+        ]);
+        Ok(clang)
+    }
+
     /// Clang, set to compile OpenCL C of the version `standard` (such as `CL1.2`) and to link `libraries` in order.
     pub fn clang<'a>(
         &self,
@@ -29,18 +60,12 @@ impl Llvm {
         standard: &str,
         libraries: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Command> {
-        let mut clang = self.tool("clang")?;
-        clang.args(["-x", "cl", "-target", profile.triple.name()]);
+        let mut clang = self.clang_for(profile)?;
         clang.args([
-            format!("-cl-std={standard}"),
-            format!("-march=sm_{}", profile.sm),
-        ]);
-        // With no PTX version the back end aborts on most GPUs.
-        clang.args([
-            "-Xclang",
-            "-target-feature",
-            "-Xclang",
-            &format!("+ptx{}", profile.ptx_version()),
+            "-x",
+            "cl",
+            &format!("-cl-std={standard}"),
+            "-D__OPENCL_VERSION__=300",
         ]);
         let later = if standard.starts_with("CL1") {
             ""

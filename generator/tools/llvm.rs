@@ -104,6 +104,10 @@ impl Llvm {
         })
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn tool(&self, name: &str) -> Result<Command> {
         let beside = Some(self.folder.join(name)).filter(|path| path.is_file());
         let versioned = || which::which(format!("{name}-{}", self.version)).ok();
@@ -178,14 +182,29 @@ impl Llvm {
             || compile(basic, "always-inline,globaldce,constmerge"),
             || compile(composed, "verify"),
         );
-        let first = tempfile::NamedTempFile::new()?;
-        fs::write(&first, basic?)?;
-        run(
+        let folder = tempfile::tempdir()?;
+        let mut linker = self.tool("llvm-link")?;
+        let record = emit::profile_record(&library.profile).into_bytes();
+        for (name, contents) in [
+            ("basic.bc", basic?),
+            ("composed.bc", composed?),
+            ("profile.ll", record),
+        ] {
+            fs::write(folder.path().join(name), contents)?;
+            linker.arg(name);
+        }
+        run(linker.current_dir(&folder).args(["-o", "-"]), &[])
+    }
+
+    /// The profile that a library's bitcode records.
+    pub fn recorded_profile(&self, library: &Path) -> Result<Option<Profile>> {
+        let text = run_text(
             self.tool("llvm-link")?
-                .arg(first.path())
-                .args(["-", "-o", "-"]),
-            &composed?,
-        )
+                .args(["-S", "--only-needed", "-"])
+                .arg(library),
+            &[],
+        )?;
+        Ok(emit::recorded_profile(&text))
     }
 
     /// The symbols that a `.ll` or `.bc` file uses and does not define, apart from intrinsics.
@@ -217,7 +236,7 @@ pub fn declared(text: &str) -> impl Iterator<Item = &str> {
 fn target(profile: &Profile) -> [String; 3] {
     [
         format!("-mtriple={}", profile.triple.name()),
-        format!("-mcpu=sm_{}", profile.sm),
+        format!("-mcpu={}", profile.architecture()),
         format!("-mattr=+ptx{}", profile.ptx_version()),
     ]
 }

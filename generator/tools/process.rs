@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
@@ -25,8 +25,8 @@ pub struct Finished {
     pub warnings: String,
 }
 
-/// Gives the tool's warnings as well as its output.
-pub fn run_noisily(command: &mut Command, input: &[u8]) -> Result<Finished> {
+/// Feeds a tool its input, and leaves it to the caller to judge how it ended.
+pub fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
     let program = Path::new(command.get_program()).to_owned();
     let spawned = command
         .stdin(Stdio::piped())
@@ -40,6 +40,13 @@ pub fn run_noisily(command: &mut Command, input: &[u8]) -> Result<Finished> {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         child.wait_with_output()
     })?;
+    Ok(output)
+}
+
+/// Gives the tool's warnings as well as its output.
+pub fn run_noisily(command: &mut Command, input: &[u8]) -> Result<Finished> {
+    let output = attempt(command, input)?;
+    let program = Path::new(command.get_program());
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
     let name = program.file_name().unwrap_or_default().display();
     let lines = || {

@@ -54,7 +54,7 @@ impl Ptxas {
         };
         // It names its newest version when it refuses a newer one.
         let refusal = ptxas
-            .assemble(".version 9.9\n.target sm_75\n", 75, &[])
+            .assemble(".version 9.9\n.target sm_75\n", &[])
             .err()
             .map(|error| error.to_string());
         let version = Regex::new(r"current version is '(\d+)\.(\d)'")?;
@@ -96,15 +96,22 @@ impl Ptxas {
         )
     }
 
-    /// Gives the cubin.
-    pub fn assemble(&self, ptx: &str, sm: u32, flags: &[&str]) -> Result<Vec<u8>> {
+    /// Gives the cubin, for the GPU that the PTX names.
+    pub fn assemble(&self, ptx: &str, flags: &[&str]) -> Result<Vec<u8>> {
+        let target = ptx.lines().find_map(|line| {
+            line.trim()
+                .strip_prefix(".target ")?
+                .split([',', ' '])
+                .next()
+        });
+        let target = target.context("the PTX names no target")?;
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("module.ptx"), ptx)?;
         let mut command = Command::new(std::path::absolute(&self.path)?);
         run(
             command
                 .current_dir(&folder)
-                .arg(format!("-arch=sm_{sm}"))
+                .arg(format!("-arch={target}"))
                 .args(flags)
                 .args(["module.ptx", "-o", "module.cubin"]),
             &[],

@@ -3,6 +3,10 @@
 #ifndef CLCGEN_H
 #define CLCGEN_H
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 500
+#warning "this clcgen library is for sm_50 and later, and the kernel is being compiled for an older GPU"
+#endif
+
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
@@ -192,5 +196,38 @@ __attribute__((overloadable, const)) double nvvm_fabs_d(double);
 __attribute__((overloadable, const)) float nvvm_sqrt_rn_f(float);
 __attribute__((overloadable, const)) float nvvm_sqrt_rn_ftz_f(float);
 __attribute__((overloadable, const)) double nvvm_sqrt_rn_d(double);
+
+/* printf, with its arguments one after another in memory, each aligned to its size. It works on every LLVM. */
+__attribute__(()) int __packed_printf(const constant uchar *, const uchar *);
+
+/* The x of the work-item `delta` further on, wrapping at the largest subgroup's size. */
+__attribute__((overloadable, convergent)) char sub_group_rotate(char, int);
+__attribute__((overloadable, convergent)) uchar sub_group_rotate(uchar, int);
+__attribute__((overloadable, convergent)) short sub_group_rotate(short, int);
+__attribute__((overloadable, convergent)) ushort sub_group_rotate(ushort, int);
+__attribute__((overloadable, convergent)) int sub_group_rotate(int, int);
+__attribute__((overloadable, convergent)) uint sub_group_rotate(uint, int);
+__attribute__((overloadable, convergent)) long sub_group_rotate(long, int);
+__attribute__((overloadable, convergent)) ulong sub_group_rotate(ulong, int);
+__attribute__((overloadable, convergent)) float sub_group_rotate(float, int);
+__attribute__((overloadable, convergent)) double sub_group_rotate(double, int);
+#ifdef cl_khr_fp16
+__attribute__((overloadable, convergent)) half sub_group_rotate(half, int);
+#endif
+
+/* The x of the work-item `delta` further on, wrapping within a cluster whose size is a power of two. */
+__attribute__((overloadable, convergent)) char sub_group_clustered_rotate(char, int, uint);
+__attribute__((overloadable, convergent)) uchar sub_group_clustered_rotate(uchar, int, uint);
+__attribute__((overloadable, convergent)) short sub_group_clustered_rotate(short, int, uint);
+__attribute__((overloadable, convergent)) ushort sub_group_clustered_rotate(ushort, int, uint);
+__attribute__((overloadable, convergent)) int sub_group_clustered_rotate(int, int, uint);
+__attribute__((overloadable, convergent)) uint sub_group_clustered_rotate(uint, int, uint);
+__attribute__((overloadable, convergent)) long sub_group_clustered_rotate(long, int, uint);
+__attribute__((overloadable, convergent)) ulong sub_group_clustered_rotate(ulong, int, uint);
+__attribute__((overloadable, convergent)) float sub_group_clustered_rotate(float, int, uint);
+__attribute__((overloadable, convergent)) double sub_group_clustered_rotate(double, int, uint);
+#ifdef cl_khr_fp16
+__attribute__((overloadable, convergent)) half sub_group_clustered_rotate(half, int, uint);
+#endif
 
 #endif

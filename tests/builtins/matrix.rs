@@ -279,13 +279,13 @@ fn every_overload_agrees_with_the_portable_library() {
         .overloads
         .indices()
         .partition(|&id| sampling(id).is_some());
-    // Its own tests give it arguments.
+    // Their own tests give them arguments.
     assert_eq!(
         others
             .iter()
             .map(|&id| &PROGRAM.catalog.overloads[id].name)
             .collect::<Vec<_>>(),
-        ["printf"]
+        ["printf", "__packed_printf"]
     );
     if let Ok(only) = std::env::var("CLCGEN_ONLY") {
         overloads = library(&tuned(90), &only.split(',').collect::<Vec<_>>())

@@ -150,7 +150,7 @@ fn a_kernel_has_all_of_constant_memory() {
         );
         let compiler = cell((llvm, 80), "-O2", Some("-w"));
         PTXAS
-            .assemble(&compiler.ptx(&source).unwrap(), 80, &[])
+            .assemble(&compiler.ptx(&source).unwrap(), &[])
             .unwrap();
         assert_eq!(run(&compiler, &source, 1, [70, 0]), [271, 0], "{compiler}");
     }

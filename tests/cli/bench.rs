@@ -170,7 +170,7 @@ fn libdevice_is_reached_by_its_own_names_where_the_types_agree() {
             theirs("sin(float)", "length"),
             theirs("sin(float)", "executed")
         ),
-        (Some(79.75), Some(26.0))
+        (Some(117.75), Some(26.0))
     );
     assert!(theirs("sincos(float, float *)", "executed") > theirs("sin(float)", "executed"));
     assert_eq!(theirs("sincos(float, global float *)", "length"), None);

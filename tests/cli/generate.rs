@@ -162,3 +162,60 @@ fn the_api_gives_what_the_command_does() {
         &["LLVM 9 is not supported"],
     );
 }
+
+#[test]
+fn a_file_that_was_edited_by_hand_is_named_and_kept() {
+    let folder = Folder::small();
+    folder.run("generate");
+    folder.write("out/ptx/lib/basic/fourfold.ll", "; mine");
+    let done = folder.command("generate --only twice").assert().success();
+    let note = String::from_utf8_lossy(&done.get_output().stderr).into_owned();
+    assert_has(
+        &note,
+        &["ptx/lib/basic/fourfold.ll had been edited by hand"],
+    );
+    assert_eq!(
+        folder.read(note.split_whitespace().last().unwrap()),
+        "; mine"
+    );
+    folder.run("generate --only twice --check");
+}
+
+#[test]
+fn an_output_never_destroys_an_input_or_a_linked_file() {
+    let folder = Folder::small();
+    folder.write("k.ll", "define void @k() { ret void }");
+    std::os::unix::fs::symlink("k.ll", folder.path("alias.bc")).unwrap();
+    for output in ["k.ll", "alias.bc", "standard/basic/twice.toml"] {
+        assert_has(
+            &folder.fail(&format!("build --used-by k.ll -o {output}")),
+            &["would overwrite"],
+        );
+    }
+    // No file may grow past 512 bytes, so the write fails.
+    let script = format!(
+        "trap '' XFSZ; ulimit -f 1; exec {} driver drivers",
+        env!("CARGO_BIN_EXE_clcgen")
+    );
+    folder.run("driver first");
+    std::fs::create_dir(folder.path("drivers")).unwrap();
+    std::os::unix::fs::symlink("../k.ll", folder.path("drivers/libcuda.so.1")).unwrap();
+    let failed = assert_cmd::Command::new("sh")
+        .args(["-c", &script])
+        .current_dir(folder.path(""))
+        .assert()
+        .code(1);
+    assert_has(
+        &String::from_utf8_lossy(&failed.get_output().stderr),
+        &["cannot write drivers/libcuda.so.1"],
+    );
+    assert_eq!(folder.read("k.ll"), "define void @k() { ret void }");
+
+    folder.run("build -o alias.bc");
+    assert!(
+        folder.path("alias.bc").is_symlink()
+            && std::fs::read(folder.path("k.ll"))
+                .unwrap()
+                .starts_with(b"BC")
+    );
+}

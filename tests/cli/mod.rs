@@ -2,6 +2,7 @@
 
 mod bench;
 mod compile;
+mod corpus;
 mod fit;
 mod generate;
 mod gpu;

@@ -51,7 +51,7 @@ fn a_vendored_subset_builds_with_cmake_and_serves_a_kernel() {
         warnings.is_empty() && !ptx.contains(".extern") && ptx.contains("st.global"),
         "{warnings}{ptx}"
     );
-    assert!(!PTXAS.assemble(&ptx, 90, &[]).unwrap().is_empty());
+    assert!(!PTXAS.assemble(&ptx, &[]).unwrap().is_empty());
 }
 
 #[test]
@@ -112,8 +112,8 @@ fn vendoring_again_keeps_the_options_and_protects_edits() {
         &folder.run("vendor moved/clc --sm 86"),
         &[
             "changed generic/lib/user/own_impl.ll\n",
+            "changed profile.ll\n",
             "sm_86 and LLVM 19",
-            "1 changed",
         ],
     );
     assert_has(
@@ -188,5 +188,70 @@ fn a_subset_can_be_what_kernels_call() {
     assert_has(
         &folder.fail("list --used-by k.cl"),
         &["k.cl: it is not LLVM IR"],
+    );
+}
+
+#[test]
+fn two_trees_live_in_one_project_and_either_may_change_its_llvm() {
+    let folder = Folder::small();
+    folder.run("vendor project/old --sm 50 --llvm 14");
+    folder.run("vendor project/new --sm 90");
+    let lists = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nadd_subdirectory(old)\nadd_subdirectory(new)";
+    folder.write("project/CMakeLists.txt", lists);
+    let recorded = |sm: u32| {
+        cmake(&folder, "project", &["-DCLCGEN_INSTALL=ON"]);
+        Command::new("cmake")
+            .current_dir(folder.path(""))
+            .args(["--install", "build", "--prefix", "usr"])
+            .assert()
+            .success();
+        assert_has(
+            &folder.read(&format!("usr/lib/clc/sm_{sm}/clcgen.h")),
+            &[&format!("is for sm_{sm}")],
+        );
+        let profile = LLVM
+            .recorded_profile(&folder.path(&format!("usr/lib/clc/sm_{sm}/nvptx64--nvidiacl.bc")));
+        profile.unwrap().map(|profile| [profile.sm, profile.llvm])
+    };
+    assert_eq!(
+        [recorded(50), recorded(90)],
+        [Some([50, 14]), Some([90, 22])]
+    );
+    folder.run("vendor project/new --llvm 19");
+    assert_eq!(recorded(90), Some([90, 19]));
+}
+
+#[test]
+fn a_checkout_with_crlf_is_not_edited_and_check_tells_what_is() {
+    let folder = Folder::small();
+    assert_has(&folder.fail("vendor clc --check"), &["clc is missing"]);
+    folder.run("vendor clc --sm 80");
+    for (name, bytes) in folder.contents("clc") {
+        folder.write(
+            &format!("clc/{}", name.display()),
+            String::from_utf8(bytes).unwrap().replace('\n', "\r\n"),
+        );
+    }
+    folder.write("clc/NOTES", "the project's own");
+    assert_has(&folder.run("vendor clc --check"), &["up to date"]);
+    cmake(&folder, "clc", &[]);
+    let built = run_text(
+        LLVM.tool("llvm-nm")
+            .unwrap()
+            .arg(folder.path("build/nvptx64--nvidiacl.bc")),
+        &[],
+    )
+    .unwrap();
+    assert_has(&built, &["T _Z5twicei", "T _Z5twiceDv4_i"]);
+
+    let before = folder.contents("clc");
+    assert_has(
+        &folder.fail("vendor clc --check --only twice"),
+        &["stale: ptx/lib/SOURCES", "stray: ptx/lib/basic/fourfold.ll"],
+    );
+    assert_eq!(folder.contents("clc"), before);
+    assert_has(
+        &folder.run("vendor clc --only twice"),
+        &["removed ptx/lib/basic/fourfold.ll"],
     );
 }

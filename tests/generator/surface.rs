@@ -11,6 +11,7 @@ use clcgen::passes::Library;
 use clcgen::surface::opencl::OpenCl;
 
 use crate::support::{DEVICE, LLVM, TWICE, assert_has, check_spec, tuned};
+use clcgen::Profile;
 
 #[derive(Debug)]
 struct Toy;
@@ -36,11 +37,11 @@ impl Surface for Toy {
         "toy/names.txt"
     }
 
-    fn header(&self, families: &[Vec<Prototype<'_>>], prefix: &str) -> String {
+    fn header(&self, families: &[Vec<Prototype<'_>>], profile: &Profile) -> String {
         families
             .iter()
             .flatten()
-            .map(|each| each.overload.symbol(prefix) + "\n")
+            .map(|each| each.overload.symbol(&profile.prefix) + "\n")
             .collect()
     }
 }

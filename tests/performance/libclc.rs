@@ -89,7 +89,7 @@ fn evaluate(libraries: &[&Path]) -> Vec<u64> {
         source.as_bytes(),
     )
     .unwrap();
-    let listing = TOOLS.listing(&ptx, SM).unwrap();
+    let listing = TOOLS.listing(&ptx).unwrap();
     let mut memory = Memory::new(&listing, "k");
     let buffers = [
         vec![0x55; 8 * MISTAKES.len()],

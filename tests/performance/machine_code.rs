@@ -166,7 +166,7 @@ fn probes<T: Sync>(
         let probes: Vec<_> = items.iter().map(|item| add(&mut code, item)).collect();
         let ptx = code.ptx(&LLVM, Level::O2).unwrap();
         let module = DEVICE.load(&ptx).unwrap();
-        let listing = TOOLS.listing(&ptx, SM).unwrap();
+        let listing = TOOLS.listing(&ptx).unwrap();
         probes
             .into_iter()
             .map(|(name, probe)| (name, probe_kernel(&module, &listing, &probe)))
@@ -224,7 +224,7 @@ fn the_device_and_the_interpreter_agree_on_each_bench_case() {
     let mut outcomes: Outcomes = (parts.par_iter())
         .flat_map_iter(|part| {
             let module = DEVICE.load(&part.ptx[0]).unwrap();
-            let listing = TOOLS.listing(&part.ptx[0], SM).unwrap();
+            let listing = TOOLS.listing(&part.ptx[0]).unwrap();
             let run = |at: usize| {
                 (
                     plain[at].signature.clone(),

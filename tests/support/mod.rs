@@ -13,7 +13,7 @@ use clcgen::device::{Argument, Module, Range};
 use clcgen::lower::Program;
 use clcgen::passes::Library;
 use clcgen::pipeline;
-use clcgen::tools::Ptxas;
+use clcgen::tools::{Llvm, Ptxas};
 
 pub use crate::support::compiler::{
     Compiler, DEVICE, LLVM, PROGRAM, SIMULATOR, portable, repository, tuned,
@@ -22,6 +22,18 @@ pub use crate::support::probes::{Function, Functions};
 use crate::support::switches::is_recording;
 
 pub static PTXAS: LazyLock<Ptxas> = LazyLock::new(|| Ptxas::find(None).unwrap());
+
+/// The LLVMs that Debian has, or those in the folders of CLCGEN_MATRIX_LLVM.
+pub fn llvms() -> Vec<Llvm> {
+    match std::env::var_os("CLCGEN_MATRIX_LLVM") {
+        Some(folders) => std::env::split_paths(&folders)
+            .map(|folder| Llvm::find(None, Some(&folder)).unwrap())
+            .collect(),
+        None => [14, 15, 16, 19, 22]
+            .map(|version| Llvm::find(Some(version), None).unwrap())
+            .into(),
+    }
+}
 
 /// The library that users get. `only` is as for `--only`.
 pub fn library(profile: &Profile, only: &[&str]) -> Library<'static> {
@@ -102,10 +114,6 @@ impl Folder {
         command
             .current_dir(&self.0)
             .args(shlex::split(arguments).unwrap());
-        // The commands that run kernels share a cache, so that the simulated device is built once.
-        if arguments.starts_with("compile") {
-            command.env("XDG_CACHE_HOME", self.path("cache"));
-        }
         if self.path("standard").exists() {
             command.env("CLCGEN_STANDARD_SPECS", "standard");
         }

@@ -275,7 +275,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_type_has_a_name_in_specs_and_one_without_bfloat() {
+    fn a_type_has_a_name_in_specs_and_one_in_opencl() {
         assert_eq!(Type::from_name("uchar4"), Some(Type::Lanes(Scalar::U8, 4)));
         assert_eq!(Type::from_name("u8x4"), Type::from_name("uchar4"));
         assert_eq!(

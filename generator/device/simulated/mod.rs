@@ -18,9 +18,9 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{Device, Settings};
-use crate::output::{hash, write_file};
+use crate::output::hash;
 use crate::tools::process::run;
-use crate::tools::{Llvm, cached};
+use crate::tools::{Llvm, cache};
 
 static INSTRUCTIONS: Dir<'_> =
     include_dir!("$CARGO_MANIFEST_DIR/generator/device/simulated/instructions");
@@ -113,19 +113,11 @@ impl Simulator {
     /// The driver in the cache, which is built if it is not there.
     pub fn driver(&self) -> Result<PathBuf> {
         let description = serde_json::to_string(self)?;
-        let path = cached(&format!(
-            "driver-{}.so",
-            &hash(description.as_bytes())[..16]
-        ))?;
-        if !path.is_file() {
-            write_file(
-                &path,
-                &self
-                    .build(&description)
-                    .context("cannot build the simulated device")?,
-            )?;
-        }
-        Ok(path)
+        let build = || {
+            self.build(&description)
+                .context("cannot build the simulated device")
+        };
+        cache::file(&format!("driver-{}.so", cache::key(&description)), build)
     }
 
     fn build(&self, description: &str) -> Result<Vec<u8>> {

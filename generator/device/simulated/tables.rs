@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use lzma_rust2::XzReader;
 
 use crate::output::{hash, write_file};
-use crate::tools::cached;
+use crate::tools::cache;
 
 /// As in `machine.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +64,7 @@ impl Table {
         };
         let recording = own.as_ref().map(fs::read).transpose().with_context(about)?;
         let recording = recording.as_deref().unwrap_or(self.built_in());
-        let path = cached(&format!("{}-{}.table", self.name(), &hash(recording)[..16]))?;
+        let path = cache::path(&format!("{}-{}.table", self.name(), &hash(recording)[..16]))?;
         if !fs::metadata(&path).is_ok_and(|found| found.len() == 4 * self.words() as u64) {
             write_file(&path, &self.unpack(recording).with_context(about)?)?;
         }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use crate::base::profile::Profile;
 use crate::base::text::{comment_lines, rendered};
 use crate::base::types::{Scalar, Type};
 use crate::expand::{Overload, Prototype};
@@ -10,6 +11,7 @@ use crate::ir::{Effects, pointee};
 #[derive(Template)]
 #[template(path = "clcgen.h", escape = "none")]
 struct Header {
+    sm: u32,
     families: Vec<Family>,
 }
 
@@ -20,13 +22,15 @@ struct Family {
     half_prototypes: Vec<String>,
 }
 
-pub fn header(families: &[Vec<Prototype<'_>>], prefix: &str) -> String {
+pub fn header(families: &[Vec<Prototype<'_>>], profile: &Profile) -> String {
     let family = |members: &Vec<Prototype<'_>>| {
         let prototypes = |half| {
             let members = members
                 .iter()
                 .filter(|each| uses_half(each.overload) == half);
-            members.map(|each| prototype(each, prefix)).collect()
+            members
+                .map(|each| prototype(each, &profile.prefix))
+                .collect()
         };
         Family {
             doc: comment_lines(members[0].doc),
@@ -35,6 +39,7 @@ pub fn header(families: &[Vec<Prototype<'_>>], prefix: &str) -> String {
         }
     };
     rendered(&Header {
+        sm: profile.sm,
         families: families.iter().map(family).collect(),
     })
 }

@@ -7,6 +7,7 @@ mod mangle;
 pub use demangle::demangle;
 pub use mangle::mangle;
 
+use crate::base::profile::Profile;
 use crate::base::types::Type;
 use crate::expand::{Prototype, Surface};
 
@@ -34,7 +35,7 @@ impl Surface for OpenCl {
         "include/clcgen.h"
     }
 
-    fn header(&self, families: &[Vec<Prototype<'_>>], prefix: &str) -> String {
-        header::header(families, prefix)
+    fn header(&self, families: &[Vec<Prototype<'_>>], profile: &Profile) -> String {
+        header::header(families, profile)
     }
 }

@@ -329,5 +329,5 @@ fn an_order_and_scope_known_only_at_run_time_choose_among_every_form() {
             assert!(found.contains(&form.as_str()), "no {form} in {found:?}");
         }
     }
-    PTXAS.assemble(&text, 75, &[]).unwrap();
+    PTXAS.assemble(&text, &[]).unwrap();
 }

@@ -173,7 +173,7 @@ fn printf_imports_only_vprintf_and_suits_a_kernel_with_a_constant_parameter() {
         !text.contains("cvta.const"),
         "PTX forbids it in such a program"
     );
-    PTXAS.assemble(&text, 75, &[]).unwrap();
+    PTXAS.assemble(&text, &[]).unwrap();
 }
 
 #[test]

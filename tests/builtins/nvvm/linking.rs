@@ -103,7 +103,7 @@ fn clang_links_each_triple_without_a_warning() {
                 ptx.contains("fma.rn.relu.bf16x2"),
                 "clang {version}, {triple:?}"
             );
-            PTXAS.assemble(&ptx, 80, &[]).unwrap();
+            PTXAS.assemble(&ptx, &[]).unwrap();
         }
     }
 }
@@ -180,11 +180,10 @@ fn the_default_library_compiles_in_a_flushing_kernel_and_unoptimised() {
             !flushing.contains("cvt.rpi.f32") && !flushing.contains("ftz.bf16"),
             "clang {version}"
         );
-        PTXAS.assemble(&flushing, sm, &[]).unwrap();
+        PTXAS.assemble(&flushing, &[]).unwrap();
         PTXAS
             .assemble(
                 &installed.compile(&library.profile, &source, &["-O0"]),
-                sm,
                 &["-O0"],
             )
             .unwrap();

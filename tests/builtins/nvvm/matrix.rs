@@ -92,7 +92,7 @@ fn every_toolchain_assembles_every_form_and_native_ones_are_one_instruction() {
                 .into_iter()
                 .chain((profile.sm >= 75).then_some(&newer))
             {
-                ptxas.assemble(&ptx, profile.sm, &[])?;
+                ptxas.assemble(&ptx, &[])?;
             }
         }
         anyhow::Ok(wrong_instructions(&ptx, profile.sm))

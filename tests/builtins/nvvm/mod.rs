@@ -8,23 +8,14 @@ mod reference;
 mod values;
 
 use std::collections::HashMap;
-use std::env;
 use std::sync::LazyLock;
 
 use clcgen::base::profile::Profile;
 use clcgen::tools::Llvm;
 
-use crate::support::tuned;
+use crate::support::{llvms, tuned};
 
-/// The LLVMs that these tests run on. CLCGEN_MATRIX_LLVM, a list of folders like PATH, names others in their place.
-static LLVMS: LazyLock<Vec<Llvm>> = LazyLock::new(|| match env::var_os("CLCGEN_MATRIX_LLVM") {
-    Some(folders) => env::split_paths(&folders)
-        .map(|folder| Llvm::find(None, Some(&folder)).unwrap())
-        .collect(),
-    None => [14, 15, 16, 19, 22]
-        .map(|version| Llvm::find(Some(version), None).unwrap())
-        .into(),
-});
+static LLVMS: LazyLock<Vec<Llvm>> = LazyLock::new(llvms);
 
 fn profile(llvm: u32, sm: u32, ftz: bool) -> Profile {
     let mut profile = tuned(sm);

@@ -309,6 +309,8 @@ impl<'a, 'f> Reader<'a, 'f> {
                     (_, false) => Ok(format!("t->variables[{number}]")),
                 }
             }
+            // A block keeps its function's address. Nothing can be read there, and nothing calls through it.
+            Symbol::Function(number) => Ok(format!("{}u", number + 1)),
             _ => bail!("`{name}` cannot be used as a value"),
         }
     }

@@ -10,7 +10,7 @@ define i8* @__clc_helper_variadic_arguments_p0ku8(i8* %list) nounwind readnone a
 }
 
 ; Where an argument starts and ends, given where the last one ended. It is aligned to its size.
-define { i32, i32 } @__clc_helper_variadic_place_u32(i32 %after, i32 %bytes, i32 %lanes) nounwind readnone alwaysinline {
+define { i32, i32 } @__clc_helper_packed_place_u32(i32 %after, i32 %bytes, i32 %lanes) nounwind readnone alwaysinline {
   %.1 = icmp eq i32 %lanes, 3
   %.2 = select i1 %.1, i32 4, i32 %lanes
   %size.3 = mul i32 %bytes, %.2
@@ -22,6 +22,16 @@ define { i32, i32 } @__clc_helper_variadic_place_u32(i32 %after, i32 %bytes, i32
   %.9 = insertvalue { i32, i32 } undef, i32 %start.7, 0
   %.10 = insertvalue { i32, i32 } %.9, i32 %.8, 1
   ret { i32, i32 } %.10
+}
+
+; The same for the arguments of a variadic call.
+define { i32, i32 } @__clc_helper_variadic_place_u32(i32 %after, i32 %bytes, i32 %lanes) nounwind readnone alwaysinline {
+  %.1 = call { i32, i32 } @__clc_helper_packed_place_u32(i32 %after, i32 %bytes, i32 %lanes)
+  %.2 = extractvalue { i32, i32 } %.1, 0
+  %.3 = extractvalue { i32, i32 } %.1, 1
+  %.4 = insertvalue { i32, i32 } undef, i32 %.2, 0
+  %.5 = insertvalue { i32, i32 } %.4, i32 %.3, 1
+  ret { i32, i32 } %.5
 }
 
 ; The size in which a conversion's argument, or each lane of it, is passed. Scalars are promoted.

@@ -2,15 +2,16 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i8* @__clc_helper_variadic_arguments_p0ku8(i8* %list)
 declare void @__clc_helper_message_start_p0u32(i32* %message)
 declare { i32, i32, i32, i8, i32 } @__clc_helper_format_piece_p4ku8(i8 addrspace(4)* %at)
 declare void @__clc_helper_message_character_p0u32_u8(i32* %message, i8 %c)
 declare i32 @__clc_helper_passed_bytes_u32_u32_u8(i32 %lanes, i32 %bytes, i8 %letter)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
 declare { i32, i32 } @__clc_helper_variadic_place_u32(i32 %after, i32 %bytes, i32 %lanes)
-declare i8* @__clc_helper_variadic_arguments_p0ku8(i8* %list)
 declare { i64, i1 } @__clc_helper_printed_value_p0ku8_u32_u32_u8(i8* %p, i32 %passed, i32 %bytes, i8 %letter)
 declare i32 @__clc_helper_message_finish_p0u32(i32* %message)
+declare { i32, i32 } @__clc_helper_packed_place_u32(i32 %after, i32 %bytes, i32 %lanes)
 declare i32 @__clc_min_impl_u32(i32 %x, i32 %y)
 declare void @__clc_helper_message_reserve_p0u32_u32_u32(i32* %message, i32 %bytes, i32 %arguments)
 declare void @__clc_helper_message_byte_p0u32_u8(i32* %message, i8 %c)
@@ -21,14 +22,27 @@ declare { i1, i32, i32 } @__clc_helper_format_field_p4ku8(i8 addrspace(4)* %at)
 
 ; Prints the arguments as the format says. Gives 0, or -1 if the driver failed.
 define i32 @__clc_printf_impl_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args) nounwind alwaysinline {
+  %.1 = call i8* @__clc_helper_variadic_arguments_p0ku8(i8* %args)
+  %.2 = call i32 @__clc_helper_print_all_0_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %.1)
+  ret i32 %.2
+}
+
+; printf, with its arguments one after another in memory, each aligned to its size. It works on every LLVM.
+define i32 @__clc___packed_printf_impl_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args) nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_print_all_1_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args)
+  ret i32 %.1
+}
+
+; Prints arguments that are packed, or that lie as LLVM passes them.
+define i32 @__clc_helper_print_all_0_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args) nounwind alwaysinline {
 block.0:
   %.1 = alloca i64, i32 98, align 8
   %message.2 = bitcast i64* %.1 to i32*
   call void @__clc_helper_message_start_p0u32(i32* %message.2)
   br label %block.1
 block.1:
-  %.3 = phi i8 addrspace(4)* [ %format, %block.0 ], [ %at.39, %block.17 ]
-  %.4 = phi i32 [ 0, %block.0 ], [ %.37, %block.17 ]
+  %.3 = phi i8 addrspace(4)* [ %format, %block.0 ], [ %at.38, %block.17 ]
+  %.4 = phi i32 [ 0, %block.0 ], [ %.36, %block.17 ]
   %.5 = load i8, i8 addrspace(4)* %.3, align 1
   %.6 = icmp ne i8 %.5, 0
   br i1 %.6, label %block.2, label %block.3
@@ -55,49 +69,127 @@ block.7:
   %end.21 = extractvalue { i32, i32 } %.19, 1
   br label %block.8
 block.8:
-  %.22 = phi i32 [ 0, %block.7 ], [ %lane.36, %block.16 ]
+  %.22 = phi i32 [ 0, %block.7 ], [ %lane.35, %block.16 ]
   %.23 = call i32 @__clc_max_impl_u32(i32 %lanes.9, i32 1)
   %.24 = icmp ult i32 %.22, %.23
   br i1 %.24, label %block.9, label %block.10
 block.9:
-  %.25 = call i8* @__clc_helper_variadic_arguments_p0ku8(i8* %args)
-  %.26 = mul i32 %.22, %passed.17
-  %.27 = add i32 %start.20, %.26
-  %.28 = zext i32 %.27 to i64
-  %.29 = getelementptr inbounds i8, i8* %.25, i64 %.28
-  %.30 = call { i64, i1 } @__clc_helper_printed_value_p0ku8_u32_u32_u8(i8* %.29, i32 %passed.17, i32 %bytes.10, i8 %letter.11)
-  %value.31 = extractvalue { i64, i1 } %.30, 0
-  %wide.32 = extractvalue { i64, i1 } %.30, 1
-  %.33 = icmp ne i32 %.22, 0
-  br i1 %.33, label %block.11, label %block.12
+  %.25 = mul i32 %.22, %passed.17
+  %.26 = add i32 %start.20, %.25
+  %.27 = zext i32 %.26 to i64
+  %.28 = getelementptr inbounds i8, i8* %args, i64 %.27
+  %.29 = call { i64, i1 } @__clc_helper_printed_value_p0ku8_u32_u32_u8(i8* %.28, i32 %passed.17, i32 %bytes.10, i8 %letter.11)
+  %value.30 = extractvalue { i64, i1 } %.29, 0
+  %wide.31 = extractvalue { i64, i1 } %.29, 1
+  %.32 = icmp ne i32 %.22, 0
+  br i1 %.32, label %block.11, label %block.12
 block.11:
   call void @__clc_helper_message_character_p0u32_u8(i32* %message.2, i8 44)
   br label %block.13
 block.12:
   br label %block.13
 block.13:
-  %.34 = icmp eq i8 %letter.11, 115
-  br i1 %.34, label %block.14, label %block.15
+  %.33 = icmp eq i8 %letter.11, 115
+  br i1 %.33, label %block.14, label %block.15
 block.14:
-  %.35 = inttoptr i64 %value.31 to i8 addrspace(4)*
-  call void @__clc_helper_print_string_p0u32_p4ku8_p4ku8(i32* %message.2, i8 addrspace(4)* %.3, i8 addrspace(4)* %.35)
+  %.34 = inttoptr i64 %value.30 to i8 addrspace(4)*
+  call void @__clc_helper_print_string_p0u32_p4ku8_p4ku8(i32* %message.2, i8 addrspace(4)* %.3, i8 addrspace(4)* %.34)
   br label %block.16
 block.15:
-  call void @__clc_helper_print_number_p0u32_p4ku8_u32_u8_u64_bool(i32* %message.2, i8 addrspace(4)* %.3, i32 %head.8, i8 %letter.11, i64 %value.31, i1 %wide.32)
+  call void @__clc_helper_print_number_p0u32_p4ku8_u32_u8_u64_bool(i32* %message.2, i8 addrspace(4)* %.3, i32 %head.8, i8 %letter.11, i64 %value.30, i1 %wide.31)
   br label %block.16
 block.16:
-  %lane.36 = add i32 %.22, 1
+  %lane.35 = add i32 %.22, 1
   br label %block.8
 block.10:
   br label %block.17
 block.17:
-  %.37 = phi i32 [ %.4, %block.6 ], [ %end.21, %block.10 ]
-  %.38 = zext i32 %length.12 to i64
-  %at.39 = getelementptr inbounds i8, i8 addrspace(4)* %.3, i64 %.38
+  %.36 = phi i32 [ %.4, %block.6 ], [ %end.21, %block.10 ]
+  %.37 = zext i32 %length.12 to i64
+  %at.38 = getelementptr inbounds i8, i8 addrspace(4)* %.3, i64 %.37
   br label %block.1
 block.3:
-  %.40 = call i32 @__clc_helper_message_finish_p0u32(i32* %message.2)
-  ret i32 %.40
+  %.39 = call i32 @__clc_helper_message_finish_p0u32(i32* %message.2)
+  ret i32 %.39
+}
+
+define i32 @__clc_helper_print_all_1_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args) nounwind alwaysinline {
+block.0:
+  %.1 = alloca i64, i32 98, align 8
+  %message.2 = bitcast i64* %.1 to i32*
+  call void @__clc_helper_message_start_p0u32(i32* %message.2)
+  br label %block.1
+block.1:
+  %.3 = phi i8 addrspace(4)* [ %format, %block.0 ], [ %at.38, %block.17 ]
+  %.4 = phi i32 [ 0, %block.0 ], [ %.36, %block.17 ]
+  %.5 = load i8, i8 addrspace(4)* %.3, align 1
+  %.6 = icmp ne i8 %.5, 0
+  br i1 %.6, label %block.2, label %block.3
+block.2:
+  %.7 = call { i32, i32, i32, i8, i32 } @__clc_helper_format_piece_p4ku8(i8 addrspace(4)* %.3)
+  %head.8 = extractvalue { i32, i32, i32, i8, i32 } %.7, 0
+  %lanes.9 = extractvalue { i32, i32, i32, i8, i32 } %.7, 1
+  %bytes.10 = extractvalue { i32, i32, i32, i8, i32 } %.7, 2
+  %letter.11 = extractvalue { i32, i32, i32, i8, i32 } %.7, 3
+  %length.12 = extractvalue { i32, i32, i32, i8, i32 } %.7, 4
+  %.13 = icmp eq i8 %letter.11, 0
+  %.14 = icmp eq i8 %letter.11, 37
+  %.15 = select i1 %.13, i1 true, i1 %.14
+  br i1 %.15, label %block.6, label %block.7
+block.6:
+  %.16 = load i8, i8 addrspace(4)* %.3, align 1
+  call void @__clc_helper_message_character_p0u32_u8(i32* %message.2, i8 %.16)
+  br label %block.17
+block.7:
+  %passed.17 = call i32 @__clc_helper_passed_bytes_u32_u32_u8(i32 %lanes.9, i32 %bytes.10, i8 %letter.11)
+  %.18 = call i32 @__clc_max_impl_u32(i32 %lanes.9, i32 1)
+  %.19 = call { i32, i32 } @__clc_helper_packed_place_u32(i32 %.4, i32 %passed.17, i32 %.18)
+  %start.20 = extractvalue { i32, i32 } %.19, 0
+  %end.21 = extractvalue { i32, i32 } %.19, 1
+  br label %block.8
+block.8:
+  %.22 = phi i32 [ 0, %block.7 ], [ %lane.35, %block.16 ]
+  %.23 = call i32 @__clc_max_impl_u32(i32 %lanes.9, i32 1)
+  %.24 = icmp ult i32 %.22, %.23
+  br i1 %.24, label %block.9, label %block.10
+block.9:
+  %.25 = mul i32 %.22, %passed.17
+  %.26 = add i32 %start.20, %.25
+  %.27 = zext i32 %.26 to i64
+  %.28 = getelementptr inbounds i8, i8* %args, i64 %.27
+  %.29 = call { i64, i1 } @__clc_helper_printed_value_p0ku8_u32_u32_u8(i8* %.28, i32 %passed.17, i32 %bytes.10, i8 %letter.11)
+  %value.30 = extractvalue { i64, i1 } %.29, 0
+  %wide.31 = extractvalue { i64, i1 } %.29, 1
+  %.32 = icmp ne i32 %.22, 0
+  br i1 %.32, label %block.11, label %block.12
+block.11:
+  call void @__clc_helper_message_character_p0u32_u8(i32* %message.2, i8 44)
+  br label %block.13
+block.12:
+  br label %block.13
+block.13:
+  %.33 = icmp eq i8 %letter.11, 115
+  br i1 %.33, label %block.14, label %block.15
+block.14:
+  %.34 = inttoptr i64 %value.30 to i8 addrspace(4)*
+  call void @__clc_helper_print_string_p0u32_p4ku8_p4ku8(i32* %message.2, i8 addrspace(4)* %.3, i8 addrspace(4)* %.34)
+  br label %block.16
+block.15:
+  call void @__clc_helper_print_number_p0u32_p4ku8_u32_u8_u64_bool(i32* %message.2, i8 addrspace(4)* %.3, i32 %head.8, i8 %letter.11, i64 %value.30, i1 %wide.31)
+  br label %block.16
+block.16:
+  %lane.35 = add i32 %.22, 1
+  br label %block.8
+block.10:
+  br label %block.17
+block.17:
+  %.36 = phi i32 [ %.4, %block.6 ], [ %end.21, %block.10 ]
+  %.37 = zext i32 %length.12 to i64
+  %at.38 = getelementptr inbounds i8, i8 addrspace(4)* %.3, i64 %.37
+  br label %block.1
+block.3:
+  %.39 = call i32 @__clc_helper_message_finish_p0u32(i32* %message.2)
+  ret i32 %.39
 }
 
 ; Adds the piece's flags, width and precision, a conversion that the driver knows, and its argument.

@@ -4,6 +4,7 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare void @llvm.va_start(i8* %p0)
 declare ptx_device i32 @__clc_printf_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args)
+declare ptx_device i32 @__clc___packed_printf_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args)
 
 define i32 @printf(i8 addrspace(4)* %format, ...) nounwind alwaysinline {
   %.1 = alloca i8*, i32 1, align 8
@@ -12,4 +13,9 @@ define i32 @printf(i8 addrspace(4)* %format, ...) nounwind alwaysinline {
   %.3 = load i8*, i8** %.1, align 8
   %.4 = call ptx_device i32 @__clc_printf_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %.3)
   ret i32 %.4
+}
+
+define i32 @__packed_printf(i8 addrspace(4)* %format, i8* %args) nounwind alwaysinline {
+  %.1 = call ptx_device i32 @__clc___packed_printf_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args)
+  ret i32 %.1
 }

@@ -8,3 +8,10 @@ define ptx_device i32 @__clc_printf_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %a
   %call = call i32 @__clc_printf_impl_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args)
   ret i32 %call
 }
+
+declare i32 @__clc___packed_printf_impl_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args)
+
+define ptx_device i32 @__clc___packed_printf_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args) nounwind alwaysinline {
+  %call = call i32 @__clc___packed_printf_impl_p4ku8_p0ku8(i8 addrspace(4)* %format, i8* %args)
+  ret i32 %call
+}

@@ -1,12 +1,8 @@
 //! The kernels of a source and their parameters, from the metadata that clang gives them.
 
-use std::collections::HashMap;
-use std::process::Command;
-
 use anyhow::{Context, Result};
-use regex::Regex;
 
-use super::process::run_text;
+use super::Listing;
 use crate::base::types::{Scalar, Space, Type};
 
 pub struct Kernel {
@@ -37,48 +33,11 @@ fn base_type(spelling: &str) -> Option<Type> {
         .filter(|ty| ty.element().is_some_and(Scalar::is_number))
 }
 
-/// `clang` compiles the source, and lacks only its output.
-pub fn kernels(clang: &mut Command) -> Result<Vec<Kernel>> {
-    let flags = [
-        "-emit-llvm",
-        "-cl-kernel-arg-info",
-        "-Xclang",
-        "-disable-llvm-passes",
-        "-o",
-        "-",
-    ];
-    let text = run_text(clang.args(flags), &[])?;
-    let node = Regex::new(r"(?m)^!(\d+) = !\{(.*)\}$")?;
-    let item = Regex::new(r#"!"([^"]*)"|i32 (\d+)"#)?;
-    let items = |list| {
-        item.captures_iter(list)
-            .map(|found| found.extract::<1>().1[0])
-            .collect::<Vec<_>>()
-    };
-    let nodes: HashMap<_, _> = node
-        .captures_iter(&text)
-        .map(|found| found.extract().1)
-        .map(|[number, list]| (number, items(list)))
-        .collect();
-
+pub fn kernels(listing: &Listing) -> Result<Vec<Kernel>> {
     let mut kernels = Vec::new();
-    for found in Regex::new(r"(?m)^define .*?@([\w$.]+)\(.*( !kernel_arg_addr_space .*)")?
-        .captures_iter(&text)
-    {
-        let [name, attached] = found.extract().1;
-        // Clang 22 gives the same metadata to a copy of each kernel's body.
-        if name.starts_with("__clang_ocl_kern_imp_") {
-            continue;
-        }
-        let list = |key: &str| {
-            nodes.get(
-                attached
-                    .split_once(&format!(" !{key} !"))?
-                    .1
-                    .split(' ')
-                    .next()?,
-            )
-        };
+    for kernel in listing.kernels() {
+        let name = &kernel.name;
+        let list = |key: &str| listing.attached(kernel, key);
         let parameter = |at: usize| {
             let field = |key: &str| list(&format!("kernel_arg_{key}"))?.get(at).copied();
             let space = match field("addr_space")? {
@@ -95,7 +54,7 @@ pub fn kernels(clang: &mut Command) -> Result<Vec<Kernel>> {
                 is_const: field("type_qual")?.contains("const"),
             })
         };
-        let parameters = (0..list("kernel_arg_addr_space").map_or(0, Vec::len))
+        let parameters = (0..kernel.params.len())
             .map(parameter)
             .collect::<Option<_>>();
         kernels.push(Kernel {

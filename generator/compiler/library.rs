@@ -1,0 +1,176 @@
+//! The header, and the parts of the library that a kernel calls. Each is made when it is first needed, and cached.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::Result;
+
+use crate::base::diagnostic::Diagnostics;
+use crate::base::profile::Profile;
+use crate::expand::{Catalog, InstanceId};
+use crate::lower::Program;
+use crate::passes::{Library, Subset};
+use crate::spec::discover::discover;
+use crate::surface::opencl::demangle;
+use crate::tools::clang::LACKING_FEATURES;
+use crate::tools::{Llvm, cache};
+use crate::{emit, pipeline};
+
+/// Where the builtins come from.
+pub struct Origin<'a> {
+    pub standard_specs: Option<&'a Path>,
+    pub specs: &'a [PathBuf],
+    pub subset: Subset,
+    /// Bitcode to link in place of what the specs give.
+    pub prebuilt: Option<&'a Path>,
+}
+
+pub struct Libraries<'a> {
+    origin: Origin<'a>,
+    profile: &'a Profile,
+    /// In the cache. Its name follows from all that decides the library.
+    folder: String,
+}
+
+impl<'a> Libraries<'a> {
+    pub fn new(origin: Origin<'a>, profile: &'a Profile) -> Result<Self> {
+        let mut errors = Diagnostics::default();
+        let sources = discover(origin.standard_specs, origin.specs, &mut errors);
+        if !errors.is_empty() {
+            return Err(errors.report(sources).into());
+        }
+        let binary = fs::metadata(env::current_exe()?)?;
+        // The binary stands for the specs that it holds.
+        let on_disk = sources
+            .0
+            .iter()
+            .filter(|file| origin.standard_specs.is_some() || file.is_users());
+        let texts: Vec<_> = on_disk.map(|file| [&file.relative, &file.text]).collect();
+        let key = cache::key((
+            binary.len(),
+            binary.modified()?,
+            profile,
+            &origin.subset,
+            texts,
+        ));
+        Ok(Self {
+            origin,
+            profile,
+            folder: format!("library-{key}"),
+        })
+    }
+
+    /// Kernels may call a builtin by its own name, as well as with the prefix.
+    fn profiles(&self) -> Vec<Profile> {
+        let mut profiles = vec![
+            self.profile.clone(),
+            Profile {
+                prefix: String::new(),
+                ..self.profile.clone()
+            },
+        ];
+        profiles.dedup();
+        profiles
+    }
+
+    /// Gives `work` the library of the builtins that were asked for and that `keep` accepts.
+    fn with_part<T>(
+        &self,
+        profile: &Profile,
+        keep: impl Fn(&Catalog, InstanceId) -> bool,
+        work: impl FnOnce(&Library<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let wanted = |catalog: &Catalog| -> Result<Vec<_>> {
+            let asked =
+                self.origin
+                    .subset
+                    .builtins(catalog, catalog.surfaces[0], &profile.prefix)?;
+            Ok(asked.into_iter().filter(|&id| keep(catalog, id)).collect())
+        };
+        let program: Program =
+            pipeline::load_part(self.origin.standard_specs, self.origin.specs, |catalog| {
+                wanted(catalog).unwrap_or_default()
+            })?;
+        work(&Library::new(&program, profile)?.with_roots(wanted(&program.catalog)?))
+    }
+
+    /// It declares the builtins that clang does not, and withdraws the features that the library lacks.
+    pub fn header(&self) -> Result<PathBuf> {
+        cache::file(&format!("{}/clcgen.h", self.folder), || {
+            let mut text: String = LACKING_FEATURES
+                .iter()
+                .map(|name| format!("#undef {name}\n"))
+                .collect();
+            for profile in self.profiles() {
+                let is_declared = |catalog: &Catalog, id| catalog.declaration(id).header;
+                text += "#undef CLCGEN_H\n";
+                text +=
+                    &self.with_part(&profile, is_declared, |library| Ok(emit::header(library)))?;
+            }
+            Ok(text.into_bytes())
+        })
+    }
+
+    /// The whole library as bitcode.
+    pub fn whole(&self, llvm: &Llvm) -> Result<PathBuf> {
+        if let Some(path) = self.origin.prebuilt {
+            return Ok(path.into());
+        }
+        let profile = Profile {
+            prefix: String::new(),
+            ..self.profile.clone()
+        };
+        let build = || self.with_part(&profile, |_, _| true, |library| llvm.bitcode(library));
+        cache::file(&format!("{}/library.bc", self.folder), build)
+    }
+
+    /// Modules that define as many of these symbols as the library has.
+    pub fn defining(&self, symbols: &BTreeSet<String>) -> Result<Vec<PathBuf>> {
+        if let Some(path) = self.origin.prebuilt {
+            return Ok(vec![path.into()]);
+        }
+        let part = |profile: &Profile| {
+            let name = format!(
+                "{}/{}.ll",
+                self.folder,
+                cache::key((&profile.prefix, symbols))
+            );
+            let is_called =
+                |catalog: &Catalog, id| defines_any(catalog, id, &profile.prefix, symbols);
+            cache::file(&name, || {
+                self.with_part(profile, is_called, |library| {
+                    Ok(emit::single(library).into_bytes())
+                })
+            })
+        };
+        self.profiles().iter().map(part).collect()
+    }
+
+    /// A line for each of these symbols, and the reasons that are known for their absence.
+    pub fn explain(&self, symbols: &BTreeSet<String>) -> Result<Vec<String>> {
+        let mut lines: Vec<_> = symbols.iter().map(|symbol| demangle(symbol)).collect();
+        if symbols.iter().any(|symbol| {
+            ["ocl_image", "ocl_sampler", "_sampler_", "_pipe", "enqueue_"]
+                .iter()
+                .any(|part| symbol.contains(part))
+        }) {
+            lines.push("images, pipes and device enqueue are not provided".into());
+        }
+        let is_called = |catalog: &Catalog, id| defines_any(catalog, id, "", symbols);
+        lines.extend(self.with_part(self.profile, is_called, |library| Ok(library.notes()))?);
+        Ok(lines)
+    }
+}
+
+fn defines_any(
+    catalog: &Catalog,
+    id: InstanceId,
+    prefix: &str,
+    symbols: &BTreeSet<String>,
+) -> bool {
+    catalog.instances[id]
+        .overloads
+        .iter()
+        .any(|&overload| symbols.contains(&catalog.overloads[overload].symbol(prefix)))
+}
