@@ -35,6 +35,11 @@ impl Specs {
             .map_err(|errors| Error(errors.into()))
     }
 
+    /// What is allowed in the specs but is likely a mistake, as the command line would show it.
+    pub fn warnings(&self) -> Option<String> {
+        self.0.warnings.as_ref().map(ToString::to_string)
+    }
+
     /// Every builtin that the profile can have.
     pub fn generate(&self, profile: &Profile) -> Result<Generated, Error> {
         self.generate_only(profile, &[])

@@ -47,11 +47,13 @@ fn finish(
     mut errors: Diagnostics,
 ) -> Result<Program, SpecErrors> {
     let program = lower(catalog, ids, &mut errors);
-    if errors.is_empty() {
-        Ok(program)
-    } else {
-        Err(errors.report(program.catalog.sources))
+    if !errors.is_empty() {
+        return Err(errors.report(program.catalog.sources));
     }
+    Ok(Program {
+        warnings: errors.warnings(&program.catalog.sources),
+        ..program
+    })
 }
 
 fn everything(catalog: &Catalog) -> Vec<InstanceId> {
@@ -67,7 +69,7 @@ fn untested(catalog: &Catalog) -> Vec<InstanceId> {
     let replaces = catalog
         .declarations
         .iter()
-        .any(|declaration| declaration.replace);
+        .any(|declaration| declaration.replace || declaration.is_override);
     if replaces || catalog.builtins_by_name.values().any(is_mixed) {
         return everything(catalog);
     }

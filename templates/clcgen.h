@@ -7,6 +7,26 @@
 #warning "this clcgen library is for sm_{{ sm }} and later, and the kernel is being compiled for an older GPU"
 #endif
 
+#if !defined(__OPENCL_C_VERSION__) && !defined(__OPENCL_CPP_VERSION__)
+/* C and CUDA get the builtins that have plain names. */
+#if defined(__CUDACC__) || defined(__CUDA__)
+#define CLCGEN_PLAIN extern "C" __attribute__((device))
+#elif defined(__cplusplus)
+#define CLCGEN_PLAIN extern "C"
+#else
+#include <stdbool.h>
+#define CLCGEN_PLAIN extern
+#endif
+{%- for prototype in plain_prototypes %}
+CLCGEN_PLAIN {{ prototype }};
+{%- endfor %}
+#else
+
+#ifdef __cplusplus
+#define CLCGEN_PLAIN extern "C"
+#else
+#define CLCGEN_PLAIN
+#endif
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
@@ -26,4 +46,6 @@
 {%- endif %}
 {%- endfor %}
 
+#endif
+#undef CLCGEN_PLAIN
 #endif

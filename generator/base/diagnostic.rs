@@ -5,6 +5,7 @@ use std::fmt;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use indexmap::IndexMap;
 
+use crate::base::limits;
 use crate::base::source::{Sources, Span};
 
 pub type Checked<T> = Result<T, Diagnostic>;
@@ -17,6 +18,7 @@ pub struct Diagnostic {
     related: Option<Related>,
     /// The axis values of the first instance that has this error.
     instance: Option<Box<str>>,
+    is_warning: bool,
 }
 
 /// Another place that an error points at.
@@ -34,6 +36,14 @@ impl Diagnostic {
         }
     }
 
+    /// Something that is allowed, and is likely a mistake.
+    pub fn warning(span: Span, message: impl Into<String>) -> Self {
+        Self {
+            is_warning: true,
+            ..Self::at(span, message)
+        }
+    }
+
     /// An error about a whole file or folder, which the message names.
     pub fn unplaced(message: impl Into<String>) -> Self {
         Self {
@@ -42,6 +52,7 @@ impl Diagnostic {
             help: None,
             related: None,
             instance: None,
+            is_warning: false,
         }
     }
 
@@ -94,7 +105,10 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 /// Errors so far. One that many instances share is kept once, with a count.
 #[derive(Debug, Default)]
-pub struct Diagnostics(IndexMap<Identity, Counted>);
+pub struct Diagnostics {
+    errors: IndexMap<Identity, Counted>,
+    warnings: IndexMap<Identity, Counted>,
+}
 
 /// What makes two errors the same. The messages of instances differ by their types, so those go by place alone.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -115,18 +129,23 @@ impl Diagnostics {
             return;
         }
         let message = error.instance.is_none().then(|| error.message.clone());
-        self.0
-            .entry(Identity {
-                span: error.span,
-                message,
-            })
-            .or_insert(Counted { error, count: 0 })
-            .count += 1;
+        let kept = if error.is_warning {
+            &mut self.warnings
+        } else {
+            &mut self.errors
+        };
+        kept.entry(Identity {
+            span: error.span,
+            message,
+        })
+        .or_insert(Counted { error, count: 0 })
+        .count += 1;
     }
 
     /// Adds errors from other places.
     pub fn append(&mut self, others: Self) {
-        self.0.extend(others.0);
+        self.errors.extend(others.errors);
+        self.warnings.extend(others.warnings);
     }
 
     /// Records the error, if there is one, so that checking can go on.
@@ -134,14 +153,30 @@ impl Diagnostics {
         result.map_err(|error| self.push(error)).ok()
     }
 
+    /// Whether there is no error. There may be warnings.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.errors.is_empty()
     }
 
+    /// Whether there are more errors than anyone would read.
+    pub fn is_full(&self) -> bool {
+        self.errors.len() > limits::ERRORS
+    }
+
+    /// The errors, or if there are none, the warnings.
     pub fn report(self, sources: Sources) -> SpecErrors {
-        let mut errors: Vec<_> = self.0.into_values().collect();
+        let kept = if self.is_empty() {
+            self.warnings
+        } else {
+            self.errors
+        };
+        let mut errors: Vec<_> = kept.into_values().collect();
         errors.sort_by_key(|counted| counted.error.span);
         SpecErrors { errors, sources }
+    }
+
+    pub fn warnings(self, sources: &Sources) -> Option<SpecErrors> {
+        (self.is_empty() && !self.warnings.is_empty()).then(|| self.report(sources.clone()))
     }
 }
 
@@ -154,8 +189,12 @@ pub struct SpecErrors {
 impl SpecErrors {
     pub(crate) fn render(&self, renderer: &Renderer) -> String {
         let mut text = String::new();
-        for Counted { error, count } in &self.errors {
-            let mut group = Group::with_title(Level::ERROR.primary_title(&error.message));
+        let (level, kind) = match self.errors.iter().any(|counted| counted.error.is_warning) {
+            true => (Level::WARNING, "warning"),
+            false => (Level::ERROR, "error"),
+        };
+        for Counted { error, count } in self.errors.iter().take(limits::ERRORS) {
+            let mut group = Group::with_title(level.clone().primary_title(&error.message));
             let primary = error.span.map(|span| (span, AnnotationKind::Primary, None));
             let related = error
                 .related
@@ -191,11 +230,14 @@ impl SpecErrors {
             text += &renderer.render(&[group]);
             text += "\n\n";
         }
-        let count = self.errors.len();
-        text + &format!(
-            "{count} error{} in the specs",
-            if count == 1 { "" } else { "s" }
-        )
+        text + &match self.errors.len() {
+            1 => format!("1 {kind} in the specs"),
+            count @ ..=limits::ERRORS => format!("{count} {kind}s in the specs"),
+            _ => format!(
+                "more than {} {kind}s in the specs; the others are not shown",
+                limits::ERRORS
+            ),
+        }
     }
 }
 

@@ -6,3 +6,10 @@ pub const COMBINATIONS: usize = 20_000;
 pub const INSTANCES: usize = 200_000;
 pub const STEPS: usize = 200_000;
 pub const MEMORY_ELEMENTS: usize = 65_536;
+pub const STEPS_IN_ALL: usize = 4_000_000;
+/// Instructions, once every call is inlined.
+pub const INLINED: usize = 500_000;
+pub const INLINED_IN_ALL: usize = 20_000_000;
+pub const IMMEDIATES: usize = 256;
+/// After this many, checking stops.
+pub const ERRORS: usize = 100;

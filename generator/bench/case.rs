@@ -7,11 +7,8 @@ use index_vec::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
-use crate::expand::{InstanceId, Overload};
+use crate::expand::{InstanceId, Overload, USUAL_RANGE};
 use crate::passes::Library;
-
-/// The range of each argument of a builtin that takes a float, unless its spec has `typical`.
-const USUAL_RANGE: [f64; 2] = [-10.0, 10.0];
 
 define_index_type! {
     pub struct CaseId = u32;
@@ -83,13 +80,12 @@ pub fn cases(library: &Library<'_>, types: &[String]) -> Result<Cases> {
 impl Case {
     fn new(library: &Library<'_>, overload: &Overload) -> Self {
         let catalog = library.catalog();
-        let typical = &catalog.declaration(overload.instance).typical;
         let result = overload.result.resolved();
         let takes_float = overload
             .params
             .iter()
             .any(|ty| ty.element().is_some_and(Scalar::is_float));
-        let param = |(ty, declared): (&Type, &crate::expand::Param)| {
+        let param = |(at, ty): (usize, &Type)| {
             let ty = ty.resolved();
             let is_variable = |pointer: &Pointer| {
                 (pointer.space, pointer.qualifiers) == (Space::Private, Qualifiers::default())
@@ -100,9 +96,8 @@ impl Case {
                 Some(pointer) if is_variable(pointer) => Role::Output,
                 Some(_) => Role::Address,
                 None => Role::Value(
-                    typical
-                        .get(&declared.name)
-                        .copied()
+                    catalog
+                        .typical(overload.instance, at)
                         .or(takes_float.then_some(USUAL_RANGE)),
                 ),
             };
@@ -115,12 +110,7 @@ impl Case {
             category: catalog.source(overload.instance).category().into(),
             symbol: overload.symbol(&library.profile.prefix),
             plain_symbol: overload.symbol(""),
-            params: overload
-                .params
-                .iter()
-                .zip(&catalog.instances[overload.instance].params)
-                .map(param)
-                .collect(),
+            params: overload.params.iter().enumerate().map(param).collect(),
             result,
         }
     }

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::guide::Guide;
 use super::probe::Probe;
 use super::rows::Row;
 use super::values::{Tolerance, flushed, matches, sampler, show};
@@ -34,6 +35,8 @@ pub struct Agreement {
     pub flush: bool,
     pub group: [u32; 3],
     pub groups: usize,
+    /// It gives further calls.
+    pub guide: Option<Guide>,
 }
 
 /// One lane of one call, for which the result is specified.
@@ -165,7 +168,8 @@ impl Agreement {
         mut judge: impl FnMut(&Sample<'_>) -> Result<()>,
     ) -> Result<usize> {
         let arguments = sources(&probe.inputs, &self.reference.inputs);
-        let calls = self.calls_in_domain(&arguments, modules, adjust)?;
+        let mut calls = self.calls_in_domain(&arguments, modules, adjust)?;
+        calls.extend(self.guided_calls(&arguments, modules, adjust)?);
         let wide = calls
             .iter()
             .flat_map(|call| {
@@ -281,6 +285,41 @@ impl Agreement {
             .flat_map(|(calls, _)| calls)
             .cloned()
             .collect())
+    }
+
+    fn guided_calls(
+        &self,
+        sources: &[Source],
+        modules: &[Module],
+        adjust: Adjust<'_>,
+    ) -> Result<Vec<Call>> {
+        let inputs = &self.reference.inputs;
+        let rows = self
+            .guide
+            .as_ref()
+            .map_or(Ok(Vec::new()), |guide| guide.rows(inputs, modules))?;
+        let call = |rows: &[Vec<u64>]| -> Call {
+            let word = |lane: usize, (word, scalar)| {
+                adjust(
+                    scalar,
+                    rows[if sources.contains(&Source { lane, word }) {
+                        lane % rows.len()
+                    } else {
+                        0
+                    }][word],
+                )
+            };
+            (0..self.lanes)
+                .map(|lane| {
+                    inputs
+                        .scalars()
+                        .enumerate()
+                        .map(|each| word(lane, each))
+                        .collect()
+                })
+                .collect()
+        };
+        Ok(rows.chunks(self.lanes).map(call).collect())
     }
 
     /// An argument that does not widen is the same in all the lanes of a call, and a tried one in all of a group.

@@ -1,11 +1,12 @@
 //! The checks that `clcgen test` runs. They are plain data, so they can be carried to another machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::accuracy::limit::Limit;
 use super::agreement::Agreement;
 use super::probe::Probe;
 use super::values::{Number, Tolerance, matches, show};
@@ -33,6 +34,7 @@ pub enum Test {
         expected: Vec<Wanted>,
     },
     Agreement(Agreement),
+    Limit(Box<Limit>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +49,8 @@ pub struct Report {
     pub failures: Vec<String>,
     /// How many examples mean nothing in this profile, by reason.
     pub not_run: BTreeMap<String, usize>,
+    /// What a pass does not prove.
+    pub notes: BTreeSet<String>,
 }
 
 impl Report {
@@ -77,6 +81,9 @@ impl fmt::Display for Report {
         self.failures
             .iter()
             .try_for_each(|failure| writeln!(out, "FAILED {failure}"))?;
+        self.notes
+            .iter()
+            .try_for_each(|note| writeln!(out, "note: {note}"))?;
         self.not_run
             .iter()
             .try_for_each(|(reason, count)| writeln!(out, "{count} not run: {reason}"))?;
@@ -99,21 +106,20 @@ impl Task for Check {
     }
 
     fn run(&self, _: &Device, modules: &[Module]) -> Result<usize> {
-        match &self.test {
+        let compared = match &self.test {
             Test::Example {
                 grid,
                 inputs,
                 expected,
-            } => self.run_example(*grid, inputs, expected, modules),
-            Test::Agreement(agreement) => {
-                let compared = agreement.run(&self.probe, modules)?;
-                ensure!(
-                    compared > 0,
-                    "no drawn arguments were in its domain; name some with `tried`"
-                );
-                Ok(compared)
-            }
-        }
+            } => self.run_example(*grid, inputs, expected, modules)?,
+            Test::Agreement(agreement) => agreement.run(&self.probe, modules)?,
+            Test::Limit(limit) => limit.run(&self.probe, modules)?,
+        };
+        ensure!(
+            compared > 0,
+            "no drawn arguments were in its domain; name some with `typical` or `tried`"
+        );
+        Ok(compared)
     }
 }
 

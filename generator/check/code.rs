@@ -4,19 +4,23 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::agreement::Agreement;
+use super::guide::{self, Guide};
 use super::probe::{Built, Probe};
 use super::sampling::Sampling;
 use super::values::Tolerance;
-use crate::base::types::Type;
+use crate::base::types::{Scalar, Space, Type};
 use crate::emit;
 use crate::expand::{InstanceId, OverloadId};
+use crate::expand::{Param, USUAL_RANGE};
 use crate::ir::Module;
 use crate::ir::{Body, Callee};
 use crate::ir::{Function, Layer, Signature};
+use crate::lower::{Kind, Worst};
 use crate::passes::{self, Library};
 use crate::spec::records::Vectors;
 use crate::tools::Llvm;
 use crate::tools::llvm::Level;
+use std::borrow::Cow;
 
 pub struct Code<'a> {
     pub library: Library<'a>,
@@ -117,7 +121,7 @@ impl<'a> Code<'a> {
         self.typed_body_probe(
             id,
             tag,
-            body,
+            Cow::Borrowed(body),
             &self.library.catalog().instances[id].result,
             sampling,
         )
@@ -127,7 +131,7 @@ impl<'a> Code<'a> {
         &mut self,
         id: InstanceId,
         tag: &str,
-        body: &'a Body,
+        body: Cow<'a, Body>,
         result: &Type,
         sampling: Sampling<'_>,
     ) -> Probe {
@@ -138,12 +142,105 @@ impl<'a> Code<'a> {
             result: result.clone(),
             ..own
         };
-        self.add(Function::borrowing(signature.clone(), body));
+        self.add(Function::with_body(signature.clone(), body));
         self.probe(
             Callee::External(signature.symbol.as_str().into()),
             &signature,
             sampling,
         )
+    }
+
+    /// For a function of scalars that one work-item calls. Of the standard ones, only those with a limit or a reference
+    /// get one, since most others are a few instructions with nothing to find.
+    pub fn guide(&mut self, id: InstanceId, sampling: Sampling<'_>) -> Option<Guide> {
+        let program = self.library.program;
+        let catalog = &program.catalog;
+        let instance = &catalog.instances[id];
+        let is_word = |param: &Param| match param.ty.as_pointer() {
+            Some(pointer) => {
+                pointer.to.scalar().is_some_and(Scalar::is_number)
+                    && pointer.space != Space::Constant
+                    && sampling.tried.is_empty()
+            }
+            None => param.ty.scalar().is_some_and(Scalar::is_number),
+        };
+        let is_subtle = catalog.source(id).is_users()
+            || !instance.overrides.is_empty()
+            || program.functions[id].reference.is_some()
+            || !catalog.declaration(id).accuracy.is_empty();
+        if !is_subtle
+            || sampling.group != [1; 3]
+            || instance.params.is_empty()
+            || !instance.params.iter().all(is_word)
+        {
+            return None;
+        }
+        let implementations = instance
+            .overrides
+            .iter()
+            .chain([&id])
+            .flat_map(|&each| &program.functions[each].implementations);
+        let bodies: Vec<_> = implementations
+            .filter(|each| each.kind == Kind::Generic && self.has_callees(&each.body))
+            .map(|each| &each.body)
+            .collect();
+        let reached = self.library.with_roots([id]).instances();
+        let callees = reached
+            .into_iter()
+            .filter_map(|callee| self.library.implementation(callee))
+            .map(|each| &each.body);
+        let marks = bodies
+            .iter()
+            .copied()
+            .chain(callees)
+            .flat_map(guide::marks)
+            .collect();
+        let traced = bodies.into_iter().filter_map(guide::traced).enumerate();
+        let traces = traced.map(|(at, body)| {
+            self.typed_body_probe(
+                id,
+                &format!("trace_{at}"),
+                Cow::Owned(body),
+                &Scalar::U64.into(),
+                sampling,
+            )
+        });
+        let usual = |param: &Param| {
+            param
+                .ty
+                .scalar()
+                .is_some_and(Scalar::is_float)
+                .then_some(USUAL_RANGE)
+        };
+        let row = |arguments: &[u64]| {
+            let mut arguments = arguments.iter().copied();
+            instance
+                .params
+                .iter()
+                .map(|param| {
+                    param
+                        .ty
+                        .scalar()
+                        .and_then(|_| arguments.next())
+                        .unwrap_or(0)
+                })
+                .collect()
+        };
+        Some(Guide {
+            typical: instance
+                .params
+                .iter()
+                .enumerate()
+                .map(|(at, param)| catalog.typical(id, at).or(usual(param)))
+                .collect(),
+            marks,
+            worst: if let Worst::Arguments(arguments) = &program.functions[id].worst {
+                Some(row(arguments))
+            } else {
+                None
+            },
+            traces: traces.collect(),
+        })
     }
 
     /// Agreement with a reference in this module, within the function's limits, in about this many scalar calls.
@@ -170,18 +267,23 @@ impl<'a> Code<'a> {
                 "the scalar form"
             }
             .into(),
-            domain: domain
-                .map(|body| self.typed_body_probe(id, "domain", body, &Type::BOOL, sampling)),
+            domain: domain.map(|body| {
+                self.typed_body_probe(id, "domain", Cow::Borrowed(body), &Type::BOOL, sampling)
+            }),
             lanes: lanes.into(),
             mask: lanes > 1 && declaration.vectors == Some(Vectors::Mask),
-            tolerances: declaration
-                .accuracy
-                .iter()
-                .map(|(scalar, limit)| (*scalar, Tolerance::between(limit)))
+            tolerances: Scalar::all()
+                .filter_map(|scalar| {
+                    Some((
+                        scalar,
+                        Tolerance::between(program.catalog.accuracy(id, scalar)?),
+                    ))
+                })
                 .collect(),
             flush: self.library.profile.ftz,
             group: sampling.group,
             groups: (samples / cost).max(8),
+            guide: None,
         }
     }
 }

@@ -4,8 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
+use super::accuracy::limit::Limit;
+use super::accuracy::subject::Subject;
+use super::agreement::Agreement;
 use super::case::{Check, Report, Test, Wanted};
 use super::code::{Code, needs};
+use super::guide::Guide;
 use super::probe::{Probe, constants};
 use super::sampling::Sampling;
 use super::values::{Number, Tolerance, flushed};
@@ -13,7 +17,7 @@ use crate::base::profile::Profile;
 use crate::base::source::Span;
 use crate::expand::InstanceId;
 use crate::ir::{Body, Callee};
-use crate::lower::{Example, Implementation, Kind};
+use crate::lower::{Example, Implementation, Kind, Worst};
 use crate::passes::Library;
 
 /// Small modules keep both cores busy, and the progress bar moving.
@@ -89,15 +93,43 @@ impl<'a> Plan<'a> {
                     .iter()
                     .all(|body| unit.tuned.has_callees(body))
                 {
-                    unit.entry_points(id, sampling);
-                    unit.variants(id, sampling);
+                    let guide = unit.tuned.guide(id, sampling);
+                    unit.entry_points(id, sampling, &guide);
+                    unit.variants(id, sampling, &guide);
+                    unit.limit(id, sampling, guide);
                 }
             }
             plan.units
                 .extend(Some(unit).filter(|unit| !unit.checks.is_empty()));
         }
         plan.fail_unreached(selected);
+        plan.note_unchecked_claims(selected);
         Ok(plan)
+    }
+
+    fn note_unchecked_claims(&mut self, selected: &Library<'_>) {
+        let catalog = selected.catalog();
+        for id in selected.roots() {
+            let function = &selected.program.functions[id];
+            let declaration = catalog.declaration(id);
+            let place = || catalog.sources.place(declaration.span());
+            let name = &catalog.instances[id].name;
+            if function.worst == Worst::Unreadable {
+                self.report.failures.push(format!(
+                    "{}: {name}\n  its `worst` is not its arguments",
+                    place()
+                ));
+            }
+            if catalog.source(id).is_users()
+                && !declaration.accuracy.is_empty()
+                && function.reference.is_none()
+            {
+                self.report.notes.insert(format!(
+                    "{}: only examples check the limit of {name}, since it has no `reference`",
+                    place()
+                ));
+            }
+        }
     }
 
     /// Whatever is in the library, and in no check's module, is a failure.
@@ -237,7 +269,7 @@ impl<'a> Unit<'a> {
     }
 
     /// The scalar form against the portable library's, and each vector form against the scalar one.
-    fn entry_points(&mut self, id: InstanceId, sampling: Sampling<'_>) {
+    fn entry_points(&mut self, id: InstanceId, sampling: Sampling<'_>, guide: &Option<Guide>) {
         let catalog = self.tuned.library.catalog();
         let forms = &catalog.instances[id].overloads;
         for &form in forms {
@@ -258,6 +290,7 @@ impl<'a> Unit<'a> {
             );
             if is_scalar {
                 agreement.role = "the portable library, unoptimised".into();
+                agreement.guide.clone_from(guide);
             } else if self.tuned.library.packed(id).next().is_none() {
                 // It is made of calls of the scalar form, so it gives the very same bits.
                 agreement.tolerances.clear();
@@ -272,13 +305,45 @@ impl<'a> Unit<'a> {
         }
     }
 
+    /// The scalar form against its reference.
+    fn limit(&mut self, id: InstanceId, sampling: Sampling<'_>, guide: Option<Guide>) {
+        let library = &self.tuned.library;
+        let catalog = library.catalog();
+        let instance = &catalog.instances[id];
+        let Some(subject) = Subject::of(library.program, id) else {
+            return;
+        };
+        let is_argument = instance
+            .params
+            .iter()
+            .map(|param| param.ty.as_pointer().is_none())
+            .collect();
+        let limit = Limit {
+            subject,
+            is_argument,
+            guide,
+            flushes: library.profile.ftz,
+        };
+        let probe = self.tuned.entry_probe(instance.overloads[0], sampling);
+        let title = format!(
+            "{} against its reference",
+            catalog.overloads[instance.overloads[0]].describe()
+        );
+        self.check(
+            catalog.declaration(id).span(),
+            title,
+            probe,
+            Test::Limit(limit.into()),
+        );
+    }
+
     /// Whether the profile uses a variant, or could.
     fn can_run(&self, variant: &Implementation, earlier: &[Implementation]) -> bool {
         let profile = &self.tuned.library.profile;
         let is_generic = variant.kind == Kind::Generic;
         let rivals = earlier
             .iter()
-            .filter(|each| each.kind == Kind::Generic || !is_generic);
+            .filter(|each| !each.is_override && (each.kind == Kind::Generic || !is_generic));
         let suits = match is_generic {
             true => variant.when.shares_modes_with(profile),
             false => variant.when.contains(profile) && !profile.portable,
@@ -289,7 +354,7 @@ impl<'a> Unit<'a> {
     }
 
     /// Each variant against the portable body, and each packed form against the scalar form.
-    fn variants(&mut self, id: InstanceId, sampling: Sampling<'_>) {
+    fn variants(&mut self, id: InstanceId, sampling: Sampling<'_>, guide: &Option<Guide>) {
         let program = self.tuned.library.program;
         let catalog = self.tuned.library.catalog();
         let instance = &catalog.instances[id];
@@ -320,7 +385,10 @@ impl<'a> Unit<'a> {
                     ),
                     None => (code.body_probe(id, "portable", &portable.body, sampling), 1),
                 };
-                let agreement = code.agreement(id, reference, lanes, sampling, VARIANT_SAMPLES);
+                let agreement = Agreement {
+                    guide: guide.clone(),
+                    ..code.agreement(id, reference, lanes, sampling, VARIANT_SAMPLES)
+                };
                 let subject = format!("a variant of {}", catalog.instances[form].describe());
                 self.check(variant.span, subject, probe, Test::Agreement(agreement));
             }

@@ -1,8 +1,9 @@
 //! Whether a function can be called with arguments drawn at random, and how.
 
+use crate::base::source::Origin;
 use crate::expand::InstanceId;
-use crate::ir::{Body, Callee, Effects, Op};
-use crate::lower::Program;
+use crate::ir::{Body, Callee, Op};
+use crate::lower::{Kind, Program};
 use crate::syntax::declaration::Tried;
 
 /// Two whole warps, in all three dimensions.
@@ -27,7 +28,7 @@ impl<'a> Sampling<'a> {
     pub fn of(program: &'a Program, id: InstanceId) -> Option<Self> {
         let declaration = program.catalog.declaration(id);
         let has_pointers = takes_pointer(program, id);
-        let is_convergent = program.functions[id].effects == Effects::Convergent;
+        let is_convergent = program.functions[id].effects.is_convergent();
         let params = program.catalog.instances[id].params.len();
         // The one argument of a builtin is the value that it combines. A helper's may be a mask of lanes.
         let suits_any_arguments = (!is_convergent || params <= usize::from(declaration.is_builtin))
@@ -38,7 +39,17 @@ impl<'a> Sampling<'a> {
         } else {
             [1, 1, 1]
         };
-        let is_safe = suits_any_arguments || !declaration.tried.is_empty();
+        // A user's PTX may need anything of a pointer, such as a whole row behind it, which only an example can say.
+        let is_ptx = program.functions[id]
+            .implementations
+            .last()
+            .is_some_and(|last| matches!(last.kind, Kind::Ptx(_)));
+        let needs_example = has_pointers
+            && is_ptx
+            && declaration.origin == Origin::User
+            && !declaration.examples.is_empty();
+        let is_safe = suits_any_arguments && !needs_example
+            || declaration.tried.len() > declaration.immediates.len();
         // Two right answers can be different addresses. A helper's callers show whether one serves.
         let gives_address =
             !declaration.is_builtin && program.catalog.instances[id].result.as_pointer().is_some();
@@ -80,7 +91,6 @@ fn stays_at_its_pointers(program: &Program, id: InstanceId) -> bool {
 
 /// Whether it is itself an outside function, whose arguments may mean anything.
 fn imports(program: &Program, id: InstanceId) -> bool {
-    let is_import =
-        |callee: &Callee| matches!(callee, Callee::External(name) if !name.starts_with("llvm."));
+    let is_import = |callee: &Callee| matches!(callee, Callee::External(name) if !name.starts_with("llvm.") && **name != program.catalog.instances[id].symbol);
     portable_body(program, id).is_some_and(|body| body.callees().any(is_import))
 }

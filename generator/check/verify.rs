@@ -196,10 +196,15 @@ fn link_tree(library: &Library<'_>, llvm: &Llvm) -> Result<()> {
             warnings.is_empty(),
             "linking the generated files warns:\n{warnings}"
         );
-        let missing = llvm
-            .undefined(&bitcode)?
+        let declared: Vec<_> = library
+            .declared()
             .into_iter()
-            .find(|symbol| symbol.starts_with(crate::expand::INTERNAL));
+            .map(|id| &library.catalog().instances[id].symbol)
+            .collect();
+        let is_own = |symbol: &String| {
+            symbol.starts_with(crate::expand::INTERNAL) && !declared.contains(&symbol)
+        };
+        let missing = llvm.undefined(&bitcode)?.into_iter().find(is_own);
         missing.map_or(Ok(()), |symbol| {
             bail!("the generated files leave {symbol} undefined")
         })?;

@@ -7,6 +7,7 @@ use clap::Args;
 use super::device::DeviceOptions;
 use super::options::Target;
 use super::options::Toolchain;
+use super::options::require_linked;
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::{Reported, print};
 use crate::bench::{self, Contender, Prepared, Report, Timed, Tools};
@@ -90,6 +91,7 @@ impl Bench {
         };
         let program = self.library.specs.load()?;
         let library = self.library.select(&program, &profile)?;
+        require_linked(&library, &tools.llvm)?;
         let cases = bench::cases(&library, &self.types)?;
         let peer = |files: &String| {
             let files: Vec<_> = files.split(',').map(PathBuf::from).collect();

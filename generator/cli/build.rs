@@ -5,6 +5,7 @@ use clap::Args;
 
 use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions};
+use crate::compiler::linked;
 use crate::output::{check_apart, write_file};
 
 /// Build one bitcode library, for clang's -mlink-builtin-bitcode
@@ -30,10 +31,16 @@ impl Build {
             .0
             .iter()
             .map(|file| PathBuf::from(&file.shown));
-        check_apart(&self.output, specs.chain(self.library.used_by.clone()))?;
-        write_file(
+        check_apart(
             &self.output,
-            &llvm.bitcode(&self.library.select(&program, &profile)?)?,
-        )
+            specs
+                .chain(self.library.used_by.clone())
+                .chain(self.llvm.link),
+        )?;
+        let library = self.library.select(&program, &profile)?;
+        for symbol in linked::undefined(&library, &llvm)? {
+            eprintln!("note: {symbol} is only declared, and no --link FILE defines it");
+        }
+        write_file(&self.output, &llvm.bitcode(&library)?)
     }
 }

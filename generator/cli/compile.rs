@@ -47,7 +47,8 @@ impl Compile {
             self.sources
                 .iter()
                 .chain(&self.options.library.used_by)
-                .chain(&self.options.prebuilt),
+                .chain(&self.options.prebuilt)
+                .chain(&llvm.linked),
         )?;
         if self.print_command {
             return self.print_command(&compiler, &libraries, &output);
@@ -107,7 +108,10 @@ impl Compile {
     fn check(&self, ptx: &str, profile: &Profile) -> Result<()> {
         match self.ptxas.find(profile) {
             Ok(ptxas) => ptxas.assemble(ptx, &["-O0"]).map(drop).with_context(|| {
-                format!("ptxas refuses the PTX of {}; --ptxas names another, and -o FILE.ll shows the IR", self.sources[0].display())
+                format!(
+                    "ptxas refuses the PTX of {}; --ptxas names another, and -o FILE.ll shows the IR",
+                    self.sources[0].display()
+                )
             }),
             Err(error) if self.ptxas.ptxas.is_some() => Err(error),
             Err(error) => {

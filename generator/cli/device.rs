@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::options::{LlvmOptions, ProfileOptions, Target, parse_sm};
+use super::options::{LLVM_VARIABLE, ProfileOptions, Target, parse_sm};
 use super::print;
 use crate::base::profile::{GPUS, Profile};
 use crate::bench::Timing;
@@ -77,12 +77,12 @@ impl DeviceOptions {
     }
 }
 
-pub fn announce(device: Device) -> Result<Device> {
-    match device.is_simulated() {
-        true => print(format_args!("on the {}", device.name))?,
-        false => print(format_args!("on the {} (sm_{})", device.name, device.sm))?,
+pub fn described(device: &Device) -> String {
+    if device.is_simulated() {
+        device.name.clone()
+    } else {
+        format!("{} (sm_{})", device.name, device.sm)
     }
-    Ok(device)
 }
 
 /// Unless a GPU was named, the profile is for the newest that this one can stand for.
@@ -114,19 +114,20 @@ pub struct Driver {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// The GPU that it says it is, as 90 or sm_90 [default: 90]
-    #[arg(long, value_parser = parse_sm, )]
+    #[arg(long, value_parser = parse_sm)]
     sm: Option<Target>,
     #[command(flatten)]
     tables: TableOptions,
-    #[command(flatten)]
-    llvm: LlvmOptions,
+    /// The folder that has llvm-as and clang [default: search PATH]
+    #[arg(long, value_name = "DIR", env = LLVM_VARIABLE)]
+    llvm_dir: Option<PathBuf>,
 }
 
 impl Driver {
     pub fn run(self) -> Result<()> {
         // Without LLVM, the system's C compiler serves.
-        let llvm = match Llvm::find(None, self.llvm.llvm_dir.as_deref()) {
-            Err(error) if self.llvm.llvm_dir.is_some() => return Err(error),
+        let llvm = match Llvm::find(None, self.llvm_dir.as_deref()) {
+            Err(error) if self.llvm_dir.is_some() => return Err(error),
             found => found.ok(),
         };
         let mut simulator = self.tables.simulator(llvm.as_ref())?;

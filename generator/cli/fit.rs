@@ -1,21 +1,25 @@
-use std::fs;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use rayon::prelude::*;
 use wildmatch::WildMatch;
 
+use super::edit;
 use super::options::SpecOptions;
 use super::print;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, nearest};
 use crate::base::source::{Origin, Sources, Span};
 use crate::eval::{Const, Table};
-use crate::output::write_file;
-use crate::tools::sollya::Sollya;
+use crate::tools::progress;
+use crate::tools::sollya::{Derived, Sollya};
 
 /// The longest line that `--write` writes.
 const WIDTH: usize = 120;
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Derive the tables of the specs again with Sollya, and compare or rewrite them
 #[derive(Args)]
@@ -27,6 +31,9 @@ pub struct Fit {
     /// Put the derived values in the spec files
     #[arg(long)]
     write: bool,
+    /// When one table's fit is given up
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u64).range(1..1_000_000))]
+    time_limit: u64,
     #[command(flatten)]
     specs: SpecOptions,
     /// The Sollya to run [default: search PATH]
@@ -51,10 +58,7 @@ impl Fit {
                 .collect(),
         )?;
         let sollya = Sollya::find(self.sollya.as_deref())?;
-        let results: Vec<_> = tables
-            .par_iter()
-            .filter_map(|&table| Some((table, sollya.derive(table, table.fit.as_ref()?))))
-            .collect();
+        let results = self.derive(&sollya, &tables);
 
         let width = tables
             .iter()
@@ -108,6 +112,40 @@ impl Fit {
         }
     }
 
+    /// Where no bar can be drawn, a table that takes long says so.
+    fn derive<'a>(
+        &self,
+        sollya: &Sollya,
+        tables: &[&'a Table],
+    ) -> Vec<(&'a Table, Result<Derived>)> {
+        let bar = progress("fitting", tables.len());
+        bar.enable_steady_tick(Duration::from_millis(500));
+        let derive = |table: &'a Table| {
+            bar.set_message(format!("fitting {}", table.name));
+            let (_done, waiting) = mpsc::channel::<()>();
+            let notice = format!(
+                "still fitting {}, for up to {} s",
+                table.name, self.time_limit
+            );
+            if bar.is_hidden() {
+                thread::spawn(move || {
+                    (waiting.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout))
+                        .then(|| eprintln!("{notice}"))
+                });
+            }
+            let derived = sollya.derive(
+                table,
+                table.fit.as_ref()?,
+                Duration::from_secs(self.time_limit),
+            );
+            bar.inc(1);
+            Some((table, derived))
+        };
+        let results = tables.par_iter().copied().filter_map(derive).collect();
+        bar.finish_and_clear();
+        results
+    }
+
     /// The tables that have a fit and that `--only` keeps, in the order of the specs.
     fn choose<'a>(&self, mut tables: Vec<&'a Table>) -> Result<Vec<&'a Table>> {
         let patterns: Vec<_> = self
@@ -118,7 +156,7 @@ impl Fit {
         for (text, pattern) in self.only.iter().zip(&patterns) {
             let mut named = tables
                 .iter()
-                .filter(|table| pattern.matches(&table.name))
+                .filter(|table| is_named(table, pattern))
                 .peekable();
             if named.peek().is_none() {
                 let meant = nearest(text, tables.iter().map(|table| table.name.as_str()));
@@ -132,13 +170,17 @@ impl Fit {
                 "`{text}` has no `fit`"
             );
         }
-        let kept = |name: &str| {
-            patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name))
-        };
-        tables.retain(|table| table.fit.is_some() && kept(&table.name));
+        tables.retain(|table| {
+            table.fit.is_some()
+                && (patterns.is_empty() || patterns.iter().any(|pattern| is_named(table, pattern)))
+        });
         tables.sort_by_key(|table| table.span);
         Ok(tables)
     }
+}
+
+fn is_named(table: &Table, pattern: &WildMatch) -> bool {
+    pattern.matches(&table.name) || pattern.matches(&table.family)
 }
 
 /// Each value as a spec writes it.
@@ -174,32 +216,12 @@ struct Edit {
     values: String,
 }
 
-/// Replaces the values of some tables of one file, and keeps the rest of it, line ends included.
+/// Replaces the values of some tables of one file.
 fn rewrite(sources: &Sources, edits: &[Edit]) -> Result<()> {
     let file = sources.file(edits[0].span);
-    let path =
-        fs::canonicalize(&file.shown).with_context(|| format!("cannot find {}", file.shown))?;
-    let present =
-        fs::read_to_string(&path).with_context(|| format!("cannot read {}", file.shown))?;
-    let mark = if present.starts_with('\u{feff}') {
-        "\u{feff}"
-    } else {
-        ""
-    };
-    let unchanged = present[mark.len()..].replace("\r\n", "\n") == file.text;
-    ensure!(
-        unchanged,
-        "{} changed during the fit, so it was left alone; run the command again",
-        file.shown
-    );
     let mut text = file.text.clone();
     for Edit { span, values } in edits.iter().rev() {
         text.replace_range(span.range(), values);
     }
-    let text = if present.contains("\r\n") {
-        text.replace('\n', "\r\n")
-    } else {
-        text
-    };
-    write_file(&path, format!("{mark}{text}").as_bytes())
+    edit::rewrite(file, &text)
 }

@@ -1,9 +1,13 @@
 //! The command line, with one file for each command.
 
+mod accuracy;
 mod bench;
 mod build;
+mod check;
 mod compile;
 mod device;
+mod edit;
+mod excerpt;
 mod fit;
 mod generate;
 mod list;
@@ -27,6 +31,8 @@ use clap::builder::styling::AnsiColor;
 use clap::{CommandFactory, Parser};
 
 use crate::base::diagnostic::SpecErrors;
+use crate::spec::records::SpecFile;
+use schemars::generate::SchemaSettings;
 
 /// Generates a libclc-style OpenCL builtin library for NVIDIA PTX from TOML specs
 #[derive(Parser)]
@@ -41,6 +47,8 @@ enum Command {
     Verify(verify::Verify),
     Bench(bench::Bench),
     Test(test::Test),
+    Accuracy(accuracy::Accuracy),
+    Check(check::Check),
     List(list::List),
     Show(show::Show),
     Vendor(vendor::Vendor),
@@ -53,6 +61,9 @@ enum Command {
     Worker(device::Worker),
     New(new::New),
     Fit(fit::Fit),
+    /// Print the JSON Schema of a spec, for editors
+    #[command(after_help = "Example:\n  clcgen schema > my-specs/schema.json")]
+    Schema,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(clcgen completions bash)")]
     Completions {
@@ -68,6 +79,14 @@ impl Command {
             Self::Verify(command) => command.run(),
             Self::Bench(command) => command.run(),
             Self::Test(command) => command.run(),
+            Self::Accuracy(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Schema => {
+                let schema = SchemaSettings::draft07()
+                    .into_generator()
+                    .into_root_schema_for::<SpecFile>();
+                print(serde_json::to_string_pretty(&schema)?)
+            }
             Self::List(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Vendor(command) => command.run(),
@@ -122,11 +141,15 @@ pub fn main() -> ExitCode {
     let Err(error) = Command::parse_from(arguments).run() else {
         return ExitCode::SUCCESS;
     };
+    report(&error);
+    ExitCode::FAILURE
+}
+
+fn report(error: &anyhow::Error) {
     let red = AnsiColor::BrightRed.on_default().bold();
     match error.downcast_ref::<SpecErrors>() {
         _ if error.is::<Reported>() => {}
         Some(errors) => eprintln!("{}", errors.render(&Renderer::styled())),
         None => eprintln!("{red}error{red:#}: {error:#}"),
     }
-    ExitCode::FAILURE
 }

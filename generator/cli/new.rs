@@ -53,7 +53,7 @@ impl New {
                     .span(),
             );
             bail!(
-                "`{name}` is a standard builtin ({place}); choose another name, or write a spec with `replace = true`"
+                "`{name}` is a standard builtin ({place}); choose another name, or write an [[override]]"
             );
         }
         sources.0.push(SourceFile::new(

@@ -9,6 +9,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use crate::base::profile::{Launch, Profile, Suffix, Triple};
+use crate::base::text::joined;
+use crate::base::types::Type;
+use crate::compiler::linked;
 use crate::expand::{Catalog, InstanceId};
 use crate::lower::Program;
 use crate::passes::{Library, Subset};
@@ -16,8 +19,9 @@ use crate::pipeline;
 use crate::surface::opencl::demangle;
 use crate::tools::llvm::declared;
 use crate::tools::{Llvm, Ptxas};
+use annotate_snippets::Renderer;
 
-const LLVM_VARIABLE: &str = "CLCGEN_LLVM_DIR";
+pub const LLVM_VARIABLE: &str = "CLCGEN_LLVM_DIR";
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Specs")]
@@ -32,7 +36,10 @@ pub struct SpecOptions {
 
 impl SpecOptions {
     pub fn load(&self) -> Result<Program> {
-        Ok(pipeline::load(self.standard_specs.as_deref(), &self.specs)?)
+        Ok(warned(pipeline::load(
+            self.standard_specs.as_deref(),
+            &self.specs,
+        )?))
     }
 
     /// Quicker, for a command that needs the bodies of only these instances. The command ends sooner than the
@@ -41,12 +48,24 @@ impl SpecOptions {
         &self,
         wanted: impl FnOnce(&Catalog) -> Vec<InstanceId>,
     ) -> Result<ManuallyDrop<Program>> {
-        Ok(ManuallyDrop::new(pipeline::load_part(
+        Ok(ManuallyDrop::new(warned(pipeline::load_part(
             self.standard_specs.as_deref(),
             &self.specs,
             wanted,
-        )?))
+        )?)))
     }
+}
+
+fn warned(program: Program) -> Program {
+    program
+        .warnings
+        .iter()
+        .for_each(|warnings| eprintln!("{}", warnings.render(&Renderer::styled())));
+    program
+}
+
+pub fn parse_type(text: &str) -> Result<Type, &'static str> {
+    Type::from_name(text).ok_or("write it as float or f32, or as uchar4 or u8x4")
 }
 
 #[derive(Args, Clone, Debug)]
@@ -218,6 +237,20 @@ pub struct LlvmOptions {
     /// The folder that has llvm-as, opt, llc and clang [default: search PATH]
     #[arg(long, value_name = "DIR", env = LLVM_VARIABLE)]
     pub llvm_dir: Option<PathBuf>,
+    /// Link this .ll or .bc file, which defines implementations that specs only declare (may be repeated)
+    #[arg(long, value_name = "FILE", help_heading = "Specs")]
+    pub link: Vec<PathBuf>,
+}
+
+/// For a command that runs or assembles the library.
+pub fn require_linked(library: &Library<'_>, llvm: &Llvm) -> Result<()> {
+    let undefined = linked::undefined(library, llvm)?;
+    ensure!(
+        undefined.is_empty(),
+        "the specs only declare {}; give the definitions with --link FILE",
+        joined(&undefined)
+    );
+    Ok(())
 }
 
 /// The LLVM to run, and the profile for it.
@@ -230,7 +263,8 @@ impl LlvmOptions {
     pub fn find(&self, options: &ProfileOptions) -> Result<Toolchain> {
         // A combination that cannot work is the better message, even where that LLVM is missing as well.
         options.profile()?;
-        let llvm = Llvm::find(options.llvm, self.llvm_dir.as_deref())?;
+        let mut llvm = Llvm::find(options.llvm, self.llvm_dir.as_deref())?;
+        llvm.linked.clone_from(&self.link);
         let profile = options.over(Profile {
             llvm: llvm.version,
             ..Profile::default()

@@ -3,8 +3,10 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use clap::Args;
 
+use super::excerpt::excerpt;
 use super::options::{LlvmOptions, ProfileOptions, SpecOptions, Toolchain, note_lacking};
 use super::print;
+use crate::base::types::Type;
 use crate::check::verify;
 use crate::emit;
 use crate::expand::OverloadId;
@@ -19,7 +21,10 @@ pub struct Show {
     /// Show the PTX of a kernel that calls each scalar and packed form
     #[arg(long)]
     ptx: bool,
-    /// Show only the overloads with a parameter of this OpenCL type
+    /// Print its spec with all the private definitions that it uses, as a replacement for you to edit
+    #[arg(long, conflicts_with_all = ["ptx", "ty"])]
+    spec: bool,
+    /// Show only the overloads with a parameter of this type, as uint or u32
     #[arg(long = "type", value_name = "TYPE")]
     ty: Option<String>,
     #[command(flatten)]
@@ -48,14 +53,26 @@ impl Show {
                 .collect()
         })?;
         let catalog = &program.catalog;
+        if self.spec {
+            return print(
+                excerpt(
+                    catalog,
+                    &subset.builtins(catalog, catalog.surfaces[0], &profile.prefix)?,
+                )?
+                .trim(),
+            );
+        }
         let named = Library::new(&program, &profile)?.subset(&subset)?;
         note_lacking(&named, &subset);
         let has_type = |&id: &OverloadId| {
-            self.ty.as_ref().is_none_or(|ty| {
+            let is_named = |param: &Type, name: &String| {
+                param.c_name() == *name || Type::from_name(name).as_ref() == Some(param)
+            };
+            self.ty.as_ref().is_none_or(|name| {
                 catalog.overloads[id]
                     .params
                     .iter()
-                    .any(|param| param.c_name() == *ty)
+                    .any(|param| is_named(param, name))
             })
         };
         let overloads: Vec<_> = named.overloads().filter(has_type).collect();

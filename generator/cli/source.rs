@@ -124,6 +124,9 @@ pub fn finish(
     form: Form,
     first: &Path,
 ) -> Result<Vec<u8>> {
+    if !compiler.llvm.linked.is_empty() {
+        libraries.check_linked(compiler.llvm)?;
+    }
     let linked = compiler.link(listing, libraries)?;
     let result = compiler.generate(&linked, form)?;
     let undefined = compiler.undefined(&linked, form, &result)?;

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use rayon::prelude::*;
 
-use super::device::{DeviceOptions, announce, suit_profile};
+use super::device::{DeviceOptions, described, suit_profile};
 use super::options::Toolchain;
+use super::options::require_linked;
 use super::options::{LibraryOptions, LlvmOptions};
 use super::{Reported, print};
 use crate::base::text::joined;
@@ -16,6 +17,7 @@ use crate::check::run::{Prepared, run_prepared};
 use crate::device::Device;
 use crate::output::write_file;
 use crate::passes::Library;
+use serde::Serialize;
 
 /// The driver compiles each module on one core, which takes longer than its kernels run.
 const MOST_WORKERS: usize = 8;
@@ -39,6 +41,9 @@ pub struct Test {
     /// Where a run on a GPU writes its results as it goes [default: with --run, the prepared folder]
     #[arg(long, value_name = "DIR")]
     results: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long, conflicts_with = "prepare")]
+    json: bool,
     #[command(flatten)]
     device: DeviceOptions,
     #[command(flatten)]
@@ -57,18 +62,19 @@ impl Test {
             let prepared = Prepared::read(folder)?;
             return self.on_gpu(
                 &prepared,
-                &announce(self.device.gpu()?)?,
+                &self.announce(self.device.gpu()?)?,
                 Some(self.results.as_deref().unwrap_or(folder)),
             );
         }
         let gpu = (self.gpu && self.prepare.is_none())
-            .then(|| announce(self.device.gpu()?))
+            .then(|| self.announce(self.device.gpu()?))
             .transpose()?;
         let Toolchain { llvm, mut profile } = self.llvm.find(&self.library.profile)?;
         gpu.iter()
             .for_each(|gpu| suit_profile(&mut profile, &self.library.profile, gpu));
         let program = self.library.specs.load()?;
         let library = self.library.select(&program, &profile)?;
+        require_linked(&library, &llvm)?;
         self.refuse_absent(&library)?;
         let is_whole = !self.library.is_subset();
         let plan = Plan::new(&library, is_whole)?;
@@ -88,7 +94,10 @@ impl Test {
                 gpu,
                 self.results.as_deref(),
             ),
-            (None, None) => finish(&plan.run(&announce(self.device.simulated(&llvm)?)?, &llvm)),
+            (None, None) => {
+                let device = self.announce(self.device.simulated(&llvm)?)?;
+                self.finish(&plan.run(&device, &llvm), &device)
+            }
         }
     }
 
@@ -117,7 +126,7 @@ impl Test {
                 .device
                 .workers(count, results.map(|folder| folder.join("checks.jsonl")))?,
         )?;
-        let verdict = finish(&report);
+        let verdict = self.finish(&report, gpu);
         // The simulated device would record its own model.
         if let Some(folder) = results.filter(|_| prepared.about.is_whole && !gpu.is_simulated()) {
             let inputs = recording::inputs();
@@ -131,10 +140,34 @@ impl Test {
         }
         verdict
     }
+
+    fn announce(&self, device: Device) -> Result<Device> {
+        if !self.json {
+            print(format_args!("on the {}", described(&device)))?;
+        }
+        Ok(device)
+    }
+
+    fn finish(&self, report: &Report, device: &Device) -> Result<()> {
+        match self.json {
+            true => print(serde_json::to_string_pretty(&Json {
+                device: &device.name,
+                simulated: device.is_simulated(),
+                failed: report.failures.len(),
+                report,
+            })?)?,
+            false => print(report)?,
+        }
+        ensure!(report.failures.is_empty(), Reported);
+        Ok(())
+    }
 }
 
-fn finish(report: &Report) -> Result<()> {
-    print(report)?;
-    ensure!(report.failures.is_empty(), Reported);
-    Ok(())
+#[derive(Serialize)]
+struct Json<'a> {
+    device: &'a str,
+    simulated: bool,
+    failed: usize,
+    #[serde(flatten)]
+    report: &'a Report,
 }

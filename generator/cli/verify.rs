@@ -2,6 +2,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::Toolchain;
+use super::options::require_linked;
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::print;
 use crate::check::verify::Verifier;
@@ -24,6 +25,7 @@ impl Verify {
         let ptxas = self.ptxas.find(&profile)?;
         let program = self.library.specs.load()?;
         let library = self.library.select(&program, &profile)?;
+        require_linked(&library, &llvm)?;
         Verifier::default().verify(&library, &llvm, &ptxas)?;
         print(format_args!(
             "{} overloads verified with LLVM {} for {}",

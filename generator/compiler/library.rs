@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::base::diagnostic::Diagnostics;
 use crate::base::profile::Profile;
-use crate::expand::{Catalog, InstanceId};
+use crate::expand::{Catalog, INTERNAL, InstanceId};
 use crate::lower::Program;
 use crate::passes::{Library, Subset};
 use crate::spec::discover::discover;
@@ -16,6 +16,7 @@ use crate::surface::opencl::demangle;
 use crate::tools::clang::LACKING_FEATURES;
 use crate::tools::{Llvm, cache};
 use crate::{emit, pipeline};
+use std::sync::Once;
 
 /// Where the builtins come from.
 pub struct Origin<'a> {
@@ -92,6 +93,11 @@ impl<'a> Libraries<'a> {
             pipeline::load_part(self.origin.standard_specs, self.origin.specs, |catalog| {
                 wanted(catalog).unwrap_or_default()
             })?;
+        static SHOWN: Once = Once::new();
+        program
+            .warnings
+            .iter()
+            .for_each(|warnings| SHOWN.call_once(|| eprintln!("{warnings}")));
         work(&Library::new(&program, profile)?.with_roots(wanted(&program.catalog)?))
     }
 
@@ -112,6 +118,14 @@ impl<'a> Libraries<'a> {
         })
     }
 
+    /// Refuses linked files that do not suit the declarations of the user's specs.
+    pub fn check_linked(&self, llvm: &Llvm) -> Result<()> {
+        let is_users = |catalog: &Catalog, id| catalog.source(id).is_users();
+        self.with_part(self.profile, is_users, |library| {
+            super::linked::undefined(library, llvm).map(drop)
+        })
+    }
+
     /// The whole library as bitcode.
     pub fn whole(&self, llvm: &Llvm) -> Result<PathBuf> {
         if let Some(path) = self.origin.prebuilt {
@@ -122,7 +136,15 @@ impl<'a> Libraries<'a> {
             ..self.profile.clone()
         };
         let build = || self.with_part(&profile, |_, _| true, |library| llvm.bitcode(library));
-        cache::file(&format!("{}/library.bc", self.folder), build)
+        let linked = llvm
+            .linked
+            .iter()
+            .map(fs::read)
+            .collect::<Result<Vec<_>, _>>()?;
+        cache::file(
+            &format!("{}/library-{}.bc", self.folder, cache::key(linked)),
+            build,
+        )
     }
 
     /// Modules that define as many of these symbols as the library has.
@@ -156,6 +178,12 @@ impl<'a> Libraries<'a> {
                 .any(|part| symbol.contains(part))
         }) {
             lines.push("images, pipes and device enqueue are not provided".into());
+        }
+        if symbols.iter().any(|symbol| symbol.starts_with(INTERNAL)) {
+            lines.push(
+                "a spec only declares that implementation; give its definition with --link FILE"
+                    .into(),
+            );
         }
         let is_called = |catalog: &Catalog, id| defines_any(catalog, id, "", symbols);
         lines.extend(self.with_part(self.profile, is_called, |library| Ok(library.notes()))?);

@@ -7,6 +7,7 @@ mod flags;
 mod front_end;
 pub mod kernels;
 mod library;
+pub mod linked;
 mod listing;
 mod mends;
 
@@ -45,7 +46,8 @@ impl Compiler<'_> {
         let mut linker = self.llvm.tool("llvm-link")?;
         linker
             .args(["-S", "--only-needed", "--suppress-warnings", "-"])
-            .args(libraries.defining(&listing.declared())?);
+            .args(libraries.defining(&listing.declared())?)
+            .args(&self.llvm.linked);
         let text = run_text(&mut linker, listing.to_string().as_bytes())
             .context("cannot link the library")?;
         let mut listing = Listing::parse(&text);

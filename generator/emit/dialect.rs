@@ -7,6 +7,9 @@ use crate::ir::{Effects, Function, Layer, Linkage, Signature, Storage, Variable}
 /// Without `nomerge`, older LLVMs move equal calls out of both arms of a branch, which joins the two sets of lanes.
 pub const CONVERGENT: &str = "convergent nomerge nounwind";
 
+/// It stays in order with its like, and loads and stores may pass it.
+pub const EXCHANGES: &str = "convergent nomerge nounwind inaccessiblememonly";
+
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
     /// Whether `bf16` is `bfloat`, and not an integer.
@@ -108,7 +111,7 @@ impl Dialect {
     }
 
     pub fn declare(self, signature: &Signature) -> String {
-        let convergent = if signature.effects == Effects::Convergent {
+        let convergent = if signature.effects.is_convergent() {
             " convergent"
         } else {
             ""
@@ -127,6 +130,7 @@ impl Dialect {
             Effects::None => "nounwind readnone",
             Effects::Reads => "nounwind readonly",
             Effects::Writes => "nounwind",
+            Effects::Exchanges => EXCHANGES,
             Effects::Convergent => CONVERGENT,
         };
         let inlining = match signature.layer {

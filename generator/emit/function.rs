@@ -1,6 +1,6 @@
 //! Prints the instructions of one function.
 
-use super::dialect::{CONVERGENT, Dialect, escaped};
+use super::dialect::{CONVERGENT, Dialect, EXCHANGES, escaped};
 use super::opcode;
 use crate::base::text::{comment_lines, joined};
 use crate::base::types::{Scalar, Type};
@@ -252,12 +252,13 @@ impl Printer<'_> {
             .collect();
         constraints.extend(arguments.iter().map(|value| register(&value.ty).into()));
         let effects = self.function.signature.effects;
-        constraints.extend((effects >= Effects::Writes).then(|| "~{memory}".into()));
+        constraints.extend(effects.may_write().then(|| "~{memory}".into()));
         let (marker, attributes) = match effects {
             // An unused call is removed only with all three attributes.
             Effects::None => ("", "nounwind readnone willreturn"),
             Effects::Reads => ("", "nounwind readonly willreturn"),
             Effects::Writes => (" sideeffect", "nounwind"),
+            Effects::Exchanges => (" sideeffect", EXCHANGES),
             Effects::Convergent => (" sideeffect", CONVERGENT),
         };
         let ty = self.dialect.ty(result);

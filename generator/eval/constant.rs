@@ -18,6 +18,12 @@ pub enum Const {
     Bool(bool),
     /// An integer literal that has no type yet.
     Int(i128),
+    /// Arithmetic on integer literals with a division that leaves a remainder. As an integer it is `whole`, and as a float
+    /// `real`.
+    Quotient {
+        whole: i128,
+        real: Quad,
+    },
     /// A float literal that has no type yet. One written in hex must fit its type exactly.
     Float {
         value: Quad,
@@ -29,11 +35,15 @@ pub enum Const {
     Str(Arc<str>),
     Record(Arc<IndexMap<String, Const>>),
     Table(Arc<Table>),
+    /// A constant or a table for each of some types.
+    ByType(Arc<IndexMap<Scalar, Const>>),
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Table {
+    /// A table for one type has that after its family's name: `ATAN_F32`.
     pub name: String,
+    pub family: String,
     pub element: Scalar,
     pub values: Arc<[u64]>,
     pub fit: Option<Fit>,
@@ -71,6 +81,23 @@ impl Const {
         }
     }
 
+    /// Whether it is a number that takes its type from its context.
+    pub fn is_literal(&self) -> bool {
+        matches!(
+            self,
+            Self::Int(_) | Self::Quotient { .. } | Self::Float { .. }
+        )
+    }
+
+    /// What it is where no context makes it a float.
+    pub fn settled(self) -> Self {
+        if let Self::Quotient { whole, .. } = self {
+            Self::Int(whole)
+        } else {
+            self
+        }
+    }
+
     /// Its type, if it is a typed scalar.
     pub fn scalar(&self) -> Option<Scalar> {
         match self {
@@ -82,7 +109,7 @@ impl Const {
 
     pub fn integer(&self) -> Option<i128> {
         match *self {
-            Self::Int(value) => Some(value),
+            Self::Int(value) | Self::Quotient { whole: value, .. } => Some(value),
             Self::Number(scalar, bits) if scalar.is_integer() => Some(scalar.integer_value(bits)),
             _ => None,
         }
@@ -91,7 +118,7 @@ impl Const {
     /// The value of any number.
     pub fn real(&self) -> Option<Quad> {
         match *self {
-            Self::Float { value, .. } => Some(value),
+            Self::Float { value, .. } | Self::Quotient { real: value, .. } => Some(value),
             Self::Number(scalar, bits) if !scalar.is_integer() => Some(float::widen(bits, scalar)),
             _ => self.integer().map(|value| Quad::from_i128(value).value),
         }
@@ -100,7 +127,7 @@ impl Const {
     /// Whether it is a `to`, or a literal of a kind that can become one.
     pub fn suits(&self, to: Scalar) -> bool {
         match self {
-            Self::Int(_) => to != Scalar::Bool,
+            Self::Int(_) | Self::Quotient { .. } => to != Scalar::Bool,
             Self::Float { .. } => to.fraction_bits().is_some(),
             _ => self.scalar() == Some(to),
         }
@@ -114,7 +141,7 @@ impl Const {
             }
             Self::Bool(value) => return Ok(value.into()),
             Self::Number(_, bits) => return Ok(bits),
-            Self::Int(value) if to.is_integer() => {
+            Self::Int(value) | Self::Quotient { whole: value, .. } if to.is_integer() => {
                 let least = to.least();
                 let greatest = to.greatest();
                 if !(least..=greatest).contains(&value) {
@@ -125,6 +152,7 @@ impl Const {
                 return Ok(value as u64 & to.mask());
             }
             Self::Float { value, exact } => (value, exact),
+            Self::Quotient { real, .. } => (real, false),
             _ => (self.real().unwrap_or(Quad::ZERO), true),
         };
         let float::Rounded { bits, is_exact } = float::narrow(value, to);
@@ -149,13 +177,14 @@ impl Const {
     pub fn describe(&self) -> String {
         match self {
             Self::Bool(_) => "bool".into(),
-            Self::Int(_) => "an integer".into(),
+            Self::Int(_) | Self::Quotient { .. } => "an integer".into(),
             Self::Float { .. } => "a float".into(),
             Self::Number(scalar, _) => scalar.to_string(),
             Self::Type(ty) => format!("the type {ty}"),
             Self::Str(text) => format!("the string '{text}'"),
             Self::Record(_) => "a record".into(),
             Self::Table(_) => "a table".into(),
+            Self::ByType(_) => "something to be indexed by a type, as in `[T]`".into(),
         }
     }
 }
@@ -164,7 +193,7 @@ impl fmt::Display for Const {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Bool(value) => write!(out, "{value}"),
-            Self::Int(value) => write!(out, "{value}"),
+            Self::Int(value) | Self::Quotient { whole: value, .. } => write!(out, "{value}"),
             Self::Float { value, .. } => write!(
                 out,
                 "{:?}",
@@ -178,6 +207,7 @@ impl fmt::Display for Const {
             Self::Str(text) => out.write_str(text),
             Self::Record(fields) => write!(out, "{{{}}}", joined(fields.values())),
             Self::Table(table) => out.write_str(&table.name),
+            Self::ByType(each) => write!(out, "{{{}}}", joined(each.values())),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::base::source::{Origin, Span};
 use crate::base::text::is_identifier;
 use crate::base::types::{Alias, Scalar, Type};
-use crate::spec::records::{self, Item, SpecFile};
+use crate::spec::records::{self, ByType, Item, SpecFile, Str};
 use crate::syntax::{self, reader::Reader};
 
 #[derive(Debug, Default)]
@@ -45,17 +45,16 @@ impl Definitions {
             return Diagnostic::consequence();
         }
         match scope.standard_place(name) {
-            Some(definition) => Diagnostic::at(
-                span,
-                format!("`{name}` is private to the standard specs"),
-            )
-            .related(definition, "defined here")
-            .help(
-                "copy its definition into your own spec, so that later releases cannot change it",
-            ),
+            Some(definition) => Diagnostic::at(span, format!("`{name}` is private to the standard specs"))
+                .related(definition, "defined here")
+                .help("copy its definition, so that later releases cannot change it; `clcgen show BUILTIN --spec` prints all that a builtin uses"),
             None => Diagnostic::at(span, format!("unknown {kind} `{name}`"))
                 .suggest(name, scope.visible(viewer).chain(others)),
         }
+    }
+
+    pub fn defines(&self, name: &str, viewer: Origin) -> bool {
+        self.values.get(name, viewer).is_some()
     }
 
     /// Adds one file's definitions. A constant can use those before it.
@@ -65,19 +64,36 @@ impl Definitions {
             let value = self.alias(name, alias, reader);
             self.add_value(name, origin, reader.span(&alias.is), value, errors);
         }
-        for (name, text) in &spec.constants {
-            let value = syntax::expression(&reader.text(text))
-                .and_then(|expr| self.environment(origin).evaluate(&expr));
-            self.add_value(name, origin, reader.span(text), value, errors);
-        }
-        for (name, table) in &spec.tables {
-            let value = self.table(name, table, reader).map(Arc::new);
-            self.tables.extend(value.iter().cloned());
+        for (name, given) in &spec.constants {
+            if errors.is_full() {
+                return;
+            }
+            let value = by_type(given, |_, text| {
+                syntax::expression(&reader.text(text))
+                    .and_then(|expr| self.environment(origin).evaluate(&expr))
+            });
             self.add_value(
                 name,
                 origin,
-                reader.span(&table.values),
-                value.map(Const::Table),
+                place(given, |text| text, reader),
+                value,
+                errors,
+            );
+        }
+        for (name, given) in &spec.tables {
+            if errors.is_full() {
+                return;
+            }
+            let value = by_type(given, |ty, table| {
+                let table = Arc::new(self.table(name, ty, table, reader)?);
+                self.tables.push(table.clone());
+                Ok(Const::Table(table))
+            });
+            self.add_value(
+                name,
+                origin,
+                place(given, |table| &table.values, reader),
+                value,
                 errors,
             );
         }
@@ -135,15 +151,26 @@ impl Definitions {
         }))))
     }
 
-    fn table(&self, name: &str, table: &records::Table, reader: &Reader<'_>) -> Checked<Table> {
-        let element =
-            Scalar::from_name(table.element.get_ref().trim()).filter(|scalar| scalar.is_number());
-        let element = element.ok_or_else(|| {
-            Diagnostic::at(
-                reader.span(&table.element),
-                "expected a type of number, such as f32",
-            )
-        })?;
+    /// `ty` is the type that it is for, if its name has a table for each of several.
+    fn table(
+        &self,
+        family: &str,
+        ty: Option<Scalar>,
+        table: &records::Table,
+        reader: &Reader<'_>,
+    ) -> Checked<Table> {
+        let element = match &table.element {
+            Some(name) => {
+                let element =
+                    Scalar::from_name(name.get_ref().trim()).filter(|scalar| scalar.is_number());
+                element.ok_or_else(|| {
+                    Diagnostic::at(reader.span(name), "expected a type of number, such as f32")
+                })?
+            }
+            None => ty.filter(|ty| ty.is_number()).ok_or_else(|| {
+                Diagnostic::at(reader.span(&table.values), "this table needs a `type`")
+            })?,
+        };
         let environment = self.environment(reader.source.origin);
         let values = syntax::list(&reader.text(&table.values))?
             .iter()
@@ -160,8 +187,10 @@ impl Definitions {
             .clone()
             .map(|fit| self.complete_fit(fit, span))
             .transpose()?;
+        let name = ty.map_or(family.into(), |ty| member_name(family, ty.name()));
         Ok(Table {
-            name: name.into(),
+            name,
+            family: family.into(),
             element,
             values,
             fit,
@@ -174,17 +203,27 @@ impl Definitions {
         let Some(like) = fit.like.clone() else {
             return Ok(fit);
         };
+        let (family, ty) = like
+            .strip_suffix(']')
+            .and_then(|like| like.split_once('['))
+            .unzip();
+        let name = family
+            .zip(ty)
+            .map_or(like.clone(), |(family, ty)| member_name(family, ty));
         let earlier = self
             .tables
             .iter()
+            .rev()
             .filter(|table| table.span.file == span.file && table.fit.is_some());
         match earlier
             .clone()
-            .find(|table| table.name == like)
+            .find(|table| table.name == name)
             .and_then(|table| table.fit.as_ref())
         {
             Some(base) => fit.inherit(base),
-            None if self.lost.contains(&like) => return Err(Diagnostic::consequence()),
+            None if self.lost.contains(family.unwrap_or(&like)) => {
+                return Err(Diagnostic::consequence());
+            }
             None => {
                 let message = format!(
                     "this table's fit is like `{like}`, but no table above it has that name and a fit"
@@ -285,6 +324,38 @@ impl Definitions {
             .map(as_type)
             .collect::<Option<_>>()
             .map_or_else(|| items.iter().map(plain).collect(), Ok)
+    }
+}
+
+fn member_name(family: &str, ty: &str) -> String {
+    format!("{family}_{}", ty.to_uppercase())
+}
+
+/// The one value, or a value for each type.
+fn by_type<T>(
+    given: &ByType<T>,
+    mut value: impl FnMut(Option<Scalar>, &T) -> Checked<Const>,
+) -> Checked<Const> {
+    let each = match given {
+        ByType::One(only) => return value(None, only),
+        ByType::Each(each) => each
+            .iter()
+            .filter_map(|(ty, one)| Some((Scalar::from_name(ty.get_ref())?, one))),
+    };
+    Ok(Const::ByType(Arc::new(
+        each.map(|(ty, one)| Ok((ty, value(Some(ty), one)?)))
+            .collect::<Checked<_>>()?,
+    )))
+}
+
+fn place<T>(given: &ByType<T>, text: impl Fn(&T) -> &Str, reader: &Reader<'_>) -> Span {
+    match given {
+        ByType::One(only) => reader.span(text(only)),
+        ByType::Each(each) => each
+            .keys()
+            .next()
+            .map(|ty| reader.span(ty))
+            .unwrap_or_default(),
     }
 }
 

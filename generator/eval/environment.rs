@@ -40,14 +40,25 @@ impl Environment<'_> {
             .iter()
             .map(|known| known.name)
             .chain(Scalar::names().map(|name| -> &str { name }));
-        Err(self.definitions.unknown(
+        let error = self.definitions.unknown(
             "name",
             name,
             span,
             &self.definitions.values,
             self.origin,
             names,
-        ))
+        );
+        // As other languages write `s64` and `u32`.
+        let spelt = name
+            .trim_end_matches("_t")
+            .replace("uint", "u")
+            .replace("int", "s")
+            .replacen('i', "s", 1);
+        Err(Type::from_name(&spelt)
+            .into_iter()
+            .fold(error, |error, ty| {
+                error.help(format!("that type is `{ty}`"))
+            }))
     }
 
     /// The value of a literal, with its sign so that `-128s8` is in range, or nothing for any other expression.
@@ -170,7 +181,10 @@ impl Environment<'_> {
                     Const::Int(1)
                         if is_name && matches!(&expr.kind, ExprKind::Name(name) if name == "N") => {
                     }
-                    value @ (Const::Bool(_) | Const::Record(_) | Const::Table(_)) => {
+                    value @ (Const::Bool(_)
+                    | Const::Record(_)
+                    | Const::Table(_)
+                    | Const::ByType(_)) => {
                         let error = Diagnostic::at(
                             expr.span,
                             format!("{} has no text to put here", value.describe()),

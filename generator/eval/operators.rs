@@ -15,11 +15,17 @@ type Folded = Result<Const, String>;
 pub fn unary(op: UnaryOp, operand: &Const) -> Folded {
     Ok(match (op, operand) {
         (UnaryOp::Not, Const::Bool(value)) => Const::Bool(!value),
-        (UnaryOp::Not, Const::Int(value)) => Const::Int(!value),
+        (UnaryOp::Not, Const::Int(value) | Const::Quotient { whole: value, .. }) => {
+            Const::Int(!value)
+        }
         (UnaryOp::Not, Const::Number(scalar, bits)) if scalar.is_integer() => {
             Const::number(*scalar, !bits)
         }
         (UnaryOp::Neg, Const::Int(value)) => Const::Int(value.saturating_neg()),
+        (UnaryOp::Neg, Const::Quotient { whole, real }) => Const::Quotient {
+            whole: whole.saturating_neg(),
+            real: -*real,
+        },
         (UnaryOp::Neg, Const::Float { value, exact }) => Const::Float {
             value: -*value,
             exact: *exact,
@@ -57,10 +63,7 @@ pub fn binary(op: BinaryOp, left: &Const, right: &Const) -> Folded {
             _ => refuse(),
         };
     }
-    if !matches!(
-        left,
-        Const::Int(_) | Const::Float { .. } | Const::Number(..)
-    ) {
+    if !left.is_literal() && !matches!(left, Const::Number(..)) {
         let comparable = matches!(op, BinaryOp::Eq | BinaryOp::Ne)
             && std::mem::discriminant(left) == std::mem::discriminant(right);
         return if comparable {
@@ -83,8 +86,7 @@ pub fn binary(op: BinaryOp, left: &Const, right: &Const) -> Folded {
         (Some(a), Some(b)) => match scalar {
             Some(scalar) => wrapping(op, a, b, scalar),
             None => {
-                return unbounded(op, a, b)
-                    .map(Const::Int)
+                return literals(op, left, right)
                     .ok_or_else(|| format!("{a} {} {b} has no value", op.symbol()));
             }
         },
@@ -105,6 +107,28 @@ fn compare(op: BinaryOp, order: Option<Ordering>) -> Const {
         BinaryOp::Gt => order.is_gt(),
         _ => order.is_ge(),
     }))
+}
+
+/// Two integer literals, whose result may yet become an integer or a float.
+fn literals(op: BinaryOp, left: &Const, right: &Const) -> Option<Const> {
+    let (a, b) = left.integer().zip(right.integer())?;
+    let whole = unbounded(op, a, b);
+    let is_inexact = op == BinaryOp::Div && a.checked_rem(b) != Some(0);
+    let is_split = is_inexact
+        || [left, right]
+            .iter()
+            .any(|side| matches!(side, Const::Quotient { .. }));
+    let as_float = real(op, left.real()?, right.real()?, None).and_then(|value| value.real());
+    match as_float.filter(|real| is_split && real.is_finite()) {
+        Some(real) => Some(whole.map_or(
+            Const::Float {
+                value: real,
+                exact: false,
+            },
+            |whole| Const::Quotient { whole, real },
+        )),
+        None => whole.map(Const::Int),
+    }
 }
 
 fn unbounded(op: BinaryOp, a: i128, b: i128) -> Option<i128> {

@@ -6,6 +6,7 @@ use super::Const;
 use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::float;
 use crate::base::source::Span;
+use crate::base::text::joined;
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 use crate::syntax::ast::Name;
 
@@ -45,6 +46,9 @@ pub fn field(owner: &Const, name: &Name) -> Checked<Const> {
                 PROPERTIES.into_iter().filter(|known| *known != name.text),
             )
         }),
+        Const::Number(scalar @ (Scalar::F32 | Scalar::F64), bits) if name.text == "top_word" => {
+            Ok(Const::Int((bits >> (scalar.bits() - 32)).into()))
+        }
         _ => Err(missing(owner.describe())),
     }
 }
@@ -93,8 +97,22 @@ fn property(ty: &Type, name: &str) -> Option<Const> {
     }
 }
 
-/// `T[N]` or `TABLE[i]`.
+/// `T[N]`, `TABLE[i]` or `LIMIT[T]`.
 pub fn index(owner: &Const, index: &Const) -> Result<Const, String> {
+    if let Const::ByType(each) = owner {
+        let found = if let Const::Type(ty) = index {
+            ty.scalar().and_then(|scalar| each.get(&scalar))
+        } else {
+            None
+        };
+        return found.cloned().ok_or_else(|| {
+            format!(
+                "this is given for {}, and not for {}",
+                joined(each.keys()),
+                index.describe()
+            )
+        });
+    }
     let position = index
         .integer()
         .ok_or_else(|| format!("expected an integer index, found {}", index.describe()))?;

@@ -9,11 +9,16 @@ use super::families::Family;
 use super::instance::{describe_axes, environment};
 use super::{Instance, Overload, Packing, Surface};
 use crate::base::diagnostic::Diagnostics;
-use crate::base::source::{SourceFile, Sources};
-use crate::eval::{Definitions, Environment, Scoped};
+use crate::base::source::{Origin, SourceFile, Sources};
+use crate::base::types::Scalar;
+use crate::eval::{Binding, Const, Definitions, Environment, Scoped};
 use crate::spec;
+use crate::spec::records::Accuracy;
 use crate::syntax::declaration::{Declaration, Variant};
 use crate::syntax::reader::Reader;
+
+/// The range of each argument of a builtin that takes a float, unless its spec has `typical`.
+pub const USUAL_RANGE: [f64; 2] = [-10.0, 10.0];
 
 define_index_type! {
     pub struct DeclarationId = u32;
@@ -61,12 +66,50 @@ impl Catalog {
         }
     }
 
-    pub fn environment(&self, instance: InstanceId) -> Environment<'_> {
-        environment(
-            self.declaration(instance),
-            &self.instances[instance].axes,
+    /// A packed form knows its lanes as `N`, unless the specs have a meaning for that name.
+    pub fn environment<'a>(&'a self, instance: &Instance) -> Environment<'a> {
+        let mut axes = environment(
+            &self.declarations[instance.declaration],
+            &instance.axes,
             &self.definitions,
-        )
+        );
+        if let Some(packing) = instance
+            .packs
+            .filter(|_| !self.definitions.defines("N", axes.origin))
+        {
+            axes.bindings.insert(
+                0,
+                Binding {
+                    name: "N",
+                    value: Const::Int(packing.lanes.into()),
+                },
+            );
+        }
+        axes
+    }
+
+    /// The instance, and then any that it is held to.
+    pub fn contracts(&self, id: InstanceId) -> impl Iterator<Item = &Instance> {
+        let own = &self.instances[id];
+        [own].into_iter().chain(own.inherited.as_deref())
+    }
+
+    /// The error allowed in a result of this type. None means that it is exact.
+    pub fn accuracy(&self, id: InstanceId, scalar: Scalar) -> Option<&Accuracy> {
+        self.contracts(id)
+            .find_map(|each| self.declarations[each.declaration].accuracy.get(&scalar))
+            .map(|limit| limit.get_ref())
+    }
+
+    /// The range in which a parameter's values usually lie.
+    pub fn typical(&self, id: InstanceId, param: usize) -> Option<[f64; 2]> {
+        self.contracts(id)
+            .find_map(|each| {
+                self.declarations[each.declaration]
+                    .typical
+                    .get(&each.params.get(param)?.name)
+            })
+            .copied()
     }
 
     pub fn describe_axes(&self, instance: InstanceId) -> String {
@@ -120,18 +163,23 @@ impl Catalog {
         }: Family,
     ) {
         let declaration = &self.declarations[instance.declaration];
-        let namesakes = match declaration.is_builtin {
-            true => self
-                .builtins_by_name
+        let id = self.instances.next_idx();
+        if declaration.is_builtin {
+            self.builtins_by_name
                 .entry(instance.name.clone())
-                .or_default(),
-            false => {
-                self.helpers_by_name
-                    .entry(&instance.name, declaration.origin, declaration.span())
-            }
-        };
-        let id = self.instances.push(instance);
-        namesakes.push(id);
+                .or_default()
+                .push(id);
+        } else if !declaration.is_override {
+            let origin = if declaration.is_public {
+                Origin::Prelude
+            } else {
+                declaration.origin
+            };
+            self.helpers_by_name
+                .entry(&instance.name, origin, declaration.span())
+                .push(id);
+        }
+        self.instances.push(instance);
         for overload in overloads {
             let namesakes = self
                 .overloads_by_name

@@ -7,6 +7,7 @@ use super::instance::describe_axes;
 use super::{Catalog, DeclarationId, INTERNAL, Instance, Overload};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::Origin;
+use crate::syntax::declaration::Declaration;
 
 /// Reports and drops each family that repeats an earlier one.
 pub fn keep_distinct(
@@ -28,6 +29,10 @@ pub fn keep_distinct(
          }| {
             let axes =
                 || describe_axes(&catalog.declarations[instance.declaration], &instance.axes);
+            if let Some(warning) = unlike_c(&catalog.declarations[instance.declaration], overloads)
+            {
+                errors.push(warning.in_instance(axes()));
+            }
             let outcome = claim(catalog, instance, overloads, &mut claimed);
             errors
                 .keep(outcome.map_err(|error| error.in_instance(axes())))
@@ -35,6 +40,21 @@ pub fn keep_distinct(
         },
     );
     families
+}
+
+/// A plain name invites callers in C and CUDA.
+fn unlike_c(declaration: &Declaration, overloads: &[Overload]) -> Option<Diagnostic> {
+    let plain = overloads.iter().filter(|overload| {
+        declaration.origin == Origin::User && declaration.header && !overload.mangled
+    });
+    let odd = plain
+        .flat_map(|overload| overload.params.iter().chain([&overload.result]))
+        .find(|ty| ty.plain_c_name().is_none())?;
+    let warning = Diagnostic::warning(
+        declaration.span(),
+        format!("C and CUDA do not pass `{}` as OpenCL C does", odd.c_name()),
+    );
+    Some(warning.help("the header declares this only for OpenCL C; integers, floats, doubles and generic pointers to them suit all three"))
 }
 
 /// `claimed` has the declaration that holds each entry point's symbol and each helper's signature.
@@ -51,11 +71,24 @@ fn claim(
             format!("names that start with `{INTERNAL}` are the generator's"),
         ));
     }
+    if let Some(overload) = overloads
+        .iter()
+        .find(|each| declaration.header && each.surface.reserves(&each.name))
+    {
+        let error = Diagnostic::at(
+            declaration.span(),
+            format!(
+                "`{}` is reserved in the language of its callers",
+                overload.name
+            ),
+        );
+        return Err(error.help("choose another name"));
+    }
     let mut keys: Vec<String> = overloads
         .iter()
         .map(|overload| overload.symbol(""))
         .collect();
-    if !declaration.is_builtin {
+    if !declaration.is_builtin && !declaration.is_override {
         keys.push(format!(
             "{} {}",
             declaration.origin == Origin::User,
@@ -80,9 +113,9 @@ fn claim(
         return Err(if first == instance.declaration {
             error.help("every axis must change the name or the parameters, and so must `vectors`")
         } else if other.origin != Origin::User && declaration.origin == Origin::User {
-            error
-                .related(other.span(), "the standard builtin")
-                .help("rename yours, or set `replace = true` to use it instead")
+            error.related(other.span(), "the standard builtin").help(
+                "rename yours, make it an [[override]], or set `replace = true` to use it instead",
+            )
         } else {
             error
                 .related(other.span(), "first defined here")

@@ -33,6 +33,10 @@ pub struct Instance {
     pub packed: Vec<InstanceId>,
     /// The first is the scalar form.
     pub overloads: Vec<OverloadId>,
+    /// The overrides that come before its own variants.
+    pub overrides: Vec<InstanceId>,
+    /// The standard builtin whose place it took, and whose examples, limit and reference it is held to.
+    pub inherited: Option<Arc<Instance>>,
     /// The implementation's symbol.
     pub symbol: String,
     /// The wrapper's symbol, for a builtin.
@@ -244,6 +248,8 @@ impl Instance {
             packs: None,
             packed: Vec::new(),
             overloads: Vec::new(),
+            overrides: Vec::new(),
+            inherited: None,
             symbol: String::new(),
             wrapper: None,
         };

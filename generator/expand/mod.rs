@@ -5,13 +5,14 @@ mod claims;
 mod families;
 mod instance;
 mod overloads;
+mod overrides;
 mod profiles;
 mod replacements;
 mod surface;
 mod symbols;
 mod variants;
 
-pub use catalog::{Catalog, DeclarationId, InstanceId, OverloadId};
+pub use catalog::{Catalog, DeclarationId, InstanceId, OverloadId, USUAL_RANGE};
 pub use instance::{Choice, Instance, Packing, Param, Slot};
 pub use overloads::Overload;
 pub use profiles::ProfileSet;
@@ -39,6 +40,7 @@ pub fn expand(
     for family in claims::keep_distinct(&catalog, families, errors) {
         catalog.register(family);
     }
+    overrides::attach(&mut catalog, errors);
     symbols::assign(&mut catalog, errors);
     catalog
 }

@@ -7,10 +7,12 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use indexmap::IndexSet;
 
-use crate::base::diagnostic::Checked;
+use crate::base::diagnostic::{Checked, Diagnostic};
+use crate::base::float;
 use crate::base::profile::{GPUS, LLVM_VERSIONS, Launch, OLDEST_ISA, Profile, newest_isa};
 use crate::base::source::Span;
-use crate::eval::{Binding, Const, Environment};
+use crate::base::types::Scalar;
+use crate::eval::{Binding, Const, Environment, operators};
 use crate::syntax::ast::{BinaryOp, Condition, Expr, ExprKind};
 use crate::syntax::walk::Node;
 
@@ -27,6 +29,9 @@ const FTZ: usize = 3;
 const LAUNCH: usize = 4;
 const PORTABLE: usize = 5;
 const CORRECTLY_ROUNDED: usize = 6;
+
+/// No version that is written without its dot is below this.
+const DOTTED_BELOW: f64 = 20.0;
 
 /// A profile as the values of [`VARIABLES`].
 type Point = [u32; VARIABLES.len()];
@@ -55,6 +60,30 @@ fn at_point<'a>(axes: &Environment<'a>, point: &Point) -> Environment<'a> {
         environment.bindings.push(Binding { name, value });
     }
     environment
+}
+
+/// `sm` and `isa` are held as 86 and 78, and may be compared with 8.6 and 7.8 as well.
+fn comparison(environment: &Environment<'_>, condition: &Expr) -> Checked<bool> {
+    let is_version =
+        |side: &Expr| matches!(&side.kind, ExprKind::Name(name) if name == "sm" || name == "isa");
+    let ExprKind::Binary(op, left, right) = &condition.kind else {
+        return environment.condition(condition);
+    };
+    if !op.compares() || !is_version(left) && !is_version(right) {
+        return environment.condition(condition);
+    }
+    let version = |side: &Expr| {
+        let value = environment.evaluate(side)?;
+        let number = value
+            .real()
+            .map(|real| f64::from_bits(float::narrow(real, Scalar::F64).bits));
+        Ok(number
+            .filter(|number| *number < DOTTED_BELOW)
+            .map_or(value, |dotted| Const::Int((10.0 * dotted).round() as i128)))
+    };
+    let holds = operators::binary(*op, &version(left)?, &version(right)?)
+        .map_err(|message| Diagnostic::at(condition.span, message))?;
+    Ok(holds == Const::Bool(true))
 }
 
 /// Each GPU, PTX version and LLVM that can go together.
@@ -163,7 +192,7 @@ impl Grid {
                     *holds = match known.entry(Self::project(used, *point)) {
                         Entry::Occupied(entry) => *entry.get(),
                         Entry::Vacant(entry) => {
-                            *entry.insert(at_point(axes, point).condition(condition)?)
+                            *entry.insert(comparison(&at_point(axes, point), condition)?)
                         }
                     };
                 }
@@ -190,6 +219,14 @@ impl ProfileSet {
             .points
             .get_index_of(&Grid::project(self.grid.used, point(profile)))
             .is_some_and(|at| self.holds[at])
+    }
+
+    /// Every profile, as a set of the same declaration.
+    pub fn everywhere(&self) -> Self {
+        Self {
+            grid: self.grid,
+            holds: vec![true; self.holds.len()].into(),
+        }
     }
 
     /// Whether each of its profiles is in one of these sets, which are of the same declaration.

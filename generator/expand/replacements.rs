@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::families::Family;
 use super::instance::describe_axes;
-use super::{Catalog, DeclarationId};
+use super::{Catalog, DeclarationId, Instance};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::Origin;
+use std::sync::Arc;
 
 pub fn apply(
     catalog: &Catalog,
@@ -28,6 +29,7 @@ pub fn apply(
                 .map(|overload| (overload.symbol(""), id)),
         );
     }
+    let mut replaced: HashMap<String, Arc<Instance>> = HashMap::new();
     families.retain(|family| {
         let standard = &catalog.declarations[family.instance.declaration];
         let first = family
@@ -38,6 +40,10 @@ pub fn apply(
             return true;
         };
         unused.remove(&by);
+        replaced.insert(
+            family.overloads[0].plain_symbol.clone(),
+            family.instance.clone().into(),
+        );
         if let Some(missing) = family
             .overloads
             .iter()
@@ -51,6 +57,19 @@ pub fn apply(
         }
         false
     });
+    for Family {
+        instance,
+        overloads,
+        ..
+    } in &mut families
+    {
+        let inherits = catalog.declarations[instance.declaration].inherits;
+        instance.inherited = overloads
+            .first()
+            .filter(|_| inherits)
+            .and_then(|first| replaced.get(&first.plain_symbol))
+            .cloned();
+    }
     for id in unused {
         let error = Diagnostic::at(
             catalog.declarations[id].span(),

@@ -12,6 +12,11 @@ pub trait Surface: fmt::Debug + Sync {
     /// As a spec's `surface` key gives it.
     fn name(&self) -> &'static str;
 
+    /// Whether its callers' language keeps this name for itself.
+    fn reserves(&self, _name: &str) -> bool {
+        false
+    }
+
     /// The type in which its callers pass a value.
     fn passed(&self, ty: &Type) -> Type;
 

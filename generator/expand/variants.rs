@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::profiles::{Conditions, Grid};
-use super::{Choice, Instance, Slot};
+use super::{Choice, INTERNAL, Instance, Slot};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::base::types::WIDTHS;
 use crate::eval::Environment;
@@ -36,6 +36,14 @@ pub fn is_generic(definition: &Definition, axes: &Environment<'_>) -> Checked<bo
     })
 }
 
+/// Whether it imports an implementation's symbol, and so leaves that to be linked from elsewhere.
+fn is_only_declared(definition: &Definition, axes: &Environment<'_>) -> Checked<bool> {
+    let Definition::Import(import) = definition else {
+        return Ok(false);
+    };
+    Ok(axes.interpolate(&import.name)?.starts_with(INTERNAL))
+}
+
 impl<'a> Chooser<'a> {
     pub fn new(declaration: &'a Declaration) -> Self {
         let variants = declaration.variants.iter().chain(&declaration.packed);
@@ -61,7 +69,9 @@ impl<'a> Chooser<'a> {
         let declaration = self.declaration;
         if let Some(last) = declaration.variants.last()
             && declaration.device_only.is_none()
+            && !declaration.is_override
             && !is_generic(&last.definition, axes)?
+            && !is_only_declared(&last.definition, axes)?
         {
             return Err(Diagnostic::at(last.span, "this definition is not portable").help(
                 "make it a variant, beside a `body` that says what it computes; or set `device_only = true` if plain arithmetic cannot say that",

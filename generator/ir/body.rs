@@ -7,6 +7,9 @@ use super::{Binary, Conversion, Effects, Relation, Unary, Update};
 use crate::base::types::{Scalar, Space, Type};
 use crate::expand::{InstanceId, OverloadId};
 
+/// Ends a kernel that broke a rule. That is no effect of a call that keeps the rules.
+pub const TRAP: &str = "llvm.trap";
+
 /// A block. The entry block is the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Label(pub u32);
@@ -167,6 +170,7 @@ impl Body {
         let of = |instruction: &Instruction| match &instruction.op {
             Op::Load(pointer) if !is_volatile(&pointer.ty) => Effects::Reads,
             Op::Load(_) | Op::Store(..) | Op::Rmw(..) | Op::Cas(..) => Effects::Writes,
+            Op::Call(Callee::External(name), _) if **name == *TRAP => Effects::None,
             Op::Call(Callee::External(_), arguments)
                 if arguments.iter().any(|a| a.ty.as_pointer().is_some()) =>
             {
@@ -179,7 +183,10 @@ impl Body {
             }
             _ => Effects::None,
         };
-        self.instructions.iter().map(of).max().unwrap_or_default()
+        self.instructions
+            .iter()
+            .map(of)
+            .fold(Effects::None, Effects::and)
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod body;
 mod builder;
+pub mod formula;
 mod module;
 mod opcode;
 
 pub use body::{
-    Body, Callee, Incoming, Instruction, Label, Op, Operand, Storage, Value, is_volatile, pointee,
+    Body, Callee, Incoming, Instruction, Label, Op, Operand, Storage, TRAP, Value, is_volatile,
+    pointee,
 };
 pub use builder::Builder;
 pub use module::{Function, Layer, Linkage, Module, Param, Signature, Variable, VariableId};

@@ -96,7 +96,7 @@ impl<'a> Function<'a> {
             .any(|callee| matches!(callee, Callee::Entry(_)))
     }
 
-    fn with_body(signature: Signature, body: Cow<'a, Body>) -> Self {
+    pub fn with_body(signature: Signature, body: Cow<'a, Body>) -> Self {
         Self {
             signature,
             body,

@@ -166,6 +166,7 @@ impl<'a> Lowering<'a> {
                     condition: join.condition.clone(),
                     yes,
                     no,
+                    is_computed: false,
                 })))
             }
             [a, b] => {
@@ -226,6 +227,7 @@ impl<'a> Lowering<'a> {
             condition,
             yes: yes?,
             no: no?,
+            is_computed: choice.is_computed,
         })))
     }
 

@@ -4,7 +4,7 @@ use super::context::Lowering;
 use super::primitives::PRIMITIVES;
 use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic};
-use crate::base::source::Span;
+use crate::base::source::{Origin, Span};
 use crate::base::text::joined;
 use crate::base::types::Type;
 use crate::eval::Const;
@@ -77,7 +77,18 @@ impl<'a> Lowering<'a> {
                 result: &overload.result,
             }
         };
-        match catalog.helpers_by_name.get(name, self.environment.origin) {
+        // Likewise, a helper that a later release makes public does not hide a user's builtin.
+        let is_users = |ids: &Vec<InstanceId>| ids.iter().any(|&id| catalog.source(id).is_users());
+        let is_hidden = |helpers: &Vec<InstanceId>| {
+            self.environment.origin == Origin::User
+                && catalog.declaration(helpers[0]).is_public
+                && catalog.builtins_by_name.get(name).is_some_and(is_users)
+        };
+        match catalog
+            .helpers_by_name
+            .get(name, self.environment.origin)
+            .filter(|helpers| !is_hidden(helpers))
+        {
             Some(helpers) => helpers.iter().map(implementation).collect(),
             None if self.is_example => catalog
                 .overloads_by_name
@@ -134,14 +145,15 @@ impl<'a> Lowering<'a> {
                 .keys()
                 .map(String::as_str)
                 .chain(PRIMITIVES.iter().map(|primitive| primitive.name));
-            return Err(catalog.definitions.unknown(
+            let error = catalog.definitions.unknown(
                 "function",
                 text,
                 name.span,
                 &catalog.helpers_by_name,
                 self.environment.origin,
                 others,
-            ));
+            );
+            return Err(habit_from_c(text).into_iter().fold(error, Diagnostic::help));
         }
         let score = |candidate: &Candidate<'_>| {
             Some((
@@ -188,4 +200,13 @@ impl<'a> Lowering<'a> {
             ),
         })
     }
+}
+
+/// How the language says what C would with this function.
+fn habit_from_c(name: &str) -> Option<String> {
+    if let Some(ty) = name.strip_prefix("as_").and_then(Type::from_name) {
+        return Some(format!("write `bitcast({ty}, x)`"));
+    }
+    (name == "T" || Type::from_name(name).is_some())
+        .then(|| format!("convert with `cast({name}, x)`, and write a vector as `[a, b]`"))
 }

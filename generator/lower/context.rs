@@ -1,6 +1,7 @@
 //! The state of lowering one body: its variables, its instructions, and the giving of types to terms.
 
-use std::collections::HashMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
 
 use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic, nearest};
@@ -8,7 +9,7 @@ use crate::base::limits;
 use crate::base::source::Span;
 use crate::base::types::Type;
 use crate::eval::{Const, Environment};
-use crate::expand::Catalog;
+use crate::expand::{Catalog, Instance};
 use crate::ir::{Builder, Op, Operand, Value};
 
 pub struct Variable<'a> {
@@ -19,7 +20,32 @@ pub struct Variable<'a> {
     hides: Option<usize>,
 }
 
+/// What the lowerings of one set of specs share.
+pub struct Run<'a> {
+    pub catalog: &'a Catalog,
+    steps: Cell<usize>,
+    /// Those that have not been reported yet.
+    pub warnings: RefCell<Vec<Diagnostic>>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Self {
+            catalog,
+            steps: Cell::new(0),
+            warnings: RefCell::default(),
+        }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.steps.get() > limits::STEPS_IN_ALL
+    }
+}
+
 pub struct Lowering<'a> {
+    run: &'a Run<'a>,
+    /// Shifted literals that had only their count to take a type from, and what was made of them and other literals.
+    pub guessed: HashSet<u32>,
     pub catalog: &'a Catalog,
     pub environment: Environment<'a>,
     pub builder: Builder,
@@ -31,17 +57,29 @@ pub struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(catalog: &'a Catalog, environment: Environment<'a>, is_example: bool) -> Self {
-        let builder = Builder::default();
+    pub fn new(run: &'a Run<'a>, instance: &Instance, is_example: bool) -> Self {
         Self {
-            catalog,
-            environment,
-            builder,
+            run,
+            guessed: HashSet::new(),
+            catalog: run.catalog,
+            environment: run.catalog.environment(instance),
+            builder: Builder::default(),
             is_example,
             variables: Vec::new(),
             positions: HashMap::new(),
             steps: 0,
         }
+    }
+
+    pub fn warn(&self, warning: Diagnostic) {
+        let mut warnings = self.run.warnings.borrow_mut();
+        if warnings.len() < limits::ERRORS {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn is_guessed(&self, term: &Term) -> bool {
+        matches!(term, Term::Value(Value { operand: Operand::Local(local), .. }) if self.guessed.contains(local))
     }
 
     pub fn spend(&mut self, steps: usize, span: Span) -> Checked<()> {
@@ -55,6 +93,19 @@ impl<'a> Lowering<'a> {
                 ),
             );
             return Err(error.help("`for` is unrolled; use `while` for a long loop"));
+        }
+        self.run.steps.set(self.run.steps.get() + steps);
+        if self.run.is_spent() {
+            let error = Diagnostic::at(
+                span,
+                format!(
+                    "with this body, the specs take more than {} steps to unroll",
+                    limits::STEPS_IN_ALL
+                ),
+            );
+            return Err(error.help(
+                "`for` is unrolled in every instance; use `while`, or fewer values of the axes",
+            ));
         }
         Ok(())
     }
@@ -161,12 +212,24 @@ impl<'a> Lowering<'a> {
                 Ok(self.builder.gather(to, parts))
             }
             (Term::Choice(choice), _) => {
-                let yes = self.coerce(&choice.yes, to, span)?;
-                let no = self.coerce(&choice.no, to, span)?;
+                let yes = self.arm(&choice.yes, choice.is_computed, to, span)?;
+                let no = self.arm(&choice.no, choice.is_computed, to, span)?;
                 Ok(self.builder.select(&choice.condition, &yes, &no))
             }
             _ => Err(mismatch(to, term, span)),
         }
+    }
+
+    /// Arithmetic on a choice wraps, as that on any other run-time value does.
+    fn arm(&mut self, arm: &Term, is_computed: bool, to: &Type, span: Span) -> Checked<Value> {
+        if let (Term::Const(value), Some(scalar)) = (arm, to.scalar().filter(|_| is_computed))
+            && let Some(whole) = value.integer().filter(|_| scalar.is_integer())
+            && let Err(message) = value.bits_as(scalar)
+        {
+            self.warn(Diagnostic::warning(span, format!("{message}, so it wraps")));
+            return Ok(Value::splat(to, whole as u64));
+        }
+        self.coerce(arm, to, span)
     }
 
     /// The term with this type, still a constant or a tuple of terms if it was one.
@@ -201,7 +264,7 @@ impl<'a> Lowering<'a> {
 
     pub fn constant(&self, term: Term, span: Span) -> Checked<Const> {
         match term {
-            Term::Const(value) => Ok(value),
+            Term::Const(value) => Ok(value.settled()),
             _ => Err(Diagnostic::at(
                 span,
                 format!(

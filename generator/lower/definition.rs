@@ -1,13 +1,13 @@
 //! Lowers each kind of definition, so that a body, an intrinsic and a PTX string all become a function's IR.
 
-use super::context::Lowering;
+use super::context::{Lowering, Run};
+use super::reference::{self, Worst};
 use super::{Implementation, Lowered};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
-use crate::base::source::Span;
 use crate::base::text::is_identifier;
 use crate::base::types::{Scalar, Type};
-use crate::expand::{Catalog, Instance, InstanceId, Param, ProfileSet, is_generic};
-use crate::ir::{Callee, Op, Storage, Value};
+use crate::expand::{INTERNAL, Instance, InstanceId, Param, ProfileSet, is_generic};
+use crate::ir::{Builder, Callee, Op, Storage, Value};
 use crate::syntax::ast::{Block, Expr, External, Template};
 use crate::syntax::declaration::{Definition, Variant};
 
@@ -18,9 +18,12 @@ pub enum Kind {
     /// An `llvm.nvvm.*` intrinsic or an import, by name.
     Symbol(String),
     Ptx(String),
+    /// An import of its own symbol, which the library so declares and does not define.
+    Declared,
 }
 
-pub fn function(catalog: &Catalog, id: InstanceId, errors: &mut Diagnostics) -> Lowered {
+pub fn function(run: &Run<'_>, id: InstanceId, errors: &mut Diagnostics) -> Lowered {
+    let catalog = run.catalog;
     let instance = &catalog.instances[id];
     let placed = |error: Diagnostic| error.in_instance(catalog.describe_axes(id));
     for tried in &catalog.declaration(id).tried {
@@ -37,9 +40,16 @@ pub fn function(catalog: &Catalog, id: InstanceId, errors: &mut Diagnostics) -> 
         }
     }
     let mut function = Lowered::default();
+    if let Some(choice) = instance.choices.first() {
+        let calls = instance
+            .overrides
+            .iter()
+            .map(|&other| overriding(run, other, choice.profiles.everywhere()));
+        function.implementations.extend(calls);
+    }
     for choice in &instance.choices {
         let variant = &catalog.variants(id)[choice.variant];
-        let lowered = implementation(start(catalog, id), instance, variant, &choice.profiles);
+        let lowered = implementation(start(run, id), instance, variant, &choice.profiles);
         function
             .implementations
             .extend(errors.keep(lowered.map_err(placed)));
@@ -50,17 +60,57 @@ pub fn function(catalog: &Catalog, id: InstanceId, errors: &mut Diagnostics) -> 
         .as_ref()
         .filter(|_| instance.packs.is_none())
     {
-        let mut this = start(catalog, id);
+        let mut this = start(run, id);
         let holds = this.returning(domain, &Type::BOOL).map_err(placed);
         function.domain = errors.keep(holds).map(|holds| this.builder.finish(holds));
     }
+    if instance.packs.is_none() {
+        function.reference = errors
+            .keep(reference::reference(catalog, id).map_err(placed))
+            .flatten();
+        function.worst = errors
+            .keep(reference::worst(catalog, id).map_err(placed))
+            .unwrap_or(Worst::Unreadable);
+    }
+    run.warnings
+        .take()
+        .into_iter()
+        .for_each(|warning| errors.push(placed(warning)));
     function
 }
 
+fn params(instance: &Instance) -> Vec<Value> {
+    instance
+        .params
+        .iter()
+        .enumerate()
+        .map(|(at, param)| Value::param(at, &param.ty))
+        .collect()
+}
+
+/// A call of an override. As with any call, a profile that lacks the callee passes on to the next variant.
+fn overriding(run: &Run<'_>, id: InstanceId, when: ProfileSet) -> Implementation {
+    let instance = &run.catalog.instances[id];
+    let mut builder = Builder::default();
+    let result = builder.call(
+        Callee::Implementation(id),
+        params(instance),
+        &instance.result,
+    );
+    Implementation {
+        when,
+        kind: Kind::Generic,
+        body: builder.finish(result),
+        span: run.catalog.declaration(id).span(),
+        is_override: true,
+    }
+}
+
 /// A lowering with the instance's axes and parameters in scope.
-fn start(catalog: &Catalog, id: InstanceId) -> Lowering<'_> {
-    let mut this = Lowering::new(catalog, catalog.environment(id), false);
-    for (at, param) in catalog.instances[id].params.iter().enumerate() {
+fn start<'a>(run: &'a Run<'a>, id: InstanceId) -> Lowering<'a> {
+    let instance = &run.catalog.instances[id];
+    let mut this = Lowering::new(run, instance, false);
+    for (at, param) in instance.params.iter().enumerate() {
         let term = this.term(Value::param(at, &param.ty));
         this.bind(&param.name, term, false);
     }
@@ -73,14 +123,6 @@ fn implementation<'a>(
     variant: &'a Variant,
     when: &ProfileSet,
 ) -> Checked<Implementation> {
-    let params = || {
-        instance
-            .params
-            .iter()
-            .enumerate()
-            .map(|(at, param)| Value::param(at, &param.ty))
-            .collect::<Vec<_>>()
-    };
     let (kind, result) = match &variant.definition {
         Definition::Body(block) => (Kind::Generic, this.returning(block, &instance.result)?),
         Definition::Intrinsic(External { name, arguments })
@@ -89,20 +131,17 @@ fn implementation<'a>(
                 name,
                 matches!(variant.definition, Definition::Intrinsic(..)),
             )?;
-            let values = arguments
-                .as_ref()
-                .map_or_else(|| Ok(params()), |arguments| this.arguments(arguments))?;
+            let values = arguments.as_ref().map_or_else(
+                || Ok(params(instance)),
+                |arguments| this.arguments(arguments),
+            )?;
             let result = this.builder.call(
                 Callee::External(name.as_str().into()),
                 values,
                 &instance.result,
             );
             (
-                if is_generic(&variant.definition, &this.environment)? {
-                    Kind::Generic
-                } else {
-                    Kind::Symbol(name)
-                },
+                this.external_kind(name, instance, variant, arguments.is_some())?,
                 result,
             )
         }
@@ -131,7 +170,7 @@ fn implementation<'a>(
                 .map(str::trim)
                 .collect::<Vec<_>>()
                 .join("\n\t");
-            let result = this.inline_ptx(&text, &params(), &instance.result, template.span)?;
+            let result = this.inline_ptx(&text, instance, template.span)?;
             (Kind::Ptx(text), result)
         }
     };
@@ -140,6 +179,7 @@ fn implementation<'a>(
         kind,
         body: this.builder.finish(result),
         span: variant.span,
+        is_override: false,
     })
 }
 
@@ -166,6 +206,47 @@ impl<'a> Lowering<'a> {
         arguments.iter().map(lower).collect()
     }
 
+    fn external_kind(
+        &self,
+        name: String,
+        instance: &Instance,
+        variant: &Variant,
+        has_arguments: bool,
+    ) -> Checked<Kind> {
+        let declaration = &self.catalog.declarations[instance.declaration];
+        let is_portable = declaration.device_only.is_none()
+            && declaration
+                .variants
+                .last()
+                .is_some_and(|last| last.span == variant.span);
+        let is_wrapper = || {
+            self.catalog
+                .instances
+                .iter()
+                .any(|other| other.wrapper.as_ref() == Some(&name))
+        };
+        if name == instance.symbol && !has_arguments {
+            Ok(Kind::Declared)
+        } else if name.starts_with(INTERNAL)
+            && (name == instance.symbol || is_portable || is_wrapper())
+        {
+            let error = Diagnostic::at(
+                variant.span,
+                format!("`{name}` cannot be imported in this way"),
+            );
+            Err(error.help(format!(
+                "to leave the implementation to be linked, import \"{}\" with no arguments",
+                instance.symbol
+            )))
+        } else {
+            Ok(if is_generic(&variant.definition, &self.environment)? {
+                Kind::Generic
+            } else {
+                Kind::Symbol(name)
+            })
+        }
+    }
+
     fn external_name(&self, template: &Template, is_intrinsic: bool) -> Checked<String> {
         let name = self.environment.interpolate(template)?;
         match is_intrinsic {
@@ -182,87 +263,4 @@ impl<'a> Lowering<'a> {
             )),
         }
     }
-
-    fn inline_ptx(
-        &mut self,
-        text: &str,
-        params: &[Value],
-        result: &Type,
-        span: Span,
-    ) -> Checked<Value> {
-        let results: Vec<Type> = match result {
-            Type::Void => Vec::new(),
-            Type::Tuple(parts) => parts.to_vec(),
-            _ => vec![result.clone()],
-        };
-        check_operands(text, results.len() + params.len(), span)?;
-        let mut arguments = Vec::new();
-        for param in params {
-            let held = register(&param.ty, span)?;
-            arguments.push(self.rehouse(param, &held));
-        }
-        let held = results
-            .iter()
-            .map(|ty| register(ty, span))
-            .collect::<Checked<Vec<_>>>()?;
-        let raw = match &held[..] {
-            [] => Type::Void,
-            [only] => only.clone(),
-            _ => Type::Tuple(held[..].into()),
-        };
-        let raw = self.builder.push(&raw, Op::Asm(text.into(), arguments));
-        if !matches!(result, Type::Tuple(_)) {
-            return Ok(self.rehouse(&raw, result));
-        }
-        let mut parts = Vec::new();
-        for (at, (held, ty)) in held.iter().zip(&results).enumerate() {
-            let part = self.builder.push(held, Op::Field(raw.clone(), at));
-            parts.push(self.rehouse(&part, ty));
-        }
-        Ok(self.builder.gather(result, parts))
-    }
-
-    /// Moves a value between its own type and its register's.
-    fn rehouse(&mut self, value: &Value, to: &Type) -> Value {
-        if value.ty.bits() == to.bits() {
-            self.builder.bitcast(value, to)
-        } else {
-            self.builder.cast(value, to)
-        }
-    }
-}
-
-/// The type of the PTX register that holds a value.
-fn register(ty: &Type, span: Span) -> Checked<Type> {
-    match ty {
-        Type::Pointer(_) | Type::Lanes(Scalar::Bool | Scalar::F32 | Scalar::F64, 1) => {
-            Ok(ty.clone())
-        }
-        _ => ty
-            .bits()
-            .and_then(|bits| Scalar::integer(false, bits.max(16)))
-            .map(Type::from)
-            .ok_or_else(|| {
-                Diagnostic::at(span, format!("no PTX register holds {ty}"))
-                    .help("pass it in parts of 16, 32 or 64 bits")
-            }),
-    }
-}
-
-fn check_operands(text: &str, count: usize, span: Span) -> Checked<()> {
-    for after in text.replace("$$", "").split('$').skip(1) {
-        let digits = &after[..after
-            .find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(after.len())];
-        if !digits.parse().is_ok_and(|number: usize| number < count) {
-            let error = Diagnostic::at(
-                span,
-                format!("`${digits}` is not an operand; there are {count}"),
-            );
-            return Err(
-                error.help("the results and then the parameters are numbered from $0, and `$$` is a dollar sign")
-            );
-        }
-    }
-    Ok(())
 }

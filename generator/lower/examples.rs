@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::context::Lowering;
+use super::context::{Lowering, Run};
 use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::base::source::{Origin, Span};
@@ -40,53 +40,70 @@ impl Example {
     }
 }
 
-/// The examples of these instances.
-pub fn examples(catalog: &Catalog, ids: &[InstanceId], errors: &mut Diagnostics) -> Vec<Example> {
+/// The examples of these instances, and those that they inherit.
+pub fn examples(run: &Run<'_>, ids: &[InstanceId], errors: &mut Diagnostics) -> Vec<Example> {
+    let catalog = run.catalog;
     let mut examples = Vec::new();
     let mut seen = HashSet::new();
-    for id in ids
+    let scalars = ids
         .iter()
         .copied()
-        .filter(|&id| catalog.instances[id].packs.is_none())
+        .filter(|&id| catalog.instances[id].packs.is_none());
+    for (id, instance) in
+        scalars.flat_map(|id| catalog.contracts(id).map(move |instance| (id, instance)))
     {
-        let declaration = catalog.declaration(id);
+        let declaration = &catalog.declarations[instance.declaration];
         for example in &declaration.examples {
+            if run.is_spent() || errors.is_full() {
+                return examples;
+            }
             let named = declaration
                 .axes
                 .iter()
-                .zip(&catalog.instances[id].axes)
+                .zip(&instance.axes)
                 .filter(|(axis, _)| example.names.contains(&axis.name));
             let axes = named
                 .map(|(axis, value)| format!("{} = {value}", axis.name))
                 .collect::<Vec<_>>()
                 .join(", ");
             if seen.insert((example.span, axes.clone())) {
-                let lowered = errors.keep(
-                    lower(catalog, id, example, &axes).map_err(|error| error.in_instance(axes)),
-                );
-                examples.extend(lowered.filter(|lowered| {
-                    declaration.origin == Origin::User || !calls_replacement(catalog, lowered)
-                }));
+                let lowered = lower(Lowering::new(run, instance, true), id, example, &axes);
+                let lowered = errors.keep(lowered.map_err(|error| error.in_instance(axes)));
+                let applies = |lowered: &Example| {
+                    declaration.origin == Origin::User
+                        || replacements(catalog, &lowered.body)
+                            .all(|id| catalog.declaration(id).inherits)
+                };
+                examples.extend(lowered.filter(applies));
+                run.warnings
+                    .take()
+                    .into_iter()
+                    .for_each(|warning| errors.push(warning));
             }
         }
     }
     examples
 }
 
-/// A standard example says nothing about what a user put in its builtin's place.
-fn calls_replacement(catalog: &Catalog, example: &Example) -> bool {
-    example.body.callees().any(
-        |callee| matches!(callee, Callee::Entry(id) if catalog.declaration(catalog.overloads[*id].instance).replace),
-    )
+/// The builtins that an example calls, and that a user has put in the place of standard ones.
+fn replacements(catalog: &Catalog, example: &Body) -> impl Iterator<Item = InstanceId> {
+    let called = example.callees().filter_map(|callee| {
+        if let Callee::Entry(id) = callee {
+            Some(catalog.overloads[*id].instance)
+        } else {
+            None
+        }
+    });
+    called.filter(|&id| catalog.declaration(id).replace)
 }
 
 fn lower<'a>(
-    catalog: &'a Catalog,
+    mut this: Lowering<'a>,
     instance: InstanceId,
     example: &'a ast::Example,
     axes: &str,
 ) -> Checked<Example> {
-    let mut this = Lowering::new(catalog, catalog.environment(instance), true);
+    let catalog = this.catalog;
     let run = this.block(&example.run, None)?;
     let place = example.expected.span;
     let ty = this.type_of(&run, example.run.span)?;
@@ -102,10 +119,14 @@ fn lower<'a>(
                 "the expected result must be a constant",
             ));
         };
-        let accuracy = catalog
-            .declaration(instance)
-            .accuracy
-            .get(&scalar)
+        // A standard example is held to the limit of the replacement that it calls.
+        let is_standard = !catalog.sources.file(example.span).is_users();
+        let owners = replacements(catalog, &this.builder.body)
+            .filter(|_| is_standard)
+            .chain([instance]);
+        let accuracy = owners
+            .filter_map(|id| catalog.accuracy(id, scalar))
+            .next()
             .filter(|_| example.approximate);
         if example.approximate && scalar.is_float() && accuracy.is_none() {
             let error = Diagnostic::at(

@@ -8,7 +8,7 @@ use crate::base::types::{Scalar, Space, Type};
 use crate::eval::{Const, Environment, Table, properties};
 use crate::ir::Relation;
 use crate::ir::{Op, Storage, Value};
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Name};
+use crate::syntax::ast::{BinaryOp, Block, Expr, ExprKind, Name};
 
 impl<'a> Lowering<'a> {
     /// `hint` is the type that the context wants. It settles only what nothing else does.
@@ -56,6 +56,7 @@ impl<'a> Lowering<'a> {
             ExprKind::If(condition, yes, no) => {
                 self.conditional(condition, yes, no.as_deref(), hint, span)
             }
+            ExprKind::ByType(bodies) => self.body_for_type(bodies, hint, span),
             ExprKind::Pointer {
                 space,
                 qualifiers,
@@ -71,6 +72,29 @@ impl<'a> Lowering<'a> {
             }
             _ => self.environment.evaluate(expr).map(Term::Const),
         }
+    }
+
+    fn body_for_type(
+        &mut self,
+        bodies: &'a [(Scalar, Block)],
+        hint: Option<&Type>,
+        span: Span,
+    ) -> Checked<Term> {
+        let axis = self
+            .environment
+            .lookup("T", span)
+            .map_err(|error| error.help("a body for each type needs an axis `T`"))?;
+        let ty = properties::as_type(&axis, span)?;
+        let body = bodies
+            .iter()
+            .find(|(scalar, _)| ty.scalar() == Some(*scalar))
+            .map(|(_, body)| body);
+        let body = body.ok_or_else(|| Diagnostic::at(span, format!("there is no `body.{ty}`")))?;
+        let term = self.block(body, hint)?;
+        let place = body.result.as_ref().map_or(body.span, |result| result.span);
+        hint.map_or(Ok(term.clone()), |result| {
+            self.ascribe(&term, result, place)
+        })
     }
 
     pub fn typed(&mut self, expr: &'a Expr, to: &Type) -> Checked<Value> {
@@ -142,11 +166,12 @@ impl<'a> Lowering<'a> {
 
     pub fn index(&mut self, owner: &Term, index: &Term, span: Span) -> Checked<Term> {
         match (owner, index) {
-            (Term::Const(owner @ (Const::Type(_) | Const::Table(_))), Term::Const(index)) => {
-                properties::index(owner, index)
-                    .map(Term::Const)
-                    .map_err(|message| Diagnostic::at(span, message))
-            }
+            (
+                Term::Const(owner @ (Const::Type(_) | Const::Table(_) | Const::ByType(_))),
+                Term::Const(index),
+            ) => properties::index(owner, index)
+                .map(Term::Const)
+                .map_err(|message| Diagnostic::at(span, message)),
             (Term::Const(Const::Table(table)), _) => self.look_up(table, index, span),
             (Term::List(items), Term::Const(_)) => {
                 let position = self

@@ -2,9 +2,12 @@
 
 use index_vec::{IndexSlice, index_vec};
 
-use super::Lowered;
+use super::ptx::only_exchanges;
+use super::{Implementation, Kind, Lowered};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::limits;
 use crate::expand::{Catalog, InstanceId};
+use crate::ir::{Body, Effects};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {
@@ -88,10 +91,65 @@ pub fn infer_effects(catalog: &Catalog, functions: &mut Functions, order: &[Inst
             .flat_map(|body| body.calls())
             .chain(catalog.instances[id].packs.map(|packing| packing.scalar));
         let inherited = callees.map(|callee| functions[callee].effects);
-        let own = catalog
-            .declaration(id)
-            .device_only
-            .or_else(|| bodies().map(|body| body.effects()).max());
-        functions[id].effects = inherited.chain(own).max().unwrap_or_default();
+        let found = || {
+            bodies()
+                .map(|body| body.effects())
+                .fold(Effects::None, Effects::and)
+        };
+        let exchanges =
+            |each: &Implementation| matches!(&each.kind, Kind::Ptx(text) if only_exchanges(text));
+        let own = match catalog.declaration(id).device_only {
+            Some(Effects::Convergent) if functions[id].implementations.iter().all(exchanges) => {
+                Effects::Exchanges
+            }
+            declared => declared.unwrap_or_else(found),
+        };
+        let effects = inherited.fold(own, Effects::and);
+        functions[id].effects = effects;
+        catalog.instances[id]
+            .overrides
+            .iter()
+            .for_each(|&other| functions[other].effects = effects);
+    }
+}
+
+/// A few lines whose calls multiply at each level would exhaust the memory of whatever inlines them.
+pub fn check_inlined_size(
+    catalog: &Catalog,
+    functions: &Functions,
+    order: &[InstanceId],
+    errors: &mut Diagnostics,
+) {
+    let mut sizes = index_vec![0; functions.len()];
+    let mut total = 0;
+    for &id in order {
+        let inlined = |body: &Body| {
+            let callees = body
+                .calls()
+                .filter(|&callee| catalog.declaration(callee).inline);
+            body.instructions.len() + callees.map(|callee| sizes[callee]).sum::<usize>()
+        };
+        let size = functions[id]
+            .implementations
+            .iter()
+            .map(|each| inlined(&each.body))
+            .max()
+            .unwrap_or(0);
+        sizes[id] = size;
+        total += size;
+        let message = match (size > limits::INLINED, total > limits::INLINED_IN_ALL) {
+            (true, _) => format!(
+                "with its calls inlined, this has more than {} instructions",
+                limits::INLINED
+            ),
+            (_, true) => format!(
+                "with this one, and all calls inlined, the specs have more than {} instructions",
+                limits::INLINED_IN_ALL
+            ),
+            _ => continue,
+        };
+        let error = Diagnostic::at(catalog.declaration(id).span(), message)
+            .help("set `inline = false` on a helper, or use `while`");
+        return errors.push(error.in_instance(catalog.describe_axes(id)));
     }
 }

@@ -6,22 +6,27 @@ mod context;
 mod definition;
 mod examples;
 mod expression;
+mod formula;
 mod graph;
 mod operators;
 mod primitives;
+mod ptx;
+mod reference;
 mod statements;
 mod term;
 
 pub use definition::Kind;
 pub use examples::{Example, Expected};
+pub use reference::Worst;
 
 use std::collections::BTreeSet;
 
 use index_vec::IndexVec;
 
-use crate::base::diagnostic::Diagnostics;
+use crate::base::diagnostic::{Diagnostics, SpecErrors};
 use crate::base::source::Span;
 use crate::expand::{Catalog, InstanceId, ProfileSet};
+use crate::ir::formula::Reference;
 use crate::ir::{Body, Effects};
 
 /// A checked set of specs, for every profile.
@@ -33,6 +38,7 @@ pub struct Program {
     pub examples: Vec<Example>,
     /// The instances that were lowered, each after those that it calls.
     pub order: Vec<InstanceId>,
+    pub warnings: Option<SpecErrors>,
 }
 
 #[derive(Debug, Default)]
@@ -42,6 +48,8 @@ pub struct Lowered {
     /// Takes the same parameters, and tells whether the result is specified for them.
     pub domain: Option<Body>,
     pub effects: Effects,
+    pub reference: Option<Reference>,
+    pub worst: Worst,
 }
 
 #[derive(Debug)]
@@ -50,6 +58,8 @@ pub struct Implementation {
     pub kind: Kind,
     pub body: Body,
     pub span: Span,
+    /// Whether it only calls an override, whose own condition decides where it applies.
+    pub is_override: bool,
 }
 
 /// Lowers these instances with their examples, and whatever any of their variants calls.
@@ -61,8 +71,12 @@ pub fn lower(catalog: Catalog, wanted: &[InstanceId], errors: &mut Diagnostics) 
         .collect();
     let mut pending: BTreeSet<InstanceId> = wanted.iter().copied().collect();
     let mut reached = pending.clone();
-    while let Some(id) = pending.pop_first() {
-        functions[id] = definition::function(&catalog, id, errors);
+    let run = context::Run::new(&catalog);
+    while let Some(id) = pending
+        .pop_first()
+        .filter(|_| !run.is_spent() && !errors.is_full())
+    {
+        functions[id] = definition::function(&run, id, errors);
         let callees = functions[id]
             .implementations
             .iter()
@@ -70,13 +84,15 @@ pub fn lower(catalog: Catalog, wanted: &[InstanceId], errors: &mut Diagnostics) 
         let needed = callees.chain(catalog.instances[id].packed.iter().copied());
         pending.extend(needed.filter(|&next| reached.insert(next)));
     }
-    let examples = examples::examples(&catalog, wanted, errors);
+    let examples = examples::examples(&run, wanted, errors);
     let order = graph::order(&catalog, &functions, reached.into_iter(), errors);
     graph::infer_effects(&catalog, &mut functions, &order);
+    graph::check_inlined_size(&catalog, &functions, &order, errors);
     Program {
         catalog,
         functions,
         examples,
         order,
+        warnings: None,
     }
 }

@@ -12,7 +12,7 @@ use crate::eval::{Const, operators};
 use crate::ir::Binary;
 use crate::ir::Relation;
 use crate::ir::Unary;
-use crate::ir::{Op, Value};
+use crate::ir::{Op, Operand, Value};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
 
 impl Lowering<'_> {
@@ -27,7 +27,9 @@ impl Lowering<'_> {
             .and_then(Type::element)
             .filter(|scalar| scalar.is_number());
         let operand = match (&operand, wanted) {
-            (Term::Const(Const::Int(0..)), Some(scalar)) if op == UnaryOp::Not => {
+            (Term::Const(Const::Int(0..) | Const::Quotient { whole: 0.., .. }), Some(scalar))
+                if op == UnaryOp::Not =>
+            {
                 self.ascribe(&operand, &scalar.into(), span)?
             }
             (Term::Choice(_), Some(scalar)) => self.ascribe(&operand, &scalar.into(), span)?,
@@ -75,6 +77,28 @@ impl Lowering<'_> {
         }
         let types = [left.ty(), right.ty()];
         let hint = hint.filter(|hint| hint.element().is_some());
+        // Literals stay exact until they meet a type, whenever the choice between them is made.
+        let has_one_choice = matches!(
+            (&left, &right),
+            (Term::Choice(_), Term::Const(_)) | (Term::Const(_), Term::Choice(_))
+        );
+        if has_one_choice
+            && types == [None, None]
+            && !op.compares()
+            && (hint.is_none() || op != BinaryOp::Shl)
+        {
+            let distributed = self.distribute(op, &left, &right, span);
+            if distributed.is_ok() || hint.is_none() {
+                return distributed;
+            }
+        }
+        let is_guessed = match &types {
+            [None, Some(_)] if op.shifts() => hint.is_none(),
+            _ => {
+                self.is_guessed(&left) && right.is_literal()
+                    || self.is_guessed(&right) && left.is_literal()
+            }
+        };
         let ty = match &types {
             [None, Some(count)] if op.shifts() => hint
                 .and_then(Type::element)
@@ -83,14 +107,6 @@ impl Lowering<'_> {
                 a.with_lanes(b.lanes())
             }
             [Some(ty), _] | [_, Some(ty)] => ty.clone(),
-            _ if matches!(
-                (&left, &right),
-                (Term::Choice(_), Term::Const(_)) | (Term::Const(_), Term::Choice(_))
-            ) && hint.is_none()
-                && !op.compares() =>
-            {
-                return self.distribute(op, &left, &right, span);
-            }
             _ => hint
                 .cloned()
                 .map_or_else(|| self.type_of(&left, span), Ok)?,
@@ -108,18 +124,22 @@ impl Lowering<'_> {
                 1 => refuse(),
                 _ => refuse().help("take the lanes one at a time: `[... for i in 0..N]`"),
             })?;
-        let mut b = if op.shifts() {
+        let b = if op.shifts() {
             self.shift_count(&right, &ty, span)?
         } else {
             self.operand(&right, &ty, span)?
         };
-        if matches!(op, BinaryOp::Div | BinaryOp::Rem) && scalar.is_integer() {
-            b = self.safe_divisor(&a, b, scalar);
-        }
-        Ok(Term::from(match opcode {
-            Opcode::Compare(relation) => self.builder.compare(relation, &a, &b),
+        let result = match opcode {
+            Opcode::Compare(relation) => return Ok(self.builder.compare(relation, &a, &b).into()),
+            Opcode::Binary(opcode) if opcode.divides() && scalar.is_integer() => {
+                self.divide(opcode, &a, &b, scalar)
+            }
             Opcode::Binary(opcode) => self.builder.binary(opcode, &a, &b),
-        }))
+        };
+        if let (Operand::Local(local), true) = (&result.operand, is_guessed) {
+            self.guessed.insert(*local);
+        }
+        Ok(result.into())
     }
 
     /// Applies an operator with a literal to each arm of a choice between literals, which so stays untyped.
@@ -135,6 +155,7 @@ impl Lowering<'_> {
             condition: choice.condition.clone(),
             yes: yes?,
             no: no?,
+            is_computed: true,
         })))
     }
 
@@ -168,14 +189,31 @@ impl Lowering<'_> {
             .binary(Binary::And, &count, &Value::splat(ty, mask)))
     }
 
-    /// Divides by one in the two cases that LLVM leaves undefined: by zero, and the least value by -1.
-    fn safe_divisor(&mut self, dividend: &Value, divisor: Value, scalar: Scalar) -> Value {
+    /// Each lane goes alone, since before LLVM 20 one zero lane, however it is guarded, makes the whole result poison.
+    fn divide(
+        &mut self,
+        opcode: Binary,
+        dividend: &Value,
+        divisor: &Value,
+        scalar: Scalar,
+    ) -> Value {
         if divisor
             .constant_lanes()
             .is_some_and(|lanes| lanes.iter().all(|&bits| bits != 0 && bits != scalar.mask()))
         {
-            return divisor;
+            return self.builder.binary(opcode, dividend, divisor);
         }
+        let lane = |at| {
+            let [a, b] = [dividend, divisor].map(|vector| self.builder.slice(vector, at, 1));
+            let b = self.safe_divisor(&a, b, scalar);
+            self.builder.binary(opcode, &a, &b)
+        };
+        let lanes = (0..dividend.ty.lanes()).map(lane).collect();
+        self.builder.gather(&dividend.ty, lanes)
+    }
+
+    /// Divides by one in the two cases that LLVM leaves undefined: by zero, and the least value by -1.
+    fn safe_divisor(&mut self, dividend: &Value, divisor: Value, scalar: Scalar) -> Value {
         let ty = &dividend.ty;
         let mut undefined = self
             .builder

@@ -9,7 +9,7 @@ use crate::base::types::{Qualifiers, Scalar, Space, Type};
 use crate::eval::{Const, operators, properties};
 use crate::ir::Update;
 use crate::ir::{Callee, Op, Storage, Value, pointee};
-use crate::syntax::ast::Expr;
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind};
 
 pub struct Primitive {
     pub name: &'static str,
@@ -77,9 +77,21 @@ impl Primitive {
     }
 }
 
+/// A shifted literal takes the type that it is cast to, if that is an integer wider than its count.
+fn cast_operand<'a>(this: &mut Lowering<'a>, operand: &'a Expr, to: &Type) -> Checked<Term> {
+    let ExprKind::Binary(op @ (BinaryOp::Shl | BinaryOp::Shr), left, right) = &operand.kind else {
+        return this.expression(operand, None);
+    };
+    let left = this.expression(left, None)?;
+    let count = this.expression(right, None)?;
+    let widens = to.element().is_some_and(Scalar::is_integer)
+        && count.ty().is_some_and(|count| count.bits() < to.bits());
+    this.binary(*op, left, count, Some(to).filter(|_| widens), operand.span)
+}
+
 fn cast<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Checked<Term> {
     let to = this.ty(&arguments[0])?;
-    let term = this.expression(&arguments[1], None)?;
+    let term = cast_operand(this, &arguments[1], &to)?;
     if let (Term::Const(value), Some(scalar)) =
         (&term, to.scalar().filter(|scalar| scalar.is_number()))
         && let Some(folded) = operators::cast(scalar, value)
@@ -111,6 +123,19 @@ fn cast<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Check
         } else {
             error
         });
+    }
+    let narrows = to.element().is_some_and(Scalar::is_integer) && to.bits() <= from.bits();
+    if this.is_guessed(&term) && !narrows {
+        let warning = Diagnostic::warning(
+            arguments[1].span,
+            format!(
+                "a literal here is shifted as a {from}, the type of its count, before it is cast"
+            ),
+        );
+        this.warn(warning.help(format!(
+            "give the literal a suffix, as in `1{} << n` or `1u64 << n`",
+            from.with_lanes(1)
+        )));
     }
     let value = this.coerce(&term, &from, arguments[1].span)?;
     Ok(this.builder.cast(&value, &to).into())
@@ -270,7 +295,10 @@ fn memory<'a>(this: &mut Lowering<'a>, arguments: &'a [Expr], span: Span) -> Che
             format!("memory holds numbers or vectors, not {element}"),
         ));
     }
-    let contents = this.expression(&arguments[2], None)?;
+    let contents = match this.expression(&arguments[2], None)? {
+        Term::Const(count) => Term::Const(count.settled()),
+        other => other,
+    };
     let place = arguments[2].span;
     let lane = element.with_lanes(1);
     let items: Vec<Term> = match &contents {

@@ -24,6 +24,8 @@ pub struct Choice {
     pub condition: Value,
     pub yes: Term,
     pub no: Term,
+    /// Whether its arms came from arithmetic on another choice.
+    pub is_computed: bool,
 }
 
 impl From<Value> for Term {
@@ -61,16 +63,15 @@ impl Term {
     }
 
     pub fn is_literal(&self) -> bool {
-        matches!(
-            self,
-            Self::Const(Const::Int(_) | Const::Float { .. }) | Self::Choice(_)
-        )
+        matches!(self, Self::Const(value) if value.is_literal()) || matches!(self, Self::Choice(_))
     }
 
     /// How badly it fits a parameter of this type: 0 is best. Nothing if it does not fit.
     pub fn misfit(&self, to: &Type) -> Option<u32> {
         match (self, to) {
-            (Self::Const(Const::Int(_)), Type::Lanes(scalar, 1)) if *scalar != Scalar::Bool => {
+            (Self::Const(Const::Int(_) | Const::Quotient { .. }), Type::Lanes(scalar, 1))
+                if *scalar != Scalar::Bool =>
+            {
                 Some((!scalar.is_integer()).into())
             }
             (Self::Const(value), Type::Lanes(scalar, 1)) => value.suits(*scalar).then_some(0),

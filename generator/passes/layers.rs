@@ -3,6 +3,7 @@
 use super::Library;
 use crate::expand::{InstanceId, OverloadId};
 use crate::ir::{Builder, Callee, Effects, Function, Layer, Param, Signature};
+use crate::lower::Kind;
 
 impl<'a> Library<'a> {
     pub fn implementation_signature(&self, id: InstanceId) -> Signature {
@@ -58,7 +59,7 @@ impl<'a> Library<'a> {
             variadic: overload.variadic,
             result: overload.result.clone(),
             effects: if overload.variadic {
-                effects.max(Effects::Writes)
+                effects.and(Effects::Writes)
             } else {
                 effects
             },
@@ -67,9 +68,12 @@ impl<'a> Library<'a> {
     }
 
     pub fn implementation_function(&self, id: InstanceId) -> Option<Function<'a>> {
+        let defined = self
+            .implementation(id)
+            .filter(|implementation| implementation.kind != Kind::Declared)?;
         Some(Function::borrowing(
             self.implementation_signature(id),
-            &self.implementation(id)?.body,
+            &defined.body,
         ))
     }
 

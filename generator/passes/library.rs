@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use index_vec::{IndexVec, index_vec};
 
 use super::Subset;
@@ -34,13 +34,37 @@ impl<'a> Library<'a> {
         let mut chosen = index_vec![None; program.functions.len()];
         for &id in &program.order {
             let any_kind = !profile.portable || catalog.declaration(id).device_only.is_some();
-            let applies = |each: &&Implementation| {
+            let implementations = &program.functions[id].implementations;
+            let is_last = |each| {
+                implementations
+                    .last()
+                    .is_some_and(|last| std::ptr::eq(last, each))
+            };
+            let applies = |&each: &&'a Implementation| {
                 each.when.contains(profile)
-                    && (any_kind || each.kind == Kind::Generic)
+                    && (any_kind
+                        || each.kind == Kind::Generic
+                        || each.kind == Kind::Declared && is_last(each))
                     && each.body.calls().all(|callee| chosen[callee].is_some())
             };
             if is_allowed(catalog, id, profile) {
-                chosen[id] = program.functions[id].implementations.iter().find(applies);
+                chosen[id] = implementations.iter().find(applies);
+            }
+            if let Some(Implementation {
+                kind: Kind::Symbol(import),
+                span,
+                ..
+            }) = chosen[id]
+            {
+                let mut own = catalog.instances[id]
+                    .overloads
+                    .iter()
+                    .map(|&id| catalog.overloads[id].symbol(&profile.prefix));
+                ensure!(
+                    own.all(|own| own != *import),
+                    "{}: {import} imports itself; rename one of the two",
+                    catalog.sources.place(*span)
+                );
             }
         }
         let none = Self {
@@ -141,6 +165,13 @@ impl<'a> Library<'a> {
             }
         }
         reached
+    }
+
+    /// The instances whose implementations it declares, and leaves to be linked.
+    pub fn declared(&self) -> Vec<InstanceId> {
+        let is_declared =
+            |id: &InstanceId| self.chosen[*id].is_some_and(|each| each.kind == Kind::Declared);
+        self.instances().into_iter().filter(is_declared).collect()
     }
 
     /// One library for each spec file.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
 
-use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{
     self, DeserializeOwned, Deserializer, Expected, IntoDeserializer, Unexpected, Visitor,
 };
@@ -13,6 +13,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::base::diagnostic::nearest;
+use crate::base::types::Scalar;
 
 /// Why a value does not fit.
 #[derive(Debug)]
@@ -304,10 +305,26 @@ impl<'de> Deserializer<'de> for Node<'_> {
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Mismatch> {
+        if name == "ByType" {
+            let is_typed = |table: &DeTable<'_>| {
+                !table.is_empty()
+                    && table
+                        .keys()
+                        .all(|key| Scalar::from_name(key.get_ref()).is_some())
+            };
+            let variant = if self.value.get_ref().as_table().is_some_and(is_typed) {
+                "Each"
+            } else {
+                "One"
+            };
+            return visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(
+                [(variant, self)].into_iter(),
+            )));
+        }
         self.expect(Shape::String)?;
         self.placed(
             visitor.visit_enum(

@@ -35,6 +35,8 @@ pub enum ExprKind {
     /// `[item for i in a..b]`
     Comprehension(Box<Expr>, Box<Loop>),
     If(Box<Expr>, Box<Block>, Option<Box<Block>>),
+    /// A body for each value of the axis `T`.
+    ByType(Vec<(Scalar, Block)>),
     Pointer {
         space: Option<Box<Expr>>,
         qualifiers: Qualifiers,

@@ -5,11 +5,15 @@ use indexmap::IndexMap;
 use super::ast::{Block, Condition, Example, Expr, External, Name, ParamKind, Signature, Template};
 use crate::base::source::{Origin, Span};
 use crate::base::types::Scalar;
-use crate::spec::records::{Accuracy, Effects, Item, Vectors};
+use crate::spec::records::{Accuracy, Effects, Hard, Item, Spanned, Vectors};
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
     pub is_builtin: bool,
+    /// An override is a helper that no spec names, and that a builtin calls where the profile has it.
+    pub is_override: bool,
+    /// Whether users' specs may call this standard helper.
+    pub is_public: bool,
     pub origin: Origin,
     pub signature: Signature,
     pub doc: String,
@@ -21,10 +25,13 @@ pub struct Declaration {
     pub packed: Vec<Variant>,
     pub examples: Vec<Example>,
     pub domain: Option<Block>,
-    pub accuracy: IndexMap<Scalar, Accuracy>,
+    pub accuracy: IndexMap<Scalar, Spanned<Accuracy>>,
+    pub reference: Option<Reference>,
     /// The range in which a parameter's values usually lie, by its name.
     pub typical: IndexMap<String, [f64; 2]>,
     pub tried: Vec<Tried>,
+    /// The parameters that its PTX takes as literals. Each is among `tried` too.
+    pub immediates: Vec<Tried>,
     pub inline: bool,
     /// The declared effects of a device-only function.
     pub device_only: Option<Effects>,
@@ -32,6 +39,8 @@ pub struct Declaration {
     pub broadcast: Vec<usize>,
     pub uniform: Vec<usize>,
     pub replace: bool,
+    /// Whether a replacement is held to the standard builtin's examples, limit and reference.
+    pub inherits: bool,
     pub header: bool,
     pub mangle: bool,
     /// The surface that offers a builtin, unless that is the first.
@@ -45,6 +54,19 @@ pub struct Axis {
     pub name: String,
     pub values: Item,
     pub span: Span,
+}
+
+/// The keys `reference` and `sweep`.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub value: Block,
+    pub within: Option<Block>,
+    pub exact: Option<Block>,
+    pub absolute: Option<Block>,
+    pub flushed: Option<Block>,
+    pub flushes: bool,
+    pub either_zero: bool,
+    pub hard: Option<Hard>,
 }
 
 /// The only values that a check passes for one parameter.
@@ -74,6 +96,41 @@ pub enum Definition {
 }
 
 impl Declaration {
+    /// A helper with no definition yet, and every other key at its default.
+    pub fn new(signature: Signature, origin: Origin) -> Self {
+        Self {
+            is_builtin: false,
+            is_override: false,
+            is_public: false,
+            origin,
+            signature,
+            doc: String::new(),
+            axes: Vec::new(),
+            filter: None,
+            requires: None,
+            variants: Vec::new(),
+            packed: Vec::new(),
+            examples: Vec::new(),
+            domain: None,
+            accuracy: IndexMap::new(),
+            reference: None,
+            typical: IndexMap::new(),
+            tried: Vec::new(),
+            immediates: Vec::new(),
+            inline: true,
+            device_only: None,
+            vectors: None,
+            broadcast: Vec::new(),
+            uniform: Vec::new(),
+            replace: false,
+            inherits: true,
+            header: false,
+            mangle: true,
+            surface: None,
+            numbered: false,
+        }
+    }
+
     pub fn span(&self) -> Span {
         self.signature.span
     }

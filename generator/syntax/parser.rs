@@ -7,7 +7,7 @@ use super::lexer::{Lexeme, Token, tokens};
 use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::limits;
 use crate::base::source::{Span, Text};
-use crate::base::types::Qualifiers;
+use crate::base::types::{Qualifiers, Type};
 
 const KEYWORDS: [&str; 10] = [
     "let", "var", "if", "else", "while", "for", "in", "true", "false", "return",
@@ -74,6 +74,15 @@ impl<'a> Parser<'a> {
         found
     }
 
+    /// The last three tokens, the earliest first.
+    fn just_read(&self) -> [&Token<'a>; 3] {
+        [3, 2, 1].map(|back| {
+            self.at
+                .checked_sub(back)
+                .map_or(&Token::End, |at| &self.tokens[at].token)
+        })
+    }
+
     pub fn expected(&self, what: &str) -> Diagnostic {
         let found = match self.peek(0) {
             Token::Word(spelling) | Token::Punct(spelling) => format!("`{spelling}`"),
@@ -87,6 +96,22 @@ impl<'a> Parser<'a> {
                 error.help("there is no `return`: the last expression is the result")
             }
             Token::Word("as") => error.help("convert with `cast(T, x)`"),
+            Token::Word(_) | Token::Int(..) | Token::Float(..) | Token::Punct("(") => match self
+                .just_read()
+            {
+                [Token::Punct("("), Token::Word(ty), Token::Punct(")")] => {
+                    error.help(format!("convert with `cast({ty}, x)`"))
+                }
+                [.., Token::Word(ty)] if *ty == "T" || Type::from_name(ty).is_some() => error.help(
+                    format!("a type follows its name, as in `let x: {ty} = ...`"),
+                ),
+                _ => error,
+            },
+            _ if matches!(self.just_read(), [_, Token::Word(_), Token::Punct("+")])
+                && self.is("+") =>
+            {
+                error.help("there is no `++`; write `x += 1`")
+            }
             _ => error,
         }
     }

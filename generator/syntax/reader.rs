@@ -1,15 +1,13 @@
 //! Parses the strings of a `[[builtin]]` or `[[helper]]`, and checks its keys against each other.
 
-use toml::Spanned;
+use indexmap::IndexMap;
 
-use super::ast::{Expr, ExprKind, Name, Signature};
-use super::declaration::{Axis, Declaration, Definition, Tried, Variant};
+use super::ast::Name;
+use super::declaration::{Axis, Declaration, Tried};
 use super::forms;
-use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Origin, SourceFile, Span, Text};
-use crate::base::types::Scalar;
-use crate::spec::records::SpecFile;
-use crate::spec::records::{self, Accuracy, Effects, Item, Str};
+use crate::spec::records::{self, Effects, Item, Spanned, SpecFile, Str};
 use crate::spec::{Reading, read};
 
 /// One spec file, as the place that its strings came from.
@@ -40,6 +38,11 @@ impl Reader<'_> {
             );
         }
         let is_whole = is_whole && declarations.len() == spec.builtin.len() + spec.helper.len();
+        declarations.extend(
+            spec.overrides
+                .iter()
+                .filter_map(|entry| self.overriding(entry.get_ref(), &mut errors)),
+        );
         Parsed {
             spec,
             declarations,
@@ -56,7 +59,7 @@ impl Reader<'_> {
         self.text_at(string.get_ref(), self.span(string))
     }
 
-    fn text_at(&self, value: &str, span: Span) -> Text {
+    pub(super) fn text_at(&self, value: &str, span: Span) -> Text {
         Text::new(
             value.into(),
             span,
@@ -77,14 +80,13 @@ impl Reader<'_> {
         self.check_keys(function, is_builtin, errors);
 
         let mut variants = self.variants(&function.variant, false, errors);
-        let keys = [
-            &function.body,
+        let others = [
             &function.intrinsic,
             &function.ptx,
             &function.import,
             &function.import_variable,
         ];
-        match errors.keep(self.definition(keys, place)) {
+        match errors.keep(self.definition(&function.body, others, place)) {
             Some(portable) => variants.push(portable),
             None => variants.clear(),
         }
@@ -111,6 +113,10 @@ impl Reader<'_> {
             .iter()
             .filter_map(|(ty, limit)| errors.keep(self.accuracy(ty, limit)))
             .collect();
+        let reference = function
+            .reference
+            .as_ref()
+            .and_then(|value| errors.keep(self.reference(value, function.sweep.as_ref())));
 
         let signature = signature?;
         let typical = function.typical.iter();
@@ -118,9 +124,14 @@ impl Reader<'_> {
             .filter_map(|(name, range)| errors.keep(self.typical(&signature, name, range)))
             .collect();
         let tried = function.tried.iter();
-        let tried = tried
+        let mut tried: Vec<Tried> = tried
             .filter_map(|(name, values)| errors.keep(self.tried(&signature, name, values)))
             .collect();
+        let immediates = function.immediate.iter();
+        let immediates: Vec<_> = immediates
+            .filter_map(|(name, values)| errors.keep(self.immediate(&signature, name, values)))
+            .collect();
+        tried.extend(immediates.iter().cloned());
         let mut positions = |names: &[Str]| -> Vec<usize> {
             names
                 .iter()
@@ -135,24 +146,11 @@ impl Reader<'_> {
             .map_or(Effects::Convergent, |effects| *effects.get_ref());
         Some(Declaration {
             is_builtin,
+            is_override: false,
+            is_public: flag(&function.public).unwrap_or(false),
             origin: self.source.origin,
-            doc: function
-                .doc
-                .lines()
-                .map(str::trim)
-                .collect::<Vec<_>>()
-                .join("\n")
-                .trim()
-                .into(),
-            axes: function
-                .axes
-                .iter()
-                .map(|(name, axis)| Axis {
-                    name: name.clone(),
-                    values: axis.get_ref().clone(),
-                    span: self.span(axis),
-                })
-                .collect(),
+            doc: trimmed(&function.doc),
+            axes: self.axes(&function.axes),
             filter: filter.map_or(Some(None), |parsed| parsed.map(Some))?,
             requires,
             variants,
@@ -160,14 +158,17 @@ impl Reader<'_> {
             examples,
             domain,
             accuracy,
+            reference,
             typical,
             tried,
+            immediates,
             inline: function.inline.unwrap_or(true),
             device_only: function.device_only.then_some(effects),
             vectors: function.vectors.as_ref().map(|rule| *rule.get_ref()),
             broadcast: positions(&function.broadcast),
             uniform: positions(&function.uniform),
             replace,
+            inherits: flag(&function.inherit).unwrap_or(true),
             header: flag(&function.header)
                 .unwrap_or(self.source.origin == Origin::User && !replace),
             mangle: flag(&function.mangle).unwrap_or(true),
@@ -187,18 +188,28 @@ impl Reader<'_> {
             }
         };
         let of_vectors = [
-            ("broadcast", function.broadcast.first().map(Spanned::span)),
-            ("uniform", function.uniform.first().map(Spanned::span)),
-            ("packed", function.packed.first().map(Spanned::span)),
+            (
+                "broadcast",
+                function.broadcast.first().map(|key| key.span()),
+            ),
+            ("uniform", function.uniform.first().map(|key| key.span())),
+            ("packed", function.packed.first().map(|key| key.span())),
         ];
         let of_builtins = [
-            ("vectors", function.vectors.as_ref().map(Spanned::span)),
-            ("typical", function.typical.keys().next().map(Spanned::span)),
-            ("replace", function.replace.as_ref().map(Spanned::span)),
-            ("header", function.header.as_ref().map(Spanned::span)),
-            ("mangle", function.mangle.as_ref().map(Spanned::span)),
-            ("surface", function.surface.as_ref().map(Spanned::span)),
-            ("numbered", function.numbered.as_ref().map(Spanned::span)),
+            ("vectors", function.vectors.as_ref().map(|key| key.span())),
+            (
+                "typical",
+                function.typical.keys().next().map(|key| key.span()),
+            ),
+            (
+                "reference",
+                function.reference.as_ref().map(|key| key.span()),
+            ),
+            ("replace", function.replace.as_ref().map(|key| key.span())),
+            ("header", function.header.as_ref().map(|key| key.span())),
+            ("mangle", function.mangle.as_ref().map(|key| key.span())),
+            ("surface", function.surface.as_ref().map(|key| key.span())),
+            ("numbered", function.numbered.as_ref().map(|key| key.span())),
         ];
         for (key, range) in of_builtins.into_iter().filter(|_| !is_builtin) {
             refuse(
@@ -215,8 +226,26 @@ impl Reader<'_> {
                 format!("`{key}` needs a builtin with `vectors = \"lanewise\"` or `\"mask\"`"),
             );
         }
+        if function.reference.is_none() {
+            refuse(
+                function.sweep.as_ref().map(|key| key.span()),
+                "`sweep` needs a `reference`".into(),
+            );
+        }
+        if function.replace.is_none() {
+            refuse(
+                function.inherit.as_ref().map(|key| key.span()),
+                "`inherit` needs `replace = true`".into(),
+            );
+        }
+        if is_builtin || self.source.is_users() {
+            refuse(
+                function.public.as_ref().map(|key| key.span()),
+                "`public` is for the helpers of the standard specs".into(),
+            );
+        }
         if !function.device_only {
-            let effects = function.effects.as_ref().map(Spanned::span);
+            let effects = function.effects.as_ref().map(|key| key.span());
             refuse(
                 effects,
                 "`effects` is for `device_only` functions; those of others are inferred".into(),
@@ -224,166 +253,48 @@ impl Reader<'_> {
         }
     }
 
-    fn variants(
+    fn overriding(
         &self,
-        entries: &[Spanned<records::Variant>],
-        packed: bool,
+        entry: &records::Override,
         errors: &mut Diagnostics,
-    ) -> Vec<Variant> {
-        let parse = |entry: &Spanned<records::Variant>| -> Checked<Variant> {
-            let variant = entry.get_ref();
-            let keys = [
-                &variant.body,
-                &variant.intrinsic,
-                &variant.ptx,
-                &variant.import,
-                &variant.import_variable,
-            ];
-            let defined = self.definition(keys, self.span(entry))?;
-            let when = variant
+    ) -> Option<Declaration> {
+        let signature = errors.keep(forms::signature(&self.text(&entry.signature)));
+        let others = [&entry.intrinsic, &entry.ptx, &entry.import, &None];
+        let variant =
+            errors.keep(self.definition(&entry.body, others, self.span(&entry.signature)));
+        let requires = errors.keep(
+            entry
                 .when
                 .as_ref()
                 .map(|text| forms::condition(&self.text(text)))
-                .transpose()?;
-            let lanes = match variant
-                .lanes
-                .as_ref()
-                .map(|lanes| (lanes.get_ref(), self.span(lanes)))
-            {
-                None if packed => {
-                    return Err(Diagnostic::at(self.span(entry), "missing key `lanes`"));
-                }
-                None => None,
-                Some((_, span)) if !packed => {
-                    return Err(Diagnostic::at(
-                        span,
-                        "`lanes` belongs in a [[builtin.packed]]",
-                    ));
-                }
-                Some((Item::Int(lanes), span)) => Some(Expr {
-                    kind: ExprKind::Int((*lanes).into(), None),
-                    span,
-                }),
-                Some((Item::Str(lanes), span)) => {
-                    Some(forms::expression(&self.text_at(lanes, span))?)
-                }
-                Some((_, span)) => {
-                    return Err(Diagnostic::at(
-                        span,
-                        "`lanes` is a number, or an expression in a string",
-                    ));
-                }
-            };
-            Ok(Variant {
-                when,
-                lanes,
-                ..defined
+                .transpose(),
+        );
+        Some(Declaration {
+            is_override: true,
+            doc: trimmed(&entry.doc),
+            axes: self.axes(&entry.axes),
+            requires: requires?,
+            variants: vec![variant?],
+            ..Declaration::new(signature?, self.source.origin)
+        })
+    }
+
+    fn axes(&self, axes: &IndexMap<String, Spanned<Item>>) -> Vec<Axis> {
+        axes.iter()
+            .map(|(name, axis)| Axis {
+                name: name.clone(),
+                values: axis.get_ref().clone(),
+                span: self.span(axis),
             })
-        };
-        entries
-            .iter()
-            .filter_map(|entry| errors.keep(parse(entry)))
             .collect()
     }
+}
 
-    /// `keys` are `body`, `intrinsic`, `ptx`, `import` and `import_variable`, of which exactly one is given.
-    fn definition(&self, keys: [&Option<Str>; 5], owner: Span) -> Checked<Variant> {
-        let mut given = keys
-            .into_iter()
-            .enumerate()
-            .filter_map(|(kind, key)| Some((kind, self.text(key.as_ref()?))));
-        let Some((kind, text)) = given.next() else {
-            return Err(Diagnostic::at(owner, "this has no definition")
-                .help("give it a `body` or an `intrinsic`"));
-        };
-        if let Some((_, second)) = given.next() {
-            let error = Diagnostic::at(second.span, "a second definition")
-                .related(text.span, "the first is here");
-            return Err(
-                error.help("move it under a [[builtin.variant]] or [[helper.variant]] heading")
-            );
-        }
-        let definition = match kind {
-            0 => Definition::Body(forms::block(&text)?),
-            1 => Definition::Intrinsic(forms::external(&text)?),
-            2 => Definition::Ptx(forms::template(&text)?),
-            3 => Definition::Import(forms::external(&text)?),
-            _ => Definition::ImportVariable(forms::template(&text)?),
-        };
-        Ok(Variant {
-            when: None,
-            lanes: None,
-            definition,
-            span: text.span,
-        })
-    }
-
-    fn accuracy(&self, ty: &str, limit: &Spanned<Accuracy>) -> Checked<(Scalar, Accuracy)> {
-        let fail = |message: String| Diagnostic::at(self.span(limit), message);
-        let scalar = Scalar::from_name(ty).filter(|scalar| scalar.is_float());
-        let scalar = scalar.ok_or_else(|| {
-            fail(format!(
-                "`accuracy` is given for f16, f32 or f64, not `{ty}`"
-            ))
-        })?;
-        let limit = limit.get_ref();
-        if ![limit.ulp, limit.absolute.unwrap_or(0.0)]
-            .iter()
-            .all(|bound| *bound >= 0.0)
-        {
-            return Err(fail("an error limit is zero or more".into()));
-        }
-        if limit.measured.is_some_and(|measured| measured > limit.ulp) {
-            return Err(fail("the measured error is over the limit".into()));
-        }
-        Ok((scalar, limit.clone()))
-    }
-
-    fn typical(
-        &self,
-        signature: &Signature,
-        name: &Str,
-        range: &[f64],
-    ) -> Checked<(String, [f64; 2])> {
-        self.position(signature, name)?;
-        match *range {
-            [low, high] if low.is_finite() && high.is_finite() && low <= high => {
-                Ok((name.get_ref().clone(), [low, high]))
-            }
-            _ => Err(Diagnostic::at(
-                self.span(name),
-                "a typical range is two finite numbers, the lesser first",
-            )),
-        }
-    }
-
-    fn tried(&self, signature: &Signature, name: &Str, values: &[i64]) -> Checked<Tried> {
-        self.position(signature, name)?;
-        if values.is_empty() {
-            return Err(Diagnostic::at(
-                self.span(name),
-                "`tried` needs at least one value for a parameter",
-            ));
-        }
-        Ok(Tried {
-            name: name.get_ref().clone(),
-            values: values.into(),
-            span: self.span(name),
-        })
-    }
-
-    fn position(&self, signature: &Signature, name: &Str) -> Checked<usize> {
-        let names = || {
-            signature
-                .params
-                .iter()
-                .map(|param| param.name.text.as_str())
-        };
-        names()
-            .position(|param| param == name.get_ref())
-            .ok_or_else(|| {
-                Diagnostic::at(self.span(name), format!("there is no parameter `{name}`"))
-                    .suggest(name.get_ref(), names())
-            })
-    }
+fn trimmed(doc: &str) -> String {
+    doc.lines()
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join("\n")
+        .trim()
+        .into()
 }

@@ -39,6 +39,9 @@ impl<'a> Node<'a> {
                     let arms = [yes].into_iter().chain(no).map(|block| Self::Block(block));
                     arms.chain([Self::Expr(condition)]).collect()
                 }
+                ExprKind::ByType(bodies) => {
+                    bodies.iter().map(|(_, body)| Self::Block(body)).collect()
+                }
                 ExprKind::Unary(_, inner) | ExprKind::Field(inner, _) => each(&[inner]),
                 ExprKind::Pointer { space, to, .. } => space
                     .iter()

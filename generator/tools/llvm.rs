@@ -16,6 +16,8 @@ use crate::passes::{Library, link, linkage};
 pub struct Llvm {
     pub version: u32,
     folder: PathBuf,
+    /// Modules that define what a library only declares. They go into all that it makes of a library.
+    pub linked: Vec<PathBuf>,
 }
 
 /// How hard LLVM optimises.
@@ -56,6 +58,7 @@ impl Llvm {
             Some(Self {
                 version: version.or_else(|| version_of(&tool))?,
                 folder: tool.parent()?.into(),
+                linked: Vec::new(),
             })
         };
         if let Some(folder) = folder {
@@ -141,6 +144,23 @@ impl Llvm {
 
     /// Runs passes on text or bitcode for the profile's GPU, and gives text.
     pub fn optimise(&self, module: &[u8], passes: &str, profile: &Profile) -> Result<String> {
+        let link = || {
+            run(
+                self.tool("llvm-link")?
+                    .args([
+                        "--only-needed",
+                        "--internalize",
+                        "--suppress-warnings",
+                        "-o",
+                        "-",
+                        "-",
+                    ])
+                    .args(&self.linked),
+                module,
+            )
+        };
+        let linked = (!self.linked.is_empty()).then(link).transpose()?;
+        let module = linked.as_deref().unwrap_or(module);
         run_text(
             self.tool("opt")?
                 .args(target(profile))
@@ -191,9 +211,14 @@ impl Llvm {
             ("profile.ll", record),
         ] {
             fs::write(folder.path().join(name), contents)?;
-            linker.arg(name);
+            linker.arg(folder.path().join(name));
         }
-        run(linker.current_dir(&folder).args(["-o", "-"]), &[])
+        run(
+            linker
+                .args(&self.linked)
+                .args(["--suppress-warnings", "-o", "-"]),
+            &[],
+        )
     }
 
     /// The profile that a library's bitcode records.

@@ -6,6 +6,9 @@ use std::process::{Command, Output, Stdio};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
+use std::fs::{self, File};
+use std::time::Duration;
+use wait_timeout::ChildExt;
 
 /// How many lines of a failed tool's message are shown.
 const SHOWN_LINES: usize = 24;
@@ -43,9 +46,45 @@ pub fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
     Ok(output)
 }
 
+/// What a tool wrote and said, or None if it had to be stopped. Files stand in for pipes, which its children could hold open.
+pub fn run_within(
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+) -> Result<Option<Finished>> {
+    let folder = tempfile::tempdir()?;
+    let [given, written, said] = ["given", "written", "said"].map(|name| folder.path().join(name));
+    fs::write(&given, input)?;
+    let spawned = command
+        .stdin(File::open(given)?)
+        .stdout(File::create(&written)?)
+        .stderr(File::create(&said)?)
+        .spawn();
+    let mut child =
+        spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let Some(status) = child.wait_timeout(limit)? else {
+        child.kill()?;
+        child.wait()?;
+        return Ok(None);
+    };
+    finished(
+        command,
+        Output {
+            status,
+            stdout: fs::read(written)?,
+            stderr: fs::read(said)?,
+        },
+    )
+    .map(Some)
+}
+
 /// Gives the tool's warnings as well as its output.
 pub fn run_noisily(command: &mut Command, input: &[u8]) -> Result<Finished> {
     let output = attempt(command, input)?;
+    finished(command, output)
+}
+
+fn finished(command: &Command, output: Output) -> Result<Finished> {
     let program = Path::new(command.get_program());
     let said = String::from_utf8_lossy(&output.stderr).into_owned();
     let name = program.file_name().unwrap_or_default().display();

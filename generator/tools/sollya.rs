@@ -5,12 +5,13 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::process::run_noisily;
+use super::process::run_within;
 use crate::base::text::joined;
 use crate::base::types::Scalar;
 use crate::eval::{Const, Table};
 use crate::spec::records::{Fit, FitError};
 use crate::tools::process::Finished;
+use std::time::Duration;
 
 /// The working precision, in bits. It is part of what makes a fit reproducible.
 const PRECISION: usize = 300;
@@ -42,7 +43,7 @@ impl Sollya {
         Ok(Self { path })
     }
 
-    pub fn derive(&self, table: &Table, fit: &Fit) -> Result<Derived> {
+    pub fn derive(&self, table: &Table, fit: &Fit, limit: Duration) -> Result<Derived> {
         let Script { statements, count } = statements(table, fit)?;
         let define = fit
             .define
@@ -60,10 +61,15 @@ impl Sollya {
             "prec = {PRECISION}!; roundingwarnings = off!; fit_x = x;\n{define}\n{statements}quit;\n"
         );
         let mut command = Command::new(&self.path);
-        let Finished { output, warnings } = run_noisily(
+        let finished = run_within(
             command.args(["--nocolor", "--warnonstderr"]),
             script.as_bytes(),
+            limit,
         )?;
+        let Finished { output, warnings } = finished.with_context(|| {
+            let remedies = "keep the interval clear of poles and zeros, set `sampled = true`, or raise --time-limit";
+            format!("Sollya was stopped after {} s; {remedies}", limit.as_secs())
+        })?;
         let output = String::from_utf8_lossy(&output);
         let tagged = |tag: &'static str| {
             output

@@ -7,6 +7,23 @@
 #warning "this clcgen library is for sm_50 and later, and the kernel is being compiled for an older GPU"
 #endif
 
+#if !defined(__OPENCL_C_VERSION__) && !defined(__OPENCL_CPP_VERSION__)
+/* C and CUDA get the builtins that have plain names. */
+#if defined(__CUDACC__) || defined(__CUDA__)
+#define CLCGEN_PLAIN extern "C" __attribute__((device))
+#elif defined(__cplusplus)
+#define CLCGEN_PLAIN extern "C"
+#else
+#include <stdbool.h>
+#define CLCGEN_PLAIN extern
+#endif
+#else
+
+#ifdef __cplusplus
+#define CLCGEN_PLAIN extern "C"
+#else
+#define CLCGEN_PLAIN
+#endif
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
@@ -198,7 +215,7 @@ __attribute__((overloadable, const)) float nvvm_sqrt_rn_ftz_f(float);
 __attribute__((overloadable, const)) double nvvm_sqrt_rn_d(double);
 
 /* printf, with its arguments one after another in memory, each aligned to its size. It works on every LLVM. */
-__attribute__(()) int __packed_printf(const constant uchar *, const uchar *);
+CLCGEN_PLAIN __attribute__(()) int __packed_printf(const constant uchar *, const uchar *);
 
 /* The x of the work-item `delta` further on, wrapping at the largest subgroup's size. */
 __attribute__((overloadable, convergent)) char sub_group_rotate(char, int);
@@ -230,4 +247,6 @@ __attribute__((overloadable, convergent)) double sub_group_clustered_rotate(doub
 __attribute__((overloadable, convergent)) half sub_group_clustered_rotate(half, int, uint);
 #endif
 
+#endif
+#undef CLCGEN_PLAIN
 #endif

@@ -1,5 +1,6 @@
 //! The standard library's results, against references that share no code with the specs.
 
+mod accuracy;
 mod cases;
 mod common;
 mod convert;

@@ -1,8 +1,11 @@
 //! The commands, tried as a user would.
 
+mod accuracy;
 mod bench;
+mod checking;
 mod compile;
 mod corpus;
+mod extending;
 mod fit;
 mod generate;
 mod gpu;

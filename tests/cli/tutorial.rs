@@ -1,4 +1,4 @@
-//! Follows docs/adding-a-builtin.md, with a copy of the binary on PATH and an empty folder.
+//! Follows the tutorials, with a copy of the binary on PATH and an empty folder.
 
 use std::{env, fs};
 
@@ -6,8 +6,7 @@ use assert_cmd::Command;
 
 use crate::support::{Folder, assert_has, repository};
 
-#[test]
-fn the_tutorial_works() {
+fn follow(page: &str) -> Folder {
     let folder = Folder::new();
     fs::create_dir(folder.path("work")).unwrap();
     Command::new("install")
@@ -21,7 +20,7 @@ fn the_tutorial_works() {
         folder.path("bin").display(),
         env::var("PATH").unwrap()
     );
-    let page = fs::read_to_string(repository("docs/adding-a-builtin.md")).unwrap();
+    let page = fs::read_to_string(repository(page)).unwrap();
     let mut printed = String::new();
     for (language, text) in page
         .split("```")
@@ -57,7 +56,28 @@ fn the_tutorial_works() {
             _ => assert_has(&printed, &text.lines().collect::<Vec<_>>()),
         }
     }
-    assert_has(&folder.read("work/blend.ptx"), &[".entry blend", "sad.u32"]);
+    folder
+}
+
+#[test]
+fn the_first_tutorial_works() {
+    assert_has(
+        &follow("docs/adding-a-builtin.md").read("work/blend.ptx"),
+        &[".entry blend", "sad.u32"],
+    );
+}
+
+#[test]
+fn the_second_tutorial_works() {
+    let folder = follow("docs/adding-a-function.md");
+    assert_has(
+        &folder.read("work/my-specs/sinc.toml"),
+        &["values = \"-0x1.555", "measured = "],
+    );
+    assert_has(
+        &folder.read("work/accuracy-plots/sinc-float.svg"),
+        &["sinc(float): the worst error"],
+    );
 }
 
 #[test]

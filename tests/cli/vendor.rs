@@ -203,6 +203,8 @@ fn two_trees_live_in_one_project_and_either_may_change_its_llvm() {
         Command::new("cmake")
             .current_dir(folder.path(""))
             .args(["--install", "build", "--prefix", "usr"])
+            // CMake skips a file that was built within a second of the installed one.
+            .env("CMAKE_INSTALL_ALWAYS", "1")
             .assert()
             .success();
         assert_has(

@@ -78,6 +78,12 @@ fn each_limit_has_a_clear_refusal() {
             "[[helper]]\nsignature = 'f{n}(A, B)'\nfor = {{ A = {list}, B = {list} }}\nbody = ''\n"
         )
     };
+    let doubling = |n: usize| {
+        format!(
+            "[[helper]]\nsignature = 'f{n}(x: s32) -> s32'\nbody = 'f{0}(f{0}(x))'\n",
+            n - 1
+        )
+    };
     for (spec, message) in [
         (
             with_body("(".repeat(100_000) + "x" + &")".repeat(100_000)),
@@ -93,6 +99,16 @@ fn each_limit_has_a_clear_refusal() {
         (
             with_body("x".into()) + &format!("\nfor = {{ A = {list}, B = {list}, C = {list} }}"),
             "20000 combinations",
+        ),
+        (
+            with_body("var s = x; for i in 0..16384 { s += x; } s".into())
+                .replace("f(", "f{A}_{B}(")
+                + &format!("\nfor = {{ A = {list}, B = {list} }}"),
+            "the specs take more than",
+        ),
+        (
+            (1..31).map(doubling).collect::<String>() + &with_body("x".into()).replace("f(", "f0("),
+            "with its calls inlined",
         ),
         ((0..21).map(family).collect(), "200000 instances"),
         (
@@ -152,4 +168,15 @@ fn list_leaves_out_just_what_generate_does() {
             &[&format!(" {count} overloads")],
         );
     }
+}
+
+#[test]
+fn checking_stops_after_a_hundred_errors() {
+    let wrong =
+        |n: usize| format!("[[builtin]]\nsignature = 'f{n}(x: s32) -> s32'\nbody = 'g{n}(x)'\n");
+    let errors = check_spec(&(0..20_000).map(wrong).collect::<String>()).unwrap_err();
+    assert!(
+        errors.matches("unknown function").count() == 100
+            && errors.contains("more than 100 errors")
+    );
 }

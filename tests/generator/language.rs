@@ -1,6 +1,6 @@
 //! The language means what its manual says.
 
-use crate::support::{Folder, assert_has};
+use crate::support::{Folder, assert_has, check_spec};
 
 #[test]
 fn the_manuals_rules_hold_and_assemble() {
@@ -37,4 +37,50 @@ fn a_doc_stays_a_comment_in_every_output() {
         &folder.fail("compile k.cl --specs mine"),
         &["undeclared identifier 'three'"],
     );
+}
+
+#[test]
+fn a_version_can_be_written_with_its_dot() {
+    let folder = Folder::small();
+    let spec = |name: &str, when: &str| {
+        format!("[[builtin]]\nsignature = '{name}() -> u32'\nrequires = '{when}'\nbody = '1'\n")
+    };
+    folder.write(
+        "mine/own.toml",
+        spec("new_ptx", "isa >= 8.0") + &spec("new_gpu", "8.6 < sm") + &spec("plain", "isa >= 78"),
+    );
+    let count = |options: &str| {
+        folder
+            .run(&format!("list --specs mine --only user {options}"))
+            .lines()
+            .count()
+    };
+    assert_eq!(
+        ["--sm 86", "--sm 86 --isa 7.8", "--sm 89", "--sm 90"].map(count),
+        [0, 1, 2, 3]
+    );
+}
+
+#[test]
+fn what_may_not_be_meant_draws_a_warning() {
+    let warnings = |body: &str| {
+        check_spec(&format!(
+            "[[builtin]]\nsignature = 'f(n: u32) -> u64'\nbody = '{body}'"
+        ))
+        .unwrap()
+        .warnings
+    };
+    assert_has(
+        &warnings("let mask = (1 << n) - 1; cast(u64, mask)")
+            .unwrap()
+            .to_string(),
+        &["warning: a literal here is shifted as a u32"],
+    );
+    assert_has(
+        &warnings("(if n > 0 { 1 } else { 2 }) - 2")
+            .unwrap()
+            .to_string(),
+        &["-1 does not fit in u64", "wraps"],
+    );
+    assert!(warnings("cast(u64, 1u32 << n)").is_none());
 }

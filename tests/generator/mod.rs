@@ -8,3 +8,4 @@ mod properties;
 mod saved_forms;
 mod surface;
 mod symbols;
+mod values;

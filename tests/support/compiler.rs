@@ -8,6 +8,8 @@ use std::{fmt, fs};
 
 use anyhow::Result;
 use clcgen::base::profile::Profile;
+pub use clcgen::check::accuracy::builds::FLUSH;
+use clcgen::check::accuracy::builds::with_nan_mistaken;
 use clcgen::device::simulated::Simulator;
 use clcgen::device::{Device, Module, Settings};
 use clcgen::lower::Program;
@@ -16,7 +18,6 @@ use clcgen::passes::Library;
 use clcgen::pipeline;
 use clcgen::tools::Llvm;
 use clcgen::tools::process::run_text;
-use regex::{Captures, Regex};
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -80,32 +81,6 @@ fn bitcode(profile: &Profile, llvm: &Llvm) -> PathBuf {
     };
     entry.get_or_init(build).clone()
 }
-
-/// Gives each comparison that LLVM wrote the opposite result for a NaN. Where values are promised to be finite, LLVM may
-/// do that to any of them, so code that makes a NaN from finite arguments must not let LLVM compare it.
-fn with_nan_mistaken(ptx: &str) -> String {
-    static PART: LazyLock<Regex> = LazyLock::new(|| {
-        let comparison = r"setp\.(eq|ne|lt|le|gt|ge|num|nan)(u?)(\.f(?:16|32|64)\s+([^,]+),[^;]+;)";
-        Regex::new(&format!(
-            r"(?s)// begin inline asm.*?// end inline asm|{comparison}"
-        ))
-        .unwrap()
-    });
-    let mistaken = |found: &Captures<'_>| match found.get(1).map(|name| name.as_str()) {
-        None => found[0].to_owned(),
-        Some("num") => format!("mov.pred {}, 1;", &found[4]),
-        Some("nan") => format!("mov.pred {}, 0;", &found[4]),
-        Some(name) => format!(
-            "setp.{name}{}{}",
-            if found[2].is_empty() { "u" } else { "" },
-            &found[3]
-        ),
-    };
-    PART.replace_all(ptx, mistaken).into_owned()
-}
-
-/// Makes a kernel flush subnormals, which `-cl-denorms-are-zero` does not do on this target.
-pub const FLUSH: &str = "-Xclang -fdenormal-fp-math-f32=preserve-sign";
 
 #[derive(Clone)]
 pub struct Compiler {

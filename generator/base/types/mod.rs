@@ -207,6 +207,48 @@ impl Type {
         })
     }
 
+    /// Its spelling in C and CUDA, if those pass it as OpenCL C does.
+    pub fn plain_c_name(&self) -> Option<String> {
+        match self.resolved() {
+            Self::Void => Some("void".into()),
+            Self::Lanes(scalar, 1) if scalar.is_integer() => {
+                let name = Scalar::integer(true, scalar.bits())?
+                    .c_name()
+                    .replace("long", "long long");
+                Some(format!(
+                    "{} {name}",
+                    if scalar.is_signed() {
+                        "signed"
+                    } else {
+                        "unsigned"
+                    }
+                ))
+            }
+            Self::Lanes(scalar @ (Scalar::Bool | Scalar::F32 | Scalar::F64), 1) => {
+                Some(scalar.c_name().into())
+            }
+            Self::Pointer(pointer)
+                if pointer.space == Space::Private && !pointer.qualifiers.atomic =>
+            {
+                let constant = if pointer.qualifiers.constant {
+                    "const "
+                } else {
+                    ""
+                };
+                let volatile = if pointer.qualifiers.volatile {
+                    "volatile "
+                } else {
+                    ""
+                };
+                Some(format!(
+                    "{constant}{volatile}{} *",
+                    pointer.to.plain_c_name()?
+                ))
+            }
+            _ => None,
+        }
+    }
+
     /// Its spelling in OpenCL C.
     pub fn c_name(&self) -> String {
         match self {

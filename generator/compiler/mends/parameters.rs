@@ -60,7 +60,9 @@ pub fn pass_local_memory_by_offset(listing: &mut Listing) {
                 substitute(line, |token| (token == name).then(|| pointer.clone()));
             }
             instructions.extend([
-                format!("  %local.{at}.bytes = getelementptr [0 x i8], [0 x i8] addrspace(3)* {REGION}, i64 0, i64 {name}"),
+                format!(
+                    "  %local.{at}.bytes = getelementptr [0 x i8], [0 x i8] addrspace(3)* {REGION}, i64 0, i64 {name}"
+                ),
                 format!("  {pointer} = bitcast i8 addrspace(3)* %local.{at}.bytes to {}", param.ty),
             ]);
             *param = Typed {

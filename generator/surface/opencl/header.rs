@@ -13,6 +13,8 @@ use crate::ir::{Effects, pointee};
 struct Header {
     sm: u32,
     families: Vec<Family>,
+    /// For C and CUDA.
+    plain_prototypes: Vec<String>,
 }
 
 struct Family {
@@ -38,10 +40,32 @@ pub fn header(families: &[Vec<Prototype<'_>>], profile: &Profile) -> String {
             half_prototypes: prototypes(true),
         }
     };
+    let plain_prototypes = families
+        .iter()
+        .flatten()
+        .filter_map(|each| plain_prototype(each.overload, &profile.prefix))
+        .collect();
     rendered(&Header {
         sm: profile.sm,
         families: families.iter().map(family).collect(),
+        plain_prototypes,
     })
+}
+
+fn plain_prototype(overload: &Overload, prefix: &str) -> Option<String> {
+    let params: Vec<_> = overload
+        .params
+        .iter()
+        .map(Type::plain_c_name)
+        .collect::<Option<_>>()?;
+    let params = if params.is_empty() {
+        "void".into()
+    } else {
+        params.join(", ")
+    };
+    let more = if overload.variadic { ", ..." } else { "" };
+    let result = overload.result.plain_c_name()?;
+    (!overload.mangled).then(|| format!("{result} {prefix}{}({params}{more})", overload.name))
 }
 
 /// A pointer to scalar halves needs no extension.
@@ -64,7 +88,7 @@ fn prototype(
         Effects::None => Some("const"),
         Effects::Reads => Some("pure"),
         Effects::Writes => None,
-        Effects::Convergent => Some("convergent"),
+        Effects::Exchanges | Effects::Convergent => Some("convergent"),
     };
     let overloadable = overload.mangled.then_some("overloadable");
     let attributes: Vec<_> = overloadable
@@ -72,8 +96,13 @@ fn prototype(
         .chain(effects.filter(|&word| word == "convergent" || overload.result != Type::Void))
         .collect();
     let call = overload.describe().replace("()", "(void)");
+    let language = if overload.mangled {
+        ""
+    } else {
+        "CLCGEN_PLAIN "
+    };
     format!(
-        "__attribute__(({})) {} {prefix}{call}",
+        "{language}__attribute__(({})) {} {prefix}{call}",
         attributes.join(", "),
         overload.result.c_name()
     )

@@ -3,6 +3,7 @@
 mod demangle;
 mod header;
 mod mangle;
+mod reserved;
 
 pub use demangle::demangle;
 pub use mangle::mangle;
@@ -17,6 +18,10 @@ pub struct OpenCl;
 impl Surface for OpenCl {
     fn name(&self) -> &'static str {
         "opencl"
+    }
+
+    fn reserves(&self, name: &str) -> bool {
+        reserved::is_reserved(name)
     }
 
     fn passed(&self, ty: &Type) -> Type {

@@ -3,7 +3,7 @@
 
 #define DEFINE_INSTRUCTIONS
 #include "../instructions/approximate.h"
-#include "../instructions/memory.h"
+#include "../instructions/matrix.h"
 
 double ptx_directed(Arithmetic operation, double a, double b, double c, u32 rounding) {
   /* Being volatile keeps the operation between the two changes of mode. */

@@ -52,6 +52,8 @@ impl Reader<'_, '_> {
     pub fn convert(&mut self) -> Result<String> {
         if self.take("pack") {
             return self.pack();
+        } else if let Some(bytes) = self.take_any(&["e4m3x2", "e5m2x2"]) {
+            return self.convert_bytes(if bytes == "e4m3x2" { 3 } else { 2 });
         }
         let to = self.ty()?;
         let from = self.scalar()?;

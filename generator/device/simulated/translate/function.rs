@@ -42,6 +42,8 @@ impl Reader<'_, '_> {
             "cvta" => self.convert_address(),
             "isspacep" => self.is_in_space(),
             "activemask" | "shfl" | "vote" | "match" | "redux" => self.warp(),
+            "ldmatrix" => self.load_matrices(),
+            "mma" => self.multiply_matrices(),
             "bar" | "barrier" => self.barrier(),
             "bra" | "brx" | "call" | "ret" | "exit" | "trap" => self.control(),
             _ if self.is_float() => self.float(),

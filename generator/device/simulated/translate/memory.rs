@@ -31,7 +31,7 @@ fn cell(offset: u64, ty: Type) -> String {
 
 impl<'a> Reader<'a, '_> {
     /// None stands for generic addresses.
-    fn space(&mut self) -> Option<Space> {
+    pub fn space(&mut self) -> Option<Space> {
         self.take_with(|modifier| match modifier {
             "param" | "param::func" | "param::entry" => Some(Space::Parameter),
             "local" => Some(Space::Local),
@@ -84,7 +84,7 @@ impl<'a> Reader<'a, '_> {
         ))
     }
 
-    fn address(&mut self, space: Option<Space>) -> Result<String> {
+    pub fn address(&mut self, space: Option<Space>) -> Result<String> {
         let (base, offset) = self.base_and_offset()?;
         self.address_from(base, offset, space)
     }
@@ -132,7 +132,7 @@ impl<'a> Reader<'a, '_> {
             .unwrap_or(1)
     }
 
-    fn elements(&mut self, count: u64) -> Result<&'a [Operand<'a>]> {
+    pub fn elements(&mut self, count: u64) -> Result<&'a [Operand<'a>]> {
         let elements = match self.operand()? {
             Operand::Vector(elements) => elements,
             only => slice::from_ref(only),

@@ -9,6 +9,7 @@ mod convert;
 mod float;
 mod function;
 mod integer;
+mod matrix;
 mod memory;
 mod module;
 mod operands;

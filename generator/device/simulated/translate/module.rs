@@ -49,7 +49,7 @@ pub fn translate(ptx: &str, only: Option<&str>) -> Result<Translation> {
         .try_for_each(|&kernel| translator.add(kernel))
         .map_err(described)?;
 
-    let mut c = String::from("#include \"approximate.h\"\n#include \"memory.h\"\n");
+    let mut c = String::from("#include \"approximate.h\"\n#include \"matrix.h\"\n");
     translator.write_functions(&mut c)?;
     let mut relocations = Vec::new();
     writeln!(c, "static const Variable variables[] = {{")?;

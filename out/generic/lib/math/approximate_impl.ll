@@ -2,36 +2,43 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+; The hardware's estimate of 1 / x. It flushes subnormals.
 define float @__clc_helper_rcp_approx_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rcp.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+; The hardware's estimate of sqrt(x). It flushes subnormals.
 define float @__clc_helper_sqrt_approx_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "sqrt.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+; The hardware's estimate of 1 / sqrt(x). It flushes subnormals.
 define float @__clc_helper_rsqrt_approx_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rsqrt.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+; The hardware's estimate of 2^x. It flushes subnormals.
 define float @__clc_helper_ex2_approx_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "ex2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+; The hardware's estimate of log2(x). It flushes subnormals.
 define float @__clc_helper_lg2_approx_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "lg2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+; The hardware's estimate of 1 / x, to 20 bits. It flushes subnormals.
 define double @__clc_helper_rcp_approx_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call double asm "rcp.approx.ftz.f64 $0, $1;", "=d,d"(double %x) nounwind readnone willreturn
   ret double %.1
 }
 
+; The hardware's estimate of 1 / sqrt(x), to 20 bits. It flushes subnormals.
 define double @__clc_helper_rsqrt_approx_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call double asm "rsqrt.approx.ftz.f64 $0, $1;", "=d,d"(double %x) nounwind readnone willreturn
   ret double %.1

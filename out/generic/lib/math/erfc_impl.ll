@@ -4,8 +4,6 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare float @__clc_fabs_impl_f32(float %x)
 declare double @__clc_fabs_impl_f64(double %x)
-declare float @__clc_helper_rcp_approx_f32(float %x)
-declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
@@ -13,6 +11,8 @@ declare { double, i32 } @__clc_helper_exp_of_product_f64(double %a, double %b, d
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
+declare float @__clc_helper_rcp_approx_f32(float %x)
+declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 
 ; 1 - erf(x), without the cancellation.
 define half @__clc_erfc_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -46,50 +46,32 @@ define double @__clc_erfc_impl_f64(double %x) nounwind readnone alwaysinline {
 
 ; erfc(x) for x >= 0, to the accuracy of T.
 define float @__clc_helper_erfc_of_magnitude_f16_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fcmp ogt float %x, 0x4011000000000000
-  %a.2 = select i1 %.1, float 0x4011000000000000, float %x
-  %.3 = fadd float %a.2, 0x4000000000000000
-  %t.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
-  %u.5 = fmul float %a.2, %t.4
-  %.6 = call float @llvm.fma.f32(float 0xBFD8E5A560000000, float %u.5, float 0x3FDF959F40000000)
-  %.7 = call float @llvm.fma.f32(float %.6, float %u.5, float 0x3FEED25940000000)
-  %.8 = call float @llvm.fma.f32(float %.7, float %u.5, float 0xC0041B0500000000)
-  %.9 = call float @__clc_fma_impl_f32(float %.8, float %u.5, float 0x4000000000000000)
-  %smooth.10 = fmul float %.9, %t.4
-  %square.11 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float 0x0000000000000000)
-  %.12 = fmul float %square.11, 0xBFF7154760000000
-  %.13 = call float @__clc_helper_ex2_approx_f32(float %.12)
-  %.14 = fmul float %smooth.10, %.13
-  ret float %.14
+  %.1 = call { float, float } @__clc_helper_erfc_over_gaussian_f16_f32(float %x)
+  %a.2 = extractvalue { float, float } %.1, 0
+  %smooth.3 = extractvalue { float, float } %.1, 1
+  %.4 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float 0x0000000000000000)
+  %.5 = fmul float %.4, 0xBFF7154760000000
+  %.6 = call float @__clc_helper_ex2_approx_f32(float %.5)
+  %.7 = fmul float %smooth.3, %.6
+  ret float %.7
 }
 
 define float @__clc_helper_erfc_of_magnitude_f32_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fcmp ogt float %x, 0x4024400000000000
-  %a.2 = select i1 %.1, float 0x4024400000000000, float %x
-  %.3 = fadd float %a.2, 0x4000000000000000
-  %t.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
-  %u.5 = fmul float %a.2, %t.4
-  %.6 = call float @llvm.fma.f32(float 0xBFBDF507E0000000, float %u.5, float 0x3FD7CD1BC0000000)
-  %.7 = call float @llvm.fma.f32(float %.6, float %u.5, float 0xBFD2B243E0000000)
-  %.8 = call float @llvm.fma.f32(float %.7, float %u.5, float 0xBFAA1D6620000000)
-  %.9 = call float @llvm.fma.f32(float %.8, float %u.5, float 0xBFCE2E03E0000000)
-  %.10 = call float @llvm.fma.f32(float %.9, float %u.5, float 0x3FDB77D7E0000000)
-  %.11 = call float @llvm.fma.f32(float %.10, float %u.5, float 0x3FEF1EFC20000000)
-  %.12 = call float @llvm.fma.f32(float %.11, float %u.5, float 0xC0041BA8C0000000)
-  %.13 = call float @__clc_fma_impl_f32(float %.12, float %u.5, float 0x4000000000000000)
-  %smooth.14 = fmul float %.13, %t.4
-  %square.15 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float 0x0000000000000000)
-  %p.16 = call float @__clc_fma_impl_f32(float %square.15, float 0xBFE7154760000000, float 0x0000000000000000)
-  %.17 = call float @__clc_fma_impl_f32(float %p.16, float 0x3FF62E4300000000, float %square.15)
-  %.18 = fneg float %square.15
-  %.19 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float %.18)
-  %rest.20 = fadd float %.17, %.19
-  %root.21 = call float @__clc_helper_ex2_approx_f32(float %p.16)
-  %.22 = fneg float %smooth.14
-  %.23 = call float @__clc_fma_impl_f32(float %.22, float %rest.20, float %smooth.14)
-  %.24 = fmul float %.23, %root.21
-  %.25 = fmul float %.24, %root.21
-  ret float %.25
+  %.1 = call { float, float } @__clc_helper_erfc_over_gaussian_f32_f32(float %x)
+  %a.2 = extractvalue { float, float } %.1, 0
+  %smooth.3 = extractvalue { float, float } %.1, 1
+  %square.4 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float 0x0000000000000000)
+  %p.5 = call float @__clc_fma_impl_f32(float %square.4, float 0xBFE7154760000000, float 0x0000000000000000)
+  %.6 = call float @__clc_fma_impl_f32(float %p.5, float 0x3FF62E4300000000, float %square.4)
+  %.7 = fneg float %square.4
+  %.8 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float %.7)
+  %rest.9 = fadd float %.6, %.8
+  %root.10 = call float @__clc_helper_ex2_approx_f32(float %p.5)
+  %.11 = fneg float %smooth.3
+  %.12 = call float @__clc_fma_impl_f32(float %.11, float %rest.9, float %smooth.3)
+  %.13 = fmul float %.12, %root.10
+  %.14 = fmul float %.13, %root.10
+  ret float %.14
 }
 
 define double @__clc_helper_erfc_of_magnitude_f64_f64(double %x) nounwind readnone alwaysinline {
@@ -128,4 +110,41 @@ define double @__clc_helper_erfc_of_magnitude_f64_f64(double %x) nounwind readno
   %.33 = fmul double %.30, %.32
   %.34 = fmul double %.33, 0x3BF0000000000000
   ret double %.34
+}
+
+; a, which is x up to where erfc vanishes, and erfc(a) exp(a^2).
+define { float, float } @__clc_helper_erfc_over_gaussian_f16_f32(float %x) nounwind readnone alwaysinline {
+  %.1 = fcmp ogt float %x, 0x4011000000000000
+  %a.2 = select i1 %.1, float 0x4011000000000000, float %x
+  %.3 = fadd float %a.2, 0x4000000000000000
+  %t.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
+  %u.5 = fmul float %a.2, %t.4
+  %.6 = call float @llvm.fma.f32(float 0xBFD8E5A560000000, float %u.5, float 0x3FDF959F40000000)
+  %.7 = call float @llvm.fma.f32(float %.6, float %u.5, float 0x3FEED25940000000)
+  %.8 = call float @llvm.fma.f32(float %.7, float %u.5, float 0xC0041B0500000000)
+  %.9 = call float @__clc_fma_impl_f32(float %.8, float %u.5, float 0x4000000000000000)
+  %.10 = fmul float %.9, %t.4
+  %.11 = insertvalue { float, float } undef, float %a.2, 0
+  %.12 = insertvalue { float, float } %.11, float %.10, 1
+  ret { float, float } %.12
+}
+
+define { float, float } @__clc_helper_erfc_over_gaussian_f32_f32(float %x) nounwind readnone alwaysinline {
+  %.1 = fcmp ogt float %x, 0x4024400000000000
+  %a.2 = select i1 %.1, float 0x4024400000000000, float %x
+  %.3 = fadd float %a.2, 0x4000000000000000
+  %t.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
+  %u.5 = fmul float %a.2, %t.4
+  %.6 = call float @llvm.fma.f32(float 0xBFBDF507E0000000, float %u.5, float 0x3FD7CD1BC0000000)
+  %.7 = call float @llvm.fma.f32(float %.6, float %u.5, float 0xBFD2B243E0000000)
+  %.8 = call float @llvm.fma.f32(float %.7, float %u.5, float 0xBFAA1D6620000000)
+  %.9 = call float @llvm.fma.f32(float %.8, float %u.5, float 0xBFCE2E03E0000000)
+  %.10 = call float @llvm.fma.f32(float %.9, float %u.5, float 0x3FDB77D7E0000000)
+  %.11 = call float @llvm.fma.f32(float %.10, float %u.5, float 0x3FEF1EFC20000000)
+  %.12 = call float @llvm.fma.f32(float %.11, float %u.5, float 0xC0041BA8C0000000)
+  %.13 = call float @__clc_fma_impl_f32(float %.12, float %u.5, float 0x4000000000000000)
+  %.14 = fmul float %.13, %t.4
+  %.15 = insertvalue { float, float } undef, float %a.2, 0
+  %.16 = insertvalue { float, float } %.15, float %.14, 1
+  ret { float, float } %.16
 }

@@ -19,7 +19,7 @@ define float @__clc_helper_fma_to_unit_f32(float %a, float %b, float %c) nounwin
   ret float %.1
 }
 
-; 2^(k - 127), where `shifted` is INTEGER_SHIFT_F32 + k.
+; 2^(k - 127), where `shifted` is INTEGER_SHIFT[f32] + k.
 define float @__clc_helper_biased_power_f32(float %shifted) nounwind readnone alwaysinline {
   %.1 = bitcast float %shifted to i32
   %.2 = shl i32 %.1, 23
@@ -42,7 +42,7 @@ define float @__clc_helper_exp2_of_product_f32(float %x, float %high, float %low
   ret float %.10
 }
 
-; r and INTEGER_SHIFT_F64 + n, where x = r + n ln 2, and |r| < 0.347 unless exp(x) is far out of range.
+; r and INTEGER_SHIFT[f64] + n, where x = r + n ln 2, and |r| < 0.347 unless exp(x) is far out of range.
 define { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x) nounwind readnone alwaysinline {
   %shifted.1 = call double @__clc_fma_impl_f64(double %x, double 0x3FF71547652B82FE, double 0x4338000000000000)
   %n.2 = fsub double %shifted.1, 0x4338000000000000
@@ -53,14 +53,14 @@ define { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x) nounwind r
   ret { double, double } %.6
 }
 
-; Whether 2^n and its neighbours are normal, where `shifted` is INTEGER_SHIFT_F64 + n.
+; Whether 2^n and its neighbours are normal, where `shifted` is INTEGER_SHIFT[f64] + n.
 define i1 @__clc_helper_is_moderate_exponent_f64(double %shifted) nounwind readnone alwaysinline {
   %.1 = fsub double %shifted, 0x4338000000000000
   %.2 = call i1 @__clc_helper_top_word_below_f64(double %.1, double 0x408FE80000000000)
   ret i1 %.2
 }
 
-; x 2^n, where that is normal and `shifted` is INTEGER_SHIFT_F64 + n.
+; x 2^n, where that is normal and `shifted` is INTEGER_SHIFT[f64] + n.
 define double @__clc_helper_add_to_exponent_f64(double %x, double %shifted) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_helper_high_word_f64(double %x)
   %.2 = call i32 @__clc_helper_low_word_f64(double %shifted)
@@ -90,7 +90,7 @@ define double @__clc_helper_scale_to_extreme_f64(double %x, double %n) nounwind 
   ret double %.15
 }
 
-; x 2^n, for an x near 1, where `shifted` is INTEGER_SHIFT_F64 + n.
+; x 2^n, for an x near 1, where `shifted` is INTEGER_SHIFT[f64] + n.
 define double @__clc_helper_scale_exponential_f64(double %x, double %shifted) nounwind readnone alwaysinline {
 block.0:
   %moderate.1 = call double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)

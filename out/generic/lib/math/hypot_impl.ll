@@ -7,14 +7,14 @@ declare float @__clc_helper_sqrt_approx_f32(float %x)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_fmax_impl_f32(float %x, float %y)
 declare i32 @__clc_helper_top_word_f32(float %x)
-declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
-declare float @__clc_helper_sqrt_refined_f32(float %x)
 declare i32 @__clc_helper_top_word_f64(double %x)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
+declare double @__clc_fabs_impl_f64(double %x)
+declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
+declare float @__clc_helper_sqrt_refined_f32(float %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_sqrt_refined_f64(double %x)
-declare double @__clc_fabs_impl_f64(double %x)
 
 ; sqrt(x^2 + y^2), with no overflow or underflow on the way. An infinity gives infinity, even beside a NaN.
 define half @__clc_hypot_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
@@ -27,40 +27,26 @@ define half @__clc_hypot_impl_f16(half %x, half %y) nounwind readnone alwaysinli
   %.7 = call float @__clc_fabs_impl_f32(float %q.2)
   %greater.8 = call float @__clc_fmax_impl_f32(float %.6, float %.7)
   %.9 = fcmp oeq float %greater.8, 0x7FF0000000000000
-  %decides.10 = or i1 %.9, false
-  %.11 = select i1 %decides.10, float %greater.8, float %root.5
-  %.12 = fptrunc float %.11 to half
-  ret half %.12
+  %.10 = select i1 %.9, float %greater.8, float %root.5
+  %.11 = fptrunc float %.10 to half
+  ret half %.11
 }
 
 define float @__clc_hypot_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = call float @__clc_fabs_impl_f32(float %y)
-  %.3 = call float @__clc_fmax_impl_f32(float %.1, float %.2)
-  %.4 = call i32 @__clc_helper_top_word_f32(float %.3)
-  %coarse.5 = and i32 %.4, 1610612736
-  %.6 = xor i32 %coarse.5, 260046848
-  %up.7 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.6)
-  %.8 = xor i32 %coarse.5, 260046848
-  %.9 = xor i32 %.8, 1610612736
-  %down.10 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.9)
-  %u.11 = fmul float %x, %down.10
-  %v.12 = fmul float %y, %down.10
-  %.13 = fmul float %v.12, %v.12
-  %.14 = call float @__clc_fma_impl_f32(float %u.11, float %u.11, float %.13)
-  %.15 = call float @__clc_helper_sqrt_refined_f32(float %.14)
-  %root.16 = fmul float %.15, %up.7
-  %.17 = call float @__clc_fabs_impl_f32(float %x)
-  %.18 = call float @__clc_fabs_impl_f32(float %y)
-  %greater.19 = call float @__clc_fmax_impl_f32(float %.17, float %.18)
-  %.20 = fcmp oeq float %greater.19, 0x7FF0000000000000
-  %.21 = call float @__clc_fabs_impl_f32(float %x)
-  %.22 = call float @__clc_fabs_impl_f32(float %y)
-  %.23 = fadd float %.21, %.22
-  %.24 = fcmp oeq float %.23, %greater.19
-  %decides.25 = or i1 %.20, %.24
-  %.26 = select i1 %decides.25, float %greater.19, float %root.16
-  ret float %.26
+  %greater.3 = call float @__clc_fmax_impl_f32(float %.1, float %.2)
+  %.4 = call i32 @__clc_helper_top_word_f32(float %greater.3)
+  %.5 = and i32 %.4, 1610612736
+  %root.6 = call float @__clc_helper_scaled_hypot_f32_f32_u32(float %x, float %y, i32 %.5)
+  %.7 = fcmp oeq float %greater.3, 0x7FF0000000000000
+  %.8 = call float @__clc_fabs_impl_f32(float %x)
+  %.9 = call float @__clc_fabs_impl_f32(float %y)
+  %.10 = fadd float %.8, %.9
+  %.11 = fcmp oeq float %.10, %greater.3
+  %.12 = or i1 %.7, %.11
+  %.13 = select i1 %.12, float %greater.3, float %root.6
+  ret float %.13
 }
 
 define double @__clc_hypot_impl_f64(double %x, double %y) nounwind readnone alwaysinline {
@@ -68,23 +54,44 @@ define double @__clc_hypot_impl_f64(double %x, double %y) nounwind readnone alwa
   %.2 = and i32 %.1, 1610612736
   %.3 = call i32 @__clc_helper_top_word_f64(double %y)
   %.4 = and i32 %.3, 1610612736
-  %coarse.5 = call i32 @__clc_max_impl_u32(i32 %.2, i32 %.4)
-  %.6 = xor i32 %coarse.5, 267386880
-  %up.7 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.6)
-  %.8 = xor i32 %coarse.5, 267386880
-  %.9 = xor i32 %.8, 1610612736
-  %down.10 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.9)
-  %u.11 = fmul double %x, %down.10
-  %v.12 = fmul double %y, %down.10
-  %.13 = fmul double %v.12, %v.12
-  %.14 = call double @__clc_fma_impl_f64(double %u.11, double %u.11, double %.13)
-  %.15 = call double @__clc_helper_sqrt_refined_f64(double %.14)
-  %root.16 = fmul double %.15, %up.7
-  %.17 = call double @__clc_fabs_impl_f64(double %x)
-  %.18 = fcmp oeq double %.17, 0x7FF0000000000000
-  %.19 = call double @__clc_fabs_impl_f64(double %y)
-  %.20 = fcmp oeq double %.19, 0x7FF0000000000000
-  %.21 = or i1 %.18, %.20
-  %.22 = select i1 %.21, double 0x7FF0000000000000, double %root.16
-  ret double %.22
+  %.5 = call i32 @__clc_max_impl_u32(i32 %.2, i32 %.4)
+  %root.6 = call double @__clc_helper_scaled_hypot_f64_f64_u32(double %x, double %y, i32 %.5)
+  %.7 = call double @__clc_fabs_impl_f64(double %x)
+  %.8 = fcmp oeq double %.7, 0x7FF0000000000000
+  %.9 = call double @__clc_fabs_impl_f64(double %y)
+  %.10 = fcmp oeq double %.9, 0x7FF0000000000000
+  %.11 = or i1 %.8, %.10
+  %.12 = select i1 %.11, double 0x7FF0000000000000, double %root.6
+  ret double %.12
+}
+
+; The top two bits of the greater exponent choose one of four scales, and flipping them gives its reciprocal.
+define float @__clc_helper_scaled_hypot_f32_f32_u32(float %x, float %y, i32 %coarse) nounwind readnone alwaysinline {
+  %.1 = xor i32 %coarse, 260046848
+  %up.2 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.1)
+  %.3 = xor i32 %coarse, 260046848
+  %.4 = xor i32 %.3, 1610612736
+  %down.5 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.4)
+  %u.6 = fmul float %x, %down.5
+  %v.7 = fmul float %y, %down.5
+  %.8 = fmul float %v.7, %v.7
+  %.9 = call float @__clc_fma_impl_f32(float %u.6, float %u.6, float %.8)
+  %.10 = call float @__clc_helper_sqrt_refined_f32(float %.9)
+  %.11 = fmul float %.10, %up.2
+  ret float %.11
+}
+
+define double @__clc_helper_scaled_hypot_f64_f64_u32(double %x, double %y, i32 %coarse) nounwind readnone alwaysinline {
+  %.1 = xor i32 %coarse, 267386880
+  %up.2 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.1)
+  %.3 = xor i32 %coarse, 267386880
+  %.4 = xor i32 %.3, 1610612736
+  %down.5 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.4)
+  %u.6 = fmul double %x, %down.5
+  %v.7 = fmul double %y, %down.5
+  %.8 = fmul double %v.7, %v.7
+  %.9 = call double @__clc_fma_impl_f64(double %u.6, double %u.6, double %.8)
+  %.10 = call double @__clc_helper_sqrt_refined_f64(double %.9)
+  %.11 = fmul double %.10, %up.2
+  ret double %.11
 }

@@ -14,9 +14,10 @@ declare double @__clc_helper_log1p_of_moderate_f64(double %x)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare double @__clc_helper_log_of_anything_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
-declare i32 @__clc_helper_high_word_f64(double %x)
+declare i1 @__clc_helper_is_positive_moderate_f64(double %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 declare float @__clc_helper_rcp_approx_f32(float %x)
+declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @__clc_helper_atanh_tail_f64(double %q)
@@ -31,9 +32,9 @@ define half @__clc_asinh_impl_f16(half %x) nounwind readnone alwaysinline {
   %.5 = fadd float %a.2, %.4
   %large.6 = call float @__clc_native_log_impl_f32(float %.5)
   %.7 = fcmp olt float %a.2, 0x3F80000000000000
-  %size.8 = select i1 %.7, float %a.2, float %large.6
+  %.8 = select i1 %.7, float %a.2, float %large.6
   %.9 = fpext half %x to float
-  %.10 = call float @__clc_copysign_impl_f32(float %size.8, float %.9)
+  %.10 = call float @__clc_copysign_impl_f32(float %.8, float %.9)
   %.11 = fptrunc float %.10 to half
   ret half %.11
 }
@@ -54,8 +55,8 @@ define float @__clc_asinh_impl_f32(float %x) nounwind readnone alwaysinline {
   %.13 = call float @__clc_helper_sqrt_approx_f32(float %.12)
   %large.14 = call float @__clc_helper_log_of_sum_f32(float %a.1, float %.13)
   %.15 = fcmp olt float %a.1, 0x3FF3000000000000
-  %size.16 = select i1 %.15, float %small.11, float %large.14
-  %.17 = call float @__clc_copysign_impl_f32(float %size.16, float %x)
+  %.16 = select i1 %.15, float %small.11, float %large.14
+  %.17 = call float @__clc_copysign_impl_f32(float %.16, float %x)
   ret float %.17
 }
 
@@ -82,8 +83,8 @@ block.2:
   %.15 = fadd double %.14, 0x3FE62E42FEFA39EF
   br label %block.3
 block.3:
-  %size.16 = phi double [ %usual.12, %block.1 ], [ %.15, %block.2 ]
-  %.17 = call double @__clc_copysign_impl_f64(double %size.16, double %x)
+  %.16 = phi double [ %usual.12, %block.1 ], [ %.15, %block.2 ]
+  %.17 = call double @__clc_copysign_impl_f64(double %.16, double %x)
   ret double %.17
 }
 
@@ -91,8 +92,8 @@ block.3:
 define half @__clc_acosh_impl_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
   %.2 = call float @__clc_fabs_impl_f32(float %v.1)
-  %radicand.3 = call float @__clc_fma_impl_f32(float %v.1, float %.2, float 0xBFF0000000000000)
-  %.4 = call float @__clc_helper_sqrt_approx_f32(float %radicand.3)
+  %.3 = call float @__clc_fma_impl_f32(float %v.1, float %.2, float 0xBFF0000000000000)
+  %.4 = call float @__clc_helper_sqrt_approx_f32(float %.3)
   %.5 = fadd float %v.1, %.4
   %.6 = call float @__clc_native_log_impl_f32(float %.5)
   %.7 = fptrunc float %.6 to half
@@ -100,18 +101,18 @@ define half @__clc_acosh_impl_f16(half %x) nounwind readnone alwaysinline {
 }
 
 define float @__clc_acosh_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %radicand.2 = call float @__clc_fma_impl_f32(float %x, float %.1, float 0xBFF0000000000000)
-  %t.3 = fsub float %x, 0x3FF0000000000000
-  %root.4 = call float @__clc_helper_sqrt_approx_f32(float %radicand.2)
-  %.5 = call float @llvm.fma.f32(float 0xBF77997440000000, float %t.3, float 0x3F96E179E0000000)
-  %.6 = call float @llvm.fma.f32(float %.5, float %t.3, float 0xBFACDA00C0000000)
-  %.7 = call float @llvm.fma.f32(float %.6, float %t.3, float 0x3FC10E06A0000000)
-  %.8 = call float @llvm.fma.f32(float %.7, float %t.3, float 0xBFD5554640000000)
-  %.9 = fmul float %t.3, %.8
+  %t.1 = fsub float %x, 0x3FF0000000000000
+  %.2 = call float @__clc_fabs_impl_f32(float %x)
+  %.3 = call float @__clc_fma_impl_f32(float %x, float %.2, float 0xBFF0000000000000)
+  %root.4 = call float @__clc_helper_sqrt_approx_f32(float %.3)
+  %.5 = call float @llvm.fma.f32(float 0xBF77997440000000, float %t.1, float 0x3F96E179E0000000)
+  %.6 = call float @llvm.fma.f32(float %.5, float %t.1, float 0xBFACDA00C0000000)
+  %.7 = call float @llvm.fma.f32(float %.6, float %t.1, float 0x3FC10E06A0000000)
+  %.8 = call float @llvm.fma.f32(float %.7, float %t.1, float 0xBFD5554640000000)
+  %.9 = fmul float %t.1, %.8
   %small.10 = call float @__clc_fma_impl_f32(float %.9, float %root.4, float %root.4)
   %large.11 = call float @__clc_helper_log_of_sum_f32(float %x, float %root.4)
-  %.12 = fcmp olt float %t.3, 0x3FE2000000000000
+  %.12 = fcmp olt float %t.1, 0x3FE2000000000000
   %.13 = select i1 %.12, float %small.10, float %large.11
   ret float %.13
 }
@@ -129,18 +130,16 @@ block.0:
   %.9 = call double @__clc_fma_impl_f64(double %.8, double %half_inverse.5, double %root.4)
   %.10 = fadd double %.6, %.9
   %usual.11 = call double @__clc_helper_log1p_of_moderate_f64(double %.10)
-  %.12 = call i32 @__clc_helper_high_word_f64(double %radicand.2)
-  %.13 = sub i32 %.12, 1048576
-  %.14 = icmp ult i32 %.13, 2130706432
-  br i1 %.14, label %block.1, label %block.2
+  %.12 = call i1 @__clc_helper_is_positive_moderate_f64(double %radicand.2)
+  br i1 %.12, label %block.1, label %block.2
 block.1:
   br label %block.3
 block.2:
-  %.15 = call double @__clc_helper_acosh_of_unusual_f64(double %x)
+  %.13 = call double @__clc_helper_acosh_of_unusual_f64(double %x)
   br label %block.3
 block.3:
-  %.16 = phi double [ %usual.11, %block.1 ], [ %.15, %block.2 ]
-  ret double %.16
+  %.14 = phi double [ %usual.11, %block.1 ], [ %.13, %block.2 ]
+  ret double %.14
 }
 
 ; The inverse hyperbolic tangent: log((1 + x) / (1 - x)) / 2.

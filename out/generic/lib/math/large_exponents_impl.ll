@@ -3,18 +3,22 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_lg2_approx_f32(float %x)
-declare i32 @__clc_helper_top_word_f32(float %x)
+declare { float, i32 } @__clc_helper_split_at_f32_u32(float %x, i32 %least)
 declare float @__clc_helper_divisor_reciprocal_f32(float %b)
+declare { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
-declare i32 @__clc_helper_top_word_f64(double %x)
+declare { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least)
 declare double @__clc_helper_divisor_reciprocal_f64(double %b)
+declare { double, double } @__clc_helper_atanh_argument_f64(double %f, double %inverse)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare { float, i32 } @__clc_helper_round_product_f32(float %x, float %c)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare { double, i32 } @__clc_helper_round_product_f64(double %x, double %c)
+declare i32 @__clc_helper_top_word_f32(float %x)
 declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
+declare i32 @__clc_helper_top_word_f64(double %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 
 ; log x of a positive normal x as a sum, to about 6 bits more than T has. The second part is under 0.004.
@@ -27,75 +31,69 @@ define { float, float } @__clc_helper_log_in_two_parts_f16_f32(float %x) nounwin
 }
 
 define { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call i32 @__clc_helper_top_word_f32(float %x)
-  %.2 = sub i32 %.1, 1060439283
-  %e.3 = ashr i32 %.2, 23
-  %.4 = sub i32 0, %e.3
-  %m.5 = call float @__clc_helper_scale_normal_f32_s32(float %x, i32 %.4)
-  %f.6 = fsub float %m.5, 0x3FF0000000000000
-  %.7 = fadd float %m.5, 0x3FF0000000000000
-  %inverse.8 = call float @__clc_helper_divisor_reciprocal_f32(float %.7)
-  %rough.9 = fmul float %f.6, %inverse.8
-  %.10 = fneg float %rough.9
-  %.11 = call float @__clc_fma_impl_f32(float 0xC000000000000000, float %rough.9, float %f.6)
-  %.12 = call float @__clc_fma_impl_f32(float %.10, float %f.6, float %.11)
-  %rest.13 = fmul float %.12, %inverse.8
-  %s.14 = fadd float %rough.9, %rest.13
-  %.15 = sitofp i32 %e.3 to float
-  %whole.16 = fmul float %.15, 0x3FE62E4000000000
-  %high.17 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %rough.9, float %whole.16)
-  %.18 = sitofp i32 %e.3 to float
-  %.19 = fsub float %whole.16, %high.17
-  %.20 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %rough.9, float %.19)
-  %.21 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %rest.13, float %.20)
-  %low.22 = call float @__clc_fma_impl_f32(float %.18, float 0x3EB7F7D1C0000000, float %.21)
-  %.23 = fmul float %s.14, %s.14
-  %.24 = fmul float %.23, %s.14
-  %.25 = fmul float %s.14, %s.14
-  %.26 = call float @llvm.fma.f32(float 0x3FD31E0960000000, float %.25, float 0x3FD995ED60000000)
-  %.27 = call float @llvm.fma.f32(float %.26, float %.25, float 0x3FE55557A0000000)
-  %.28 = call float @__clc_fma_impl_f32(float %.24, float %.27, float %low.22)
-  %.29 = insertvalue { float, float } undef, float %high.17, 0
-  %.30 = insertvalue { float, float } %.29, float %.28, 1
-  ret { float, float } %.30
+  %.1 = call { float, i32 } @__clc_helper_split_at_f32_u32(float %x, i32 1060439283)
+  %m.2 = extractvalue { float, i32 } %.1, 0
+  %n.3 = extractvalue { float, i32 } %.1, 1
+  %f.4 = fsub float %m.2, 0x3FF0000000000000
+  %.5 = fadd float %m.2, 0x3FF0000000000000
+  %inverse.6 = call float @__clc_helper_divisor_reciprocal_f32(float %.5)
+  %.7 = call { float, float } @__clc_helper_atanh_argument_f32(float %f.4, float %inverse.6)
+  %q.8 = extractvalue { float, float } %.7, 0
+  %shortfall.9 = extractvalue { float, float } %.7, 1
+  %q_error.10 = fmul float %shortfall.9, %inverse.6
+  %s.11 = fadd float %q.8, %q_error.10
+  %.12 = sitofp i32 %n.3 to float
+  %whole.13 = fmul float %.12, 0x3FE62E4000000000
+  %high.14 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %q.8, float %whole.13)
+  %.15 = sitofp i32 %n.3 to float
+  %.16 = fsub float %whole.13, %high.14
+  %.17 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %q.8, float %.16)
+  %.18 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %q_error.10, float %.17)
+  %low.19 = call float @__clc_fma_impl_f32(float %.15, float 0x3EB7F7D1C0000000, float %.18)
+  %.20 = fmul float %s.11, %s.11
+  %.21 = fmul float %.20, %s.11
+  %.22 = fmul float %s.11, %s.11
+  %.23 = call float @llvm.fma.f32(float 0x3FD31E0960000000, float %.22, float 0x3FD995ED60000000)
+  %.24 = call float @llvm.fma.f32(float %.23, float %.22, float 0x3FE55557A0000000)
+  %.25 = call float @__clc_fma_impl_f32(float %.21, float %.24, float %low.19)
+  %.26 = insertvalue { float, float } undef, float %high.14, 0
+  %.27 = insertvalue { float, float } %.26, float %.25, 1
+  ret { float, float } %.27
 }
 
 define { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i32 @__clc_helper_top_word_f64(double %x)
-  %.2 = sub i32 %.1, 1072079006
-  %e.3 = ashr i32 %.2, 20
-  %.4 = sub i32 0, %e.3
-  %m.5 = call double @__clc_helper_scale_normal_f64_s32(double %x, i32 %.4)
-  %f.6 = fsub double %m.5, 0x3FF0000000000000
-  %.7 = fadd double %m.5, 0x3FF0000000000000
-  %inverse.8 = call double @__clc_helper_divisor_reciprocal_f64(double %.7)
-  %rough.9 = fmul double %f.6, %inverse.8
-  %.10 = fneg double %rough.9
-  %.11 = call double @__clc_fma_impl_f64(double 0xC000000000000000, double %rough.9, double %f.6)
-  %.12 = call double @__clc_fma_impl_f64(double %.10, double %f.6, double %.11)
-  %rest.13 = fmul double %.12, %inverse.8
-  %s.14 = fadd double %rough.9, %rest.13
-  %.15 = sitofp i32 %e.3 to double
-  %whole.16 = fmul double %.15, 0x3FE62E42FEFA3800
-  %high.17 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %rough.9, double %whole.16)
-  %.18 = sitofp i32 %e.3 to double
-  %.19 = fsub double %whole.16, %high.17
-  %.20 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %rough.9, double %.19)
-  %.21 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %rest.13, double %.20)
-  %low.22 = call double @__clc_fma_impl_f64(double %.18, double 0x3D2EF35793C76730, double %.21)
-  %.23 = fmul double %s.14, %s.14
-  %.24 = fmul double %.23, %s.14
-  %.25 = fmul double %s.14, %s.14
-  %.26 = call double @llvm.fma.f64(double 0x3FC2F041B8E6AE83, double %.25, double 0x3FC39A1E2DAF37A4)
-  %.27 = call double @llvm.fma.f64(double %.26, double %.25, double 0x3FC74663D04574F6)
-  %.28 = call double @llvm.fma.f64(double %.27, double %.25, double 0x3FCC71C5214811CD)
-  %.29 = call double @llvm.fma.f64(double %.28, double %.25, double 0x3FD24924941E0829)
-  %.30 = call double @llvm.fma.f64(double %.29, double %.25, double 0x3FD999999997FF2B)
-  %.31 = call double @llvm.fma.f64(double %.30, double %.25, double 0x3FE5555555555592)
-  %.32 = call double @__clc_fma_impl_f64(double %.24, double %.31, double %low.22)
-  %.33 = insertvalue { double, double } undef, double %high.17, 0
-  %.34 = insertvalue { double, double } %.33, double %.32, 1
-  ret { double, double } %.34
+  %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072079006)
+  %m.2 = extractvalue { double, i32 } %.1, 0
+  %n.3 = extractvalue { double, i32 } %.1, 1
+  %f.4 = fsub double %m.2, 0x3FF0000000000000
+  %.5 = fadd double %m.2, 0x3FF0000000000000
+  %inverse.6 = call double @__clc_helper_divisor_reciprocal_f64(double %.5)
+  %.7 = call { double, double } @__clc_helper_atanh_argument_f64(double %f.4, double %inverse.6)
+  %q.8 = extractvalue { double, double } %.7, 0
+  %shortfall.9 = extractvalue { double, double } %.7, 1
+  %q_error.10 = fmul double %shortfall.9, %inverse.6
+  %s.11 = fadd double %q.8, %q_error.10
+  %.12 = sitofp i32 %n.3 to double
+  %whole.13 = fmul double %.12, 0x3FE62E42FEFA3800
+  %high.14 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %q.8, double %whole.13)
+  %.15 = sitofp i32 %n.3 to double
+  %.16 = fsub double %whole.13, %high.14
+  %.17 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %q.8, double %.16)
+  %.18 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %q_error.10, double %.17)
+  %low.19 = call double @__clc_fma_impl_f64(double %.15, double 0x3D2EF35793C76730, double %.18)
+  %.20 = fmul double %s.11, %s.11
+  %.21 = fmul double %.20, %s.11
+  %.22 = fmul double %s.11, %s.11
+  %.23 = call double @llvm.fma.f64(double 0x3FC2F041B8E6AE83, double %.22, double 0x3FC39A1E2DAF37A4)
+  %.24 = call double @llvm.fma.f64(double %.23, double %.22, double 0x3FC74663D04574F6)
+  %.25 = call double @llvm.fma.f64(double %.24, double %.22, double 0x3FCC71C5214811CD)
+  %.26 = call double @llvm.fma.f64(double %.25, double %.22, double 0x3FD24924941E0829)
+  %.27 = call double @llvm.fma.f64(double %.26, double %.22, double 0x3FD999999997FF2B)
+  %.28 = call double @llvm.fma.f64(double %.27, double %.22, double 0x3FE5555555555592)
+  %.29 = call double @__clc_fma_impl_f64(double %.21, double %.28, double %low.19)
+  %.30 = insertvalue { double, double } undef, double %high.14, 0
+  %.31 = insertvalue { double, double } %.30, double %.29, 1
+  ret { double, double } %.31
 }
 
 ; m near 1 and n with m 2^n = exp(a b + c), without rounding a b. |c| is at most about 1.

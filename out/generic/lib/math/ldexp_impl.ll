@@ -3,7 +3,8 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare i32 @__clc_clamp_impl_s32(i32 %x, i32 %low, i32 %high)
-declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
+declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
+declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 
 ; x 2^n, rounded once.
 define half @__clc_ldexp_impl_f16_s32(half %x, i32 %n) nounwind readnone alwaysinline {
@@ -81,15 +82,15 @@ block.7:
 
 ; 2^n.
 define float @__clc_helper_power_of_two_f32_s32(i32 %n) nounwind readnone alwaysinline {
-  %field.1 = add i32 %n, 127
-  %.2 = shl i32 %field.1, 23
-  %.3 = bitcast i32 %.2 to float
+  %.1 = add i32 %n, 127
+  %.2 = shl i32 %.1, 23
+  %.3 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.2)
   ret float %.3
 }
 
 define double @__clc_helper_power_of_two_f64_s32(i32 %n) nounwind readnone alwaysinline {
-  %field.1 = add i32 %n, 1023
-  %.2 = shl i32 %field.1, 20
-  %.3 = call double @__clc_helper_from_words_u32(i32 %.2, i32 0)
+  %.1 = add i32 %n, 1023
+  %.2 = shl i32 %.1, 20
+  %.3 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.2)
   ret double %.3
 }

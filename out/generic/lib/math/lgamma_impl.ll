@@ -2,9 +2,9 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare i32 @__clc_helper_top_word_f32(float %x)
+declare i1 @__clc_helper_is_positive_normal_f32(float %x)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
-declare i32 @__clc_helper_top_word_f64(double %x)
+declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare float @__clc_floor_impl_f32(float %x)
 declare double @__clc_floor_impl_f64(double %x)
@@ -28,78 +28,60 @@ declare double @__clc_helper_rcp_approx_f64(double %x)
 define half @__clc_lgamma_impl_f16(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
-  %.2 = call i32 @__clc_helper_top_word_f32(float %v.1)
-  %.3 = call i32 @__clc_helper_top_word_f32(float 0x3810000000000000)
-  %.4 = sub i32 %.2, %.3
-  %.5 = call i32 @__clc_helper_top_word_f32(float 0x7FF0000000000000)
-  %.6 = call i32 @__clc_helper_top_word_f32(float 0x3810000000000000)
-  %.7 = sub i32 %.5, %.6
-  %.8 = icmp ult i32 %.4, %.7
-  br i1 %.8, label %block.1, label %block.2
+  %.2 = call i1 @__clc_helper_is_positive_normal_f32(float %v.1)
+  br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.9 = call { float, float, float } @__clc_helper_lgamma_terms_f16_f32(float %v.1)
-  %p.10 = extractvalue { float, float, float } %.9, 0
-  %q.11 = extractvalue { float, float, float } %.9, 1
-  %r.12 = extractvalue { float, float, float } %.9, 2
-  %.13 = call float @__clc_fma_impl_f32(float %p.10, float %q.11, float %r.12)
+  %.3 = call { float, float, float } @__clc_helper_lgamma_terms_f16_f32(float %v.1)
+  %p.4 = extractvalue { float, float, float } %.3, 0
+  %q.5 = extractvalue { float, float, float } %.3, 1
+  %r.6 = extractvalue { float, float, float } %.3, 2
+  %.7 = call float @__clc_fma_impl_f32(float %p.4, float %q.5, float %r.6)
   br label %block.3
 block.2:
-  %.14 = call float @__clc_helper_lgamma_elsewhere_f32(float %v.1)
+  %.8 = call float @__clc_helper_lgamma_elsewhere_f32(float %v.1)
   br label %block.3
 block.3:
-  %.15 = phi float [ %.13, %block.1 ], [ %.14, %block.2 ]
-  %.16 = fptrunc float %.15 to half
-  ret half %.16
+  %.9 = phi float [ %.7, %block.1 ], [ %.8, %block.2 ]
+  %.10 = fptrunc float %.9 to half
+  ret half %.10
 }
 
 define float @__clc_lgamma_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_top_word_f32(float %x)
-  %.2 = call i32 @__clc_helper_top_word_f32(float 0x3810000000000000)
-  %.3 = sub i32 %.1, %.2
-  %.4 = call i32 @__clc_helper_top_word_f32(float 0x7FF0000000000000)
-  %.5 = call i32 @__clc_helper_top_word_f32(float 0x3810000000000000)
-  %.6 = sub i32 %.4, %.5
-  %.7 = icmp ult i32 %.3, %.6
-  br i1 %.7, label %block.1, label %block.2
+  %.1 = call i1 @__clc_helper_is_positive_normal_f32(float %x)
+  br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.8 = call { float, float, float } @__clc_helper_lgamma_terms_f32_f32(float %x)
-  %p.9 = extractvalue { float, float, float } %.8, 0
-  %q.10 = extractvalue { float, float, float } %.8, 1
-  %r.11 = extractvalue { float, float, float } %.8, 2
-  %.12 = call float @__clc_fma_impl_f32(float %p.9, float %q.10, float %r.11)
+  %.2 = call { float, float, float } @__clc_helper_lgamma_terms_f32_f32(float %x)
+  %p.3 = extractvalue { float, float, float } %.2, 0
+  %q.4 = extractvalue { float, float, float } %.2, 1
+  %r.5 = extractvalue { float, float, float } %.2, 2
+  %.6 = call float @__clc_fma_impl_f32(float %p.3, float %q.4, float %r.5)
   br label %block.3
 block.2:
-  %.13 = call float @__clc_helper_lgamma_elsewhere_f32(float %x)
+  %.7 = call float @__clc_helper_lgamma_elsewhere_f32(float %x)
   br label %block.3
 block.3:
-  %.14 = phi float [ %.12, %block.1 ], [ %.13, %block.2 ]
-  ret float %.14
+  %.8 = phi float [ %.6, %block.1 ], [ %.7, %block.2 ]
+  ret float %.8
 }
 
 define double @__clc_lgamma_impl_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_top_word_f64(double %x)
-  %.2 = call i32 @__clc_helper_top_word_f64(double 0x0010000000000000)
-  %.3 = sub i32 %.1, %.2
-  %.4 = call i32 @__clc_helper_top_word_f64(double 0x7FF0000000000000)
-  %.5 = call i32 @__clc_helper_top_word_f64(double 0x0010000000000000)
-  %.6 = sub i32 %.4, %.5
-  %.7 = icmp ult i32 %.3, %.6
-  br i1 %.7, label %block.1, label %block.2
+  %.1 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.8 = call { double, double, double } @__clc_helper_lgamma_terms_f64_f64(double %x)
-  %p.9 = extractvalue { double, double, double } %.8, 0
-  %q.10 = extractvalue { double, double, double } %.8, 1
-  %r.11 = extractvalue { double, double, double } %.8, 2
-  %.12 = call double @__clc_fma_impl_f64(double %p.9, double %q.10, double %r.11)
+  %.2 = call { double, double, double } @__clc_helper_lgamma_terms_f64_f64(double %x)
+  %p.3 = extractvalue { double, double, double } %.2, 0
+  %q.4 = extractvalue { double, double, double } %.2, 1
+  %r.5 = extractvalue { double, double, double } %.2, 2
+  %.6 = call double @__clc_fma_impl_f64(double %p.3, double %q.4, double %r.5)
   br label %block.3
 block.2:
-  %.13 = call double @__clc_helper_lgamma_elsewhere_f64(double %x)
+  %.7 = call double @__clc_helper_lgamma_elsewhere_f64(double %x)
   br label %block.3
 block.3:
-  %.14 = phi double [ %.12, %block.1 ], [ %.13, %block.2 ]
-  ret double %.14
+  %.8 = phi double [ %.6, %block.1 ], [ %.7, %block.2 ]
+  ret double %.8
 }
 
 ; lgamma(x). The sign of tgamma(x) goes to `sign`, or 0 at zero and the negative integers.

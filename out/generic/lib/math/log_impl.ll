@@ -14,7 +14,7 @@ declare double @__clc_helper_log_to_base_10_f64(double %x)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_nearest_exponent_f32(float %x)
 declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
-declare i32 @__clc_helper_high_word_f64(double %x)
+declare i1 @__clc_helper_is_positive_moderate_f64(double %x)
 declare i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 %least)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
@@ -148,19 +148,17 @@ define double @__clc_log1p_impl_f64(double %x) nounwind readnone alwaysinline {
 block.0:
   %usual.1 = call double @__clc_helper_log1p_of_moderate_f64(double %x)
   %.2 = fadd double %x, 0x3FF0000000000000
-  %.3 = call i32 @__clc_helper_high_word_f64(double %.2)
-  %.4 = sub i32 %.3, 1048576
-  %.5 = icmp ult i32 %.4, 2130706432
-  br i1 %.5, label %block.1, label %block.2
+  %.3 = call i1 @__clc_helper_is_positive_moderate_f64(double %.2)
+  br i1 %.3, label %block.1, label %block.2
 block.1:
   br label %block.3
 block.2:
-  %.6 = fadd double %x, 0x3FF0000000000000
-  %.7 = call double @__clc_helper_log_of_anything_f64(double %.6)
+  %.4 = fadd double %x, 0x3FF0000000000000
+  %.5 = call double @__clc_helper_log_of_anything_f64(double %.4)
   br label %block.3
 block.3:
-  %.8 = phi double [ %usual.1, %block.1 ], [ %.7, %block.2 ]
-  ret double %.8
+  %.6 = phi double [ %usual.1, %block.1 ], [ %.5, %block.2 ]
+  ret double %.6
 }
 
 ; log(1 + x) for x above -1 and below 2^1010.

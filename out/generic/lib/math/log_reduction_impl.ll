@@ -3,11 +3,15 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_lg2_approx_f32(float %x)
-declare i32 @__clc_helper_high_word_f64(double %x)
+declare i32 @__clc_helper_top_word_f32(float %x)
+declare i32 @__clc_helper_top_word_f64(double %x)
+declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
+declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
+declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
-declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
-declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
+declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 
 ; Whether x must be scaled up before the approximate instructions will take it.
 define i1 @__clc_helper_needs_lifting_f32(float %x) nounwind readnone alwaysinline {
@@ -15,14 +19,14 @@ define i1 @__clc_helper_needs_lifting_f32(float %x) nounwind readnone alwaysinli
   ret i1 %.1
 }
 
-; INTEGER_SHIFT_F32 + n, where n is the integer nearest log2(x). Where x is not positive and normal this is the infinity or NaN that its logarithm is, so the special cases cost nothing.
+; INTEGER_SHIFT[f32] + n, where n is the integer nearest log2(x). Where x is not positive and normal this is the infinity or NaN that its logarithm is, so the special cases cost nothing.
 define float @__clc_helper_nearest_exponent_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_lg2_approx_f32(float %x)
   %.2 = fadd float %.1, 0x4168000000000000
   ret float %.2
 }
 
-; x / 2^n, where `shifted` is INTEGER_SHIFT_F32 + n. An infinite `shifted` leaves x as it is.
+; x / 2^n, where `shifted` is INTEGER_SHIFT[f32] + n. An infinite `shifted` leaves x as it is.
 define float @__clc_helper_take_from_exponent_f32(float %x, float %shifted) nounwind readnone alwaysinline {
   %.1 = bitcast float %x to i32
   %.2 = bitcast float %shifted to i32
@@ -32,7 +36,7 @@ define float @__clc_helper_take_from_exponent_f32(float %x, float %shifted) noun
   ret float %.5
 }
 
-; f and INTEGER_SHIFT_F32 + n, with 1 + f between the square roots of 1/2 and 2.
+; f and INTEGER_SHIFT[f32] + n, with 1 + f between the square roots of 1/2 and 2.
 define { float, float } @__clc_helper_reduce_for_log_f32(float %x) nounwind readnone alwaysinline {
   %tiny.1 = call i1 @__clc_helper_needs_lifting_f32(float %x)
   %.2 = fmul float %x, 0x4170000000000000
@@ -47,19 +51,63 @@ define { float, float } @__clc_helper_reduce_for_log_f32(float %x) nounwind read
   ret { float, float } %.10
 }
 
-define i1 @__clc_helper_is_positive_normal_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i32 @__clc_helper_high_word_f64(double %x)
-  %.2 = sub i32 %.1, 1048576
-  %.3 = icmp ult i32 %.2, 2145386496
-  ret i1 %.3
+; n in the place of the exponent, where x / 2^n lies in the binade that starts at the top word `least`.
+define i32 @__clc_helper_exponent_above_f32_u32(float %x, i32 %least) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_top_word_f32(float %x)
+  %.2 = sub i32 %.1, %least
+  %.3 = and i32 %.2, 4286578688
+  ret i32 %.3
 }
 
-; 2^20 n, where x / 2^n lies in the binade that starts at the high word `least`.
 define i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 %least) nounwind readnone alwaysinline {
-  %.1 = call i32 @__clc_helper_high_word_f64(double %x)
+  %.1 = call i32 @__clc_helper_top_word_f64(double %x)
   %.2 = sub i32 %.1, %least
   %.3 = and i32 %.2, 4293918720
   ret i32 %.3
+}
+
+; m and n, where a positive normal x is m 2^n, and m lies in that binade.
+define { float, i32 } @__clc_helper_split_at_f32_u32(float %x, i32 %least) nounwind readnone alwaysinline {
+  %exponent.1 = call i32 @__clc_helper_exponent_above_f32_u32(float %x, i32 %least)
+  %.2 = call i32 @__clc_helper_top_word_f32(float %x)
+  %.3 = sub i32 %.2, %exponent.1
+  %.4 = call float @__clc_helper_with_top_word_f32_u32(float %x, i32 %.3)
+  %.5 = ashr i32 %exponent.1, 23
+  %.6 = insertvalue { float, i32 } undef, float %.4, 0
+  %.7 = insertvalue { float, i32 } %.6, i32 %.5, 1
+  ret { float, i32 } %.7
+}
+
+define { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least) nounwind readnone alwaysinline {
+  %exponent.1 = call i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 %least)
+  %.2 = call i32 @__clc_helper_top_word_f64(double %x)
+  %.3 = sub i32 %.2, %exponent.1
+  %.4 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.3)
+  %.5 = ashr i32 %exponent.1, 20
+  %.6 = insertvalue { double, i32 } undef, double %.4, 0
+  %.7 = insertvalue { double, i32 } %.6, i32 %.5, 1
+  ret { double, i32 } %.7
+}
+
+; q near f / (2 + f), from `inverse` near 1 / (2 + f), and the shortfall f - q (2 + f), which gives q's error.
+define { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse) nounwind readnone alwaysinline {
+  %q.1 = fmul float %f, %inverse
+  %.2 = fneg float %q.1
+  %.3 = call float @__clc_fma_impl_f32(float %q.1, float 0xC000000000000000, float %f)
+  %.4 = call float @__clc_fma_impl_f32(float %.2, float %f, float %.3)
+  %.5 = insertvalue { float, float } undef, float %q.1, 0
+  %.6 = insertvalue { float, float } %.5, float %.4, 1
+  ret { float, float } %.6
+}
+
+define { double, double } @__clc_helper_atanh_argument_f64(double %f, double %inverse) nounwind readnone alwaysinline {
+  %q.1 = call double @__clc_fma_impl_f64(double %f, double %inverse, double 0x0000000000000000)
+  %.2 = fneg double %q.1
+  %.3 = call double @__clc_fma_impl_f64(double %q.1, double 0xC000000000000000, double %f)
+  %.4 = call double @__clc_fma_impl_f64(double %.2, double %f, double %.3)
+  %.5 = insertvalue { double, double } undef, double %q.1, 0
+  %.6 = insertvalue { double, double } %.5, double %.4, 1
+  ret { double, double } %.6
 }
 
 ; 2 atanh(q) / q - 2, over q^2, for |q| < 0.201.
@@ -88,47 +136,41 @@ define double @__clc_helper_log1p_near_zero_f64(double %f) nounwind readnone alw
 
 ; The logarithm to base B of x / 2^lift, for a positive normal x.
 define double @__clc_helper_log_of_normal_e_f64_s32(double %x, i32 %lift) nounwind readnone alwaysinline {
-  %exponent.1 = call i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 1072168960)
-  %.2 = call i32 @__clc_helper_high_word_f64(double %x)
-  %.3 = sub i32 %.2, %exponent.1
-  %.4 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.3)
-  %.5 = fsub double %.4, 0x3FF0000000000000
-  %near_one.6 = call double @__clc_helper_log1p_near_zero_f64(double %.5)
-  %.7 = ashr i32 %exponent.1, 20
-  %.8 = sub i32 %.7, %lift
-  %n.9 = sitofp i32 %.8 to double
-  %.10 = call double @__clc_fma_impl_f64(double %n.9, double 0x3FE62E42FEFA39EF, double %near_one.6)
-  ret double %.10
+  %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072168960)
+  %m.2 = extractvalue { double, i32 } %.1, 0
+  %exponent.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = fsub double %m.2, 0x3FF0000000000000
+  %near_one.5 = call double @__clc_helper_log1p_near_zero_f64(double %.4)
+  %.6 = sub i32 %exponent.3, %lift
+  %n.7 = sitofp i32 %.6 to double
+  %.8 = call double @__clc_fma_impl_f64(double %n.7, double 0x3FE62E42FEFA39EF, double %near_one.5)
+  ret double %.8
 }
 
 define double @__clc_helper_log_of_normal_2_f64_s32(double %x, i32 %lift) nounwind readnone alwaysinline {
-  %exponent.1 = call i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 1072168960)
-  %.2 = call i32 @__clc_helper_high_word_f64(double %x)
-  %.3 = sub i32 %.2, %exponent.1
-  %.4 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.3)
-  %.5 = fsub double %.4, 0x3FF0000000000000
-  %near_one.6 = call double @__clc_helper_log1p_near_zero_f64(double %.5)
-  %.7 = ashr i32 %exponent.1, 20
-  %.8 = sub i32 %.7, %lift
-  %n.9 = sitofp i32 %.8 to double
-  %.10 = call double @__clc_fma_impl_f64(double %near_one.6, double 0x3FF71547652B82FE, double %n.9)
-  ret double %.10
+  %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072168960)
+  %m.2 = extractvalue { double, i32 } %.1, 0
+  %exponent.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = fsub double %m.2, 0x3FF0000000000000
+  %near_one.5 = call double @__clc_helper_log1p_near_zero_f64(double %.4)
+  %.6 = sub i32 %exponent.3, %lift
+  %n.7 = sitofp i32 %.6 to double
+  %.8 = call double @__clc_fma_impl_f64(double %near_one.5, double 0x3FF71547652B82FE, double %n.7)
+  ret double %.8
 }
 
 define double @__clc_helper_log_of_normal_10_f64_s32(double %x, i32 %lift) nounwind readnone alwaysinline {
-  %exponent.1 = call i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 1072168960)
-  %.2 = call i32 @__clc_helper_high_word_f64(double %x)
-  %.3 = sub i32 %.2, %exponent.1
-  %.4 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.3)
-  %.5 = fsub double %.4, 0x3FF0000000000000
-  %near_one.6 = call double @__clc_helper_log1p_near_zero_f64(double %.5)
-  %.7 = ashr i32 %exponent.1, 20
-  %.8 = sub i32 %.7, %lift
-  %n.9 = sitofp i32 %.8 to double
-  %.10 = fmul double %n.9, 0x3E7427DE7FBCC47C
-  %.11 = call double @__clc_fma_impl_f64(double %near_one.6, double 0x3FDBCB7B1526E50E, double %.10)
-  %.12 = call double @__clc_fma_impl_f64(double %n.9, double 0x3FD3441300000000, double %.11)
-  ret double %.12
+  %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072168960)
+  %m.2 = extractvalue { double, i32 } %.1, 0
+  %exponent.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = fsub double %m.2, 0x3FF0000000000000
+  %near_one.5 = call double @__clc_helper_log1p_near_zero_f64(double %.4)
+  %.6 = sub i32 %exponent.3, %lift
+  %n.7 = sitofp i32 %.6 to double
+  %.8 = fmul double %n.7, 0x3E7427DE7FBCC47C
+  %.9 = call double @__clc_fma_impl_f64(double %near_one.5, double 0x3FDBCB7B1526E50E, double %.8)
+  %.10 = call double @__clc_fma_impl_f64(double %n.7, double 0x3FD3441300000000, double %.9)
+  ret double %.10
 }
 
 ; The logarithm to base B of anything but a positive normal number.

@@ -3,15 +3,15 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare i1 @__clc_helper_is_folded_f16(half %x)
-declare float @__clc_fabs_impl_f32(float %x)
-declare float @__clc_helper_powr_roughly_f32(float %x, float %y)
 declare i1 @__clc_helper_is_folded_f32(float %x)
+declare i1 @__clc_helper_is_folded_f64(double %x)
+declare float @__clc_helper_powr_roughly_f32(float %x, float %y)
 declare { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %lift)
 declare { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low)
-declare i1 @__clc_helper_is_folded_f64(double %x)
-declare double @__clc_fabs_impl_f64(double %x)
 declare { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 %lift)
 declare { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high, double %low)
+declare float @__clc_fabs_impl_f32(float %x)
+declare double @__clc_fabs_impl_f64(double %x)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
@@ -41,16 +41,11 @@ block.3:
   %.4 = fmul half %x, %x
   br label %block.5
 block.4:
-  %u.5 = fpext half %x to float
-  %v.6 = fpext half %y to float
-  %.7 = call float @__clc_fabs_impl_f32(float %u.5)
-  %.8 = call float @__clc_helper_powr_roughly_f32(float %.7, float %v.6)
-  %.9 = call float @__clc_helper_finish_pow_f32(float %u.5, float %v.6, float %.8)
-  %.10 = fptrunc float %.9 to half
+  %.5 = call half @__clc_helper_general_pow_f16(half %x, half %y)
   br label %block.5
 block.5:
-  %.11 = phi half [ %.4, %block.3 ], [ %.10, %block.4 ]
-  ret half %.11
+  %.6 = phi half [ %.4, %block.3 ], [ %.5, %block.4 ]
+  ret half %.6
 }
 
 define float @__clc_pow_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
@@ -61,29 +56,13 @@ block.0:
   br i1 %.3, label %block.3, label %block.4
 block.3:
   %.4 = fmul float %x, %x
-  br label %block.10
+  br label %block.5
 block.4:
-  %.5 = call float @__clc_fabs_impl_f32(float %x)
-  %.6 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %.5, i32 0)
-  %high.7 = extractvalue { float, float } %.6, 0
-  %low.8 = extractvalue { float, float } %.6, 1
-  %.9 = call { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high.7, float %low.8)
-  %size.10 = extractvalue { float, i1 } %.9, 0
-  %trusted.11 = extractvalue { float, i1 } %.9, 1
-  %.12 = fcmp ogt float %x, 0x0000000000000000
-  %.13 = select i1 %trusted.11, i1 %.12, i1 false
-  br i1 %.13, label %block.7, label %block.8
-block.7:
-  br label %block.9
-block.8:
-  %.14 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_bool(float %x, float %y, float %size.10, i1 %trusted.11)
-  br label %block.9
-block.9:
-  %.15 = phi float [ %size.10, %block.7 ], [ %.14, %block.8 ]
-  br label %block.10
-block.10:
-  %.16 = phi float [ %.4, %block.3 ], [ %.15, %block.9 ]
-  ret float %.16
+  %.5 = call float @__clc_helper_general_pow_f32(float %x, float %y)
+  br label %block.5
+block.5:
+  %.6 = phi float [ %.4, %block.3 ], [ %.5, %block.4 ]
+  ret float %.6
 }
 
 define double @__clc_pow_impl_f64(double %x, double %y) nounwind readnone alwaysinline {
@@ -94,29 +73,13 @@ block.0:
   br i1 %.3, label %block.3, label %block.4
 block.3:
   %.4 = fmul double %x, %x
-  br label %block.10
+  br label %block.5
 block.4:
-  %.5 = call double @__clc_fabs_impl_f64(double %x)
-  %.6 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %.5, i32 0)
-  %high.7 = extractvalue { double, double } %.6, 0
-  %low.8 = extractvalue { double, double } %.6, 1
-  %.9 = call { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high.7, double %low.8)
-  %size.10 = extractvalue { double, i1 } %.9, 0
-  %trusted.11 = extractvalue { double, i1 } %.9, 1
-  %.12 = fcmp ogt double %x, 0x0000000000000000
-  %.13 = select i1 %trusted.11, i1 %.12, i1 false
-  br i1 %.13, label %block.7, label %block.8
-block.7:
-  br label %block.9
-block.8:
-  %.14 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_bool(double %x, double %y, double %size.10, i1 %trusted.11)
-  br label %block.9
-block.9:
-  %.15 = phi double [ %size.10, %block.7 ], [ %.14, %block.8 ]
-  br label %block.10
-block.10:
-  %.16 = phi double [ %.4, %block.3 ], [ %.15, %block.9 ]
-  ret double %.16
+  %.5 = call double @__clc_helper_general_pow_f64(double %x, double %y)
+  br label %block.5
+block.5:
+  %.6 = phi double [ %.4, %block.3 ], [ %.5, %block.4 ]
+  ret double %.6
 }
 
 ; x^y for x >= 0, as exp(y log(x)).
@@ -350,16 +313,71 @@ block.3:
   ret double %.23
 }
 
-; pow(x, y), given powr(|x|, y).
+; A float has enough spare bits to carry the logarithm of a half in one word.
+define half @__clc_helper_general_pow_f16(half %x, half %y) nounwind readnone alwaysinline {
+  %u.1 = fpext half %x to float
+  %v.2 = fpext half %y to float
+  %.3 = call float @__clc_fabs_impl_f32(float %u.1)
+  %.4 = call float @__clc_helper_powr_roughly_f32(float %.3, float %v.2)
+  %.5 = call float @__clc_helper_finish_pow_f32(float %u.1, float %v.2, float %.4)
+  %.6 = fptrunc float %.5 to half
+  ret half %.6
+}
+
+define float @__clc_helper_general_pow_f32(float %x, float %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %.1, i32 0)
+  %high.3 = extractvalue { float, float } %.2, 0
+  %low.4 = extractvalue { float, float } %.2, 1
+  %.5 = call { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high.3, float %low.4)
+  %size.6 = extractvalue { float, i1 } %.5, 0
+  %trusted.7 = extractvalue { float, i1 } %.5, 1
+  %.8 = fcmp ogt float %x, 0x0000000000000000
+  %.9 = select i1 %trusted.7, i1 %.8, i1 false
+  br i1 %.9, label %block.3, label %block.4
+block.3:
+  br label %block.5
+block.4:
+  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_bool(float %x, float %y, float %size.6, i1 %trusted.7)
+  br label %block.5
+block.5:
+  %.11 = phi float [ %size.6, %block.3 ], [ %.10, %block.4 ]
+  ret float %.11
+}
+
+define double @__clc_helper_general_pow_f64(double %x, double %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %.1, i32 0)
+  %high.3 = extractvalue { double, double } %.2, 0
+  %low.4 = extractvalue { double, double } %.2, 1
+  %.5 = call { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high.3, double %low.4)
+  %size.6 = extractvalue { double, i1 } %.5, 0
+  %trusted.7 = extractvalue { double, i1 } %.5, 1
+  %.8 = fcmp ogt double %x, 0x0000000000000000
+  %.9 = select i1 %trusted.7, i1 %.8, i1 false
+  br i1 %.9, label %block.3, label %block.4
+block.3:
+  br label %block.5
+block.4:
+  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_bool(double %x, double %y, double %size.6, i1 %trusted.7)
+  br label %block.5
+block.5:
+  %.11 = phi double [ %size.6, %block.3 ], [ %.10, %block.4 ]
+  ret double %.11
+}
+
+; pow(x, y), given its size powr(|x|, y). A negative x needs a whole y, and gives its sign to an odd power.
 define float @__clc_helper_finish_pow_f32(float %x, float %y, float %size) nounwind readnone alwaysinline {
 block.0:
   %.1 = call float @__clc_rint_impl_f32(float %y)
-  %whole.2 = fcmp oeq float %.1, %y
+  %is_whole.2 = fcmp oeq float %.1, %y
   %.3 = fmul float 0x3FE0000000000000, %y
   %.4 = call float @__clc_rint_impl_f32(float %.3)
   %.5 = fmul float 0x3FE0000000000000, %y
   %.6 = fcmp une float %.4, %.5
-  %odd.7 = and i1 %whole.2, %.6
+  %is_odd.7 = and i1 %is_whole.2, %.6
   %signed.8 = call float @__clc_copysign_impl_f32(float %size, float %x)
   %.9 = fcmp oeq float %y, 0x0000000000000000
   %.10 = fcmp oeq float %x, 0x3FF0000000000000
@@ -376,9 +394,9 @@ block.2:
   %.17 = fcmp olt float %x, 0x0000000000000000
   %.18 = fcmp ogt float %x, 0xFFF0000000000000
   %.19 = and i1 %.17, %.18
-  %.20 = xor i1 %whole.2, true
+  %.20 = xor i1 %is_whole.2, true
   %.21 = and i1 %.19, %.20
-  %.22 = select i1 %odd.7, float %signed.8, float %size
+  %.22 = select i1 %is_odd.7, float %signed.8, float %size
   %.23 = select i1 %.21, float 0x7FF8000000000000, float %.22
   br label %block.7
 block.7:
@@ -389,12 +407,12 @@ block.7:
 define double @__clc_helper_finish_pow_f64(double %x, double %y, double %size) nounwind readnone alwaysinline {
 block.0:
   %.1 = call double @__clc_rint_impl_f64(double %y)
-  %whole.2 = fcmp oeq double %.1, %y
+  %is_whole.2 = fcmp oeq double %.1, %y
   %.3 = fmul double 0x3FE0000000000000, %y
   %.4 = call double @__clc_rint_impl_f64(double %.3)
   %.5 = fmul double 0x3FE0000000000000, %y
   %.6 = fcmp une double %.4, %.5
-  %odd.7 = and i1 %whole.2, %.6
+  %is_odd.7 = and i1 %is_whole.2, %.6
   %signed.8 = call double @__clc_copysign_impl_f64(double %size, double %x)
   %.9 = fcmp oeq double %y, 0x0000000000000000
   %.10 = fcmp oeq double %x, 0x3FF0000000000000
@@ -411,9 +429,9 @@ block.2:
   %.17 = fcmp olt double %x, 0x0000000000000000
   %.18 = fcmp ogt double %x, 0xFFF0000000000000
   %.19 = and i1 %.17, %.18
-  %.20 = xor i1 %whole.2, true
+  %.20 = xor i1 %is_whole.2, true
   %.21 = and i1 %.19, %.20
-  %.22 = select i1 %odd.7, double %signed.8, double %size
+  %.22 = select i1 %is_odd.7, double %signed.8, double %size
   %.23 = select i1 %.21, double 0x7FF8000000000000, double %.22
   br label %block.7
 block.7:

@@ -5,13 +5,15 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 declare float @__clc_helper_nearest_exponent_f32(float %x)
 declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
 declare float @__clc_helper_rcp_approx_f32(float %x)
+declare { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
-declare i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 %least)
+declare { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
+declare { double, double } @__clc_helper_atanh_argument_f64(double %f, double %inverse)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_helper_exp2_near_zero_f64(double %r)
@@ -25,7 +27,7 @@ declare double @__clc_fabs_impl_f64(double %x)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 
-; log2(x / 2^lift) to 28 bits, as a sum whose second term is under 1% of the first. NaN unless x is positive and normal.
+; log2(x / 2^lift) as high + low: to 28 bits for a float, with low under 1% of high, and to 62 bits for a double, with low under 0.02% of high. NaN unless x is positive and normal.
 define { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %lift) nounwind readnone alwaysinline {
   %shifted.1 = call float @__clc_helper_nearest_exponent_f32(float %x)
   %.2 = sitofp i32 %lift to float
@@ -35,85 +37,80 @@ define { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %l
   %f.6 = fsub float %m.5, 0x3FF0000000000000
   %.7 = fadd float %m.5, 0x3FF0000000000000
   %inverse.8 = call float @__clc_helper_rcp_approx_f32(float %.7)
-  %q.9 = fmul float %f.6, %inverse.8
-  %square.10 = fmul float %q.9, %q.9
-  %.11 = fneg float %q.9
-  %.12 = call float @__clc_fma_impl_f32(float %q.9, float 0xC000000000000000, float %f.6)
-  %.13 = call float @__clc_fma_impl_f32(float %.11, float %f.6, float %.12)
-  %q_error.14 = fmul float %.13, %inverse.8
-  %high.15 = call float @__clc_fma_impl_f32(float %q.9, float 0x4007154760000000, float %n.4)
-  %.16 = call float @llvm.fma.f32(float 0x3FDBA19400000000, float %square.10, float 0x3FE27471C0000000)
-  %.17 = call float @llvm.fma.f32(float %.16, float %square.10, float 0x3FEEC70E60000000)
-  %.18 = call float @llvm.fma.f32(float %.17, float %square.10, float 0x3E639D2A00000000)
-  %.19 = fsub float %n.4, %high.15
-  %.20 = call float @__clc_fma_impl_f32(float %q.9, float 0x4007154760000000, float %.19)
-  %low.21 = call float @__clc_fma_impl_f32(float %q.9, float %.18, float %.20)
-  %.22 = call float @__clc_fma_impl_f32(float %square.10, float 0x4007154760000000, float 0x4007154760000000)
-  %.23 = call float @__clc_fma_impl_f32(float %q_error.14, float %.22, float %low.21)
-  %.24 = insertvalue { float, float } undef, float %high.15, 0
-  %.25 = insertvalue { float, float } %.24, float %.23, 1
-  ret { float, float } %.25
+  %.9 = call { float, float } @__clc_helper_atanh_argument_f32(float %f.6, float %inverse.8)
+  %q.10 = extractvalue { float, float } %.9, 0
+  %shortfall.11 = extractvalue { float, float } %.9, 1
+  %square.12 = fmul float %q.10, %q.10
+  %q_error.13 = fmul float %shortfall.11, %inverse.8
+  %high.14 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %n.4)
+  %.15 = fsub float %n.4, %high.14
+  %high_error.16 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %.15)
+  %.17 = call float @llvm.fma.f32(float 0x3FDBA19400000000, float %square.12, float 0x3FE27471C0000000)
+  %.18 = call float @llvm.fma.f32(float %.17, float %square.12, float 0x3FEEC70E60000000)
+  %.19 = call float @llvm.fma.f32(float %.18, float %square.12, float 0x3E639D2A00000000)
+  %low.20 = call float @__clc_fma_impl_f32(float %q.10, float %.19, float %high_error.16)
+  %.21 = call float @__clc_fma_impl_f32(float %square.12, float 0x4007154760000000, float 0x4007154760000000)
+  %.22 = call float @__clc_fma_impl_f32(float %q_error.13, float %.21, float %low.20)
+  %.23 = insertvalue { float, float } undef, float %high.14, 0
+  %.24 = insertvalue { float, float } %.23, float %.22, 1
+  ret { float, float } %.24
 }
 
-; log2(x / 2^lift) to 62 bits, as a sum whose second term is under 0.02% of the first. NaN unless x is positive and normal.
 define { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 %lift) nounwind readnone alwaysinline {
 block.0:
-  %exponent.1 = call i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 1072079006)
-  %.2 = ashr i32 %exponent.1, 20
-  %.3 = sub i32 %.2, %lift
-  %whole.4 = sitofp i32 %.3 to double
-  %.5 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
-  br i1 %.5, label %block.1, label %block.2
+  %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072079006)
+  %m.2 = extractvalue { double, i32 } %.1, 0
+  %exponent.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = sub i32 %exponent.3, %lift
+  %whole.5 = sitofp i32 %.4 to double
+  %.6 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
+  br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.6 = call i32 @__clc_helper_high_word_f64(double %whole.4)
+  %.7 = call i32 @__clc_helper_high_word_f64(double %whole.5)
   br label %block.3
 block.2:
   br label %block.3
 block.3:
-  %.7 = phi i32 [ %.6, %block.1 ], [ 2146959360, %block.2 ]
-  %n.8 = call double @__clc_helper_with_top_word_f64_u32(double %whole.4, i32 %.7)
-  %.9 = call i32 @__clc_helper_high_word_f64(double %x)
-  %.10 = sub i32 %.9, %exponent.1
-  %m.11 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.10)
-  %f.12 = fsub double %m.11, 0x3FF0000000000000
-  %.13 = fadd double %m.11, 0x3FF0000000000000
-  %inverse.14 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %.13)
-  %q.15 = call double @__clc_fma_impl_f64(double %f.12, double %inverse.14, double 0x0000000000000000)
-  %square.16 = fmul double %q.15, %q.15
-  %cube.17 = fmul double %q.15, %square.16
+  %.8 = phi i32 [ %.7, %block.1 ], [ 2146959360, %block.2 ]
+  %n.9 = call double @__clc_helper_with_top_word_f64_u32(double %whole.5, i32 %.8)
+  %f.10 = fsub double %m.2, 0x3FF0000000000000
+  %.11 = fadd double %m.2, 0x3FF0000000000000
+  %inverse.12 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %.11)
+  %.13 = call { double, double } @__clc_helper_atanh_argument_f64(double %f.10, double %inverse.12)
+  %q.14 = extractvalue { double, double } %.13, 0
+  %shortfall.15 = extractvalue { double, double } %.13, 1
+  %square.16 = fmul double %q.14, %q.14
+  %cube.17 = fmul double %q.14, %square.16
   %.18 = fneg double %square.16
-  %.19 = call double @__clc_fma_impl_f64(double %q.15, double %q.15, double %.18)
+  %.19 = call double @__clc_fma_impl_f64(double %q.14, double %q.14, double %.18)
   %.20 = fneg double %cube.17
-  %.21 = call double @__clc_fma_impl_f64(double %q.15, double %square.16, double %.20)
-  %cube_error.22 = call double @__clc_fma_impl_f64(double %q.15, double %.19, double %.21)
-  %atanh.23 = call double @__clc_fma_impl_f64(double %cube.17, double 0x3FD5555500000000, double %q.15)
-  %.24 = fsub double %q.15, %atanh.23
+  %.21 = call double @__clc_fma_impl_f64(double %q.14, double %square.16, double %.20)
+  %cube_error.22 = call double @__clc_fma_impl_f64(double %q.14, double %.19, double %.21)
+  %atanh.23 = call double @__clc_fma_impl_f64(double %cube.17, double 0x3FD5555500000000, double %q.14)
+  %.24 = fsub double %q.14, %atanh.23
   %rest.25 = call double @__clc_fma_impl_f64(double %cube.17, double 0x3FD5555500000000, double %.24)
   %rest.26 = call double @__clc_fma_impl_f64(double %cube_error.22, double 0x3FD5555500000000, double %rest.25)
-  %.27 = fneg double %q.15
-  %.28 = call double @__clc_fma_impl_f64(double %q.15, double 0xC000000000000000, double %f.12)
-  %.29 = call double @__clc_fma_impl_f64(double %.27, double %f.12, double %.28)
-  %.30 = call double @__clc_fma_impl_f64(double %square.16, double %inverse.14, double %inverse.14)
-  %rest.31 = call double @__clc_fma_impl_f64(double %.29, double %.30, double %rest.26)
-  %.32 = call double @llvm.fma.f64(double 0x3FB0F2B242601083, double %square.16, double 0x3FB0F63300000000)
-  %.33 = call double @llvm.fma.f64(double %.32, double %square.16, double 0x3FB3B20600000000)
-  %.34 = call double @llvm.fma.f64(double %.33, double %square.16, double 0x3FB745CE00000000)
-  %.35 = call double @llvm.fma.f64(double %.34, double %square.16, double 0x3FBC71C725318BC5)
-  %.36 = call double @llvm.fma.f64(double %.35, double %square.16, double 0x3FC2492492430560)
-  %.37 = call double @llvm.fma.f64(double %.36, double %square.16, double 0x3FC9999999999DBF)
-  %.38 = call double @llvm.fma.f64(double %.37, double %square.16, double 0x3E7555555536797A)
-  %rest.39 = call double @__clc_fma_impl_f64(double %cube.17, double %.38, double %rest.31)
-  %high.40 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x40071547652B82FE, double %n.8)
-  %.41 = fsub double %n.8, %high.40
-  %.42 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x40071547652B82FE, double %.41)
-  %.43 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x3C8777D100000000, double %.42)
-  %.44 = call double @__clc_fma_impl_f64(double %rest.39, double 0x40071547652B82FE, double %.43)
-  %.45 = insertvalue { double, double } undef, double %high.40, 0
-  %.46 = insertvalue { double, double } %.45, double %.44, 1
-  ret { double, double } %.46
+  %.27 = call double @__clc_fma_impl_f64(double %square.16, double %inverse.12, double %inverse.12)
+  %rest.28 = call double @__clc_fma_impl_f64(double %shortfall.15, double %.27, double %rest.26)
+  %.29 = call double @llvm.fma.f64(double 0x3FB0F2B242601083, double %square.16, double 0x3FB0F63300000000)
+  %.30 = call double @llvm.fma.f64(double %.29, double %square.16, double 0x3FB3B20600000000)
+  %.31 = call double @llvm.fma.f64(double %.30, double %square.16, double 0x3FB745CE00000000)
+  %.32 = call double @llvm.fma.f64(double %.31, double %square.16, double 0x3FBC71C725318BC5)
+  %.33 = call double @llvm.fma.f64(double %.32, double %square.16, double 0x3FC2492492430560)
+  %.34 = call double @llvm.fma.f64(double %.33, double %square.16, double 0x3FC9999999999DBF)
+  %.35 = call double @llvm.fma.f64(double %.34, double %square.16, double 0x3E7555555536797A)
+  %rest.36 = call double @__clc_fma_impl_f64(double %cube.17, double %.35, double %rest.28)
+  %high.37 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x40071547652B82FE, double %n.9)
+  %.38 = fsub double %n.9, %high.37
+  %high_error.39 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x40071547652B82FE, double %.38)
+  %.40 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x3C8777D100000000, double %high_error.39)
+  %.41 = call double @__clc_fma_impl_f64(double %rest.36, double 0x40071547652B82FE, double %.40)
+  %.42 = insertvalue { double, double } undef, double %high.37, 0
+  %.43 = insertvalue { double, double } %.42, double %.41, 1
+  ret { double, double } %.43
 }
 
-; 2^r and INTEGER_SHIFT_F64 + n, where y (high + low) = r + n.
+; 2^r and INTEGER_SHIFT[f64] + n, where y (high + low) = r + n.
 define { double, double } @__clc_helper_reduce_product_f64(double %y, double %high, double %low) nounwind readnone alwaysinline {
   %.1 = fadd double %high, %low
   %shifted.2 = call double @__clc_fma_impl_f64(double %y, double %.1, double 0x4338000000000000)
@@ -127,7 +124,7 @@ define { double, double } @__clc_helper_reduce_product_f64(double %y, double %hi
   ret { double, double } %.9
 }
 
-; 2^(y (high + low)), and whether that can be trusted.
+; 2^(y (high + low)), and whether that can be trusted. It cannot where the logarithm was NaN, where y is infinite or NaN, and for a double whose result is near overflow or underflow.
 define { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low) nounwind readnone alwaysinline {
   %power.1 = call float @__clc_helper_exp2_of_product_f32(float %y, float %high, float %low)
   %.2 = call i1 @__clc_helper_is_number_f32(float %power.1)

@@ -16,9 +16,9 @@ declare i32 @__clc_helper_low_word_f64(double %x)
 
 ; n / d, where d and 1 / d are normal. The error is under 1.5 ulp for a double and 2.5 ulp for a float.
 define float @__clc_helper_divide_refined_f32(float %n, float %d) nounwind readnone alwaysinline {
-  %y.1 = call float @__clc_helper_rcp_approx_f32(float %d)
-  %q.2 = fmul float %n, %y.1
-  ret float %q.2
+  %.1 = call float @__clc_helper_rcp_approx_f32(float %d)
+  %.2 = fmul float %n, %.1
+  ret float %.2
 }
 
 define double @__clc_helper_divide_refined_f64(double %n, double %d) nounwind readnone alwaysinline {

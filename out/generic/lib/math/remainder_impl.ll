@@ -757,8 +757,8 @@ block.22:
 
 ; 1 / b, to 22 bits in float and 38 in double.
 define float @__clc_helper_divisor_reciprocal_f32(float %b) nounwind readnone alwaysinline {
-  %r.1 = call float @__clc_helper_rcp_approx_f32(float %b)
-  ret float %r.1
+  %.1 = call float @__clc_helper_rcp_approx_f32(float %b)
+  ret float %.1
 }
 
 define double @__clc_helper_divisor_reciprocal_f64(double %b) nounwind readnone alwaysinline {

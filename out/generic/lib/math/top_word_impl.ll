@@ -69,22 +69,19 @@ define double @__clc_helper_times_sign_of_f64(double %y, double %x) nounwind rea
 
 ; |x| < limit, for a constant limit of moderate size whose low word is ignored. It leaves the double unit free.
 define i1 @__clc_helper_top_word_below_f32(float %x, float %limit) nounwind readnone alwaysinline {
-  %.1 = bitcast float %limit to i32
-  %.2 = lshr i32 %.1, 0
-  %bound.3 = bitcast i32 %.2 to float
-  %.4 = call float @__clc_fabs_impl_f32(float %x)
-  %.5 = fcmp olt float %.4, %bound.3
-  ret i1 %.5
+  %.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = fcmp olt float %.1, %limit
+  ret i1 %.2
 }
 
 define i1 @__clc_helper_top_word_below_f64(double %x, double %limit) nounwind readnone alwaysinline {
-  %.1 = bitcast double %limit to i64
-  %.2 = lshr i64 %.1, 32
-  %.3 = trunc i64 %.2 to i32
-  %bound.4 = bitcast i32 %.3 to float
-  %.5 = call float @__clc_helper_high_word_as_float_f64(double %x)
-  %.6 = call float @__clc_fabs_impl_f32(float %.5)
-  %.7 = call i1 @__clc_helper_is_below_f32(float %.6, float %bound.4)
+  %.1 = call float @__clc_helper_high_word_as_float_f64(double %x)
+  %.2 = call float @__clc_fabs_impl_f32(float %.1)
+  %.3 = bitcast double %limit to i64
+  %.4 = lshr i64 %.3, 32
+  %.5 = trunc i64 %.4 to i32
+  %.6 = bitcast i32 %.5 to float
+  %.7 = call i1 @__clc_helper_is_below_f32(float %.2, float %.6)
   ret i1 %.7
 }
 
@@ -92,4 +89,27 @@ define i1 @__clc_helper_top_word_below_f64(double %x, double %limit) nounwind re
 define float @__clc_helper_high_word_as_float_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "{ .reg .b32 low; mov.b64 {low, $0}, $1; }", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
+}
+
+; One unsigned comparison tests both ends of the range.
+define i1 @__clc_helper_is_positive_normal_f32(float %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_top_word_f32(float %x)
+  %.2 = sub i32 %.1, 8388608
+  %.3 = icmp ult i32 %.2, 2130706432
+  ret i1 %.3
+}
+
+define i1 @__clc_helper_is_positive_normal_f64(double %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_top_word_f64(double %x)
+  %.2 = sub i32 %.1, 1048576
+  %.3 = icmp ult i32 %.2, 2145386496
+  ret i1 %.3
+}
+
+; Whether x is positive, normal, and far enough from overflow for its reciprocal to be normal.
+define i1 @__clc_helper_is_positive_moderate_f64(double %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_high_word_f64(double %x)
+  %.2 = sub i32 %.1, 1048576
+  %.3 = icmp ult i32 %.2, 2130706432
+  ret i1 %.3
 }

@@ -163,7 +163,7 @@ define i32 @__clc_sub_group_non_uniform_all_equal_impl_f64(double %x) convergent
 }
 
 ; Whether this is the first of the active work-items.
-define i32 @__clc_sub_group_elect_impl() convergent nomerge nounwind alwaysinline {
+define i32 @__clc_sub_group_elect_impl() convergent nomerge nounwind inaccessiblememonly alwaysinline {
   %.1 = call i32 @__clc_helper_active_lanes()
   %.2 = call i32 @__clc_helper_lanes_before()
   %.3 = and i32 %.1, %.2

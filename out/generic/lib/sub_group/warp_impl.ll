@@ -46,8 +46,8 @@ define i32 @__clc_helper_lanes_so_far() nounwind readnone alwaysinline {
 }
 
 ; The lanes that are making this call, for functions that may be called under divergence.
-define i32 @__clc_helper_active_lanes() convergent nomerge nounwind alwaysinline {
-  %.1 = call i32 asm sideeffect "activemask.b32 $0;", "=r,~{memory}"() convergent nomerge nounwind
+define i32 @__clc_helper_active_lanes() convergent nomerge nounwind inaccessiblememonly alwaysinline {
+  %.1 = call i32 asm sideeffect "activemask.b32 $0;", "=r"() convergent nomerge nounwind inaccessiblememonly
   ret i32 %.1
 }
 

@@ -94,7 +94,7 @@ define i32 @_Z31sub_group_non_uniform_all_equald(double %x) convergent nomerge n
   ret i32 %.1
 }
 
-define i32 @_Z15sub_group_electv() convergent nomerge nounwind alwaysinline {
+define i32 @_Z15sub_group_electv() convergent nomerge nounwind inaccessiblememonly alwaysinline {
   %.1 = call ptx_device i32 @__clc_sub_group_elect()
   ret i32 %.1
 }

@@ -109,7 +109,7 @@ define ptx_device i32 @__clc_sub_group_non_uniform_all_equal_f64(double %x) conv
 
 declare i32 @__clc_sub_group_elect_impl() convergent
 
-define ptx_device i32 @__clc_sub_group_elect() convergent nomerge nounwind alwaysinline {
+define ptx_device i32 @__clc_sub_group_elect() convergent nomerge nounwind inaccessiblememonly alwaysinline {
   %call = call i32 @__clc_sub_group_elect_impl()
   ret i32 %call
 }

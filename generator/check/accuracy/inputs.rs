@@ -5,15 +5,14 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use crate::format::Format;
-use crate::subject::{Kind, Subject};
-use clcgen::base::float::power_of_two;
+use super::format::{Format, Kind};
+use super::hard;
+use super::subject::{Columns, Subject};
+use crate::base::float::power_of_two;
+use crate::expand::USUAL_RANGE;
 
 /// Calls in one batch.
 pub const BATCH: u64 = 1 << 13;
-
-/// The bits of each argument of each call.
-pub type Columns = Vec<Vec<u64>>;
 
 pub fn signed(rng: &mut Rng, value: f64) -> f64 {
     if rng.bool() { value } else { -value }
@@ -99,47 +98,42 @@ fn integer_landmarks(format: Format) -> Vec<i32> {
 
 /// Every combination of the landmarks, their neighbours, the infinities and NaN, and then the recorded worst case.
 pub fn edges(subject: &Subject) -> Columns {
-    let format = subject.format;
     let steps: &[i64] = if subject.arguments.len() < 3 {
         &[-1, 0, 1]
     } else {
         &[0]
     };
-    let floats = landmarks(format)
-        .into_iter()
-        .flat_map(|mark| steps.iter().map(move |&by| format.step(mark, by)));
-    let floats: Vec<f64> = floats
-        .chain([f64::INFINITY, f64::NAN])
-        .flat_map(|size| [size, -size])
-        .collect();
-    let integers: Vec<f64> = integer_landmarks(format)
-        .into_iter()
-        .map(f64::from)
-        .collect();
-    let mut calls = vec![Vec::new()];
-    for kind in &subject.arguments {
-        let values = if *kind == Kind::Float {
-            &floats
-        } else {
-            &integers
+    let values = |kind: Kind| -> Vec<f64> {
+        let Kind::Float(format) = kind else {
+            return integer_landmarks(subject.format)
+                .into_iter()
+                .map(f64::from)
+                .collect();
         };
+        let sizes = landmarks(format)
+            .into_iter()
+            .flat_map(|mark| steps.iter().map(move |&by| format.step(mark, by)));
+        sizes
+            .chain([f64::INFINITY, f64::NAN])
+            .flat_map(|size| [size, -size])
+            .collect()
+    };
+    let mut calls = vec![Vec::new()];
+    for &kind in &subject.arguments {
+        let values = values(kind);
         calls = calls
             .iter()
             .flat_map(|call| {
                 values
                     .iter()
-                    .map(move |&last| [&call[..], &[last]].concat())
+                    .map(move |&last| [&call[..], &[kind.encode(last)]].concat())
             })
             .collect();
     }
-    calls.extend(subject.recorded_worst());
-    let column = |(at, kind): (usize, &Kind)| {
-        calls
-            .iter()
-            .map(|call| kind.encode(format, call[at]))
-            .collect()
-    };
-    subject.arguments.iter().enumerate().map(column).collect()
+    calls.extend(subject.worst.clone());
+    (0..subject.arguments.len())
+        .map(|at| calls.iter().map(|call| call[at]).collect())
+        .collect()
 }
 
 /// One batch of consecutive bit patterns.
@@ -149,45 +143,50 @@ pub fn consecutive(batch: u64) -> Columns {
 
 /// One batch of the sample. It depends only on its number, so a longer sample extends a shorter one.
 pub fn sample(subject: &Subject, batch: u64) -> Columns {
-    let format = subject.format;
     let rng = &mut Rng::with_seed(batch);
-    let marks = landmarks(format);
-    let integer_marks = integer_landmarks(format);
+    let marks = Format::ALL.map(landmarks);
+    let integer_marks = integer_landmarks(subject.format);
     let mut columns = vec![Vec::with_capacity(BATCH as usize); subject.arguments.len()];
     for _ in 0..BATCH {
         let hard = subject
             .reference
             .hard
             .filter(|_| rng.u8(..3) == 0)
-            .map(|draw| draw(rng, format));
+            .map(|kind| hard::draw(kind, rng, subject.format));
         let shared = rng.u8(..10);
         let mut product = 1.0;
-        for (at, kind) in subject.arguments.iter().enumerate() {
+        for (at, &kind) in subject.arguments.iter().enumerate() {
             let style = if rng.u8(..4) == 0 {
                 rng.u8(..10)
             } else {
                 shared
             };
-            let value = match (hard, kind) {
-                (Some(hard), _) => hard[at],
-                (None, Kind::Float) if at == 2 && rng.bool() => near(rng, format, -product),
-                (None, Kind::Float) => float(rng, subject, style, &marks),
-                (None, _) => match style {
+            let value = match (hard.as_ref().and_then(|hard| hard.get(at)), kind) {
+                (Some(&hard), _) => hard,
+                (None, Kind::Float(format)) if at == 2 && rng.bool() => near(rng, format, -product),
+                _ if style == 9 => typical(rng, subject.typical[at]),
+                (None, Kind::Float(format)) => float(rng, format, style, &marks[format as usize]),
+                (None, Kind::Integer(_)) => match style {
                     0 => sized(rng, 0..31),
                     1 => integer_marks[rng.usize(..integer_marks.len())].into(),
-                    2 | 3 => uniform(rng, 2.2 * f64::from(format.bias())),
+                    2 | 3 => uniform(rng, 2.2 * f64::from(subject.format.bias())),
                     _ => uniform(rng, 20.0),
                 },
             };
-            product *= format.round(value);
-            columns[at].push(kind.encode(format, value));
+            let bits = kind.encode(value);
+            product *= kind.decode(bits);
+            columns[at].push(bits);
         }
     }
     columns
 }
 
-fn float(rng: &mut Rng, subject: &Subject, style: u8, marks: &[f64]) -> f64 {
-    let format = subject.format;
+pub fn typical(rng: &mut Rng, range: Option<[f64; 2]>) -> f64 {
+    let [low, high] = range.unwrap_or(USUAL_RANGE);
+    low.midpoint(high) + uniform(rng, high / 2.0 - low / 2.0)
+}
+
+fn float(rng: &mut Rng, format: Format, style: u8, marks: &[f64]) -> f64 {
     let mark = marks[rng.usize(..marks.len())];
     let mark = signed(rng, mark);
     match style {
@@ -204,6 +203,6 @@ fn float(rng: &mut Rng, subject: &Subject, style: u8, marks: &[f64]) -> f64 {
         ),
         5 => sized(rng, -8..4),
         6 | 7 => uniform(rng, 2.0),
-        _ => uniform(rng, subject.reference.scale),
+        _ => uniform(rng, 40.0),
     }
 }

@@ -1,11 +1,12 @@
-//! The float types, with every value held in a double.
+//! The types of arguments and results, with every value held in a double.
 
-use clap::ValueEnum;
-use clcgen::base::float::power_of_two;
-use clcgen::base::types::Scalar;
-use clcgen::base::ulp;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+use crate::base::float::{hex, power_of_two};
+use crate::base::types::Scalar;
+use crate::base::ulp;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Format {
     F16,
     F32,
@@ -14,6 +15,12 @@ pub enum Format {
 
 impl Format {
     pub const ALL: [Self; 3] = [Self::F16, Self::F32, Self::F64];
+
+    pub fn of(scalar: Scalar) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|format| format.scalar() == scalar)
+    }
 
     pub fn scalar(self) -> Scalar {
         [Scalar::F16, Scalar::F32, Scalar::F64][self as usize]
@@ -89,4 +96,52 @@ impl Format {
         )
         .copysign(value)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Float(Format),
+    Integer(Scalar),
+}
+
+impl Kind {
+    pub fn of(scalar: Scalar) -> Self {
+        Format::of(scalar).map_or(Self::Integer(scalar), Self::Float)
+    }
+
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::Float(format) => format.scalar(),
+            Self::Integer(scalar) => scalar,
+        }
+    }
+
+    pub fn encode(self, value: f64) -> u64 {
+        match self {
+            Self::Float(format) => format.encode(value),
+            Self::Integer(scalar) => {
+                (value as i128).clamp(scalar.least(), scalar.greatest()) as u64 & scalar.mask()
+            }
+        }
+    }
+
+    pub fn decode(self, bits: u64) -> f64 {
+        match self {
+            Self::Float(format) => format.decode(bits),
+            Self::Integer(scalar) => scalar.integer_value(bits) as f64,
+        }
+    }
+
+    /// As a spec would write it.
+    pub fn show(self, value: f64) -> String {
+        if let Self::Float(_) = self {
+            hex(value)
+        } else {
+            value.to_string()
+        }
+    }
+}
+
+pub fn is_special(value: f64) -> bool {
+    value == 0.0 || !value.is_finite()
 }

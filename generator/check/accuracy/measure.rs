@@ -1,0 +1,140 @@
+//! Finds the worst error of one builtin over all its builds.
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::builds::Build;
+use super::format::Format;
+use super::inputs::{self, BATCH};
+use super::judge::Rules;
+pub use super::search::Worst;
+use super::search::{Results, Search};
+use super::sieve;
+use super::subject::{Columns, Subject};
+
+pub const QUICK_SAMPLE: u64 = 1 << 16;
+const FULL_SAMPLE: u64 = 10_000_000;
+const STRIDE: u64 = 31;
+const FLOATS: u64 = 1 << 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// A sample of this many calls.
+    Sample(u64),
+    /// Every float for the tuned builds, and one batch in `STRIDE` for the others.
+    Exhaustive,
+    EveryBuild,
+}
+
+/// How many batches of each kind a sweep has.
+#[derive(Default)]
+struct Batches {
+    sampled: u64,
+    halves: u64,
+    floats: u64,
+}
+
+impl Depth {
+    fn batches(self, subject: &Subject) -> Batches {
+        let sampled = |calls: u64| Batches {
+            sampled: calls.div_ceil(BATCH),
+            ..Batches::default()
+        };
+        match self {
+            _ if subject.is_enumerable() && subject.format == Format::F16 => Batches {
+                halves: (1 << 16) / BATCH,
+                ..sampled(0)
+            },
+            Self::Sample(calls) => sampled(calls),
+            _ if subject.is_enumerable() => Batches {
+                floats: FLOATS / BATCH,
+                ..sampled(FULL_SAMPLE / 10)
+            },
+            _ => sampled(FULL_SAMPLE),
+        }
+    }
+
+    /// The length of a sweep's progress bar.
+    pub fn steps(self, subject: &Subject) -> u64 {
+        let Batches {
+            sampled,
+            halves,
+            floats,
+        } = self.batches(subject);
+        sampled + halves + floats
+    }
+}
+
+pub struct Measured {
+    pub worst: Worst,
+    pub calls: u64,
+}
+
+/// It stops early once a result is wrong outright.
+pub fn measure(
+    subject: &Subject,
+    builds: &[Build],
+    depth: Depth,
+    rules: Rules,
+    bar: &ProgressBar,
+) -> Result<Measured> {
+    let search = Search::new(subject, rules, 0.0);
+    let all: Vec<_> = builds.iter().collect();
+    let tuned: Vec<_> = builds
+        .iter()
+        .filter(|build| build.is_tuned || depth == Depth::EveryBuild)
+        .collect();
+    let consider = |builds: &[&Build], inputs: &Columns| -> Result<usize> {
+        let run = |&build| {
+            Ok(Results {
+                outputs: Build::run(build, inputs)?,
+                build: &build.label,
+                flushes: build.flushes,
+            })
+        };
+        let results = builds
+            .iter()
+            .filter(|_| !inputs[0].is_empty())
+            .map(run)
+            .collect::<Result<Vec<_>>>()?;
+        Ok(search.consider(inputs, &results))
+    };
+    let each = |count: u64, batch: &(dyn Fn(u64) -> Result<usize> + Sync)| -> Result<usize> {
+        let pending = (0..count)
+            .into_par_iter()
+            .take_any_while(|_| search.so_far().is_finite());
+        pending
+            .map(|number| batch(number).inspect(|_| bar.inc(1)))
+            .sum()
+    };
+    let floats = |turn: u64| {
+        // An odd multiplier shuffles the batches, so that a large error turns up early and screens the rest.
+        let batch = turn * 0x9E37_79B1 % (FLOATS / BATCH);
+        let builds = if batch.is_multiple_of(STRIDE) || tuned.is_empty() {
+            &all
+        } else {
+            &tuned
+        };
+        consider(builds, &sieve::suspects(&search, builds, batch)?)
+    };
+    let edges = inputs::edges(subject);
+    let batches = depth.batches(subject);
+    let specified = consider(&all, &edges)?
+        + each(batches.sampled, &|batch| {
+            consider(&all, &inputs::sample(subject, batch))
+        })?
+        + each(batches.halves, &|batch| {
+            consider(&all, &inputs::consecutive(batch))
+        })?
+        + each(batches.floats, &floats)?;
+    anyhow::ensure!(
+        specified > 0,
+        "no drawn arguments were in its domain; say where they lie with `typical`"
+    );
+    let worst = search.worst().clone();
+    Ok(Measured {
+        worst,
+        calls: BATCH * depth.steps(subject) + edges[0].len() as u64,
+    })
+}

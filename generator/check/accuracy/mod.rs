@@ -1,0 +1,17 @@
+//! Measures a builtin's error against the reference in its spec. `docs/accuracy.md` has the method and the rules.
+
+pub mod builds;
+pub mod chart;
+mod evaluate;
+pub mod format;
+mod hard;
+mod inputs;
+mod interval;
+pub mod judge;
+pub mod limit;
+pub mod measure;
+pub mod mpfr;
+mod search;
+mod sieve;
+mod solve;
+pub mod subject;

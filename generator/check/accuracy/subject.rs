@@ -1,0 +1,101 @@
+//! One builtin on one float type, with its reference and with what its spec claims. It is plain data.
+
+use serde::{Deserialize, Serialize};
+
+use super::format::{Format, Kind};
+use crate::base::text::joined;
+use crate::expand::InstanceId;
+use crate::ir::formula::{MOST_ARGUMENTS, Reference};
+use crate::lower::{Program, Worst};
+
+/// The arguments of one call. Any that the function lacks is 1.
+pub type Call = [f64; MOST_ARGUMENTS];
+
+/// The bits of each argument, or of each result, of some calls.
+pub type Columns = Vec<Vec<u64>>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub name: String,
+    pub format: Format,
+    pub arguments: Vec<Kind>,
+    /// The returned value, and then those that are stored.
+    pub results: Vec<Kind>,
+    pub reference: Reference,
+    /// In ulp. It is 0 for a correctly rounded result, and `f64::MAX` for no limit.
+    pub limit: f64,
+    /// An absolute error that counts as none.
+    pub absolute: f64,
+    /// The range in which each argument usually lies.
+    pub typical: Vec<Option<[f64; 2]>>,
+    /// The bits of the recorded worst arguments.
+    pub worst: Option<Vec<u64>>,
+}
+
+impl Subject {
+    /// None for a builtin with no reference.
+    pub fn of(program: &Program, id: InstanceId) -> Option<Self> {
+        let catalog = &program.catalog;
+        let instance = &catalog.instances[id];
+        let scalar = instance.float_type()?;
+        let accuracy = catalog.accuracy(id, scalar);
+        let numbers = instance
+            .params
+            .iter()
+            .enumerate()
+            .filter(|(_, param)| param.ty.as_pointer().is_none());
+        Some(Self {
+            name: instance.name.clone(),
+            format: Format::of(scalar)?,
+            reference: program.functions[id].reference.clone()?,
+            arguments: instance
+                .arguments()
+                .filter_map(|param| param.ty.scalar())
+                .map(Kind::of)
+                .collect(),
+            results: instance
+                .results()
+                .filter_map(|ty| ty.scalar())
+                .map(Kind::of)
+                .collect(),
+            limit: accuracy.map_or(0.0, |accuracy| accuracy.ulp.min(f64::MAX)),
+            absolute: accuracy
+                .and_then(|accuracy| accuracy.absolute)
+                .unwrap_or(0.0),
+            typical: numbers.map(|(at, _)| catalog.typical(id, at)).collect(),
+            worst: if let Worst::Arguments(bits) = &program.functions[id].worst {
+                Some(bits.clone())
+            } else {
+                None
+            },
+        })
+    }
+
+    pub fn title(&self) -> String {
+        format!("{}({})", self.name, self.format.scalar().c_name())
+    }
+
+    /// Whether it has few enough inputs to try them all.
+    pub fn is_enumerable(&self) -> bool {
+        self.format != Format::F64
+            && matches!(self.arguments[..], [only] if only.scalar().bits() == self.format.bits())
+    }
+
+    pub fn call(&self, inputs: &Columns, at: usize) -> Call {
+        std::array::from_fn(|argument| {
+            self.arguments
+                .get(argument)
+                .map_or(1.0, |kind| kind.decode(inputs[argument][at]))
+        })
+    }
+
+    /// Arguments as `worst` has them.
+    pub fn show(&self, call: &Call) -> String {
+        joined(
+            self.arguments
+                .iter()
+                .zip(call)
+                .map(|(kind, &value)| kind.show(value)),
+        )
+    }
+}

@@ -1,0 +1,101 @@
+//! What a function should give, as formulas on real numbers. A condition is 1 where it holds, and otherwise 0.
+
+use serde::{Deserialize, Serialize};
+
+use crate::spec::records::Hard;
+
+/// The most arguments that a function with a reference has, apart from its pointers.
+pub const MOST_ARGUMENTS: usize = 3;
+
+/// The mathematical functions that a formula can call, by how many arguments they take. Each is as in C, but unrounded.
+const FUNCTIONS: [&str; MOST_ARGUMENTS] = [
+    "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi digamma erf erfc exp exp10 exp2 expm1 \
+     fabs floor isfinite isinf isnan j0 j1 lgamma log log10 log1p log2 logb rint round rsqrt signbit sin sinh sinpi sqrt \
+     tan tanh tanpi tgamma trunc y0 y1 zeta",
+    "atan2 atan2pi copysign fmax fmin fmod hypot ldexp pow remainder",
+    "fma",
+];
+
+pub struct Function {
+    pub name: &'static str,
+    pub arity: usize,
+}
+
+pub fn functions() -> impl Iterator<Item = Function> {
+    FUNCTIONS.iter().zip(1..).flat_map(|(names, arity)| {
+        names
+            .split_whitespace()
+            .map(move |name| Function { name, arity })
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operation {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Negate,
+    Less,
+    AtMost,
+    Equal,
+    /// By its position among the [`functions`].
+    Call(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Number {
+    /// Its bits in quadruple precision.
+    pub quad: u128,
+    /// The bits of the nearest double.
+    pub double: u64,
+    pub is_double: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Formula {
+    Number(Number),
+    Pi,
+    /// The arguments come first, and then each variable that is in scope.
+    Variable(usize),
+    Apply(Operation, Vec<Formula>),
+    /// A condition, and its two arms.
+    If(Box<[Formula; 3]>),
+    /// A new variable's value, and the formula that sees it.
+    Let(Box<[Formula; 2]>),
+    /// Two sides that see a new variable, and the two ends between which that makes them equal.
+    Solve(Box<[Formula; 4]>),
+}
+
+/// A spec's `reference` and `sweep`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reference {
+    /// The returned value, and then each that is stored. For an integer, NaN means that any will do.
+    pub results: Vec<Formula>,
+    pub within: Option<Formula>,
+    pub exact: Option<Formula>,
+    pub absolute: Option<Formula>,
+    pub flushed: Option<Formula>,
+    pub flushes: bool,
+    pub either_zero: bool,
+    pub hard: Option<Hard>,
+}
+
+impl Formula {
+    /// The position of each function that it calls.
+    pub fn calls(&self) -> Vec<usize> {
+        let parts: &[Self] = match self {
+            Self::Number(_) | Self::Pi | Self::Variable(_) => &[],
+            Self::Apply(_, parts) => parts,
+            Self::If(parts) => &**parts,
+            Self::Let(parts) => &**parts,
+            Self::Solve(parts) => &**parts,
+        };
+        let own = if let Self::Apply(Operation::Call(function), _) = self {
+            Some(*function)
+        } else {
+            None
+        };
+        parts.iter().flat_map(Self::calls).chain(own).collect()
+    }
+}

@@ -1,0 +1,149 @@
+//! Lowers what a builtin's results are compared with: its reference, and its recorded worst arguments.
+
+use super::formula::Formulas;
+use crate::base::diagnostic::{Checked, Diagnostic};
+use crate::base::float;
+use crate::base::source::{Span, Text};
+use crate::base::types::{Scalar, Space, Type};
+use crate::eval::{Binding, Const};
+use crate::expand::{Catalog, Instance, InstanceId, Param};
+use crate::ir::formula::{MOST_ARGUMENTS, Reference};
+use crate::ir::pointee;
+use crate::syntax;
+
+/// A spec's `worst`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Worst {
+    #[default]
+    Unrecorded,
+    /// The bits of each argument that is no pointer.
+    Arguments(Vec<u64>),
+    Unreadable,
+}
+
+impl Instance {
+    /// Its parameters, apart from pointers.
+    pub fn arguments(&self) -> impl Iterator<Item = &Param> {
+        self.params
+            .iter()
+            .filter(|param| param.ty.as_pointer().is_none())
+    }
+
+    /// What it returns, and then what it stores.
+    pub fn results(&self) -> impl Iterator<Item = Type> {
+        let stored = self.params.iter().map(|param| pointee(&param.ty));
+        [self.result.clone()]
+            .into_iter()
+            .chain(stored)
+            .filter(|ty| *ty != Type::Void)
+    }
+
+    /// The float type whose `accuracy` is its own.
+    pub fn float_type(&self) -> Option<Scalar> {
+        let types = self
+            .results()
+            .chain(self.arguments().map(|param| param.ty.clone()));
+        types
+            .filter_map(|ty| ty.element())
+            .find(|scalar| scalar.is_float())
+    }
+}
+
+/// An instance that has no float, in a family that has a reference, has none of its own.
+pub fn reference(catalog: &Catalog, id: InstanceId) -> Checked<Option<Reference>> {
+    let stated = catalog.contracts(id).find_map(|instance| {
+        let declaration = &catalog.declarations[instance.declaration];
+        Some((instance, declaration, declaration.reference.as_ref()?))
+    });
+    let Some((instance, declaration, stated)) =
+        stated.filter(|(instance, ..)| instance.float_type().is_some())
+    else {
+        return Ok(None);
+    };
+    let names: Vec<_> = instance
+        .arguments()
+        .map(|param| param.name.as_str())
+        .collect();
+    let is_number = |ty: Type| ty.scalar().is_some_and(Scalar::is_number);
+    let is_output = |param: &Param| {
+        param.ty.as_pointer().is_none_or(|to| {
+            !to.qualifiers.constant && to.space != Space::Constant && to.to != Type::Void
+        })
+    };
+    let suits = instance
+        .results()
+        .chain(instance.arguments().map(|param| param.ty.clone()))
+        .all(is_number)
+        && instance.params.iter().all(is_output)
+        && declaration.tried.is_empty()
+        && (1..=MOST_ARGUMENTS).contains(&names.len());
+    if !suits {
+        let message = format!(
+            "a reference is for a function of 1 to {MOST_ARGUMENTS} scalar numbers, which returns or stores scalar numbers and has no `tried`"
+        );
+        return Err(Diagnostic::at(stated.value.span, message));
+    }
+    let formulas = || Formulas {
+        environment: catalog.environment(instance),
+        names: names.clone(),
+    };
+    let optional = |block: &Option<_>| {
+        block
+            .as_ref()
+            .map(|block| formulas().block(block))
+            .transpose()
+    };
+    let within = match &stated.within {
+        None => optional(&declaration.domain).map_err(|error| {
+            error.help("`domain` is read as a formula too, unless `sweep.within` gives one")
+        })?,
+        given => optional(given)?,
+    };
+    Ok(Some(Reference {
+        results: formulas().parts(&stated.value, instance.results().count())?,
+        within,
+        exact: optional(&stated.exact)?,
+        absolute: optional(&stated.absolute)?,
+        flushed: optional(&stated.flushed)?,
+        flushes: stated.flushes,
+        either_zero: stated.either_zero,
+        hard: stated.hard,
+    }))
+}
+
+/// The error is only a warning, since the library does not depend on it.
+pub fn worst(catalog: &Catalog, id: InstanceId) -> Checked<Worst> {
+    let instance = &catalog.instances[id];
+    let scalars: Option<Vec<_>> = instance
+        .arguments()
+        .map(|param| param.ty.scalar())
+        .collect();
+    let recorded = catalog.contracts(id).find_map(|each| {
+        let declaration = &catalog.declarations[each.declaration];
+        let limit = declaration.accuracy.get(&instance.float_type()?)?;
+        Some((
+            Span::new(declaration.span().file, limit.span()),
+            limit.get_ref().worst.clone()?,
+        ))
+    });
+    let Some(((span, written), scalars)) = recorded.zip(scalars) else {
+        return Ok(Worst::Unrecorded);
+    };
+    let mut environment = catalog.environment(instance);
+    for (name, value) in [("inf", f64::INFINITY), ("nan", f64::NAN)] {
+        let value = Const::Float {
+            value: float::widen(value.to_bits(), Scalar::F64),
+            exact: false,
+        };
+        environment.bindings.push(Binding { name, value });
+    }
+    let bits =
+        |(expr, scalar): (&_, &Scalar)| environment.evaluate(expr).ok()?.bits_as(*scalar).ok();
+    let values = syntax::list(&Text::new(written.clone(), span, &written))
+        .ok()
+        .filter(|values| values.len() == scalars.len());
+    values.and_then(|values| values.iter().zip(&scalars).map(bits).collect()).map(Worst::Arguments).ok_or_else(|| {
+        Diagnostic::warning(span, format!("`worst` is not the arguments of `{}`, so `test` and `accuracy` will fail", instance.describe()))
+            .help("write a number for each, with commas between, or let `clcgen accuracy --record` do it")
+    })
+}
