@@ -2,5 +2,6 @@ mod builtins;
 mod cli;
 mod conformance;
 mod generator;
+mod libdevice;
 mod performance;
 mod support;

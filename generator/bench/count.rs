@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 
 use super::case::Case;
+use super::cycles;
 use super::kernel::{self, CALLS};
 use super::report::Measurement;
 use super::sass::{Instruction, Kernel, LANES, Listing, Memory, Threads, run_warp};
@@ -58,6 +59,12 @@ pub fn count(listing: &Listing, name: &str, case: &Case, keep_sass: bool) -> Res
             .as_ref()
             .ok()
             .map(|issues| issues.iter().sum::<f64>() / CALLS as f64),
+        estimate: issues.as_ref().ok().map(|issues| {
+            let each = kernel.code.iter().zip(issues);
+            cycles::estimate(
+                each.map(|(instruction, times)| (instruction.text.as_str(), times / CALLS as f64)),
+            )
+        }),
         not_followed: issues.err().map(|error| error.to_string()),
         calls_per_second: None,
     })

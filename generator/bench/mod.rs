@@ -3,6 +3,7 @@
 mod case;
 mod compile;
 mod count;
+pub mod cycles;
 pub mod kernel;
 mod peer;
 mod report;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::case::Case;
+use super::cycles::Estimate;
 
 /// One case in one library. The counts are of SASS instructions a call, with the loop's own included.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,6 +19,9 @@ pub struct Measurement {
     /// Why `executed` is missing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_followed: Option<String>,
+    /// What a model of sm_90 makes of the executed instructions. It is no timing.
+    #[serde(default)]
+    pub estimate: Option<Estimate>,
     pub calls_per_second: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sass: Vec<String>,

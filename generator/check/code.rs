@@ -33,7 +33,7 @@ pub struct Code<'a> {
 /// The instances that a body calls, by any layer.
 pub fn needs(library: &Library<'_>, body: &Body) -> Vec<InstanceId> {
     let instance = |callee: &Callee| match callee {
-        Callee::Implementation(id) | Callee::Wrapper(id) => Some(*id),
+        Callee::Implementation(id) | Callee::Variant(id, _) | Callee::Wrapper(id) => Some(*id),
         Callee::Entry(id) => Some(library.catalog().overloads[*id].instance),
         Callee::External(_) => None,
     };
@@ -169,6 +169,7 @@ impl<'a> Code<'a> {
             || program.functions[id].reference.is_some()
             || !catalog.declaration(id).accuracy.is_empty();
         if !is_subtle
+            || !sampling.tried.is_empty() && program.functions[id].reference.is_some()
             || sampling.group != [1; 3]
             || instance.params.is_empty()
             || !instance.params.iter().all(is_word)
@@ -255,6 +256,11 @@ impl<'a> Code<'a> {
         let program = self.library.program;
         let declaration = self.library.catalog().declaration(id);
         let domain = program.functions[id].domain.as_ref();
+        // No one figure bounds such a function, so only its reference can judge it.
+        let has_allowance = program.functions[id]
+            .reference
+            .as_ref()
+            .is_some_and(|reference| reference.allowance.is_some());
         // A call that copies arenas about is worth many that do not.
         let cost = usize::from(lanes)
             * sampling.group.iter().product::<u32>() as usize
@@ -274,10 +280,11 @@ impl<'a> Code<'a> {
             mask: lanes > 1 && declaration.vectors == Some(Vectors::Mask),
             tolerances: Scalar::all()
                 .filter_map(|scalar| {
-                    Some((
-                        scalar,
-                        Tolerance::between(program.catalog.accuracy(id, scalar)?),
-                    ))
+                    let mut tolerance = Tolerance::between(program.catalog.accuracy(id, scalar)?);
+                    if has_allowance {
+                        tolerance.ulp = f64::MAX;
+                    }
+                    Some((scalar, tolerance))
                 })
                 .collect(),
             flush: self.library.profile.ftz,

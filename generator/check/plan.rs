@@ -66,7 +66,9 @@ impl<'a> Plan<'a> {
             .iter()
             .for_each(|example| examples.entry(example.instance).or_default().push(example));
 
-        let subjects: Vec<_> = subjects(selected, every_helper).into_iter().collect();
+        let subjects: Vec<_> = subjects(selected, every_helper && !selected.surface.is_universal())
+            .into_iter()
+            .collect();
         let mut plan = Self {
             units: Vec::new(),
             report: Report::default(),

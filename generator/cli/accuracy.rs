@@ -82,10 +82,11 @@ impl Accuracy {
         let ways = if self.relaxed {
             Way::relaxed(&profiles)
         } else {
-            Way::strict(&profiles)
+            Way::strict(&profiles, library.surface)
         };
         let builds = Workshop {
             program: &program,
+            surface: library.surface,
             llvm: &llvm,
             device: &device,
         }

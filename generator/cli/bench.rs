@@ -35,7 +35,7 @@ pub struct Bench {
     #[arg(long, value_name = "DIR", conflicts_with_all = ["gpu", "run"])]
     prepare: Option<PathBuf>,
     /// Time a prepared folder on the GPU, which needs only the driver
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["only", "used_by", "specs", "against", "types", "ProfileOptions"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["only", "surface", "used_by", "specs", "against", "types", "ProfileOptions"])]
     run: Option<PathBuf>,
     /// Where a run on a GPU writes its timings as it goes [default: with --run, the prepared folder]
     #[arg(long, value_name = "DIR")]

@@ -72,7 +72,8 @@ pub fn excerpt(catalog: &Catalog, builtins: &BTreeSet<InstanceId>) -> Result<Str
             "helper"
         };
         let is_needed = wanted.contains(&id);
-        if is_needed || !declaration.is_builtin && !declaration.is_public && is_private(file) {
+        let is_helper = !declaration.is_builtin && !declaration.is_tier;
+        if is_needed || is_helper && !declaration.is_public && is_private(file) {
             let mut item = documents[file][section][position_in_file(catalog, id)].clone();
             if is_needed && declaration.origin != Origin::User {
                 item["replace"] = value(true);

@@ -30,7 +30,7 @@ impl Generate {
     pub fn run(self) -> Result<()> {
         let profile = self.library.profile.profile()?;
         let program = self.library.specs.load()?;
-        let library = self.library.select(&program, &profile)?;
+        let library = self.library.ship(&program, &profile)?;
         let tree = Tree {
             files: if self.single_file {
                 emit::single_file(&library)

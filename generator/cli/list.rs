@@ -105,15 +105,18 @@ impl List {
     pub fn run(self) -> Result<()> {
         let profile = self.library.profile.profile()?;
         let subset = self.library.subset()?;
-        let asked_for =
-            |catalog: &Catalog| subset.builtins(catalog, catalog.surfaces[0], &profile.prefix);
+        let asked_for = |catalog: &Catalog| {
+            subset.builtins(catalog, self.library.surface.get(), &profile.prefix)
+        };
         let mut doubted = Vec::new();
         let program = self.library.specs.load_part(|catalog| {
             doubted.extend(&asked_for(catalog).unwrap_or_default() & &in_doubt(catalog, &profile));
             doubted.clone()
         })?;
         let mut listed = asked_for(&program.catalog)?;
-        let settled = Library::new(&program, &profile)?.with_roots(doubted);
+        let settled = Library::new(&program, &profile)?
+            .on_surface(self.library.surface.get())
+            .with_roots(doubted);
         note_lacking(&settled, &subset);
         for id in &settled.left_out {
             listed.remove(id);

@@ -12,13 +12,13 @@ use crate::base::profile::{Launch, Profile, Suffix, Triple};
 use crate::base::text::joined;
 use crate::base::types::Type;
 use crate::compiler::linked;
-use crate::expand::{Catalog, InstanceId};
+use crate::expand::{Catalog, InstanceId, Surface};
 use crate::lower::Program;
 use crate::passes::{Library, Subset};
-use crate::pipeline;
 use crate::surface::opencl::demangle;
 use crate::tools::llvm::declared;
 use crate::tools::{Llvm, Ptxas};
+use crate::{pipeline, surface};
 use annotate_snippets::Renderer;
 
 pub const LLVM_VARIABLE: &str = "CLCGEN_LLVM_DIR";
@@ -153,12 +153,30 @@ impl ProfileOptions {
     }
 }
 
+#[derive(Args, Clone, Debug)]
+pub struct SurfaceOption {
+    /// The set of names: OpenCL C's, or libdevice's for CUDA compilers [default: opencl]
+    #[arg(long = "surface", id = "surface", value_name = "NAME", value_parser = surface::ALL.map(Surface::name), help_heading = "Specs")]
+    pub name: Option<String>,
+}
+
+impl SurfaceOption {
+    pub fn get(&self) -> &'static dyn Surface {
+        self.name
+            .as_deref()
+            .and_then(surface::named)
+            .unwrap_or(surface::ALL[0])
+    }
+}
+
 /// Which library a command is about.
 #[derive(Args, Clone, Debug)]
 pub struct LibraryOptions {
     #[command(flatten)]
     pub specs: SpecOptions,
-    /// Keep only these builtins and what they call: OpenCL names, patterns with *, or categories
+    #[command(flatten)]
+    pub surface: SurfaceOption,
+    /// Keep only these builtins and what they call: names, patterns with *, or categories
     #[arg(
         long,
         value_name = "NAME",
@@ -192,9 +210,40 @@ impl LibraryOptions {
     /// It says on standard error what the library lacks.
     pub fn select<'a>(&self, program: &'a Program, profile: &Profile) -> Result<Library<'a>> {
         let subset = self.subset()?;
-        let library = Library::new(program, profile)?.subset(&subset)?;
+        let library = Library::new(program, profile)?
+            .on_surface(self.surface.get())
+            .subset(&subset)?;
         note_lacking(&library, &subset);
         Ok(library)
+    }
+
+    /// The same, for a command that writes the library out.
+    pub fn ship<'a>(&self, program: &'a Program, profile: &Profile) -> Result<Library<'a>> {
+        let ProfileOptions {
+            sm,
+            isa,
+            triple,
+            launch,
+            ftz,
+            correctly_rounded,
+            ..
+        } = &self.profile;
+        let narrowing = [
+            sm.map(|_| "--sm"),
+            isa.map(|_| "--isa"),
+            triple.map(|_| "--triple"),
+            launch.map(|_| "--launch"),
+            ftz.map(|_| "--ftz"),
+            correctly_rounded.map(|_| "--correctly-rounded"),
+        ];
+        let given = joined(narrowing.into_iter().flatten());
+        let surface = self.surface.get();
+        ensure!(
+            given.is_empty() || !surface.is_universal(),
+            "{} is one file for every GPU and mode, and its client's own options choose among them; leave out {given}",
+            surface.name()
+        );
+        Ok(self.select(program, profile)?.shipped())
     }
 }
 
@@ -219,7 +268,13 @@ fn undefined_in(path: &Path) -> Result<Vec<String>> {
 pub fn note_lacking(library: &Library<'_>, subset: &Subset) {
     let unknown =
         subset.unknown_symbols(library.catalog(), library.surface, &library.profile.prefix);
-    for symbol in unknown.iter().filter(|symbol| symbol.starts_with("_Z")) {
+    for symbol in unknown.iter().filter(|symbol| {
+        symbol.starts_with(if library.surface.is_universal() {
+            "__nv_"
+        } else {
+            "_Z"
+        })
+    }) {
         eprintln!(
             "note: the kernels call {}, which is not in the library",
             demangle(symbol)

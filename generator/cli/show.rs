@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::excerpt::excerpt;
-use super::options::{LlvmOptions, ProfileOptions, SpecOptions, Toolchain, note_lacking};
+use super::options::{
+    LlvmOptions, ProfileOptions, SpecOptions, SurfaceOption, Toolchain, note_lacking,
+};
 use super::print;
 use crate::base::types::Type;
 use crate::check::verify;
@@ -16,7 +18,7 @@ use crate::passes::{Library, Subset, link};
 #[derive(Args)]
 #[command(after_help = "Example:\n  clcgen show NAME --ptx --sm 90 --type uchar4")]
 pub struct Show {
-    /// The builtin's OpenCL name
+    /// The builtin's name
     name: String,
     /// Show the PTX of a kernel that calls each scalar and packed form
     #[arg(long)]
@@ -29,6 +31,8 @@ pub struct Show {
     ty: Option<String>,
     #[command(flatten)]
     specs: SpecOptions,
+    #[command(flatten)]
+    surface: SurfaceOption,
     #[command(flatten)]
     profile: ProfileOptions,
     #[command(flatten)]
@@ -47,7 +51,7 @@ impl Show {
         let subset = Subset::named(&[&self.name]);
         let program = self.specs.load_part(|catalog| {
             subset
-                .builtins(catalog, catalog.surfaces[0], &profile.prefix)
+                .builtins(catalog, self.surface.get(), &profile.prefix)
                 .into_iter()
                 .flatten()
                 .collect()
@@ -57,12 +61,14 @@ impl Show {
             return print(
                 excerpt(
                     catalog,
-                    &subset.builtins(catalog, catalog.surfaces[0], &profile.prefix)?,
+                    &subset.builtins(catalog, self.surface.get(), &profile.prefix)?,
                 )?
                 .trim(),
             );
         }
-        let named = Library::new(&program, &profile)?.subset(&subset)?;
+        let named = Library::new(&program, &profile)?
+            .on_surface(self.surface.get())
+            .subset(&subset)?;
         note_lacking(&named, &subset);
         let has_type = |&id: &OverloadId| {
             let is_named = |param: &Type, name: &String| {

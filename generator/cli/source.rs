@@ -105,6 +105,10 @@ impl SourceOptions {
     }
 
     pub fn libraries<'a>(&'a self, profile: &'a Profile) -> Result<Libraries<'a>> {
+        ensure!(
+            !self.library.surface.get().is_universal(),
+            "OpenCL kernels link the opencl surface; `clcgen build` makes the other for CUDA compilers"
+        );
         let specs = &self.library.specs;
         let origin = Origin {
             standard_specs: specs.standard_specs.as_deref(),

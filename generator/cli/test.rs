@@ -36,7 +36,7 @@ pub struct Test {
     #[arg(long, value_name = "DIR", conflicts_with = "run")]
     prepare: Option<PathBuf>,
     /// Run a prepared folder on the GPU, which needs only the driver
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["only", "used_by", "specs", "ProfileOptions"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["only", "surface", "used_by", "specs", "ProfileOptions"])]
     run: Option<PathBuf>,
     /// Where a run on a GPU writes its results as it goes [default: with --run, the prepared folder]
     #[arg(long, value_name = "DIR")]

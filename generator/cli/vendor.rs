@@ -9,8 +9,8 @@ use super::generate::note_kept;
 use super::options::LibraryOptions;
 use super::print;
 use crate::base::profile::Profile;
-use crate::emit;
 use crate::output::{Edits, Manifest, Tree};
+use crate::{emit, surface};
 
 /// Write a tree that builds with CMake and LLVM alone; run again, it keeps the options that you do not change
 #[derive(Args)]
@@ -42,6 +42,8 @@ pub struct Vendor {
 struct Recorded {
     #[serde(flatten)]
     profile: Profile,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    surface: Option<String>,
     single_file: bool,
     specs: Vec<PathBuf>,
     only: Vec<String>,
@@ -72,10 +74,18 @@ impl Vendor {
         if !options.is_subset() {
             (options.only, options.used_by) = (recorded.only, located(&recorded.used_by));
         }
+        ensure!(
+            recorded
+                .surface
+                .as_deref()
+                .is_none_or(|name| surface::named(name).is_some()),
+            unreadable()
+        );
+        options.surface.name = options.surface.name.or(recorded.surface);
         let profile = options.profile.over(recorded.profile)?;
         let single_file = self.single_file.unwrap_or(recorded.single_file);
         let program = options.specs.load()?;
-        let library = options.select(&program, &profile)?;
+        let library = options.ship(&program, &profile)?;
         let files = emit::with_build_files(
             if single_file {
                 emit::single_file(&library)
@@ -102,6 +112,7 @@ impl Vendor {
         let used_by = relative(&options.used_by)?;
         let recorded = serde_json::to_value(Recorded {
             profile: profile.clone(),
+            surface: options.surface.name,
             single_file,
             specs,
             only: options.only,
@@ -136,10 +147,12 @@ impl Vendor {
         }
         let folder = self.dir.display();
         let count = library.overloads().count();
+        let target = match library.serves_every_client() {
+            true => "every GPU".into(),
+            false => format!("{} and LLVM {}", profile.architecture(), profile.llvm),
+        };
         print(format_args!(
-            "{folder}: {count} overloads for {} and LLVM {} ({changes})",
-            profile.architecture(),
-            profile.llvm
+            "{folder}: {count} overloads for {target} ({changes})"
         ))
     }
 }

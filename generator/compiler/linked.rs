@@ -63,6 +63,7 @@ pub fn undefined(library: &Library<'_>, llvm: &Llvm) -> Result<Vec<String>> {
         );
     }
     let dialect = Dialect {
+        is_for_llvm_7: false,
         bfloat: library.profile.has_bfloat(),
     };
     let mut undefined = Vec::new();

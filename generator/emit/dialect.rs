@@ -10,13 +10,25 @@ pub const CONVERGENT: &str = "convergent nomerge nounwind";
 /// It stays in order with its like, and loads and stores may pass it.
 pub const EXCHANGES: &str = "convergent nomerge nounwind inaccessiblememonly";
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Dialect {
     /// Whether `bf16` is `bfloat`, and not an integer.
     pub bfloat: bool,
+    /// Whether to leave out the attributes that LLVM 7 lacks.
+    pub is_for_llvm_7: bool,
 }
 
 impl Dialect {
+    /// Those of these attributes that its readers know.
+    pub fn attributes(self, all: &str) -> String {
+        let is_known =
+            |word: &&str| !self.is_for_llvm_7 || !["nomerge", "willreturn"].contains(word);
+        all.split(' ')
+            .filter(is_known)
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
     pub fn ty(self, ty: &Type) -> String {
         match ty {
             Type::Void => "void".into(),
@@ -144,8 +156,9 @@ impl Dialect {
             _ => "noinline cold",
         };
         format!(
-            "define {linkage}{} {effects} {inlining}",
-            self.prototype(signature)
+            "define {linkage}{} {}",
+            self.prototype(signature),
+            self.attributes(&format!("{effects} {inlining}"))
         )
     }
 
@@ -267,7 +280,13 @@ mod tests {
 
     #[test]
     fn a_float_is_written_as_a_double_and_keeps_its_nan() {
-        let written = |bits| Dialect { bfloat: true }.constant(&Scalar::F32.into(), &[bits]);
+        let written = |bits| {
+            Dialect {
+                bfloat: true,
+                ..Dialect::default()
+            }
+            .constant(&Scalar::F32.into(), &[bits])
+        };
         assert_eq!(
             [written(0x3F80_0000), written(0xFF80_0001)],
             ["0x3FF0000000000000", "0xFFF0000020000000"]

@@ -261,6 +261,7 @@ impl Printer<'_> {
             Effects::Exchanges => (" sideeffect", EXCHANGES),
             Effects::Convergent => (" sideeffect", CONVERGENT),
         };
+        let attributes = self.dialect.attributes(attributes);
         let ty = self.dialect.ty(result);
         let arguments = joined(arguments.iter().map(|value| self.typed(value)));
         format!(

@@ -35,6 +35,7 @@ impl Plain {
     fn of(module: &Module<'_>, origin: &str) -> Self {
         let dialect = Dialect {
             bfloat: module.has_bfloat,
+            is_for_llvm_7: module.is_for_llvm_7,
         };
         Self {
             origin: comment_lines(origin).join(" "),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use super::{Files, module};
+use super::{Files, module, record};
 use crate::base::source::SourceFile;
 use crate::base::text::joined;
 use crate::expand::{InstanceId, Overload, Prototype};
@@ -78,6 +78,16 @@ pub fn tree(library: &Library<'_>) -> Files {
         );
     }
     files.insert(library.surface.header_path().into(), header(library));
+    with_record(files, library)
+}
+
+/// No client takes a universal library without its record, so that goes with even the barest tree.
+fn with_record(mut files: Files, library: &Library<'_>) -> Files {
+    files.extend(
+        library
+            .serves_every_client()
+            .then(|| ("profile.ll".into(), record(library))),
+    );
     files
 }
 
@@ -88,10 +98,13 @@ pub fn single_file(library: &Library<'_>) -> Files {
         ("lib/SOURCES", "clcgen.ll\n".into()),
         (library.surface.header_path(), header(library)),
     ];
-    files
-        .into_iter()
-        .map(|(path, text)| (path.into(), text))
-        .collect()
+    with_record(
+        files
+            .into_iter()
+            .map(|(path, text)| (path.into(), text))
+            .collect(),
+        library,
+    )
 }
 
 /// The text of that module.
@@ -134,14 +147,9 @@ fn file(library: &Library<'_>, part: Part, ids: &[InstanceId]) -> String {
                 } else {
                     ""
                 };
-                functions.extend(
-                    library
-                        .implementation_function(id)
-                        .map(|function| Function {
-                            comment,
-                            ..function
-                        }),
-                );
+                let mut defined = library.implementation_functions(id).into_iter();
+                functions.extend(defined.next().map(|first| Function { comment, ..first }));
+                functions.extend(defined);
             }
             Part::Wrappers => functions.push(library.wrapper_function(id)),
             Part::Entries => functions.extend(

@@ -2,7 +2,8 @@
 
 use askama::Template;
 
-use super::{Files, profile_record};
+use super::{Files, record};
+use crate::base::profile::UNIVERSAL_LLVMS;
 use crate::base::text::rendered;
 use crate::ir::Function;
 use crate::passes::Library;
@@ -10,9 +11,14 @@ use crate::passes::Library;
 #[derive(Template)]
 #[template(path = "CMakeLists.txt", escape = "none")]
 struct Lists<'a> {
-    triple: &'a str,
-    architecture: String,
+    /// The bitcode's name, without its extension.
+    stem: &'a str,
+    /// What tells its target and its install folder from another tree's.
+    variety: String,
+    header: &'a str,
     llvm: u32,
+    /// Whether another LLVM can build it too, for fewer clients.
+    is_universal: bool,
     folders: Vec<&'a str>,
 }
 
@@ -23,11 +29,22 @@ pub fn with_build_files(mut files: Files, library: &Library<'_>) -> Files {
         .keys()
         .filter_map(|path| path.strip_suffix("/SOURCES"))
         .collect();
-    let lists = rendered(&Lists {
-        triple: profile.triple.name(),
-        architecture: profile.clang_architecture(),
+    let usual = Lists {
+        stem: profile.triple.name(),
+        variety: profile.clang_architecture(),
+        header: library.surface.header_path(),
         llvm: profile.llvm,
+        is_universal: library.serves_every_client(),
         folders,
+    };
+    let lists = rendered(&match usual.is_universal {
+        true => Lists {
+            stem: "libdevice.10",
+            variety: library.surface.name().into(),
+            llvm: *UNIVERSAL_LLVMS.end(),
+            ..usual
+        },
+        false => usual,
     });
     let entries: Vec<_> = library
         .overloads()
@@ -49,7 +66,7 @@ pub fn with_build_files(mut files: Files, library: &Library<'_>) -> Files {
                 .map(line)
                 .collect(),
         ),
-        ("profile.ll", profile_record(profile)),
+        ("profile.ll", record(library)),
         ("LICENSE", include_str!("../../LICENSE").into()),
     ];
     files.extend(added.map(|(path, text)| (path.into(), text)));

@@ -90,8 +90,22 @@ impl Catalog {
 
     /// The instance, and then any that it is held to.
     pub fn contracts(&self, id: InstanceId) -> impl Iterator<Item = &Instance> {
+        let original = self.instances[id].same_as.map(|same| same.builtin);
+        [id].into_iter()
+            .chain(original)
+            .flat_map(|id| self.with_inherited(id))
+    }
+
+    /// The instance, and then any that it replaced.
+    pub fn with_inherited(&self, id: InstanceId) -> impl Iterator<Item = &Instance> {
         let own = &self.instances[id];
         [own].into_iter().chain(own.inherited.as_deref())
+    }
+
+    /// The name of the surface that offers a builtin. A helper goes with the first.
+    pub fn surface_name(&self, declaration: DeclarationId) -> &str {
+        let named = self.declarations[declaration].surface.as_ref();
+        named.map_or(self.surfaces[0].name(), |name| &name.text)
     }
 
     /// The error allowed in a result of this type. None means that it is exact.
@@ -169,7 +183,7 @@ impl Catalog {
                 .entry(instance.name.clone())
                 .or_default()
                 .push(id);
-        } else if !declaration.is_override {
+        } else if declaration.is_named_helper() {
             let origin = if declaration.is_public {
                 Origin::Prelude
             } else {

@@ -84,11 +84,8 @@ fn claim(
         );
         return Err(error.help("choose another name"));
     }
-    let mut keys: Vec<String> = overloads
-        .iter()
-        .map(|overload| overload.symbol(""))
-        .collect();
-    if !declaration.is_builtin && !declaration.is_override {
+    let mut keys: Vec<String> = overloads.iter().map(Overload::identity).collect();
+    if declaration.is_named_helper() {
         keys.push(format!(
             "{} {}",
             declaration.origin == Origin::User,
@@ -106,7 +103,13 @@ fn claim(
         };
         let what = overloads.get(at).map_or_else(
             || format!("the helper `{}`", instance.describe()),
-            |overload| format!("`{}`, the symbol {key},", overload.describe()),
+            |overload| {
+                format!(
+                    "`{}`, the symbol {},",
+                    overload.describe(),
+                    overload.plain_symbol
+                )
+            },
         );
         let error = Diagnostic::at(declaration.span(), format!("{what} is defined twice"));
         let other = &catalog.declarations[first];

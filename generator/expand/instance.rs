@@ -37,6 +37,7 @@ pub struct Instance {
     pub overrides: Vec<InstanceId>,
     /// The standard builtin whose place it took, and whose examples, limit and reference it is held to.
     pub inherited: Option<Arc<Instance>>,
+    pub same_as: Option<SameAs>,
     /// The implementation's symbol.
     pub symbol: String,
     /// The wrapper's symbol, for a builtin.
@@ -48,6 +49,15 @@ pub struct Choice {
     /// A position among the declaration's variants, or its packed variants.
     pub variant: usize,
     pub profiles: ProfileSet,
+}
+
+/// What a builtin's `same_as` came to.
+#[derive(Clone, Copy, Debug)]
+pub struct SameAs {
+    /// The builtin that it names, whose reference and typical arguments serve for it too.
+    pub builtin: InstanceId,
+    /// That builtin or one of its tiers. None if a user's replacement has left nothing that is accurate enough.
+    pub tier: Option<InstanceId>,
 }
 
 /// What a packed form stands for.
@@ -250,6 +260,7 @@ impl Instance {
             overloads: Vec::new(),
             overrides: Vec::new(),
             inherited: None,
+            same_as: None,
             symbol: String::new(),
             wrapper: None,
         };

@@ -10,6 +10,7 @@ mod profiles;
 mod replacements;
 mod surface;
 mod symbols;
+mod tiers;
 mod variants;
 
 pub use catalog::{Catalog, DeclarationId, InstanceId, OverloadId, USUAL_RANGE};
@@ -41,6 +42,7 @@ pub fn expand(
         catalog.register(family);
     }
     overrides::attach(&mut catalog, errors);
+    tiers::choose(&mut catalog, errors);
     symbols::assign(&mut catalog, errors);
     catalog
 }

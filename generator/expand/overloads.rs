@@ -35,6 +35,11 @@ impl Overload {
         }
     }
 
+    /// No two overloads have the same. Each surface is a library of its own, so two may share a symbol.
+    pub(super) fn identity(&self) -> String {
+        [self.surface.name(), &self.plain_symbol].join(" ")
+    }
+
     fn spell(&self, prefix: &str) -> String {
         let name = format!("{prefix}{}", self.name);
         if self.mangled {
@@ -42,6 +47,26 @@ impl Overload {
         } else {
             name
         }
+    }
+
+    /// Its declaration in C, if C has its types.
+    pub fn c_prototype(&self, prefix: &str) -> Option<String> {
+        let params: Vec<_> = self
+            .params
+            .iter()
+            .map(Type::plain_c_name)
+            .collect::<Option<_>>()?;
+        let params = if params.is_empty() {
+            "void".into()
+        } else {
+            params.join(", ")
+        };
+        let more = if self.variadic { ", ..." } else { "" };
+        Some(format!(
+            "{} {prefix}{}({params}{more})",
+            self.result.plain_c_name()?,
+            self.name
+        ))
     }
 
     /// `add(char, char)`, in OpenCL's terms.

@@ -2,12 +2,13 @@
 
 use super::{Catalog, InstanceId};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
+use crate::base::text::joined;
 
 pub fn attach(catalog: &mut Catalog, errors: &mut Diagnostics) {
     for id in catalog.instances.indices() {
         if catalog.declaration(id).is_override
             && let Some(builtin) = errors.keep(
-                overridden(catalog, id)
+                builtin_like(catalog, id, &catalog.instances[id].name)
                     .map_err(|error| error.in_instance(catalog.describe_axes(id))),
             )
         {
@@ -16,15 +17,14 @@ pub fn attach(catalog: &mut Catalog, errors: &mut Diagnostics) {
     }
 }
 
-fn overridden(catalog: &Catalog, id: InstanceId) -> Checked<InstanceId> {
+/// The builtin of this name that has an instance's parameters and result.
+pub fn builtin_like(catalog: &Catalog, id: InstanceId, name: &str) -> Checked<InstanceId> {
     let instance = &catalog.instances[id];
-    let name = &instance.name;
     let span = catalog.declaration(id).span();
     let Some(namesakes) = catalog.builtins_by_name.get(name) else {
         let known = catalog.builtins_by_name.keys().map(String::as_str);
         return Err(
-            Diagnostic::at(span, format!("there is no builtin `{name}` to override"))
-                .suggest(name, known),
+            Diagnostic::at(span, format!("there is no builtin `{name}`")).suggest(name, known),
         );
     };
     let is_same = |other: &InstanceId| {
@@ -35,8 +35,8 @@ fn overridden(catalog: &Catalog, id: InstanceId) -> Checked<InstanceId> {
         Diagnostic::at(
             span,
             format!(
-                "no builtin is `{} -> {}`",
-                instance.describe(),
+                "no builtin is `{name}({}) -> {}`",
+                joined(&instance.slots),
                 instance.result
             ),
         )

@@ -26,7 +26,7 @@ pub fn apply(
             family
                 .overloads
                 .iter()
-                .map(|overload| (overload.symbol(""), id)),
+                .map(|overload| (overload.identity(), id)),
         );
     }
     let mut replaced: HashMap<String, Arc<Instance>> = HashMap::new();
@@ -36,18 +36,18 @@ pub fn apply(
             .overloads
             .first()
             .filter(|_| standard.origin != Origin::User && !provided.is_empty());
-        let Some(&by) = first.and_then(|overload| provided.get(&overload.plain_symbol)) else {
+        let Some(&by) = first.and_then(|overload| provided.get(&overload.identity())) else {
             return true;
         };
         unused.remove(&by);
         replaced.insert(
-            family.overloads[0].plain_symbol.clone(),
+            family.overloads[0].identity(),
             family.instance.clone().into(),
         );
         if let Some(missing) = family
             .overloads
             .iter()
-            .find(|overload| !provided.contains_key(&overload.plain_symbol))
+            .find(|overload| !provided.contains_key(&overload.identity()))
         {
             let message = format!("this replacement lacks `{}`", missing.describe());
             let error = Diagnostic::at(catalog.declarations[by].span(), message)
@@ -66,8 +66,8 @@ pub fn apply(
         let inherits = catalog.declarations[instance.declaration].inherits;
         instance.inherited = overloads
             .first()
-            .filter(|_| inherits)
-            .and_then(|first| replaced.get(&first.plain_symbol))
+            .filter(|_| inherits && !replaced.is_empty())
+            .and_then(|first| replaced.get(&first.identity()))
             .cloned();
     }
     for id in unused {

@@ -12,6 +12,12 @@ pub trait Surface: fmt::Debug + Sync {
     /// As a spec's `surface` key gives it.
     fn name(&self) -> &'static str;
 
+    /// Whether one file must serve every GPU and compiler, as libdevice does. It is then written for LLVM 7, and leaves
+    /// the choice of variants to the compiler that links it.
+    fn is_universal(&self) -> bool {
+        false
+    }
+
     /// Whether its callers' language keeps this name for itself.
     fn reserves(&self, _name: &str) -> bool {
         false

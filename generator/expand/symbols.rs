@@ -26,6 +26,8 @@ enum Turn {
     User,
     /// A builtin whose spec accepts a number.
     Numbered,
+    /// A builtin of another surface, whose names a user's older spec may have too.
+    OtherSurface,
     Helper,
 }
 
@@ -35,6 +37,11 @@ fn turn(declaration: &Declaration) -> Turn {
             is_builtin: false, ..
         } => Turn::Helper,
         Declaration { numbered: true, .. } => Turn::Numbered,
+        Declaration {
+            surface: Some(_),
+            origin: Origin::Standard,
+            ..
+        } => Turn::OtherSurface,
         Declaration {
             origin: Origin::User,
             ..

@@ -28,7 +28,7 @@ struct Seen {
 /// Whether a definition is ordinary LLVM IR, which any target can run.
 pub fn is_generic(definition: &Definition, axes: &Environment<'_>) -> Checked<bool> {
     Ok(match definition {
-        Definition::Body(_) => true,
+        Definition::Body(_) | Definition::SameAs(_) => true,
         Definition::Intrinsic(intrinsic) => {
             !axes.interpolate(&intrinsic.name)?.starts_with("llvm.nvvm.")
         }

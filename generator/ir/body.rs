@@ -71,6 +71,8 @@ impl Value {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
     Implementation(InstanceId),
+    /// One of several implementations that a library holds, by its position among the instance's.
+    Variant(InstanceId, usize),
     Wrapper(InstanceId),
     Entry(OverloadId),
     /// An intrinsic or an import.

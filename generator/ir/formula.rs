@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::spec::records::Hard;
 
 /// The most arguments that a function with a reference has, apart from its pointers.
-pub const MOST_ARGUMENTS: usize = 3;
+pub const MOST_ARGUMENTS: usize = 4;
 
 /// The mathematical functions that a formula can call, by how many arguments they take. Each is as in C, but unrounded.
-const FUNCTIONS: [&str; MOST_ARGUMENTS] = [
+const FUNCTIONS: [&str; 3] = [
     "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi digamma erf erfc exp exp10 exp2 expm1 \
      fabs floor isfinite isinf isnan j0 j1 lgamma log log10 log1p log2 logb rint round rsqrt signbit sin sinh sinpi sqrt \
      tan tanh tanpi tgamma trunc y0 y1 zeta",
-    "atan2 atan2pi copysign fmax fmin fmod hypot ldexp pow remainder",
+    "atan2 atan2pi copysign fmax fmin fmod hypot jn ldexp pow remainder yn",
     "fma",
 ];
 
@@ -65,6 +65,18 @@ pub enum Formula {
     Let(Box<[Formula; 2]>),
     /// Two sides that see a new variable, and the two ends between which that makes them equal.
     Solve(Box<[Formula; 4]>),
+    /// The sum of a series whose first term is 1, from the ratio of term k to the one before. That sees k as a new variable.
+    Series(Box<Formula>),
+}
+
+/// Which neighbour an exact function gives, where its true result lies between two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rounding {
+    #[default]
+    Nearest,
+    TowardZero,
+    Up,
+    Down,
 }
 
 /// A spec's `reference` and `sweep`.
@@ -75,6 +87,8 @@ pub struct Reference {
     pub within: Option<Formula>,
     pub exact: Option<Formula>,
     pub absolute: Option<Formula>,
+    pub allowance: Option<Formula>,
+    pub rounding: Rounding,
     pub flushed: Option<Formula>,
     pub flushes: bool,
     pub either_zero: bool,
@@ -90,6 +104,7 @@ impl Formula {
             Self::If(parts) => &**parts,
             Self::Let(parts) => &**parts,
             Self::Solve(parts) => &**parts,
+            Self::Series(ratio) => std::slice::from_ref(&**ratio),
         };
         let own = if let Self::Apply(Operation::Call(function), _) = self {
             Some(*function)

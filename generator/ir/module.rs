@@ -17,6 +17,8 @@ pub struct Module<'a> {
     pub layout: &'static str,
     /// Whether `bf16` is LLVM's `bfloat`, and not an integer.
     pub has_bfloat: bool,
+    /// Whether LLVM 7 must be able to read it.
+    pub is_for_llvm_7: bool,
     pub variables: IndexVec<VariableId, Variable>,
     /// The signature that each call is made by.
     pub callees: HashMap<Callee, Signature>,

@@ -90,21 +90,35 @@ impl<'a> Lowering<'a> {
             .filter(|helpers| !is_hidden(helpers))
         {
             Some(helpers) => helpers.iter().map(implementation).collect(),
-            None if self.is_example => catalog
-                .overloads_by_name
-                .get(name)
-                .into_iter()
-                .flatten()
-                .map(entry)
-                .collect(),
-            None => catalog
-                .builtins_by_name
-                .get(name)
-                .into_iter()
-                .flatten()
+            None if self.is_example => {
+                let namesakes = catalog.overloads_by_name.get(name);
+                self.nearest(namesakes, |id| catalog.overloads[id].instance)
+                    .map(entry)
+                    .collect()
+            }
+            None => self
+                .nearest(catalog.builtins_by_name.get(name), |id| id)
                 .map(implementation)
                 .collect(),
         }
+    }
+
+    /// Where two surfaces have a name, a caller means that of its own.
+    fn nearest<Id: Copy>(
+        &self,
+        namesakes: Option<&'a Vec<Id>>,
+        instance: impl Fn(Id) -> InstanceId,
+    ) -> impl Iterator<Item = &'a Id> {
+        let catalog = self.catalog;
+        let own = self.surface;
+        let is_near = move |id: &Id| {
+            catalog.surface_name(catalog.instances[instance(*id)].declaration) == own
+        };
+        let any_is_near = namesakes.into_iter().flatten().any(&is_near);
+        namesakes
+            .into_iter()
+            .flatten()
+            .filter(move |id| !any_is_near || is_near(id))
     }
 
     fn misfit(&self, candidate: &Candidate<'_>, terms: &[Term]) -> Option<u32> {

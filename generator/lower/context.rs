@@ -51,6 +51,8 @@ pub struct Lowering<'a> {
     pub builder: Builder,
     /// An example calls builtins through their OpenCL entry points, and a body calls their implementations.
     pub is_example: bool,
+    /// The name of the surface of the function that is being lowered.
+    pub surface: &'a str,
     pub variables: Vec<Variable<'a>>,
     positions: HashMap<&'a str, usize>,
     steps: usize,
@@ -65,6 +67,7 @@ impl<'a> Lowering<'a> {
             environment: run.catalog.environment(instance),
             builder: Builder::default(),
             is_example,
+            surface: run.catalog.surface_name(instance.declaration),
             variables: Vec::new(),
             positions: HashMap::new(),
             steps: 0,

@@ -41,14 +41,23 @@ pub fn function(run: &Run<'_>, id: InstanceId, errors: &mut Diagnostics) -> Lowe
     }
     let mut function = Lowered::default();
     if let Some(choice) = instance.choices.first() {
-        let calls = instance
-            .overrides
-            .iter()
-            .map(|&other| overriding(run, other, choice.profiles.everywhere()));
+        let calls = instance.overrides.iter().map(|&other| Implementation {
+            is_override: true,
+            ..calling(run, other, choice.profiles.everywhere())
+        });
         function.implementations.extend(calls);
     }
     for choice in &instance.choices {
         let variant = &catalog.variants(id)[choice.variant];
+        if let Definition::SameAs(_) = variant.definition {
+            let tier = instance.same_as.and_then(|same| same.tier);
+            let call = tier.map(|tier| Implementation {
+                span: variant.span,
+                ..calling(run, tier, choice.profiles.clone())
+            });
+            function.implementations.extend(call);
+            continue;
+        }
         let lowered = implementation(start(run, id), instance, variant, &choice.profiles);
         function
             .implementations
@@ -88,8 +97,8 @@ fn params(instance: &Instance) -> Vec<Value> {
         .collect()
 }
 
-/// A call of an override. As with any call, a profile that lacks the callee passes on to the next variant.
-fn overriding(run: &Run<'_>, id: InstanceId, when: ProfileSet) -> Implementation {
+/// A call of an override or a tier. As with any call, a profile that lacks the callee passes on to the next variant.
+fn calling(run: &Run<'_>, id: InstanceId, when: ProfileSet) -> Implementation {
     let instance = &run.catalog.instances[id];
     let mut builder = Builder::default();
     let result = builder.call(
@@ -102,7 +111,7 @@ fn overriding(run: &Run<'_>, id: InstanceId, when: ProfileSet) -> Implementation
         kind: Kind::Generic,
         body: builder.finish(result),
         span: run.catalog.declaration(id).span(),
-        is_override: true,
+        is_override: false,
     }
 }
 
@@ -162,6 +171,7 @@ fn implementation<'a>(
                 this.builder.push(&instance.result, Op::Lookup(address)),
             )
         }
+        Definition::SameAs(_) => return Err(Diagnostic::consequence()),
         Definition::Ptx(template) => {
             let text = this
                 .environment

@@ -49,9 +49,11 @@ pub fn examples(run: &Run<'_>, ids: &[InstanceId], errors: &mut Diagnostics) -> 
         .iter()
         .copied()
         .filter(|&id| catalog.instances[id].packs.is_none());
-    for (id, instance) in
-        scalars.flat_map(|id| catalog.contracts(id).map(move |instance| (id, instance)))
-    {
+    for (id, instance) in scalars.flat_map(|id| {
+        catalog
+            .with_inherited(id)
+            .map(move |instance| (id, instance))
+    }) {
         let declaration = &catalog.declarations[instance.declaration];
         for example in &declaration.examples {
             if run.is_spent() || errors.is_full() {

@@ -13,6 +13,7 @@ use crate::ir::formula::{Formula, Number, Operation, functions};
 use crate::syntax::ast::{BinaryOp, Block, Expr, ExprKind, Name, Statement, UnaryOp};
 
 const SOLVE: &str = "solve";
+const SERIES: &str = "series";
 
 pub struct Formulas<'a> {
     pub environment: Environment<'a>,
@@ -117,6 +118,9 @@ impl<'a> Formulas<'a> {
             ExprKind::Call(name, arguments) if name.text == SOLVE => {
                 self.solve(arguments, expr.span)
             }
+            ExprKind::Call(name, arguments) if name.text == SERIES => {
+                self.series(arguments, expr.span)
+            }
             ExprKind::Call(name, arguments) => {
                 let arguments = arguments
                     .iter()
@@ -191,6 +195,26 @@ impl<'a> Formulas<'a> {
         })
     }
 
+    fn series(&mut self, arguments: &'a [Expr], span: Span) -> Checked<Formula> {
+        let [
+            Expr {
+                kind: ExprKind::Name(index),
+                ..
+            },
+            ratio,
+        ] = arguments
+        else {
+            return Err(Diagnostic::at(
+                span,
+                "expected `series(k, the ratio of term k to the one before)`",
+            ));
+        };
+        self.names.push(index);
+        let ratio = self.expression(ratio)?;
+        self.names.pop();
+        Ok(Formula::Series(ratio.into()))
+    }
+
     fn solve(&mut self, arguments: &'a [Expr], span: Span) -> Checked<Formula> {
         let [
             Expr {
@@ -253,7 +277,9 @@ fn call(name: &Name, arguments: Vec<Formula>) -> Checked<Formula> {
         let error = error.help("it has those of C's math.h, and `solve` for an inverse");
         return Err(error.suggest(
             &name.text,
-            functions().map(|function| function.name).chain([SOLVE]),
+            functions()
+                .map(|function| function.name)
+                .chain([SOLVE, SERIES]),
         ));
     };
     if arguments.len() != function.arity {

@@ -5,11 +5,12 @@ use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::float;
 use crate::base::source::{Span, Text};
 use crate::base::types::{Scalar, Space, Type};
-use crate::eval::{Binding, Const};
+use crate::eval::{Binding, Const, Environment};
 use crate::expand::{Catalog, Instance, InstanceId, Param};
-use crate::ir::formula::{MOST_ARGUMENTS, Reference};
+use crate::ir::formula::{MOST_ARGUMENTS, Reference, Rounding};
 use crate::ir::pointee;
 use crate::syntax;
+use crate::syntax::ast::Expr;
 
 /// A spec's `worst`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,11 +76,11 @@ pub fn reference(catalog: &Catalog, id: InstanceId) -> Checked<Option<Reference>
         .chain(instance.arguments().map(|param| param.ty.clone()))
         .all(is_number)
         && instance.params.iter().all(is_output)
-        && declaration.tried.is_empty()
+        && (declaration.tried.is_empty() || names.len() == instance.params.len())
         && (1..=MOST_ARGUMENTS).contains(&names.len());
     if !suits {
         let message = format!(
-            "a reference is for a function of 1 to {MOST_ARGUMENTS} scalar numbers, which returns or stores scalar numbers and has no `tried`"
+            "a reference is for a function of 1 to {MOST_ARGUMENTS} scalar numbers, which returns scalar numbers, or stores them and has no `tried`"
         );
         return Err(Diagnostic::at(stated.value.span, message));
     }
@@ -104,11 +105,34 @@ pub fn reference(catalog: &Catalog, id: InstanceId) -> Checked<Option<Reference>
         within,
         exact: optional(&stated.exact)?,
         absolute: optional(&stated.absolute)?,
+        allowance: optional(&stated.allowance)?,
+        rounding: stated
+            .rounding
+            .as_ref()
+            .map_or(Ok(Rounding::Nearest), |mode| {
+                rounding(&catalog.environment(instance), mode)
+            })?,
         flushed: optional(&stated.flushed)?,
         flushes: stated.flushes,
         either_zero: stated.either_zero,
         hard: stated.hard,
     }))
+}
+
+fn rounding(environment: &Environment<'_>, mode: &Expr) -> Checked<Rounding> {
+    let modes = [
+        ("rn", Rounding::Nearest),
+        ("rz", Rounding::TowardZero),
+        ("rp", Rounding::Up),
+        ("rm", Rounding::Down),
+    ];
+    let given = environment.evaluate(mode)?;
+    let found = modes
+        .into_iter()
+        .find(|(name, _)| given == Const::Str((*name).into()));
+    found
+        .map(|(_, rounding)| rounding)
+        .ok_or_else(|| Diagnostic::at(mode.span, "a rounding is 'rn', 'rz', 'rp' or 'rm'"))
 }
 
 /// The error is only a warning, since the library does not depend on it.

@@ -22,6 +22,7 @@ pub fn declare(module: &mut Module<'_>, library: &Library<'_>) {
             }
             let signature = match callee {
                 Callee::Implementation(id) => library.implementation_signature(*id),
+                Callee::Variant(id, position) => library.variant_signature(*id, *position),
                 Callee::Wrapper(id) => library.wrapper_signature(*id),
                 Callee::Entry(id) => library.entry_signature(*id),
                 Callee::External(name) => external(

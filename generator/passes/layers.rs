@@ -67,14 +67,16 @@ impl<'a> Library<'a> {
         }
     }
 
-    pub fn implementation_function(&self, id: InstanceId) -> Option<Function<'a>> {
-        let defined = self
-            .implementation(id)
-            .filter(|implementation| implementation.kind != Kind::Declared)?;
-        Some(Function::borrowing(
-            self.implementation_signature(id),
-            &defined.body,
-        ))
+    /// The implementation, unless that is only declared, and then any variants that it chooses among.
+    pub fn implementation_functions(&self, id: InstanceId) -> Vec<Function<'a>> {
+        match self.held(id)[..] {
+            [only] if only.kind != Kind::Declared => vec![Function::borrowing(
+                self.implementation_signature(id),
+                &only.body,
+            )],
+            [] | [_] => Vec::new(),
+            ref variants => self.dispatched(id, variants),
+        }
     }
 
     pub fn wrapper_function(&self, id: InstanceId) -> Function<'a> {
@@ -102,7 +104,7 @@ impl<'a> Library<'a> {
         let implementations = self
             .instances()
             .into_iter()
-            .filter_map(|id| self.implementation_function(id));
+            .flat_map(|id| self.implementation_functions(id));
         let wrappers = self.wrapped().map(|id| self.wrapper_function(id));
         implementations
             .chain(wrappers)

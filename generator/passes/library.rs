@@ -3,10 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use index_vec::{IndexVec, index_vec};
+use anyhow::Result;
+use index_vec::IndexVec;
 
 use super::Subset;
+use super::choices::{self, Choices, is_allowed};
+use super::dispatch::{self, Client};
 use crate::base::profile::Profile;
 use crate::expand::{Catalog, DeclarationId, InstanceId, OverloadId, Surface};
 use crate::lower::{Implementation, Kind, Program};
@@ -19,7 +21,9 @@ pub struct Library<'a> {
     pub profile: Profile,
     pub surface: &'static dyn Surface,
     /// For each instance, its implementation in this profile, if it has one.
-    chosen: Arc<IndexVec<InstanceId, Option<&'a Implementation>>>,
+    chosen: Arc<Choices<'a>>,
+    /// The same for each kind of client, in a library that leaves the choice to them.
+    pub(super) clients: Arc<[Client<'a>]>,
     /// The builtins that get wrappers and entry points, and any helpers that were asked for.
     roots: BTreeSet<InstanceId>,
     /// The builtins that were asked for, but that this profile cannot have.
@@ -31,47 +35,14 @@ impl<'a> Library<'a> {
     pub fn new(program: &'a Program, profile: &Profile) -> Result<Self> {
         profile.check()?;
         let catalog = &program.catalog;
-        let mut chosen = index_vec![None; program.functions.len()];
-        for &id in &program.order {
-            let any_kind = !profile.portable || catalog.declaration(id).device_only.is_some();
-            let implementations = &program.functions[id].implementations;
-            let is_last = |each| {
-                implementations
-                    .last()
-                    .is_some_and(|last| std::ptr::eq(last, each))
-            };
-            let applies = |&each: &&'a Implementation| {
-                each.when.contains(profile)
-                    && (any_kind
-                        || each.kind == Kind::Generic
-                        || each.kind == Kind::Declared && is_last(each))
-                    && each.body.calls().all(|callee| chosen[callee].is_some())
-            };
-            if is_allowed(catalog, id, profile) {
-                chosen[id] = implementations.iter().find(applies);
-            }
-            if let Some(Implementation {
-                kind: Kind::Symbol(import),
-                span,
-                ..
-            }) = chosen[id]
-            {
-                let mut own = catalog.instances[id]
-                    .overloads
-                    .iter()
-                    .map(|&id| catalog.overloads[id].symbol(&profile.prefix));
-                ensure!(
-                    own.all(|own| own != *import),
-                    "{}: {import} imports itself; rename one of the two",
-                    catalog.sources.place(*span)
-                );
-            }
-        }
+        let chosen = choices::choose(program, profile);
+        choices::refuse_self_imports(program, profile, &chosen)?;
         let none = Self {
             program,
             profile: profile.clone(),
             surface: catalog.surfaces[0],
             chosen: chosen.into(),
+            clients: Arc::default(),
             roots: BTreeSet::new(),
             left_out: Vec::new(),
         };
@@ -80,14 +51,55 @@ impl<'a> Library<'a> {
 
     /// Every builtin of a surface that the profile can have.
     pub fn on_surface(&self, surface: &'static dyn Surface) -> Self {
-        Self {
+        let mut library = Self {
             surface,
-            ..self.with_roots(
-                self.catalog()
-                    .offered(surface)
-                    .map(|overload| overload.instance),
-            )
+            ..self.clone()
+        };
+        if surface.is_universal() {
+            library.chosen =
+                choices::choose(self.program, &dispatch::as_client(&self.profile)).into();
         }
+        library.with_roots(
+            self.catalog()
+                .offered(surface)
+                .map(|overload| overload.instance),
+        )
+    }
+
+    /// The library as users get it. That of a universal surface holds every client's variants, where one that is
+    /// checked or measured holds only its profile's.
+    pub fn shipped(mut self) -> Self {
+        if self.surface.is_universal() {
+            self.clients = dispatch::clients(self.program, self.profile.portable).into();
+        }
+        self
+    }
+
+    pub fn serves_every_client(&self) -> bool {
+        !self.clients.is_empty()
+    }
+
+    pub fn data_layout(&self) -> &'static str {
+        if self.serves_every_client() {
+            dispatch::DATA_LAYOUT
+        } else {
+            self.profile.data_layout()
+        }
+    }
+
+    /// The implementations of an instance that it holds.
+    pub(super) fn held(&self, id: InstanceId) -> Vec<&'a Implementation> {
+        let is_used =
+            |each: &&Implementation| self.clients.iter().any(|client| client.uses(id, each));
+        let used: Vec<_> = self.program.functions[id]
+            .implementations
+            .iter()
+            .filter(is_used)
+            .collect();
+        if used.is_empty() || used.iter().any(|each| each.kind == Kind::Declared) {
+            return Vec::from_iter(self.chosen[id]);
+        }
+        used
     }
 
     pub fn catalog(&self) -> &'a Catalog {
@@ -103,6 +115,7 @@ impl<'a> Library<'a> {
             left_out: left_out.into_iter().collect(),
             profile: self.profile.clone(),
             chosen: self.chosen.clone(),
+            clients: self.clients.clone(),
             ..*self
         }
     }
@@ -158,8 +171,8 @@ impl<'a> Library<'a> {
         while let Some(id) = pending.pop() {
             if reached.insert(id) {
                 pending.extend(
-                    self.chosen[id]
-                        .iter()
+                    self.held(id)
+                        .into_iter()
                         .flat_map(|implementation| implementation.body.calls()),
                 );
             }
@@ -206,13 +219,6 @@ impl<'a> Library<'a> {
         };
         self.left_out.iter().map(note).collect()
     }
-}
-
-fn is_allowed(catalog: &Catalog, id: InstanceId, profile: &Profile) -> bool {
-    catalog.instances[id]
-        .requires
-        .as_ref()
-        .is_none_or(|profiles| profiles.contains(profile))
 }
 
 /// The instances that a profile might lack, which only lowering them can settle. It surely has any other, since the

@@ -3,12 +3,17 @@
 //! [`Library`] chooses the variants and the subset for a profile, and makes the functions of its three layers. [`link`]
 //! then runs the passes that every module needs. Those of [`linkage`] follow where a module is not to stand as it is.
 
+mod choices;
 mod declarations;
+mod dispatch;
 mod entry;
 mod fence;
 mod layers;
 mod library;
 pub mod linkage;
+mod llvm7;
+mod pin;
+mod rewrite;
 mod subset;
 mod variables;
 
@@ -19,15 +24,24 @@ use crate::ir::{Function, Module};
 
 /// A module of these functions. `library` gives the signatures of those that they call.
 pub fn link<'a>(library: &Library<'_>, functions: Vec<Function<'a>>) -> Module<'a> {
+    let is_universal = library.surface.is_universal();
     let mut module = Module {
-        layout: library.profile.data_layout(),
+        layout: library.data_layout(),
+        is_for_llvm_7: is_universal,
         has_bfloat: library.profile.has_bfloat(),
         variables: Default::default(),
         callees: Default::default(),
         declarations: Vec::new(),
         functions,
     };
-    fence::shield_arithmetic(&mut module, &library.profile);
+    if is_universal {
+        if !library.profile.portable {
+            pin::pin_arithmetic(&mut module);
+        }
+        llvm7::replace_newer_operations(&mut module);
+    } else {
+        fence::shield_arithmetic(&mut module, &library.profile);
+    }
     variables::gather(&mut module);
     declarations::declare(&mut module, library);
     module

@@ -88,9 +88,15 @@ fn matching(catalog: &Catalog, surface: &dyn Surface, pattern: &str) -> Result<V
                 catalog.source(overload.instance).category(),
             ]
         });
-        let hint = nearest(pattern, known).map_or("`clcgen list` shows them all".into(), |name| {
-            format!("did you mean `{name}`?")
-        });
+        let elsewhere = catalog
+            .overloads
+            .iter()
+            .find(|overload| wildcard.matches(&overload.name) && overload.surface.is_universal());
+        let hint = match (elsewhere, nearest(pattern, known)) {
+            (Some(overload), _) => format!("add --surface {}", overload.surface.name()),
+            (_, Some(name)) => format!("did you mean `{name}`?"),
+            _ => "`clcgen list` shows them all".into(),
+        };
         bail!("no builtin or category is called `{pattern}`; {hint}");
     }
     Ok(found)

@@ -27,6 +27,8 @@ pub struct SpecFile {
     /// Further variants of builtins that are defined elsewhere.
     #[serde(rename = "override")]
     pub overrides: Vec<Spanned<Override>>,
+    /// Slower and more accurate implementations of builtins, for `same_as` to choose among.
+    pub tier: Vec<Spanned<Function>>,
     /// Named lists, for axes.
     pub sets: IndexMap<String, Spanned<Vec<Item>>>,
     /// Named numbers, written in strings.
@@ -61,6 +63,8 @@ pub struct Function {
     pub body: Option<Spanned<ByType<Str>>>,
     /// The LLVM intrinsic that defines it.
     pub intrinsic: Option<Str>,
+    /// The OpenCL builtin that it is, in the fastest tier that is within its `accuracy`.
+    pub same_as: Option<Str>,
     /// The PTX that defines a device-only function.
     pub ptx: Option<Str>,
     /// The outside function that defines it.
@@ -244,6 +248,10 @@ pub struct Sweep {
     pub exact: Option<Str>,
     /// Where the absolute limit applies. The default is everywhere.
     pub absolute: Option<Str>,
+    /// A formula for how many ulp are allowed on top of the limit.
+    pub allowance: Option<Str>,
+    /// How an exact result is rounded: an expression that gives 'rn', 'rz', 'rp' or 'rm'.
+    pub rounding: Option<Str>,
     /// Whether it may flush subnormals in any kernel.
     #[serde(default)]
     pub flushes: bool,

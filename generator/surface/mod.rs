@@ -1,8 +1,13 @@
 //! The sets of names by which callers reach the library. Each implements [`Surface`], and specs say which offers a builtin.
 
+pub mod libdevice;
 pub mod opencl;
 
 use crate::expand::Surface;
 
 /// A builtin that names no surface belongs to the first.
-pub static ALL: [&dyn Surface; 1] = [&opencl::OpenCl];
+pub static ALL: [&dyn Surface; 2] = [&opencl::OpenCl, &libdevice::Libdevice];
+
+pub fn named(name: &str) -> Option<&'static dyn Surface> {
+    ALL.into_iter().find(|surface| surface.name() == name)
+}

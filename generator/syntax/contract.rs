@@ -27,6 +27,11 @@ impl Reader<'_> {
             within: formula(|rules| &rules.within)?,
             exact: formula(|rules| &rules.exact)?,
             absolute: formula(|rules| &rules.absolute)?,
+            allowance: formula(|rules| &rules.allowance)?,
+            rounding: rules
+                .and_then(|rules| rules.rounding.as_ref())
+                .map(|text| forms::expression(&self.text(text)))
+                .transpose()?,
             flushed: formula(|rules| &rules.flushed)?,
             flushes: rules.is_some_and(|rules| rules.flushes),
             either_zero: rules.is_some_and(|rules| rules.either_zero),

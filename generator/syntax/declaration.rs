@@ -12,6 +12,8 @@ pub struct Declaration {
     pub is_builtin: bool,
     /// An override is a helper that no spec names, and that a builtin calls where the profile has it.
     pub is_override: bool,
+    /// A tier is a helper that no spec names, and that stands in for a builtin which is not accurate enough.
+    pub is_tier: bool,
     /// Whether users' specs may call this standard helper.
     pub is_public: bool,
     pub origin: Origin,
@@ -63,6 +65,8 @@ pub struct Reference {
     pub within: Option<Block>,
     pub exact: Option<Block>,
     pub absolute: Option<Block>,
+    pub allowance: Option<Block>,
+    pub rounding: Option<Expr>,
     pub flushed: Option<Block>,
     pub flushes: bool,
     pub either_zero: bool,
@@ -93,6 +97,7 @@ pub enum Definition {
     Ptx(Template),
     Import(External),
     ImportVariable(Template),
+    SameAs(Template),
 }
 
 impl Declaration {
@@ -101,6 +106,7 @@ impl Declaration {
         Self {
             is_builtin: false,
             is_override: false,
+            is_tier: false,
             is_public: false,
             origin,
             signature,
@@ -133,6 +139,18 @@ impl Declaration {
 
     pub fn span(&self) -> Span {
         self.signature.span
+    }
+
+    /// Whether it is a helper that specs call by its name.
+    pub fn is_named_helper(&self) -> bool {
+        !self.is_builtin && !self.is_override && !self.is_tier
+    }
+
+    pub fn same_as(&self) -> Option<&Template> {
+        match &self.variants.last()?.definition {
+            Definition::SameAs(name) => Some(name),
+            _ => None,
+        }
     }
 
     pub fn is_variadic(&self) -> bool {

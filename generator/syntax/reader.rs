@@ -38,6 +38,14 @@ impl Reader<'_> {
             );
         }
         let is_whole = is_whole && declarations.len() == spec.builtin.len() + spec.helper.len();
+        let tiers = spec
+            .tier
+            .iter()
+            .filter_map(|entry| self.declaration(entry, false, &mut errors));
+        declarations.extend(tiers.map(|helper| Declaration {
+            is_tier: true,
+            ..helper
+        }));
         declarations.extend(
             spec.overrides
                 .iter()
@@ -75,18 +83,11 @@ impl Reader<'_> {
         errors: &mut Diagnostics,
     ) -> Option<Declaration> {
         let function = entry.get_ref();
-        let place = self.span(&function.signature);
         let signature = errors.keep(forms::signature(&self.text(&function.signature)));
         self.check_keys(function, is_builtin, errors);
 
         let mut variants = self.variants(&function.variant, false, errors);
-        let others = [
-            &function.intrinsic,
-            &function.ptx,
-            &function.import,
-            &function.import_variable,
-        ];
-        match errors.keep(self.definition(&function.body, others, place)) {
+        match errors.keep(self.portable(function)) {
             Some(portable) => variants.push(portable),
             None => variants.clear(),
         }
@@ -147,7 +148,8 @@ impl Reader<'_> {
         Some(Declaration {
             is_builtin,
             is_override: false,
-            is_public: flag(&function.public).unwrap_or(false),
+            is_tier: false,
+            is_public: flag(&function.public).unwrap_or(false) && !self.source.is_users(),
             origin: self.source.origin,
             doc: trimmed(&function.doc),
             axes: self.axes(&function.axes),
@@ -169,8 +171,9 @@ impl Reader<'_> {
             uniform: positions(&function.uniform),
             replace,
             inherits: flag(&function.inherit).unwrap_or(true),
-            header: flag(&function.header)
-                .unwrap_or(self.source.origin == Origin::User && !replace),
+            header: flag(&function.header).unwrap_or(
+                self.source.origin == Origin::User && !replace || function.surface.is_some(),
+            ),
             mangle: flag(&function.mangle).unwrap_or(true),
             surface: function.surface.as_ref().map(|name| Name {
                 text: name.get_ref().clone(),
@@ -209,6 +212,7 @@ impl Reader<'_> {
             ("header", function.header.as_ref().map(|key| key.span())),
             ("mangle", function.mangle.as_ref().map(|key| key.span())),
             ("surface", function.surface.as_ref().map(|key| key.span())),
+            ("same_as", function.same_as.as_ref().map(|key| key.span())),
             ("numbered", function.numbered.as_ref().map(|key| key.span())),
         ];
         for (key, range) in of_builtins.into_iter().filter(|_| !is_builtin) {

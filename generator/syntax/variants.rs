@@ -82,6 +82,33 @@ impl Reader<'_> {
         }
     }
 
+    /// A function's own definition, which follows its variants.
+    pub(super) fn portable(&self, function: &records::Function) -> Checked<Variant> {
+        let others = [
+            &function.intrinsic,
+            &function.ptx,
+            &function.import,
+            &function.import_variable,
+        ];
+        let Some(name) = &function.same_as else {
+            return self.definition(&function.body, others, self.span(&function.signature));
+        };
+        let span = self.span(name);
+        if function.body.is_some() || others.into_iter().any(Option::is_some) {
+            return Err(Diagnostic::at(
+                span,
+                "`same_as` is a definition, and this builtin has another",
+            ));
+        }
+        let definition = Definition::SameAs(forms::template(&self.text(name))?);
+        Ok(Variant {
+            when: None,
+            lanes: None,
+            definition,
+            span,
+        })
+    }
+
     /// `others` are `intrinsic`, `ptx`, `import` and `import_variable`. Exactly one of the five keys is given.
     pub(super) fn definition(
         &self,

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::process::{run, run_text};
-use crate::base::profile::{LLVM_VERSIONS, Profile};
+use crate::base::profile::{LLVM_VERSIONS, Profile, UNIVERSAL_LLVMS};
 use crate::emit;
 use crate::ir::Function;
 use crate::passes::{Library, link, linkage};
@@ -44,6 +44,36 @@ fn install_hint(package: &str, version: u32) -> String {
 }
 
 impl Llvm {
+    /// The LLVM that has this llvm-as.
+    fn at(tool: PathBuf, version: Option<u32>) -> Option<Self> {
+        let tool = tool.canonicalize().ok()?;
+        Some(Self {
+            version: version.or_else(|| version_of(&tool))?,
+            folder: tool.parent()?.into(),
+            linked: Vec::new(),
+        })
+    }
+
+    /// The oldest LLVM on PATH that can write a universal library, since the most clients can read its bitcode.
+    pub fn oldest() -> Result<Self> {
+        let usable = *UNIVERSAL_LLVMS.start()..=*LLVM_VERSIONS.end();
+        let plain = which::which_all("llvm-as")
+            .into_iter()
+            .flatten()
+            .filter_map(|tool| Self::at(tool, None));
+        let versioned = usable.clone().filter_map(|version| {
+            Self::at(
+                which::which(format!("llvm-as-{version}")).ok()?,
+                Some(version),
+            )
+        });
+        let found = plain
+            .chain(versioned)
+            .filter(|llvm| usable.contains(&llvm.version))
+            .min_by_key(|llvm| llvm.version);
+        found.map_or_else(|| Self::find(None, None), Ok)
+    }
+
     /// The LLVM in `folder`, or else one that PATH has put ahead of the system's, or else the newest installed.
     pub fn find(wanted: Option<u32>, folder: Option<&Path>) -> Result<Self> {
         if let Some(llvm) = wanted {
@@ -53,14 +83,7 @@ impl Llvm {
             }
             .check()?;
         }
-        let at = |tool: PathBuf, version: Option<u32>| {
-            let tool = tool.canonicalize().ok()?;
-            Some(Self {
-                version: version.or_else(|| version_of(&tool))?,
-                folder: tool.parent()?.into(),
-                linked: Vec::new(),
-            })
-        };
+        let at = Self::at;
         if let Some(folder) = folder {
             let found = [folder.join("llvm-as"), folder.join("bin/llvm-as")]
                 .into_iter()
@@ -204,7 +227,7 @@ impl Llvm {
         );
         let folder = tempfile::tempdir()?;
         let mut linker = self.tool("llvm-link")?;
-        let record = emit::profile_record(&library.profile).into_bytes();
+        let record = emit::record(library).into_bytes();
         for (name, contents) in [
             ("basic.bc", basic?),
             ("composed.bc", composed?),

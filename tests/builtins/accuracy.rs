@@ -147,7 +147,8 @@ fn the_judge_finds_errors_that_are_known() {
             .iter()
             .find(|subject| subject.name == name && subject.format == format)
             .unwrap();
-        let error = Judge::new(subject, Rules::Strict).error(&[x, 1.0, 1.0], &[found], flushing);
+        let error =
+            Judge::new(subject, Rules::Strict).error(&[x, 1.0, 1.0, 1.0], &[found], flushing);
         assert!(
             error == expected || (error - expected).abs() < 1e-9,
             "{error} ulp in {name}({x}) = {found}"

@@ -274,10 +274,8 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
 fn every_overload_agrees_with_the_portable_library() {
     let seed = std::env::var("CLCGEN_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = Rng::with_seed(seed);
-    let (mut overloads, others): (Vec<_>, Vec<_>) = PROGRAM
-        .catalog
-        .overloads
-        .indices()
+    let (mut overloads, others): (Vec<_>, Vec<_>) = library(&tuned(90), &[])
+        .overloads()
         .partition(|&id| sampling(id).is_some());
     // Their own tests give them arguments.
     assert_eq!(

@@ -12,7 +12,8 @@ use clcgen::tools::llvm::declared;
 
 use crate::support::switches::is_exhaustive;
 use crate::support::{
-    DEVICE, LLVM, PROGRAM, PTXAS, assert_recorded, clcgen, library, portable, repository, tuned,
+    DEVICE, LLVM, PROGRAM, PTXAS, assert_recorded, clcgen, library, opencl_overloads, portable,
+    repository, tuned,
 };
 
 #[test]
@@ -115,7 +116,7 @@ fn the_portable_library_has_device_code_only_in_device_only_functions() {
         .into_iter()
         .filter(|&id| PROGRAM.catalog.declaration(id).device_only.is_none());
     let functions: Vec<_> = ordinary
-        .map(|id| library.implementation_function(id).unwrap())
+        .flat_map(|id| library.implementation_functions(id))
         .collect();
     assert!(functions.len() > 2000);
     let text = emit::module(&link(&library, functions));
@@ -126,7 +127,8 @@ fn the_portable_library_has_device_code_only_in_device_only_functions() {
 fn the_page_of_builtins_is_fresh() {
     let catalog = &PROGRAM.catalog;
     let mut categories = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
-    for overload in &catalog.overloads {
+    let overloads = opencl_overloads();
+    for overload in &overloads {
         let (count, names) = categories
             .entry(catalog.source(overload.instance).category())
             .or_default();
@@ -139,7 +141,7 @@ fn the_page_of_builtins_is_fresh() {
          The library has {} overloads. It defines all that clang declares for OpenCL C 1.2 and 3.0, with half and double,\n\
          except **images, pipes and device enqueue, which are not provided**. `include/clcgen.h` declares the `nvvm` builtins.\n\n\
          Each heading is a category for `--only`. `clcgen show NAME` gives a builtin's signatures and what it computes.\n",
-        catalog.overloads.len()
+        overloads.len()
     );
     for (category, (count, names)) in categories {
         page += &format!("\n## {category}\n\n{count} overloads:\n");

@@ -7,7 +7,7 @@ use clcgen::emit;
 use clcgen::tools::process::run_text;
 use regex::Regex;
 
-use crate::support::{LLVM, PROGRAM, library, tuned};
+use crate::support::{LLVM, PROGRAM, library, opencl_overloads, tuned};
 
 /// Images, pipes, device enqueue, and other vendors' extensions.
 const NOT_PROVIDED: &str =
@@ -108,10 +108,8 @@ fn every_overload_that_clang_declares_is_defined_with_the_same_signature() {
 
     // Clang has these built in, so its header lacks them.
     let built_in = ["__to_global", "__to_local", "__to_private"];
-    let standard = PROGRAM
-        .catalog
-        .overloads
-        .iter()
+    let standard = opencl_overloads()
+        .into_iter()
         .filter(|overload| !PROGRAM.catalog.declaration(overload.instance).header);
     let undeclared: BTreeSet<_> = standard
         .map(|overload| overload.symbol(""))
@@ -124,10 +122,8 @@ fn every_overload_that_clang_declares_is_defined_with_the_same_signature() {
 #[test]
 fn the_header_declares_the_rest() {
     let library = library(&tuned(50), &[]);
-    let own: Vec<_> = PROGRAM
-        .catalog
-        .overloads
-        .iter()
+    let own: Vec<_> = opencl_overloads()
+        .into_iter()
         .filter(|overload| PROGRAM.catalog.declaration(overload.instance).header)
         .collect();
     let mut source = emit::header(&library);

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 use clcgen::base::profile::Profile;
 use clcgen::device::{Argument, Module, Range};
+use clcgen::expand::Overload;
 use clcgen::lower::Program;
 use clcgen::passes::Library;
 use clcgen::pipeline;
@@ -38,6 +39,14 @@ pub fn llvms() -> Vec<Llvm> {
 /// The library that users get. `only` is as for `--only`.
 pub fn library(profile: &Profile, only: &[&str]) -> Library<'static> {
     Library::new(&PROGRAM, profile).unwrap().only(only).unwrap()
+}
+
+/// Those of the OpenCL surface, whether or not a profile can have them.
+pub fn opencl_overloads() -> Vec<&'static Overload> {
+    let catalog = &PROGRAM.catalog;
+    let is_opencl =
+        |overload: &&Overload| catalog.source(overload.instance).category() != "libdevice";
+    catalog.overloads.iter().filter(is_opencl).collect()
 }
 
 /// Runs a kernel whose parameters are all pointers, to these buffers, and gives what it printed. `grid` counts groups.

@@ -15,13 +15,14 @@ use crate::base::profile::Profile;
 use crate::base::text::joined;
 use crate::base::types::{Space, Type};
 use crate::device::{Argument, Device, Module, Range};
-use crate::expand::InstanceId;
+use crate::expand::{InstanceId, Surface};
 use crate::lower::Program;
 use crate::passes::Library;
 use crate::tools::Llvm;
 use crate::tools::process::run_text;
 
 const FUSE: &str = "-ffp-contract=fast";
+const KEEP: &str = "-Xclang -fdenormal-fp-math-f32=ieee";
 const RELAX: &str = "-cl-fast-relaxed-math -ffast-math";
 
 /// Gives each comparison that LLVM wrote the opposite result for a NaN. Where values are promised to be finite, LLVM may
@@ -70,7 +71,12 @@ impl Way {
     }
 
     /// Those whose worst error is recorded, for libraries that do not flush and then for those that do.
-    pub fn strict(profiles: &[Profile]) -> Vec<Self> {
+    pub fn strict(profiles: &[Profile], surface: &dyn Surface) -> Vec<Self> {
+        // Triton asks for the flushing code, in kernels that do not flush.
+        let half_flushing = profiles
+            .iter()
+            .filter(|profile| profile.ftz && surface.is_universal())
+            .map(|profile| Self::new(profile, &[KEEP]));
         let flushing = profiles.first().map(|first| Self::new(first, &[FLUSH]));
         let fused = |way: Self| {
             [
@@ -85,6 +91,7 @@ impl Way {
             .iter()
             .map(|profile| Self::new(profile, &[]))
             .chain(flushing)
+            .chain(half_flushing)
             .flat_map(fused)
             .collect()
     }
@@ -226,6 +233,7 @@ fn code(bodies: &HashMap<&str, String>, name: &str) -> String {
 /// Where builds are made and run.
 pub struct Workshop<'a> {
     pub program: &'a Program,
+    pub surface: &'static dyn Surface,
     pub llvm: &'a Llvm,
     pub device: &'a Device,
 }
@@ -241,7 +249,9 @@ impl Workshop<'_> {
         let mut profiles: Vec<_> = ways.iter().map(|way| &way.profile).collect();
         profiles.dedup();
         let build = |(at, profile): (usize, &&Profile)| {
-            let library = Library::new(self.program, profile)?.with_roots(subjects.keys().copied());
+            let library = Library::new(self.program, profile)?
+                .on_surface(self.surface)
+                .with_roots(subjects.keys().copied());
             let path = folder.path().join(format!("{at}.bc"));
             fs::write(&path, self.llvm.bitcode(&library)?)?;
             Ok((library, path))
@@ -332,7 +342,7 @@ impl Workshop<'_> {
 }
 
 impl Build {
-    fn launch(&self, calls: usize, inputs: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
+    fn launch(&self, calls: usize, inputs: &[Vec<u8>]) -> Result<Columns> {
         let mut outputs: Vec<_> = self
             .result_sizes
             .iter()
@@ -345,7 +355,11 @@ impl Build {
         self.module
             .launch(&self.kernel, Range::plain([1; 3], [1; 3]), &mut arguments)
             .with_context(|| self.label.clone())?;
-        Ok(outputs)
+        Ok(outputs
+            .iter()
+            .zip(&self.result_sizes)
+            .map(|(bytes, &size)| words(bytes, size))
+            .collect())
     }
 
     pub fn run(&self, inputs: &Columns) -> Result<Columns> {
@@ -355,45 +369,43 @@ impl Build {
                 .flat_map(|word| word.to_le_bytes().into_iter().take(size))
                 .collect()
         };
-        let outputs = self.launch(
+        self.launch(
             inputs[0].len(),
             &inputs
                 .iter()
                 .zip(&self.argument_sizes)
                 .map(pack)
                 .collect::<Vec<_>>(),
-        )?;
-        let word = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .rfold(0, |word, &byte| word << 8 | u64::from(byte))
-        };
-        Ok(outputs
-            .iter()
-            .zip(&self.result_sizes)
-            .map(|(bytes, &size)| bytes.chunks(size).map(word).collect())
-            .collect())
+        )
     }
 
-    /// The same, more quickly, for a function whose argument and results are all 32-bit.
-    pub fn run_words(&self, inputs: &[u32]) -> Result<Vec<Vec<u32>>> {
-        let bytes = inputs
+    /// The same, more quickly, for a function of one 32-bit argument.
+    pub fn run_words(&self, inputs: &[u32]) -> Result<Columns> {
+        let bytes: Vec<_> = inputs.iter().map(|word| word.to_le_bytes()).collect();
+        self.launch(inputs.len(), &[bytes.into_flattened()])
+    }
+}
+
+fn words(bytes: &[u8], size: usize) -> Vec<u64> {
+    match size {
+        4 => bytes
+            .as_chunks()
+            .0
             .iter()
-            .map(|word| word.to_le_bytes())
-            .collect::<Vec<_>>()
-            .into_flattened();
-        let words = |bytes: &Vec<u8>| {
-            bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&word| u32::from_le_bytes(word))
-                .collect()
-        };
-        Ok(self
-            .launch(inputs.len(), &[bytes])?
+            .map(|&word| u32::from_le_bytes(word).into())
+            .collect(),
+        8 => bytes
+            .as_chunks()
+            .0
             .iter()
-            .map(words)
-            .collect())
+            .map(|&word| u64::from_le_bytes(word))
+            .collect(),
+        _ => bytes
+            .chunks(size)
+            .map(|word| {
+                word.iter()
+                    .rfold(0, |word, &byte| word << 8 | u64::from(byte))
+            })
+            .collect(),
     }
 }

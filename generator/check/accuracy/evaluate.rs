@@ -4,6 +4,12 @@ use super::interval::Interval;
 use super::solve::{Root, bracket};
 use crate::ir::formula::{Formula, Number, Operation};
 
+/// A series ends with a term that is this small a part of the sum.
+const NEGLIGIBLE: f64 = 1e-36;
+const MOST_TERMS: u32 = 10_000;
+/// Across a bracket that is this small a part of its ends, a straight line is as good as the function.
+const TIGHT: f64 = 1e-13;
+
 pub trait Arithmetic {
     type Value: Clone;
 
@@ -29,6 +35,10 @@ pub struct Evaluator<A: Arithmetic> {
     operands: Vec<A::Value>,
     /// Neighbouring calls have neighbouring solutions.
     last_solution: f64,
+    /// The bracket of each equation that the last evaluation solved, where that was tight.
+    brackets: Vec<Option<[f64; 2]>>,
+    /// What another arithmetic found for the formula's one equation.
+    pub known_bracket: Option<[f64; 2]>,
 }
 
 impl<A: Arithmetic + Copy> Evaluator<A> {
@@ -38,10 +48,21 @@ impl<A: Arithmetic + Copy> Evaluator<A> {
             variables: Vec::new(),
             operands: Vec::new(),
             last_solution: f64::NAN,
+            brackets: Vec::new(),
+            known_bracket: None,
+        }
+    }
+
+    /// If the last evaluation solved just one equation, the doubles close around its solution.
+    pub fn only_bracket(&self) -> Option<[f64; 2]> {
+        match self.brackets[..] {
+            [only] => only,
+            _ => None,
         }
     }
 
     pub fn evaluate(&mut self, formula: &Formula, arguments: &[f64]) -> A::Value {
+        self.brackets.clear();
         self.variables.clear();
         self.variables.extend(
             arguments
@@ -78,7 +99,27 @@ impl<A: Arithmetic + Copy> Evaluator<A> {
                 self.with(bound, &parts[1])
             }
             Formula::Solve(parts) => self.solve(parts),
+            Formula::Series(ratio) => self.series(ratio),
         }
+    }
+
+    fn series(&mut self, ratio: &Formula) -> A::Value {
+        let arithmetic = self.arithmetic;
+        let mut term = arithmetic.double(1.0);
+        let mut sum = term.clone();
+        for index in 1..MOST_TERMS {
+            let ratio = self.with(arithmetic.double(index.into()), ratio);
+            term = arithmetic.apply(Operation::Multiply, &[term, ratio]);
+            sum = arithmetic.apply(Operation::Add, &[sum, term.clone()]);
+            let part = arithmetic
+                .enclose(&arithmetic.apply(Operation::Divide, &[term.clone(), sum.clone()]));
+            if part.is_nan() || part.low.abs().max(part.high.abs()) < NEGLIGIBLE {
+                return sum;
+            } else if part.is_unknown() {
+                break;
+            }
+        }
+        arithmetic.unknown()
     }
 
     fn enclosure(&mut self, formula: &Formula) -> Interval {
@@ -97,6 +138,9 @@ impl<A: Arithmetic + Copy> Evaluator<A> {
         let arithmetic = self.arithmetic;
         let ends = [self.enclosure(low).low, self.enclosure(high).high];
         let guess = self.last_solution;
+        let known = self.known_bracket.take().map(Root::Between);
+        let position = self.brackets.len();
+        self.brackets.push(None);
         let mut sides = |y: f64| [left, right].map(|side| self.with(arithmetic.double(y), side));
         let mut residual = |y: f64| {
             let sides = sides(y);
@@ -111,7 +155,9 @@ impl<A: Arithmetic + Copy> Evaluator<A> {
                 arithmetic.apply(Operation::Subtract, &sides)
             }
         };
-        match bracket(&mut |y| arithmetic.enclose(&residual(y)), ends, guess) {
+        match known
+            .unwrap_or_else(|| bracket(&mut |y| arithmetic.enclose(&residual(y)), ends, guess))
+        {
             Root::None => arithmetic.double(f64::NAN),
             Root::Unknown => arithmetic.unknown(),
             Root::At(0.0) => {
@@ -123,6 +169,8 @@ impl<A: Arithmetic + Copy> Evaluator<A> {
             Root::Between(ends) => {
                 let solution = arithmetic.zero_between(ends, &mut residual);
                 self.last_solution = ends[0];
+                self.brackets[position] =
+                    Some(ends).filter(|[low, high]| high - low < TIGHT * low.abs());
                 solution
             }
         }

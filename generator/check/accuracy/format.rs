@@ -1,10 +1,13 @@
 //! The types of arguments and results, with every value held in a double.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::float::{hex, power_of_two};
 use crate::base::types::Scalar;
 use crate::base::ulp;
+use crate::ir::formula::Rounding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Format {
@@ -84,6 +87,33 @@ impl Format {
 
     pub fn round(self, value: f64) -> f64 {
         self.decode(self.encode(value))
+    }
+
+    /// The result in a direction, from the nearest value and how that compares with the true one.
+    #[inline]
+    pub fn direct(self, nearest: f64, order: Option<Ordering>, rounding: Rounding) -> f64 {
+        let is_negative = nearest.is_sign_negative();
+        let goes_up = match rounding {
+            Rounding::Nearest => return nearest,
+            Rounding::TowardZero => is_negative,
+            Rounding::Up => true,
+            Rounding::Down => false,
+        };
+        let wrong_side = if goes_up {
+            Ordering::Less
+        } else {
+            Ordering::Greater
+        };
+        if order != Some(wrong_side) {
+            return nearest;
+        }
+        self.step(nearest, if goes_up == is_negative { -1 } else { 1 })
+    }
+
+    #[inline]
+    pub fn round_in(self, value: f64, rounding: Rounding) -> f64 {
+        let nearest = self.round(value);
+        self.direct(nearest, nearest.partial_cmp(&value), rounding)
     }
 
     /// The value this many steps farther from zero.

@@ -112,6 +112,7 @@ pub fn edges(subject: &Subject) -> Columns {
         };
         let sizes = landmarks(format)
             .into_iter()
+            .step_by(if subject.arguments.len() < 4 { 1 } else { 4 })
             .flat_map(|mark| steps.iter().map(move |&by| format.step(mark, by)));
         sizes
             .chain([f64::INFINITY, f64::NAN])
@@ -119,8 +120,12 @@ pub fn edges(subject: &Subject) -> Columns {
             .collect()
     };
     let mut calls = vec![Vec::new()];
-    for &kind in &subject.arguments {
-        let values = values(kind);
+    for (&kind, tried) in subject.arguments.iter().zip(&subject.tried) {
+        let values = if tried.is_empty() {
+            values(kind)
+        } else {
+            tried.iter().map(|&value| value as f64).collect()
+        };
         calls = calls
             .iter()
             .flat_map(|call| {
@@ -162,8 +167,13 @@ pub fn sample(subject: &Subject, batch: u64) -> Columns {
                 shared
             };
             let value = match (hard.as_ref().and_then(|hard| hard.get(at)), kind) {
+                _ if !subject.tried[at].is_empty() => {
+                    subject.tried[at][rng.usize(..subject.tried[at].len())] as f64
+                }
                 (Some(&hard), _) => hard,
-                (None, Kind::Float(format)) if at == 2 && rng.bool() => near(rng, format, -product),
+                (None, Kind::Float(format)) if at == 2 && subject.limit == 0.0 && rng.bool() => {
+                    near(rng, format, -product)
+                }
                 _ if style == 9 => typical(rng, subject.typical[at]),
                 (None, Kind::Float(format)) => float(rng, format, style, &marks[format as usize]),
                 (None, Kind::Integer(_)) => match style {

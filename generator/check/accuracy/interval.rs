@@ -5,7 +5,7 @@
 //! monotonic, and as good where the interval is a few ulp wide.
 
 use std::cmp::Ordering;
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
 use std::sync::LazyLock;
 
 use rustc_apfloat::Float;
@@ -134,7 +134,16 @@ macro_rules! rounded {
     };
     ($double:path) => {
         Quick {
-            double: |[x, y, _]| Interval::rounded($double(x, y)),
+            double: |[x, y, ..]| Interval::rounded($double(x, y)),
+            float: None,
+        }
+    };
+}
+
+macro_rules! enclosed {
+    (|$x:ident| $value:expr) => {
+        Quick {
+            double: |[$x, ..]| $value,
             float: None,
         }
     };
@@ -152,7 +161,7 @@ macro_rules! exact {
     }};
     (|$x:ident, $y:ident| $value:expr) => {
         Quick {
-            double: |[$x, $y, _]| Interval::exactly($value),
+            double: |[$x, $y, ..]| Interval::exactly($value),
             float: None,
         }
     };
@@ -198,6 +207,10 @@ fn quick(name: &str) -> Quick {
         "atan2pi" => rounded!(core_math::atan2pi),
         "hypot" => rounded!(core_math::hypot),
         "pow" => rounded!(core_math::pow),
+        "j0" => enclosed!(|x| far_bessel(0.0, 1, x.abs())),
+        "j1" => enclosed!(|x| far_bessel(1.0, if x < 0.0 { 7 } else { 3 }, x.abs())),
+        "y0" => enclosed!(|x| far_bessel(0.0, 3, x)),
+        "y1" => enclosed!(|x| far_bessel(1.0, 5, x)),
         "ceil" => exact!(|x| x.ceil()),
         "fabs" => exact!(|x| x.abs()),
         "floor" => exact!(|x| x.floor()),
@@ -214,11 +227,11 @@ fn quick(name: &str) -> Quick {
         "fmin" => exact!(|x, y| x.min(y)),
         "fmod" => exact!(|x, y| x % y),
         "fma" => Quick {
-            double: |[x, y, z]| Interval::rounded(x.mul_add(y, z)),
+            double: |[x, y, z, _]| Interval::rounded(x.mul_add(y, z)),
             float: None,
         },
         "ldexp" => Quick {
-            double: |[x, n, _]| scaled(x, n),
+            double: |[x, n, ..]| scaled(x, n),
             float: None,
         },
         _ => Quick {
@@ -241,6 +254,31 @@ pub fn on_floats(formula: &Formula) -> Option<fn(f32) -> f32> {
         }
         _ => None,
     }
+}
+
+/// sqrt(2 / (pi x)) (P cos t - Q sin t), where t = x - eighths pi / 4: Hankel's expansion of a Bessel function.
+/// Very far out, its small size is all that is worth the time.
+fn far_bessel(order: f64, eighths: u8, x: f64) -> Interval {
+    let size = (2.0 / PI / x).sqrt();
+    if !(1000.0..f64::INFINITY).contains(&x) {
+        return Interval::UNKNOWN;
+    } else if x > float::power_of_two(44) {
+        return Interval::between(-1.001 * size, 1.001 * size);
+    }
+    let step = 0.125 / x;
+    let mut term = 1.0;
+    let [a1, a2, a3, a4, a5] = [1.0, 2.0, 3.0, 4.0, 5.0].map(|k: f64| {
+        term *= (4.0 * order * order - (2.0 * k - 1.0).powi(2)) * k.recip() * step;
+        term
+    });
+    let (sin_x, cos_x) = core_math::sincos(x);
+    let mut cos = (cos_x + sin_x) * FRAC_1_SQRT_2;
+    let mut sin = (sin_x - cos_x) * FRAC_1_SQRT_2;
+    for _ in 0..eighths / 2 {
+        (cos, sin) = (sin, -cos);
+    }
+    let value = size * ((1.0 - a2 + a4) * cos - (a1 - a3 + a5) * sin);
+    Interval::between(value - 1e-14 * size, value + 1e-14 * size)
 }
 
 fn exponent(x: f64) -> f64 {
@@ -294,7 +332,7 @@ fn quotient(a: f64, b: f64) -> Interval {
 }
 
 fn at_point(operation: Operation, arguments: Arguments) -> Interval {
-    let [a, b, _] = arguments;
+    let [a, b, ..] = arguments;
     match operation {
         Operation::Add => sum(a, b),
         Operation::Subtract => sum(a, -b),

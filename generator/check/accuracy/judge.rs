@@ -10,7 +10,7 @@ use super::mpfr::{Mpfr, Needs};
 use super::subject::{Call, Subject};
 use crate::base::types::Scalar;
 use crate::base::{float, ulp};
-use crate::ir::formula::Formula;
+use crate::ir::formula::{Formula, Rounding};
 
 /// The error of a result that no limit excuses.
 pub const WRONG: f64 = f64::INFINITY;
@@ -51,17 +51,28 @@ struct Licence {
 }
 
 impl Truth {
-    fn rounded(self, format: Format) -> f64 {
-        self.quad.map_or(format.round(self.double), |quad| {
-            format.decode(float::narrow(quad, format.scalar()).bits)
-        })
+    fn rounded(self, format: Format, rounding: Rounding) -> f64 {
+        self.quad
+            .map_or(format.round_in(self.double, rounding), |quad| {
+                let bits = float::narrow(quad, format.scalar()).bits;
+                format.direct(
+                    format.decode(bits),
+                    float::widen(bits, format.scalar()).partial_cmp(&quad),
+                    rounding,
+                )
+            })
     }
 }
 
 /// The bits of the correctly rounded result, if an interval settles them.
 #[inline]
-pub(super) fn rounded(kind: Kind, value: &Interval) -> Option<u64> {
+pub(super) fn rounded(kind: Kind, rounding: Rounding, value: &Interval) -> Option<u64> {
     match kind {
+        Kind::Float(format) if rounding != Rounding::Nearest => {
+            let [low, high] =
+                [value.low, value.high].map(|end| format.encode(format.round_in(end, rounding)));
+            (low == high).then_some(low)
+        }
         Kind::Float(Format::F64) => {
             (!value.nearest.is_nan() || value.is_nan()).then(|| value.nearest.to_bits())
         }
@@ -93,6 +104,7 @@ impl<'a> Judge<'a> {
         let needs = Needs {
             confirming: true,
             rounding: false,
+            bracket: None,
         };
         let arguments = &call[..self.subject.arguments.len()];
         self.enclose(condition, call)
@@ -106,6 +118,36 @@ impl<'a> Judge<'a> {
             .within
             .as_ref()
             .is_none_or(|within| self.holds(within, call) == Some(true))
+    }
+
+    fn allows_absolute(&mut self, call: &Call) -> bool {
+        self.subject
+            .reference
+            .absolute
+            .as_ref()
+            .is_none_or(|applies| self.holds(applies, call) != Some(false))
+    }
+
+    /// The ulp that the spec allows at these arguments, on top of its limit.
+    fn allowance(&mut self, call: &Call) -> f64 {
+        self.subject
+            .reference
+            .allowance
+            .as_ref()
+            .map_or(0.0, |extra| self.enclose(extra, call).low.max(0.0))
+    }
+
+    /// The true value to a small part of a float's ulp, unless the formula gives only a rough one quickly.
+    pub(super) fn closely(&mut self, formula: &Formula, call: &Call, kind: Kind) -> Option<f64> {
+        let value = self.enclose(formula, call);
+        let is_rough = value.high - value.low > NARROW * Format::F32.ulp(value.low)
+            && value.low.abs().min(value.high.abs()) < 2.0 * Format::F32.max();
+        if value.is_unknown() {
+            self.mpfr
+                .map(|_| self.truth(formula, call, kind, f64::NAN).double)
+        } else {
+            (!is_rough).then(|| value.middle())
+        }
     }
 
     /// Whether only the correctly rounded result will do.
@@ -126,7 +168,7 @@ impl<'a> Judge<'a> {
         bits: u64,
         so_far: f64,
     ) -> bool {
-        let is_rounded = rounded(kind, value) == Some(bits);
+        let is_rounded = rounded(kind, self.subject.reference.rounding, value) == Some(bits);
         let Kind::Float(format) = kind else {
             return is_rounded || value.is_nan();
         };
@@ -144,6 +186,9 @@ impl<'a> Judge<'a> {
                     + Format::F64.ulp(value.high.abs().max(value.low.abs())) / 2.0
             }
         };
+        if distance < self.subject.absolute && self.allows_absolute(call) {
+            return true;
+        }
         let is_ordinary = [value.low, value.high]
             .iter()
             .all(|&end| !is_special(end) && (end < 0.0) == (found < 0.0));
@@ -156,7 +201,7 @@ impl<'a> Judge<'a> {
         let width = value.high - value.low;
         let is_settled = match kind {
             Kind::Float(format @ (Format::F16 | Format::F32))
-                if rounded(kind, &value).is_some() =>
+                if rounded(kind, self.subject.reference.rounding, &value).is_some() =>
             {
                 width < NARROW * format.ulp(value.low)
                     || value.low.abs().min(value.high.abs()) > 2.0 * format.max()
@@ -169,6 +214,7 @@ impl<'a> Judge<'a> {
                 let is_steady = width < STEADY * value.low.abs().min(value.high.abs());
                 let needs = Needs {
                     confirming: !is_steady,
+                    bracket: self.quick.only_bracket(),
                     rounding: self.is_exact_at(call),
                 };
                 let quad = mpfr.evaluate(formula, &call[..self.subject.arguments.len()], needs);
@@ -276,7 +322,11 @@ impl<'a> Judge<'a> {
                 Kind::Integer(_) => WRONG,
             });
         }
-        worst
+        if worst.is_finite() {
+            (worst - self.allowance(call)).max(0.0)
+        } else {
+            worst
+        }
     }
 
     fn float_error(
@@ -308,13 +358,13 @@ impl<'a> Judge<'a> {
             return 0.0;
         }
         let is_flushed = may_flush && found == 0.0;
-        let is_close = *absolute > 0.0
-            && (found - wanted).abs() <= *absolute
-            && reference
-                .absolute
-                .as_ref()
-                .is_none_or(|applies| self.holds(applies, call) != Some(false));
-        if is_flushed && format.is_subnormal(wanted) || is_close {
+        let is_close =
+            *absolute > 0.0 && (found - wanted).abs() <= *absolute && self.allows_absolute(call);
+        let is_subnormal = || {
+            format.is_subnormal(wanted)
+                || format.is_subnormal(truth.rounded(format, reference.rounding))
+        };
+        if is_flushed && is_subnormal() || is_close {
             return 0.0;
         }
         let either_zero = reference.either_zero
@@ -332,7 +382,7 @@ impl<'a> Judge<'a> {
                 .is_none_or(|quad| !quad.is_finite_non_zero());
         match truth.quad {
             _ if is_singular || self.is_exact_at(call) => {
-                if found == truth.rounded(format) {
+                if found == truth.rounded(format, reference.rounding) {
                     0.0
                 } else {
                     WRONG

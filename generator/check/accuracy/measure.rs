@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::builds::Build;
 use super::format::Format;
 use super::inputs::{self, BATCH};
-use super::judge::Rules;
+use super::judge::{Judge, Rules};
 pub use super::search::Worst;
 use super::search::{Results, Search};
 use super::sieve;
@@ -35,6 +35,14 @@ struct Batches {
     floats: u64,
 }
 
+/// Whether quick arithmetic leaves an ordinary result in doubt, so that every call is slow to judge.
+fn needs_mpfr(subject: &Subject) -> bool {
+    let call = [0.625; _];
+    let value = Judge::new(subject, Rules::Strict).enclose(&subject.reference.results[0], &call);
+    subject.limit > 0.0
+        && (value.is_unknown() || subject.format == Format::F64 && value.nearest.is_nan())
+}
+
 impl Depth {
     fn batches(self, subject: &Subject) -> Batches {
         let sampled = |calls: u64| Batches {
@@ -51,6 +59,7 @@ impl Depth {
                 floats: FLOATS / BATCH,
                 ..sampled(FULL_SAMPLE / 10)
             },
+            _ if needs_mpfr(subject) => sampled(FULL_SAMPLE / 10),
             _ => sampled(FULL_SAMPLE),
         }
     }

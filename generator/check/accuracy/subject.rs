@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{Format, Kind};
 use crate::base::text::joined;
-use crate::expand::InstanceId;
+use crate::expand::{InstanceId, Param};
 use crate::ir::formula::{MOST_ARGUMENTS, Reference};
 use crate::lower::{Program, Worst};
 
@@ -28,6 +28,8 @@ pub struct Subject {
     pub absolute: f64,
     /// The range in which each argument usually lies.
     pub typical: Vec<Option<[f64; 2]>>,
+    /// The only values that each argument may have, where the spec lists any.
+    pub tried: Vec<Vec<i64>>,
     /// The bits of the recorded worst arguments.
     pub worst: Option<Vec<u64>>,
 }
@@ -44,6 +46,14 @@ impl Subject {
             .iter()
             .enumerate()
             .filter(|(_, param)| param.ty.as_pointer().is_none());
+        let tried = |param: &Param| {
+            let listed = catalog
+                .declaration(id)
+                .tried
+                .iter()
+                .find(|tried| tried.name == param.name);
+            listed.map(|tried| tried.values.clone()).unwrap_or_default()
+        };
         Some(Self {
             name: instance.name.clone(),
             format: Format::of(scalar)?,
@@ -62,6 +72,7 @@ impl Subject {
             absolute: accuracy
                 .and_then(|accuracy| accuracy.absolute)
                 .unwrap_or(0.0),
+            tried: instance.arguments().map(tried).collect(),
             typical: numbers.map(|(at, _)| catalog.typical(id, at)).collect(),
             worst: if let Worst::Arguments(bits) = &program.functions[id].worst {
                 Some(bits.clone())

@@ -43,29 +43,14 @@ pub fn header(families: &[Vec<Prototype<'_>>], profile: &Profile) -> String {
     let plain_prototypes = families
         .iter()
         .flatten()
-        .filter_map(|each| plain_prototype(each.overload, &profile.prefix))
+        .filter(|each| !each.overload.mangled)
+        .filter_map(|each| each.overload.c_prototype(&profile.prefix))
         .collect();
     rendered(&Header {
         sm: profile.sm,
         families: families.iter().map(family).collect(),
         plain_prototypes,
     })
-}
-
-fn plain_prototype(overload: &Overload, prefix: &str) -> Option<String> {
-    let params: Vec<_> = overload
-        .params
-        .iter()
-        .map(Type::plain_c_name)
-        .collect::<Option<_>>()?;
-    let params = if params.is_empty() {
-        "void".into()
-    } else {
-        params.join(", ")
-    };
-    let more = if overload.variadic { ", ..." } else { "" };
-    let result = overload.result.plain_c_name()?;
-    (!overload.mangled).then(|| format!("{result} {prefix}{}({params}{more})", overload.name))
 }
 
 /// A pointer to scalar halves needs no extension.

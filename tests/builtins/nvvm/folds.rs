@@ -133,6 +133,7 @@ fn constant_call(
         .unwrap();
     let ty = emit::Dialect {
         bfloat: link(library, Vec::new()).has_bfloat,
+        is_for_llvm_7: false,
     }
     .ty(&overload.result);
     let word = format!("i{}", operation.format.bits() as usize * operation.lanes);

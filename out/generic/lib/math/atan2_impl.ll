@@ -2,24 +2,24 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare float @__clc_fabs_impl_f32(float %x)
-declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare float @__clc_helper_arctangent_ratio_f16_0_f32(float %u)
-declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
 declare float @__clc_helper_arctangent_ratio_f16_1_f32(float %u)
 declare float @__clc_helper_arctangent_ratio_f32_0_f32(float %u)
 declare float @__clc_helper_arctangent_ratio_f32_1_f32(float %u)
+declare float @__clc_fabs_impl_f32(float %x)
+declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
+declare double @__clc_helper_divide_refined_f64(double %n, double %d)
+declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
+declare double @__clc_helper_arctangent_ratio_f64_0_f64(double %u)
+declare double @__clc_helper_eighths_of_a_turn_0_f64(double %count)
+declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @__clc_helper_arctangent_ratio_f64_1_f64(double %u)
+declare double @__clc_helper_eighths_of_a_turn_1_f64(double %count)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
 declare double @__clc_fabs_impl_f64(double %x)
-declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
-declare double @__clc_helper_divide_refined_f64(double %n, double %d)
-declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
-declare double @__clc_helper_eighths_of_a_turn_0_f64(double %count)
-declare double @__clc_helper_arctangent_ratio_f64_0_f64(double %u)
-declare double @__clc_helper_eighths_of_a_turn_1_f64(double %count)
-declare double @__clc_helper_arctangent_ratio_f64_1_f64(double %u)
 
 ; The angle of the point (x, y), in [-pi, pi].
 define half @__clc_atan2_impl_f16(half %y, half %x) nounwind readnone alwaysinline {
@@ -57,88 +57,74 @@ define double @__clc_atan2pi_impl_f64(double %y, double %x) nounwind readnone al
 define half @__clc_helper_angle_of_0_f16_f16(half %y, half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %y to float
   %h.2 = fpext half %x to float
-  %.3 = call float @__clc_fabs_impl_f32(float %v.1)
-  %.4 = call float @__clc_fabs_impl_f32(float %h.2)
-  %steep.5 = fcmp ogt float %.3, %.4
-  %rise.6 = select i1 %steep.5, float %h.2, float %v.1
-  %run.7 = select i1 %steep.5, float %v.1, float %h.2
-  %.8 = call float @__clc_fabs_impl_f32(float %rise.6)
-  %n.9 = fmul float %.8, 0x3FF0000000000000
-  %.10 = call float @__clc_fabs_impl_f32(float %run.7)
-  %d.11 = call float @__clc_fma_impl_f32(float %.10, float 0x3FF0000000000000, float 0x3810000000000000)
-  %u.12 = call float @__clc_helper_divide_refined_f32(float %n.9, float %d.11)
-  %.13 = call float @__clc_helper_arctangent_ratio_f16_0_f32(float %u.12)
-  %slanted.14 = fmul float %u.12, %.13
-  %.15 = fcmp oeq float %n.9, %d.11
-  %octant.16 = select i1 %.15, float 0x3FE921FB60000000, float %slanted.14
-  %.17 = fsub float 0x3FF921FB60000000, %octant.16
-  %quadrant.18 = select i1 %steep.5, float %.17, float %octant.16
-  %.19 = bitcast float %h.2 to i32
-  %.20 = icmp slt i32 %.19, 0
-  %.21 = fsub float 0x400921FB60000000, %quadrant.18
-  %.22 = select i1 %.20, float %.21, float %quadrant.18
-  %.23 = call float @__clc_helper_times_sign_of_f32(float %.22, float %v.1)
-  %.24 = fptrunc float %.23 to half
-  ret half %.24
+  %.3 = call { float, float } @__clc_helper_into_first_octant_f16_f32_f32(float %v.1, float %h.2)
+  %n.4 = extractvalue { float, float } %.3, 0
+  %d.5 = extractvalue { float, float } %.3, 1
+  %u.6 = call float @__clc_helper_divide_refined_f32(float %n.4, float %d.5)
+  %.7 = call float @__clc_helper_arctangent_ratio_f16_0_f32(float %u.6)
+  %.8 = fmul float %u.6, %.7
+  %.9 = fcmp oeq float %n.4, %d.5
+  %.10 = call float @__clc_helper_out_of_first_octant_0_f32_bool_f32_f32(float %.8, i1 %.9, float %v.1, float %h.2)
+  %.11 = fptrunc float %.10 to half
+  ret half %.11
 }
 
 define half @__clc_helper_angle_of_1_f16_f16(half %y, half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %y to float
   %h.2 = fpext half %x to float
-  %.3 = call float @__clc_fabs_impl_f32(float %v.1)
-  %.4 = call float @__clc_fabs_impl_f32(float %h.2)
-  %steep.5 = fcmp ogt float %.3, %.4
-  %rise.6 = select i1 %steep.5, float %h.2, float %v.1
-  %run.7 = select i1 %steep.5, float %v.1, float %h.2
-  %.8 = call float @__clc_fabs_impl_f32(float %rise.6)
-  %n.9 = fmul float %.8, 0x3FF0000000000000
-  %.10 = call float @__clc_fabs_impl_f32(float %run.7)
-  %d.11 = call float @__clc_fma_impl_f32(float %.10, float 0x3FF0000000000000, float 0x3810000000000000)
-  %u.12 = call float @__clc_helper_divide_refined_f32(float %n.9, float %d.11)
-  %.13 = call float @__clc_helper_arctangent_ratio_f16_1_f32(float %u.12)
-  %slanted.14 = fmul float %u.12, %.13
-  %.15 = fcmp oeq float %n.9, %d.11
-  %octant.16 = select i1 %.15, float 0x3FD0000000000000, float %slanted.14
-  %.17 = fsub float 0x3FE0000000000000, %octant.16
-  %quadrant.18 = select i1 %steep.5, float %.17, float %octant.16
-  %.19 = bitcast float %h.2 to i32
-  %.20 = icmp slt i32 %.19, 0
-  %.21 = fsub float 0x3FF0000000000000, %quadrant.18
-  %.22 = select i1 %.20, float %.21, float %quadrant.18
-  %.23 = call float @__clc_helper_times_sign_of_f32(float %.22, float %v.1)
-  %.24 = fptrunc float %.23 to half
-  ret half %.24
+  %.3 = call { float, float } @__clc_helper_into_first_octant_f16_f32_f32(float %v.1, float %h.2)
+  %n.4 = extractvalue { float, float } %.3, 0
+  %d.5 = extractvalue { float, float } %.3, 1
+  %u.6 = call float @__clc_helper_divide_refined_f32(float %n.4, float %d.5)
+  %.7 = call float @__clc_helper_arctangent_ratio_f16_1_f32(float %u.6)
+  %.8 = fmul float %u.6, %.7
+  %.9 = fcmp oeq float %n.4, %d.5
+  %.10 = call float @__clc_helper_out_of_first_octant_1_f32_bool_f32_f32(float %.8, i1 %.9, float %v.1, float %h.2)
+  %.11 = fptrunc float %.10 to half
+  ret half %.11
 }
 
 define float @__clc_helper_angle_of_0_f32_f32(float %y, float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %y)
-  %.2 = call float @__clc_fabs_impl_f32(float %x)
-  %steep.3 = fcmp ogt float %.1, %.2
-  %rise.4 = select i1 %steep.3, float %x, float %y
-  %run.5 = select i1 %steep.3, float %y, float %x
-  %.6 = call float @__clc_fabs_impl_f32(float %run.5)
-  %.7 = fcmp ogt float %.6, 0x43B0000000000000
-  %scale.8 = select i1 %.7, float 0x3F70000000000000, float 0x43B0000000000000
-  %.9 = call float @__clc_fabs_impl_f32(float %rise.4)
-  %n.10 = fmul float %.9, %scale.8
-  %.11 = call float @__clc_fabs_impl_f32(float %run.5)
-  %d.12 = call float @__clc_fma_impl_f32(float %.11, float %scale.8, float 0x3810000000000000)
-  %u.13 = call float @__clc_helper_divide_refined_f32(float %n.10, float %d.12)
-  %.14 = call float @__clc_helper_arctangent_ratio_f32_0_f32(float %u.13)
-  %slanted.15 = fmul float %u.13, %.14
-  %.16 = fcmp oeq float %n.10, %d.12
-  %octant.17 = select i1 %.16, float 0x3FE921FB60000000, float %slanted.15
-  %.18 = fsub float 0x3FF921FB60000000, %octant.17
-  %quadrant.19 = select i1 %steep.3, float %.18, float %octant.17
-  %.20 = bitcast float %x to i32
-  %.21 = icmp slt i32 %.20, 0
-  %.22 = fsub float 0x400921FB60000000, %quadrant.19
-  %.23 = select i1 %.21, float %.22, float %quadrant.19
-  %.24 = call float @__clc_helper_times_sign_of_f32(float %.23, float %y)
-  ret float %.24
+  %.1 = call { float, float } @__clc_helper_into_first_octant_f32_f32_f32(float %y, float %x)
+  %n.2 = extractvalue { float, float } %.1, 0
+  %d.3 = extractvalue { float, float } %.1, 1
+  %u.4 = call float @__clc_helper_divide_refined_f32(float %n.2, float %d.3)
+  %.5 = call float @__clc_helper_arctangent_ratio_f32_0_f32(float %u.4)
+  %.6 = fmul float %u.4, %.5
+  %.7 = fcmp oeq float %n.2, %d.3
+  %.8 = call float @__clc_helper_out_of_first_octant_0_f32_bool_f32_f32(float %.6, i1 %.7, float %y, float %x)
+  ret float %.8
 }
 
 define float @__clc_helper_angle_of_1_f32_f32(float %y, float %x) nounwind readnone alwaysinline {
+  %.1 = call { float, float } @__clc_helper_into_first_octant_f32_f32_f32(float %y, float %x)
+  %n.2 = extractvalue { float, float } %.1, 0
+  %d.3 = extractvalue { float, float } %.1, 1
+  %u.4 = call float @__clc_helper_divide_refined_f32(float %n.2, float %d.3)
+  %.5 = call float @__clc_helper_arctangent_ratio_f32_1_f32(float %u.4)
+  %.6 = fmul float %u.4, %.5
+  %.7 = fcmp oeq float %n.2, %d.3
+  %.8 = call float @__clc_helper_out_of_first_octant_1_f32_bool_f32_f32(float %.6, i1 %.7, float %y, float %x)
+  ret float %.8
+}
+
+; The lesser and the greater of |y| and |x|, scaled alike.
+define { float, float } @__clc_helper_into_first_octant_f16_f32_f32(float %y, float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_fabs_impl_f32(float %y)
+  %.2 = call float @__clc_fabs_impl_f32(float %x)
+  %steep.3 = fcmp ogt float %.1, %.2
+  %rise.4 = select i1 %steep.3, float %x, float %y
+  %run.5 = select i1 %steep.3, float %y, float %x
+  %.6 = call float @__clc_fabs_impl_f32(float %rise.4)
+  %.7 = fmul float %.6, 0x3FF0000000000000
+  %.8 = call float @__clc_fabs_impl_f32(float %run.5)
+  %.9 = call float @__clc_fma_impl_f32(float %.8, float 0x3FF0000000000000, float 0x3810000000000000)
+  %.10 = insertvalue { float, float } undef, float %.7, 0
+  %.11 = insertvalue { float, float } %.10, float %.9, 1
+  ret { float, float } %.11
+}
+
+define { float, float } @__clc_helper_into_first_octant_f32_f32_f32(float %y, float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %y)
   %.2 = call float @__clc_fabs_impl_f32(float %x)
   %steep.3 = fcmp ogt float %.1, %.2
@@ -148,73 +134,75 @@ define float @__clc_helper_angle_of_1_f32_f32(float %y, float %x) nounwind readn
   %.7 = fcmp ogt float %.6, 0x43B0000000000000
   %scale.8 = select i1 %.7, float 0x3F70000000000000, float 0x43B0000000000000
   %.9 = call float @__clc_fabs_impl_f32(float %rise.4)
-  %n.10 = fmul float %.9, %scale.8
+  %.10 = fmul float %.9, %scale.8
   %.11 = call float @__clc_fabs_impl_f32(float %run.5)
-  %d.12 = call float @__clc_fma_impl_f32(float %.11, float %scale.8, float 0x3810000000000000)
-  %u.13 = call float @__clc_helper_divide_refined_f32(float %n.10, float %d.12)
-  %.14 = call float @__clc_helper_arctangent_ratio_f32_1_f32(float %u.13)
-  %slanted.15 = fmul float %u.13, %.14
-  %.16 = fcmp oeq float %n.10, %d.12
-  %octant.17 = select i1 %.16, float 0x3FD0000000000000, float %slanted.15
-  %.18 = fsub float 0x3FE0000000000000, %octant.17
-  %quadrant.19 = select i1 %steep.3, float %.18, float %octant.17
-  %.20 = bitcast float %x to i32
-  %.21 = icmp slt i32 %.20, 0
-  %.22 = fsub float 0x3FF0000000000000, %quadrant.19
-  %.23 = select i1 %.21, float %.22, float %quadrant.19
-  %.24 = call float @__clc_helper_times_sign_of_f32(float %.23, float %y)
-  ret float %.24
+  %.12 = call float @__clc_fma_impl_f32(float %.11, float %scale.8, float 0x3810000000000000)
+  %.13 = insertvalue { float, float } undef, float %.10, 0
+  %.14 = insertvalue { float, float } %.13, float %.12, 1
+  ret { float, float } %.14
 }
 
-; Turns the point (|x|, |y|) back by the nearest multiple of pi/4, as `arctangent` does.
+; The angle of (x, y), from that of its image in the first octant. Two infinities lie on the diagonal too.
+define float @__clc_helper_out_of_first_octant_0_f32_bool_f32_f32(float %slanted, i1 %diagonal, float %y, float %x) nounwind readnone alwaysinline {
+  %octant.1 = select i1 %diagonal, float 0x3FE921FB60000000, float %slanted
+  %.2 = call float @__clc_fabs_impl_f32(float %y)
+  %.3 = call float @__clc_fabs_impl_f32(float %x)
+  %.4 = fcmp ogt float %.2, %.3
+  %.5 = fsub float 0x3FF921FB60000000, %octant.1
+  %quadrant.6 = select i1 %.4, float %.5, float %octant.1
+  %.7 = bitcast float %x to i32
+  %.8 = icmp slt i32 %.7, 0
+  %.9 = fsub float 0x400921FB60000000, %quadrant.6
+  %.10 = select i1 %.8, float %.9, float %quadrant.6
+  %.11 = call float @__clc_helper_times_sign_of_f32(float %.10, float %y)
+  ret float %.11
+}
+
+define float @__clc_helper_out_of_first_octant_1_f32_bool_f32_f32(float %slanted, i1 %diagonal, float %y, float %x) nounwind readnone alwaysinline {
+  %octant.1 = select i1 %diagonal, float 0x3FD0000000000000, float %slanted
+  %.2 = call float @__clc_fabs_impl_f32(float %y)
+  %.3 = call float @__clc_fabs_impl_f32(float %x)
+  %.4 = fcmp ogt float %.2, %.3
+  %.5 = fsub float 0x3FE0000000000000, %octant.1
+  %quadrant.6 = select i1 %.4, float %.5, float %octant.1
+  %.7 = bitcast float %x to i32
+  %.8 = icmp slt i32 %.7, 0
+  %.9 = fsub float 0x3FF0000000000000, %quadrant.6
+  %.10 = select i1 %.8, float %.9, float %quadrant.6
+  %.11 = call float @__clc_helper_times_sign_of_f32(float %.10, float %y)
+  ret float %.11
+}
+
 define double @__clc_helper_angle_of_0_f64_f64(double %y, double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i32 @__clc_helper_high_word_f64(double %y)
-  %.2 = and i32 %.1, 2147483647
-  %.3 = call i32 @__clc_helper_high_word_f64(double %x)
-  %.4 = and i32 %.3, 2147483647
-  %greater.5 = call i32 @__clc_max_impl_u32(i32 %.2, i32 %.4)
-  %.6 = sub i32 %greater.5, 67108864
-  %.7 = icmp uge i32 %.6, 2013265920
-  br i1 %.7, label %block.1, label %block.2
-block.1:
-  %.8 = call { double, double } @__clc_helper_bring_point_into_range_f64(double %y, double %x)
-  %v.9 = extractvalue { double, double } %.8, 0
-  %h.10 = extractvalue { double, double } %.8, 1
-  br label %block.3
-block.2:
-  br label %block.3
-block.3:
-  %.11 = phi double [ %v.9, %block.1 ], [ %y, %block.2 ]
-  %.12 = phi double [ %h.10, %block.1 ], [ %x, %block.2 ]
-  %b.13 = call double @__clc_fabs_impl_f64(double %.11)
-  %a.14 = call double @__clc_fabs_impl_f64(double %.12)
-  %.15 = fmul double %a.14, 0x3FDA827A00000000
-  %flat.16 = fcmp olt double %b.13, %.15
-  %.17 = fmul double %b.13, 0x3FDA827A00000000
-  %steep.18 = fcmp olt double %a.14, %.17
-  %c.19 = select i1 %steep.18, double 0x0000000000000000, double 0x3FF0000000000000
-  %s.20 = select i1 %flat.16, double 0x0000000000000000, double 0x3FF0000000000000
-  %.21 = fmul double %a.14, %s.20
-  %.22 = fneg double %.21
-  %.23 = call double @__clc_fma_impl_f64(double %b.13, double %c.19, double %.22)
-  %.24 = fmul double %b.13, %s.20
-  %.25 = call double @__clc_fma_impl_f64(double %a.14, double %c.19, double %.24)
-  %u.26 = call double @__clc_helper_divide_refined_f64(double %.23, double %.25)
-  %.27 = select i1 %steep.18, i1 false, i1 %flat.16
-  %.28 = select i1 %.27, double 0x4000000000000000, double 0x3FF0000000000000
-  %from_axis.29 = select i1 %steep.18, double 0x0000000000000000, double %.28
-  %.30 = call double @__clc_helper_times_sign_of_f64(double %from_axis.29, double %x)
-  %.31 = fsub double 0x4000000000000000, %.30
-  %base.32 = call double @__clc_helper_eighths_of_a_turn_0_f64(double %.31)
-  %.33 = call double @__clc_helper_times_sign_of_f64(double %u.26, double %x)
-  %.34 = call double @__clc_helper_arctangent_ratio_f64_0_f64(double %u.26)
-  %.35 = call double @__clc_fma_impl_f64(double %.33, double %.34, double %base.32)
-  %.36 = call double @__clc_helper_times_sign_of_f64(double %.35, double %y)
-  ret double %.36
+  %.1 = call { double, double, double } @__clc_helper_turn_point_back_f64(double %y, double %x)
+  %rise.2 = extractvalue { double, double, double } %.1, 0
+  %run.3 = extractvalue { double, double, double } %.1, 1
+  %eighths.4 = extractvalue { double, double, double } %.1, 2
+  %u.5 = call double @__clc_helper_divide_refined_f64(double %rise.2, double %run.3)
+  %.6 = call double @__clc_helper_times_sign_of_f64(double %u.5, double %x)
+  %.7 = call double @__clc_helper_arctangent_ratio_f64_0_f64(double %u.5)
+  %.8 = call double @__clc_helper_eighths_of_a_turn_0_f64(double %eighths.4)
+  %.9 = call double @__clc_fma_impl_f64(double %.6, double %.7, double %.8)
+  %.10 = call double @__clc_helper_times_sign_of_f64(double %.9, double %y)
+  ret double %.10
 }
 
 define double @__clc_helper_angle_of_1_f64_f64(double %y, double %x) nounwind readnone alwaysinline {
+  %.1 = call { double, double, double } @__clc_helper_turn_point_back_f64(double %y, double %x)
+  %rise.2 = extractvalue { double, double, double } %.1, 0
+  %run.3 = extractvalue { double, double, double } %.1, 1
+  %eighths.4 = extractvalue { double, double, double } %.1, 2
+  %u.5 = call double @__clc_helper_divide_refined_f64(double %rise.2, double %run.3)
+  %.6 = call double @__clc_helper_times_sign_of_f64(double %u.5, double %x)
+  %.7 = call double @__clc_helper_arctangent_ratio_f64_1_f64(double %u.5)
+  %.8 = call double @__clc_helper_eighths_of_a_turn_1_f64(double %eighths.4)
+  %.9 = call double @__clc_fma_impl_f64(double %.6, double %.7, double %.8)
+  %.10 = call double @__clc_helper_times_sign_of_f64(double %.9, double %y)
+  ret double %.10
+}
+
+; The rise and run of (|x|, |y|), turned back as in `arctangent`, and the multiple of pi/4 nearest (x, |y|).
+define { double, double, double } @__clc_helper_turn_point_back_f64(double %y, double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = call i32 @__clc_helper_high_word_f64(double %y)
   %.2 = and i32 %.1, 2147483647
@@ -242,23 +230,20 @@ block.3:
   %steep.18 = fcmp olt double %a.14, %.17
   %c.19 = select i1 %steep.18, double 0x0000000000000000, double 0x3FF0000000000000
   %s.20 = select i1 %flat.16, double 0x0000000000000000, double 0x3FF0000000000000
-  %.21 = fmul double %a.14, %s.20
-  %.22 = fneg double %.21
-  %.23 = call double @__clc_fma_impl_f64(double %b.13, double %c.19, double %.22)
-  %.24 = fmul double %b.13, %s.20
-  %.25 = call double @__clc_fma_impl_f64(double %a.14, double %c.19, double %.24)
-  %u.26 = call double @__clc_helper_divide_refined_f64(double %.23, double %.25)
-  %.27 = select i1 %steep.18, i1 false, i1 %flat.16
-  %.28 = select i1 %.27, double 0x4000000000000000, double 0x3FF0000000000000
-  %from_axis.29 = select i1 %steep.18, double 0x0000000000000000, double %.28
-  %.30 = call double @__clc_helper_times_sign_of_f64(double %from_axis.29, double %x)
-  %.31 = fsub double 0x4000000000000000, %.30
-  %base.32 = call double @__clc_helper_eighths_of_a_turn_1_f64(double %.31)
-  %.33 = call double @__clc_helper_times_sign_of_f64(double %u.26, double %x)
-  %.34 = call double @__clc_helper_arctangent_ratio_f64_1_f64(double %u.26)
-  %.35 = call double @__clc_fma_impl_f64(double %.33, double %.34, double %base.32)
-  %.36 = call double @__clc_helper_times_sign_of_f64(double %.35, double %y)
-  ret double %.36
+  %.21 = select i1 %steep.18, i1 false, i1 %flat.16
+  %.22 = select i1 %.21, double 0x4000000000000000, double 0x3FF0000000000000
+  %from_axis.23 = select i1 %steep.18, double 0x0000000000000000, double %.22
+  %.24 = fmul double %a.14, %s.20
+  %.25 = fneg double %.24
+  %.26 = call double @__clc_fma_impl_f64(double %b.13, double %c.19, double %.25)
+  %.27 = fmul double %b.13, %s.20
+  %.28 = call double @__clc_fma_impl_f64(double %a.14, double %c.19, double %.27)
+  %.29 = call double @__clc_helper_times_sign_of_f64(double %from_axis.23, double %x)
+  %.30 = fsub double 0x4000000000000000, %.29
+  %.31 = insertvalue { double, double, double } undef, double %.26, 0
+  %.32 = insertvalue { double, double, double } %.31, double %.28, 1
+  %.33 = insertvalue { double, double, double } %.32, double %.30, 2
+  ret { double, double, double } %.33
 }
 
 ; For a point very near the origin or far from it, one at a moderate distance with the slope |y / x|. It is rare but inline: past a call, ptxas builds every long coefficient again.

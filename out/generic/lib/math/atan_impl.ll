@@ -6,14 +6,14 @@ declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_rcp_approx_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare double @__clc_helper_divide_refined_f64(double %n, double %d)
+declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_fabs_impl_f64(double %x)
 declare i32 @__clc_helper_low_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
-declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
-declare double @__clc_helper_divide_refined_f64(double %n, double %d)
-declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
@@ -140,31 +140,33 @@ block.3:
 
 ; Turning the point (1, |x|) back by the nearest multiple of pi/4 halves the polynomial, for the one division.
 define double @__clc_helper_arctangent_0_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call i32 @__clc_helper_high_word_f64(double %x)
-  %magnitude.2 = and i32 %.1, 2147483647
-  %.3 = call double @__clc_fabs_impl_f64(double %x)
-  %.4 = fcmp ogt double %.3, 0x43B0000000000000
-  %.5 = select i1 %.4, i32 1135607808, i32 %magnitude.2
-  %.6 = call i32 @__clc_helper_low_word_f64(double %x)
-  %a.7 = call double @__clc_helper_from_words_u32(i32 %.5, i32 %.6)
-  %flat.8 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FDA827A00000000)
-  %.9 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x4003504F00000000)
-  %steep.10 = xor i1 %.9, true
-  %c.11 = select i1 %steep.10, double 0x0000000000000000, double 0x3FF0000000000000
-  %s.12 = select i1 %flat.8, double 0x0000000000000000, double 0x3FF0000000000000
-  %eighths.13 = select i1 %steep.10, double 0x4000000000000000, double %s.12
-  %.14 = fneg double %s.12
-  %.15 = call double @__clc_fma_impl_f64(double %a.7, double %c.11, double %.14)
-  %.16 = call double @__clc_fma_impl_f64(double %a.7, double %s.12, double %c.11)
-  %u.17 = call double @__clc_helper_divide_refined_f64(double %.15, double %.16)
-  %.18 = call double @__clc_helper_arctangent_ratio_f64_0_f64(double %u.17)
-  %.19 = call double @__clc_helper_eighths_of_a_turn_0_f64(double %eighths.13)
-  %.20 = call double @__clc_fma_impl_f64(double %u.17, double %.18, double %.19)
-  %.21 = call double @__clc_helper_times_sign_of_f64(double %.20, double %x)
-  ret double %.21
+  %.1 = call { double, double, double } @__clc_helper_turn_slope_back_f64(double %x)
+  %rise.2 = extractvalue { double, double, double } %.1, 0
+  %run.3 = extractvalue { double, double, double } %.1, 1
+  %eighths.4 = extractvalue { double, double, double } %.1, 2
+  %u.5 = call double @__clc_helper_divide_refined_f64(double %rise.2, double %run.3)
+  %.6 = call double @__clc_helper_arctangent_ratio_f64_0_f64(double %u.5)
+  %.7 = call double @__clc_helper_eighths_of_a_turn_0_f64(double %eighths.4)
+  %.8 = call double @__clc_fma_impl_f64(double %u.5, double %.6, double %.7)
+  %.9 = call double @__clc_helper_times_sign_of_f64(double %.8, double %x)
+  ret double %.9
 }
 
 define double @__clc_helper_arctangent_1_f64(double %x) nounwind readnone alwaysinline {
+  %.1 = call { double, double, double } @__clc_helper_turn_slope_back_f64(double %x)
+  %rise.2 = extractvalue { double, double, double } %.1, 0
+  %run.3 = extractvalue { double, double, double } %.1, 1
+  %eighths.4 = extractvalue { double, double, double } %.1, 2
+  %u.5 = call double @__clc_helper_divide_refined_f64(double %rise.2, double %run.3)
+  %.6 = call double @__clc_helper_arctangent_ratio_f64_1_f64(double %u.5)
+  %.7 = call double @__clc_helper_eighths_of_a_turn_1_f64(double %eighths.4)
+  %.8 = call double @__clc_fma_impl_f64(double %u.5, double %.6, double %.7)
+  %.9 = call double @__clc_helper_times_sign_of_f64(double %.8, double %x)
+  ret double %.9
+}
+
+; The rise and run of the point (1, |x|) after that turn, and the multiple.
+define { double, double, double } @__clc_helper_turn_slope_back_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_helper_high_word_f64(double %x)
   %magnitude.2 = and i32 %.1, 2147483647
   %.3 = call double @__clc_fabs_impl_f64(double %x)
@@ -177,16 +179,14 @@ define double @__clc_helper_arctangent_1_f64(double %x) nounwind readnone always
   %steep.10 = xor i1 %.9, true
   %c.11 = select i1 %steep.10, double 0x0000000000000000, double 0x3FF0000000000000
   %s.12 = select i1 %flat.8, double 0x0000000000000000, double 0x3FF0000000000000
-  %eighths.13 = select i1 %steep.10, double 0x4000000000000000, double %s.12
-  %.14 = fneg double %s.12
-  %.15 = call double @__clc_fma_impl_f64(double %a.7, double %c.11, double %.14)
-  %.16 = call double @__clc_fma_impl_f64(double %a.7, double %s.12, double %c.11)
-  %u.17 = call double @__clc_helper_divide_refined_f64(double %.15, double %.16)
-  %.18 = call double @__clc_helper_arctangent_ratio_f64_1_f64(double %u.17)
-  %.19 = call double @__clc_helper_eighths_of_a_turn_1_f64(double %eighths.13)
-  %.20 = call double @__clc_fma_impl_f64(double %u.17, double %.18, double %.19)
-  %.21 = call double @__clc_helper_times_sign_of_f64(double %.20, double %x)
-  ret double %.21
+  %.13 = fneg double %s.12
+  %.14 = call double @__clc_fma_impl_f64(double %a.7, double %c.11, double %.13)
+  %.15 = call double @__clc_fma_impl_f64(double %a.7, double %s.12, double %c.11)
+  %.16 = select i1 %steep.10, double 0x4000000000000000, double %s.12
+  %.17 = insertvalue { double, double, double } undef, double %.14, 0
+  %.18 = insertvalue { double, double, double } %.17, double %.15, 1
+  %.19 = insertvalue { double, double, double } %.18, double %.16, 2
+  ret { double, double, double } %.19
 }
 
 ; atan(u) / u to the accuracy of T, for |u| up to 1, or up to tan(pi/8) for a double.

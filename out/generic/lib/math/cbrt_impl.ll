@@ -7,10 +7,10 @@ declare float @__clc_helper_lg2_approx_f32(float %x)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_mul_hi_impl_u32(i32 %x, i32 %y)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
-declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 
 ; The cube root.
 define half @__clc_cbrt_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -59,6 +59,19 @@ block.3:
 
 ; The cube root.
 define double @__clc_cbrt_impl_f64(double %x) nounwind readnone alwaysinline {
+  %w.1 = call double @__clc_helper_estimate_for_cube_root_f64(double %x)
+  %y.2 = fmul double %x, %w.1
+  %.3 = fmul double %y.2, %w.1
+  %.4 = fneg double %y.2
+  %e.5 = call double @__clc_fma_impl_f64(double %.3, double %.4, double 0x3FF0000000000000)
+  %.6 = fmul double %y.2, %e.5
+  %.7 = call double @__clc_fma_impl_f64(double %e.5, double 0x3FCC71C700000000, double 0x3FD5555555555555)
+  %.8 = call double @__clc_fma_impl_f64(double %.6, double %.7, double %y.2)
+  ret double %.8
+}
+
+; |x|^(-2/3) to about 20 bits. It is always positive and finite.
+define double @__clc_helper_estimate_for_cube_root_f64(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = call i32 @__clc_helper_high_word_f64(double %x)
   %.2 = and i32 %.1, 2146435072
@@ -90,13 +103,6 @@ block.3:
   %.22 = add i32 %.21, %bias.20
   %.23 = shl i32 %q.9, 21
   %.24 = sub i32 %.22, %.23
-  %w.25 = call double @__clc_helper_from_words_u32(i32 %.24, i32 0)
-  %y.26 = fmul double %x, %w.25
-  %.27 = fmul double %y.26, %w.25
-  %.28 = fneg double %y.26
-  %e.29 = call double @__clc_fma_impl_f64(double %.27, double %.28, double 0x3FF0000000000000)
-  %.30 = fmul double %y.26, %e.29
-  %.31 = call double @__clc_fma_impl_f64(double %e.29, double 0x3FCC71C700000000, double 0x3FD5555555555555)
-  %.32 = call double @__clc_fma_impl_f64(double %.30, double %.31, double %y.26)
-  ret double %.32
+  %.25 = call double @__clc_helper_from_words_u32(i32 %.24, i32 0)
+  ret double %.25
 }

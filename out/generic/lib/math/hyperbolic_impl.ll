@@ -10,20 +10,20 @@ declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
-declare i32 @__clc_helper_high_word_f64(double %x)
-declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)
 declare double @__clc_helper_expm1_near_zero_f64(double %r)
+declare double @__clc_helper_divide_closely_f64(double %n, double %d)
 declare float @__clc_fmin_impl_f32(float %x, float %y)
 declare float @__clc_helper_biased_power_f32(float %shifted)
 declare { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
-declare i32 @__clc_helper_low_word_f64(double %x)
-declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
 declare double @__clc_helper_scale_to_extreme_f64(double %x, double %n)
-declare double @__clc_helper_rcp_approx_f64(double %x)
+declare i32 @__clc_helper_low_word_f64(double %x)
+declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
+declare i32 @__clc_helper_high_word_f64(double %x)
+declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 
 ; The hyperbolic sine.
 define half @__clc_sinh_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -116,31 +116,19 @@ define float @__clc_tanh_impl_f32(float %x) nounwind readnone alwaysinline {
 }
 
 define double @__clc_tanh_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %.2 = fcmp ogt double %.1, 0x4034000000000000
-  br i1 %.2, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.3 = call i32 @__clc_helper_high_word_f64(double %x)
-  %.4 = and i32 %.3, 2147483647
-  br label %block.3
-block.3:
-  %.5 = phi i32 [ 1077149696, %block.1 ], [ %.4, %block.2 ]
-  %a.6 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.5)
-  %shifted.7 = call double @__clc_fma_impl_f64(double %a.6, double 0x40071547652B82FE, double 0x4338000000000000)
-  %power.8 = call double @__clc_helper_add_to_exponent_f64(double 0x3FF0000000000000, double %shifted.7)
-  %.9 = fsub double %shifted.7, 0x4338000000000000
-  %.10 = fadd double %a.6, %a.6
-  %.11 = call double @__clc_fma_impl_f64(double %.9, double 0xBFE62E42FEFA39EF, double %.10)
-  %.12 = call double @__clc_helper_expm1_near_zero_f64(double %.11)
-  %.13 = fsub double %power.8, 0x3FF0000000000000
-  %m.14 = call double @__clc_fma_impl_f64(double %power.8, double %.12, double %.13)
-  %.15 = fadd double %m.14, 0x4000000000000000
-  %.16 = call double @__clc_helper_divide_closely_f64(double %m.14, double %.15)
-  %.17 = call double @__clc_copysign_impl_f64(double %.16, double %x)
-  ret double %.17
+  %a.1 = call double @__clc_helper_magnitude_for_tanh_f64(double %x)
+  %shifted.2 = call double @__clc_fma_impl_f64(double %a.1, double 0x40071547652B82FE, double 0x4338000000000000)
+  %power.3 = call double @__clc_helper_add_to_exponent_f64(double 0x3FF0000000000000, double %shifted.2)
+  %.4 = fsub double %shifted.2, 0x4338000000000000
+  %.5 = fadd double %a.1, %a.1
+  %.6 = call double @__clc_fma_impl_f64(double %.4, double 0xBFE62E42FEFA39EF, double %.5)
+  %.7 = call double @__clc_helper_expm1_near_zero_f64(double %.6)
+  %.8 = fsub double %power.3, 0x3FF0000000000000
+  %m.9 = call double @__clc_fma_impl_f64(double %power.3, double %.7, double %.8)
+  %.10 = fadd double %m.9, 0x4000000000000000
+  %.11 = call double @__clc_helper_divide_closely_f64(double %m.9, double %.10)
+  %.12 = call double @__clc_copysign_impl_f64(double %.11, double %x)
+  ret double %.12
 }
 
 ; e^a / 2 for an a that is not negative. It overflows only if that half does.
@@ -175,30 +163,27 @@ block.0:
   %.13 = call double @llvm.fma.f64(double %.12, double %square.4, double 0x3FA5555555553770)
   %.14 = call double @llvm.fma.f64(double %.13, double %square.4, double 0x3FE0000000000000)
   %cosh_r_less_1.15 = fmul double %square.4, %.14
-  %.16 = call i32 @__clc_helper_low_word_f64(double %shifted.3)
-  %step.17 = shl i32 %.16, 20
-  %.18 = add i32 1071644672, %step.17
-  %rising.19 = call double @__clc_helper_from_words_u32(i32 %.18, i32 0)
-  %.20 = sub i32 1071644672, %step.17
-  %falling.21 = call double @__clc_helper_from_words_u32(i32 %.20, i32 0)
-  %sinh_n.22 = fsub double %rising.19, %falling.21
-  %cosh_n.23 = fadd double %rising.19, %falling.21
-  %.24 = call double @__clc_fma_impl_f64(double %cosh_n.23, double %cosh_r_less_1.15, double %cosh_n.23)
-  %moderate.25 = call double @__clc_fma_impl_f64(double %sinh_n.22, double %sinh_r.10, double %.24)
-  %.26 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
-  br i1 %.26, label %block.1, label %block.2
+  %.16 = call { double, double } @__clc_helper_half_powers_f64(double %shifted.3)
+  %rising.17 = extractvalue { double, double } %.16, 0
+  %falling.18 = extractvalue { double, double } %.16, 1
+  %sinh_n.19 = fsub double %rising.17, %falling.18
+  %cosh_n.20 = fadd double %rising.17, %falling.18
+  %.21 = call double @__clc_fma_impl_f64(double %cosh_n.20, double %cosh_r_less_1.15, double %cosh_n.20)
+  %moderate.22 = call double @__clc_fma_impl_f64(double %sinh_n.19, double %sinh_r.10, double %.21)
+  %.23 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
+  br i1 %.23, label %block.1, label %block.2
 block.1:
   br label %block.3
 block.2:
-  %.27 = fadd double %sinh_r.10, %cosh_r_less_1.15
-  %.28 = fadd double %.27, 0x3FF0000000000000
-  %.29 = fsub double %shifted.3, 0x4338000000000000
-  %.30 = fsub double %.29, 0x3FF0000000000000
-  %.31 = call double @__clc_helper_scale_to_extreme_f64(double %.28, double %.30)
+  %.24 = fadd double %sinh_r.10, %cosh_r_less_1.15
+  %.25 = fadd double %.24, 0x3FF0000000000000
+  %.26 = fsub double %shifted.3, 0x4338000000000000
+  %.27 = fsub double %.26, 0x3FF0000000000000
+  %.28 = call double @__clc_helper_scale_to_extreme_f64(double %.25, double %.27)
   br label %block.3
 block.3:
-  %.32 = phi double [ %moderate.25, %block.1 ], [ %.31, %block.2 ]
-  ret double %.32
+  %.29 = phi double [ %moderate.22, %block.1 ], [ %.28, %block.2 ]
+  ret double %.29
 }
 
 define double @__clc_helper_sinh_or_cosh_1_f64(double %a) nounwind readnone alwaysinline {
@@ -218,30 +203,58 @@ block.0:
   %.13 = call double @llvm.fma.f64(double %.12, double %square.4, double 0x3FA5555555553770)
   %.14 = call double @llvm.fma.f64(double %.13, double %square.4, double 0x3FE0000000000000)
   %cosh_r_less_1.15 = fmul double %square.4, %.14
-  %.16 = call i32 @__clc_helper_low_word_f64(double %shifted.3)
-  %step.17 = shl i32 %.16, 20
-  %.18 = add i32 1071644672, %step.17
-  %rising.19 = call double @__clc_helper_from_words_u32(i32 %.18, i32 0)
-  %.20 = sub i32 1071644672, %step.17
-  %falling.21 = call double @__clc_helper_from_words_u32(i32 %.20, i32 0)
-  %sinh_n.22 = fsub double %rising.19, %falling.21
-  %cosh_n.23 = fadd double %rising.19, %falling.21
-  %.24 = call double @__clc_fma_impl_f64(double %sinh_n.22, double %cosh_r_less_1.15, double %sinh_n.22)
-  %moderate.25 = call double @__clc_fma_impl_f64(double %cosh_n.23, double %sinh_r.10, double %.24)
-  %.26 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
-  br i1 %.26, label %block.1, label %block.2
+  %.16 = call { double, double } @__clc_helper_half_powers_f64(double %shifted.3)
+  %rising.17 = extractvalue { double, double } %.16, 0
+  %falling.18 = extractvalue { double, double } %.16, 1
+  %sinh_n.19 = fsub double %rising.17, %falling.18
+  %cosh_n.20 = fadd double %rising.17, %falling.18
+  %.21 = call double @__clc_fma_impl_f64(double %sinh_n.19, double %cosh_r_less_1.15, double %sinh_n.19)
+  %moderate.22 = call double @__clc_fma_impl_f64(double %cosh_n.20, double %sinh_r.10, double %.21)
+  %.23 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
+  br i1 %.23, label %block.1, label %block.2
 block.1:
   br label %block.3
 block.2:
-  %.27 = fadd double %sinh_r.10, %cosh_r_less_1.15
-  %.28 = fadd double %.27, 0x3FF0000000000000
-  %.29 = fsub double %shifted.3, 0x4338000000000000
-  %.30 = fsub double %.29, 0x3FF0000000000000
-  %.31 = call double @__clc_helper_scale_to_extreme_f64(double %.28, double %.30)
+  %.24 = fadd double %sinh_r.10, %cosh_r_less_1.15
+  %.25 = fadd double %.24, 0x3FF0000000000000
+  %.26 = fsub double %shifted.3, 0x4338000000000000
+  %.27 = fsub double %.26, 0x3FF0000000000000
+  %.28 = call double @__clc_helper_scale_to_extreme_f64(double %.25, double %.27)
   br label %block.3
 block.3:
-  %.32 = phi double [ %moderate.25, %block.1 ], [ %.31, %block.2 ]
-  ret double %.32
+  %.29 = phi double [ %moderate.22, %block.1 ], [ %.28, %block.2 ]
+  ret double %.29
+}
+
+; 2^n / 2 and 2^-n / 2, where `shifted` is INTEGER_SHIFT[f64] + n.
+define { double, double } @__clc_helper_half_powers_f64(double %shifted) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_low_word_f64(double %shifted)
+  %step.2 = shl i32 %.1, 20
+  %.3 = add i32 1071644672, %step.2
+  %.4 = call double @__clc_helper_from_words_u32(i32 %.3, i32 0)
+  %.5 = sub i32 1071644672, %step.2
+  %.6 = call double @__clc_helper_from_words_u32(i32 %.5, i32 0)
+  %.7 = insertvalue { double, double } undef, double %.4, 0
+  %.8 = insertvalue { double, double } %.7, double %.6, 1
+  ret { double, double } %.8
+}
+
+; |x|, up to about 20, where tanh is 1.
+define double @__clc_helper_magnitude_for_tanh_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = fcmp ogt double %.1, 0x4034000000000000
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.3 = call i32 @__clc_helper_high_word_f64(double %x)
+  %.4 = and i32 %.3, 2147483647
+  br label %block.3
+block.3:
+  %.5 = phi i32 [ 1077149696, %block.1 ], [ %.4, %block.2 ]
+  %.6 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.5)
+  ret double %.6
 }
 
 ; 1 - 2 / (e^2x + 1), which cancels for small x.
@@ -252,17 +265,4 @@ define float @__clc_helper_tanh_away_from_zero_f32(float %x) nounwind readnone a
   %.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
   %.5 = call float @__clc_fma_impl_f32(float %.4, float 0xC000000000000000, float 0x3FF0000000000000)
   ret float %.5
-}
-
-; n / d within 0.51 ulp, where d and 1 / d are normal. One step more than `divide_refined`, it never passes 1 for n <= d.
-define double @__clc_helper_divide_closely_f64(double %n, double %d) nounwind readnone alwaysinline {
-  %estimate.1 = call double @__clc_helper_rcp_approx_f64(double %d)
-  %q.2 = fmul double %n, %estimate.1
-  %.3 = fneg double %d
-  %.4 = call double @__clc_fma_impl_f64(double %.3, double %q.2, double %n)
-  %.5 = fneg double %d
-  %.6 = call double @__clc_fma_impl_f64(double %.5, double %estimate.1, double 0x3FF0000000000000)
-  %.7 = call double @__clc_fma_impl_f64(double %.6, double %estimate.1, double %estimate.1)
-  %.8 = call double @__clc_fma_impl_f64(double %.4, double %.7, double %q.2)
-  ret double %.8
 }

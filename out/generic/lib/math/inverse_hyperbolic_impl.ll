@@ -16,12 +16,12 @@ declare double @__clc_helper_log_of_anything_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @__clc_helper_is_positive_moderate_f64(double %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
-declare float @__clc_helper_rcp_approx_f32(float %x)
+declare double @__clc_helper_rsqrt_approx_f64(double %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
+declare float @__clc_helper_rcp_approx_f32(float %x)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @__clc_helper_atanh_tail_f64(double %q)
-declare double @__clc_helper_rsqrt_approx_f64(double %x)
 
 ; The inverse hyperbolic sine: log(x + sqrt(x^2 + 1)).
 define half @__clc_asinh_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -166,58 +166,16 @@ define float @__clc_atanh_impl_f32(float %x) nounwind readnone alwaysinline {
   %.5 = call float @llvm.fma.f32(float %.4, float %square.2, float 0x3FD554EB60000000)
   %.6 = fmul float %square.2, %.5
   %small.7 = call float @__clc_fma_impl_f32(float %.6, float %a.1, float %a.1)
-  %.8 = fsub float 0x3FF0000000000000, %a.1
-  %.9 = call float @__clc_helper_rcp_approx_f32(float %.8)
-  %.10 = call float @__clc_fma_impl_f32(float %.9, float 0x4000000000000000, float 0xBFF0000000000000)
-  %.11 = call float @__clc_helper_lg2_approx_f32(float %.10)
-  %large.12 = fmul float %.11, 0x3FD62E4300000000
-  %.13 = fcmp olt float %a.1, 0x3FDE000000000000
-  %.14 = select i1 %.13, float %small.7, float %large.12
-  %.15 = call float @__clc_copysign_impl_f32(float %.14, float %x)
-  ret float %.15
+  %large.8 = call float @__clc_helper_atanh_away_from_zero_f32(float %a.1)
+  %.9 = fcmp olt float %a.1, 0x3FDE000000000000
+  %.10 = select i1 %.9, float %small.7, float %large.8
+  %.11 = call float @__clc_copysign_impl_f32(float %.10, float %x)
+  ret float %.11
 }
 
 define double @__clc_atanh_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %a.1 = call double @__clc_fabs_impl_f64(double %x)
-  %.2 = fadd double 0x3FF0000000000000, %a.1
-  %.3 = call i32 @__clc_helper_high_word_f64(double %.2)
-  %.4 = fsub double 0x3FF0000000000000, %a.1
-  %.5 = call i32 @__clc_helper_high_word_f64(double %.4)
-  %.6 = sub i32 %.3, %.5
-  %.7 = add i32 %.6, 524288
-  %exponent.8 = and i32 %.7, 4293918720
-  %.9 = add i32 1072693248, %exponent.8
-  %power.10 = call double @__clc_helper_from_words_u32(i32 %.9, i32 0)
-  %.11 = fadd double 0x3FF0000000000000, %power.10
-  %.12 = fsub double 0x3FF0000000000000, %power.10
-  %.13 = call double @__clc_fma_impl_f64(double %a.1, double %.11, double %.12)
-  %.14 = fsub double 0x3FF0000000000000, %power.10
-  %.15 = fadd double 0x3FF0000000000000, %power.10
-  %.16 = call double @__clc_fma_impl_f64(double %a.1, double %.14, double %.15)
-  %q.17 = call double @__clc_helper_divide_refined_f64(double %.13, double %.16)
-  %.18 = uitofp i32 %exponent.8 to double
-  %.19 = fmul double %q.17, %q.17
-  %.20 = call double @__clc_helper_atanh_tail_f64(double %q.17)
-  %.21 = fmul double %.19, %.20
-  %.22 = fmul double 0x3FE0000000000000, %q.17
-  %.23 = call double @__clc_fma_impl_f64(double %.21, double %.22, double %q.17)
-  %usual.24 = call double @__clc_fma_impl_f64(double %.18, double 0x3E962E42FEFA39EF, double %.23)
-  %.25 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FEFFFFF00000000)
-  br i1 %.25, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.26 = fadd double 0x3FF0000000000000, %a.1
-  %.27 = fsub double 0x3FF0000000000000, %a.1
-  %.28 = fdiv double %.26, %.27
-  %.29 = call double @__clc_helper_log_of_anything_f64(double %.28)
-  %.30 = fmul double 0x3FE0000000000000, %.29
-  br label %block.3
-block.3:
-  %.31 = phi double [ %usual.24, %block.1 ], [ %.30, %block.2 ]
-  %.32 = call double @__clc_copysign_impl_f64(double %.31, double %x)
-  ret double %.32
+  %.1 = call double @__clc_helper_atanh_of_double_0_f64(double %x)
+  ret double %.1
 }
 
 ; acosh of 1, of a number whose square is near overflow, or of anything outside its domain.
@@ -264,4 +222,56 @@ define { double, double } @__clc_helper_root_and_half_inverse_f64(double %x) nou
   %.10 = insertvalue { double, double } undef, double %.8, 0
   %.11 = insertvalue { double, double } %.10, double %.9, 1
   ret { double, double } %.11
+}
+
+define float @__clc_helper_atanh_away_from_zero_f32(float %a) nounwind readnone alwaysinline {
+  %.1 = fsub float 0x3FF0000000000000, %a
+  %.2 = call float @__clc_helper_rcp_approx_f32(float %.1)
+  %.3 = call float @__clc_fma_impl_f32(float %.2, float 0x4000000000000000, float 0xBFF0000000000000)
+  %.4 = call float @__clc_helper_lg2_approx_f32(float %.3)
+  %.5 = fmul float %.4, 0x3FD62E4300000000
+  ret float %.5
+}
+
+define double @__clc_helper_atanh_of_double_0_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %a.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = fadd double 0x3FF0000000000000, %a.1
+  %.3 = call i32 @__clc_helper_high_word_f64(double %.2)
+  %.4 = fsub double 0x3FF0000000000000, %a.1
+  %.5 = call i32 @__clc_helper_high_word_f64(double %.4)
+  %.6 = sub i32 %.3, %.5
+  %.7 = add i32 %.6, 524288
+  %exponent.8 = and i32 %.7, 4293918720
+  %.9 = add i32 1072693248, %exponent.8
+  %power.10 = call double @__clc_helper_from_words_u32(i32 %.9, i32 0)
+  %.11 = fadd double 0x3FF0000000000000, %power.10
+  %.12 = fsub double 0x3FF0000000000000, %power.10
+  %over.13 = call double @__clc_fma_impl_f64(double %a.1, double %.11, double %.12)
+  %.14 = fsub double 0x3FF0000000000000, %power.10
+  %.15 = fadd double 0x3FF0000000000000, %power.10
+  %under.16 = call double @__clc_fma_impl_f64(double %a.1, double %.14, double %.15)
+  %q.17 = call double @__clc_helper_divide_refined_f64(double %over.13, double %under.16)
+  %.18 = uitofp i32 %exponent.8 to double
+  %.19 = fmul double %q.17, %q.17
+  %.20 = call double @__clc_helper_atanh_tail_f64(double %q.17)
+  %.21 = fmul double %.19, %.20
+  %.22 = fmul double 0x3FE0000000000000, %q.17
+  %.23 = call double @__clc_fma_impl_f64(double %.21, double %.22, double %q.17)
+  %usual.24 = call double @__clc_fma_impl_f64(double %.18, double 0x3E962E42FEFA39EF, double %.23)
+  %.25 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FEFFFFF00000000)
+  br i1 %.25, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.26 = fadd double 0x3FF0000000000000, %a.1
+  %.27 = fsub double 0x3FF0000000000000, %a.1
+  %.28 = fdiv double %.26, %.27
+  %.29 = call double @__clc_helper_log_of_anything_f64(double %.28)
+  %.30 = fmul double 0x3FE0000000000000, %.29
+  br label %block.3
+block.3:
+  %.31 = phi double [ %usual.24, %block.1 ], [ %.30, %block.2 ]
+  %.32 = call double @__clc_copysign_impl_f64(double %.31, double %x)
+  ret double %.32
 }

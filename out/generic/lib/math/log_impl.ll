@@ -13,8 +13,8 @@ declare float @__clc_native_log10_impl_f32(float %x)
 declare double @__clc_helper_log_to_base_10_f64(double %x)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_nearest_exponent_f32(float %x)
-declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
 declare i1 @__clc_helper_is_positive_moderate_f64(double %x)
+declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
 declare i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 %least)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
@@ -126,22 +126,19 @@ define half @__clc_log1p_impl_f16(half %x) nounwind readnone alwaysinline {
 define float @__clc_log1p_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = fadd float %x, 0x3FF0000000000000
   %shifted.2 = call float @__clc_helper_nearest_exponent_f32(float %.1)
-  %.3 = call float @__clc_helper_take_from_exponent_f32(float %x, float %shifted.2)
-  %.4 = call float @__clc_helper_take_from_exponent_f32(float 0x4010000000000000, float %shifted.2)
-  %.5 = call float @__clc_fma_impl_f32(float %.4, float 0xBFD0000000000000, float 0x3FF0000000000000)
-  %f.6 = fsub float %.3, %.5
-  %.7 = fsub float 0x4168000000000000, %shifted.2
-  %.8 = call float @llvm.fma.f32(float 0x3FB6618DE0000000, float %f.6, float 0xBFC2520960000000)
-  %.9 = call float @llvm.fma.f32(float %.8, float %f.6, float 0x3FC31825E0000000)
-  %.10 = call float @llvm.fma.f32(float %.9, float %f.6, float 0xBFC5358E80000000)
-  %.11 = call float @llvm.fma.f32(float %.10, float %f.6, float 0x3FC98D2A80000000)
-  %.12 = call float @llvm.fma.f32(float %.11, float %f.6, float 0xBFD0004B40000000)
-  %.13 = call float @llvm.fma.f32(float %.12, float %f.6, float 0x3FD5556F40000000)
-  %.14 = call float @llvm.fma.f32(float %.13, float %f.6, float 0xBFDFFFFFA0000000)
-  %.15 = fmul float %f.6, %.14
-  %.16 = call float @__clc_fma_impl_f32(float %f.6, float %.15, float %f.6)
-  %.17 = call float @__clc_fma_impl_f32(float %.7, float 0xBFE62E4300000000, float %.16)
-  ret float %.17
+  %f.3 = call float @__clc_helper_reduce_for_log1p_f32(float %x, float %shifted.2)
+  %.4 = fsub float 0x4168000000000000, %shifted.2
+  %.5 = call float @llvm.fma.f32(float 0x3FB6618DE0000000, float %f.3, float 0xBFC2520960000000)
+  %.6 = call float @llvm.fma.f32(float %.5, float %f.3, float 0x3FC31825E0000000)
+  %.7 = call float @llvm.fma.f32(float %.6, float %f.3, float 0xBFC5358E80000000)
+  %.8 = call float @llvm.fma.f32(float %.7, float %f.3, float 0x3FC98D2A80000000)
+  %.9 = call float @llvm.fma.f32(float %.8, float %f.3, float 0xBFD0004B40000000)
+  %.10 = call float @llvm.fma.f32(float %.9, float %f.3, float 0x3FD5556F40000000)
+  %.11 = call float @llvm.fma.f32(float %.10, float %f.3, float 0xBFDFFFFFA0000000)
+  %.12 = fmul float %f.3, %.11
+  %.13 = call float @__clc_fma_impl_f32(float %f.3, float %.12, float %f.3)
+  %.14 = call float @__clc_fma_impl_f32(float %.4, float 0xBFE62E4300000000, float %.13)
+  ret float %.14
 }
 
 define double @__clc_log1p_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -159,6 +156,15 @@ block.2:
 block.3:
   %.6 = phi double [ %usual.1, %block.1 ], [ %.5, %block.2 ]
   ret double %.6
+}
+
+; (1 + x) / 2^n - 1, where `shifted` is INTEGER_SHIFT[f32] + n.
+define float @__clc_helper_reduce_for_log1p_f32(float %x, float %shifted) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
+  %.2 = call float @__clc_helper_take_from_exponent_f32(float 0x4010000000000000, float %shifted)
+  %.3 = call float @__clc_fma_impl_f32(float %.2, float 0xBFD0000000000000, float 0x3FF0000000000000)
+  %.4 = fsub float %.1, %.3
+  ret float %.4
 }
 
 ; log(1 + x) for x above -1 and below 2^1010.

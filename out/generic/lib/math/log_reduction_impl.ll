@@ -13,12 +13,6 @@ declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 
-; Whether x must be scaled up before the approximate instructions will take it.
-define i1 @__clc_helper_needs_lifting_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fcmp olt float %x, 0x3810000000000000
-  ret i1 %.1
-}
-
 ; INTEGER_SHIFT[f32] + n, where n is the integer nearest log2(x). Where x is not positive and normal this is the infinity or NaN that its logarithm is, so the special cases cost nothing.
 define float @__clc_helper_nearest_exponent_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_lg2_approx_f32(float %x)
@@ -36,9 +30,9 @@ define float @__clc_helper_take_from_exponent_f32(float %x, float %shifted) noun
   ret float %.5
 }
 
-; f and INTEGER_SHIFT[f32] + n, with 1 + f between the square roots of 1/2 and 2.
+; f and INTEGER_SHIFT[f32] + n, with 1 + f from sqrt(1/2) to sqrt(2). Below 0, n is NaN and f is anything.
 define { float, float } @__clc_helper_reduce_for_log_f32(float %x) nounwind readnone alwaysinline {
-  %tiny.1 = call i1 @__clc_helper_needs_lifting_f32(float %x)
+  %tiny.1 = fcmp olt float %x, 0x3810000000000000
   %.2 = fmul float %x, 0x4170000000000000
   %normal.3 = select i1 %tiny.1, float %.2, float %x
   %shifted.4 = call float @__clc_helper_nearest_exponent_f32(float %normal.3)

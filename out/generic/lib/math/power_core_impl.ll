@@ -2,12 +2,6 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare float @__clc_helper_nearest_exponent_f32(float %x)
-declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
-declare float @__clc_helper_rcp_approx_f32(float %x)
-declare { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse)
-declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
-declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
@@ -16,6 +10,12 @@ declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare { double, double } @__clc_helper_atanh_argument_f64(double %f, double %inverse)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
+declare float @__clc_helper_nearest_exponent_f32(float %x)
+declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
+declare float @__clc_helper_rcp_approx_f32(float %x)
+declare { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse)
+declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @__clc_helper_exp2_near_zero_f64(double %r)
 declare float @__clc_helper_exp2_of_product_f32(float %x, float %high, float %low)
 declare i1 @__clc_helper_is_number_f32(float %x)
@@ -29,31 +29,12 @@ declare float @__clc_helper_lg2_approx_f32(float %x)
 
 ; log2(x / 2^lift) as high + low: to 28 bits for a float, with low under 1% of high, and to 62 bits for a double, with low under 0.02% of high. NaN unless x is positive and normal.
 define { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %lift) nounwind readnone alwaysinline {
-  %shifted.1 = call float @__clc_helper_nearest_exponent_f32(float %x)
-  %.2 = sitofp i32 %lift to float
-  %.3 = fadd float 0x4168000000000000, %.2
-  %n.4 = fsub float %shifted.1, %.3
-  %m.5 = call float @__clc_helper_take_from_exponent_f32(float %x, float %shifted.1)
-  %f.6 = fsub float %m.5, 0x3FF0000000000000
-  %.7 = fadd float %m.5, 0x3FF0000000000000
-  %inverse.8 = call float @__clc_helper_rcp_approx_f32(float %.7)
-  %.9 = call { float, float } @__clc_helper_atanh_argument_f32(float %f.6, float %inverse.8)
-  %q.10 = extractvalue { float, float } %.9, 0
-  %shortfall.11 = extractvalue { float, float } %.9, 1
-  %square.12 = fmul float %q.10, %q.10
-  %q_error.13 = fmul float %shortfall.11, %inverse.8
-  %high.14 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %n.4)
-  %.15 = fsub float %n.4, %high.14
-  %high_error.16 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %.15)
-  %.17 = call float @llvm.fma.f32(float 0x3FDBA19400000000, float %square.12, float 0x3FE27471C0000000)
-  %.18 = call float @llvm.fma.f32(float %.17, float %square.12, float 0x3FEEC70E60000000)
-  %.19 = call float @llvm.fma.f32(float %.18, float %square.12, float 0x3E639D2A00000000)
-  %low.20 = call float @__clc_fma_impl_f32(float %q.10, float %.19, float %high_error.16)
-  %.21 = call float @__clc_fma_impl_f32(float %square.12, float 0x4007154760000000, float 0x4007154760000000)
-  %.22 = call float @__clc_fma_impl_f32(float %q_error.13, float %.21, float %low.20)
-  %.23 = insertvalue { float, float } undef, float %high.14, 0
-  %.24 = insertvalue { float, float } %.23, float %.22, 1
-  ret { float, float } %.24
+  %.1 = call { float, float } @__clc_helper_log2_of_float_0_f32_s32(float %x, i32 %lift)
+  %.2 = extractvalue { float, float } %.1, 0
+  %.3 = extractvalue { float, float } %.1, 1
+  %.4 = insertvalue { float, float } undef, float %.2, 0
+  %.5 = insertvalue { float, float } %.4, float %.3, 1
+  ret { float, float } %.5
 }
 
 define { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 %lift) nounwind readnone alwaysinline {
@@ -108,6 +89,34 @@ block.3:
   %.42 = insertvalue { double, double } undef, double %high.37, 0
   %.43 = insertvalue { double, double } %.42, double %.41, 1
   ret { double, double } %.43
+}
+
+define { float, float } @__clc_helper_log2_of_float_0_f32_s32(float %x, i32 %lift) nounwind readnone alwaysinline {
+  %shifted.1 = call float @__clc_helper_nearest_exponent_f32(float %x)
+  %.2 = sitofp i32 %lift to float
+  %.3 = fadd float 0x4168000000000000, %.2
+  %n.4 = fsub float %shifted.1, %.3
+  %m.5 = call float @__clc_helper_take_from_exponent_f32(float %x, float %shifted.1)
+  %f.6 = fsub float %m.5, 0x3FF0000000000000
+  %.7 = fadd float %m.5, 0x3FF0000000000000
+  %inverse.8 = call float @__clc_helper_rcp_approx_f32(float %.7)
+  %.9 = call { float, float } @__clc_helper_atanh_argument_f32(float %f.6, float %inverse.8)
+  %q.10 = extractvalue { float, float } %.9, 0
+  %shortfall.11 = extractvalue { float, float } %.9, 1
+  %square.12 = fmul float %q.10, %q.10
+  %q_error.13 = fmul float %shortfall.11, %inverse.8
+  %high.14 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %n.4)
+  %.15 = fsub float %n.4, %high.14
+  %high_error.16 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %.15)
+  %.17 = call float @llvm.fma.f32(float 0x3FDBA19400000000, float %square.12, float 0x3FE27471C0000000)
+  %.18 = call float @llvm.fma.f32(float %.17, float %square.12, float 0x3FEEC70E60000000)
+  %.19 = call float @llvm.fma.f32(float %.18, float %square.12, float 0x3E639D2A00000000)
+  %low.20 = call float @__clc_fma_impl_f32(float %q.10, float %.19, float %high_error.16)
+  %.21 = call float @__clc_fma_impl_f32(float %square.12, float 0x4007154760000000, float 0x4007154760000000)
+  %.22 = call float @__clc_fma_impl_f32(float %q_error.13, float %.21, float %low.20)
+  %.23 = insertvalue { float, float } undef, float %high.14, 0
+  %.24 = insertvalue { float, float } %.23, float %.22, 1
+  ret { float, float } %.24
 }
 
 ; 2^r and INTEGER_SHIFT[f64] + n, where y (high + low) = r + n.

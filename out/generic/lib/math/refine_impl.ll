@@ -31,6 +31,19 @@ define double @__clc_helper_divide_refined_f64(double %n, double %d) nounwind re
   ret double %.6
 }
 
+; n / d within 0.51 ulp, where d and 1 / d are normal and n is far from underflow. One step more than `divide_refined`, it never passes 1 for n <= d.
+define double @__clc_helper_divide_closely_f64(double %n, double %d) nounwind readnone alwaysinline {
+  %estimate.1 = call double @__clc_helper_rcp_approx_f64(double %d)
+  %q.2 = fmul double %n, %estimate.1
+  %.3 = fneg double %d
+  %.4 = call double @__clc_fma_impl_f64(double %.3, double %q.2, double %n)
+  %.5 = fneg double %d
+  %.6 = call double @__clc_fma_impl_f64(double %.5, double %estimate.1, double 0x3FF0000000000000)
+  %.7 = call double @__clc_fma_impl_f64(double %.6, double %estimate.1, double %estimate.1)
+  %.8 = call double @__clc_fma_impl_f64(double %.4, double %.7, double %q.2)
+  ret double %.8
+}
+
 ; The root of a finite x that is not subnormal or -0. For a double the error is under 0.6 ulp.
 define float @__clc_helper_sqrt_refined_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_sqrt_approx_f32(float %x)

@@ -3,13 +3,13 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_fabs_impl_f32(float %x)
-declare float @__clc_rint_impl_f32(float %x)
-declare float @__clc_helper_negate_if_odd_f32_u32(float %x, i32 %k)
 declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
 declare double @__clc_fabs_impl_f64(double %x)
+declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
+declare float @__clc_rint_impl_f32(float %x)
+declare float @__clc_helper_negate_if_odd_f32_u32(float %x, i32 %k)
 declare double @__clc_rint_impl_f64(double %x)
 declare double @__clc_helper_negate_if_odd_f64_u32(double %x, i32 %k)
-declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
@@ -17,43 +17,29 @@ declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
 ; sin(pi x). At an integer it is a zero with the sign of x.
 define half @__clc_sinpi_impl_f16(half %x) nounwind readnone alwaysinline {
-  %.1 = fpext half %x to float
-  %a.2 = call float @__clc_fabs_impl_f32(float %.1)
-  %n.3 = call float @__clc_rint_impl_f32(float %a.2)
-  %.4 = fadd float %n.3, 0x4160000000000000
-  %parity.5 = bitcast float %.4 to i32
-  %.6 = fsub float %a.2, %n.3
-  %.7 = call float @__clc_helper_negate_if_odd_f32_u32(float %.6, i32 %parity.5)
-  %.8 = call float @__clc_helper_sinpi_of_reduced_f16_f32(float %.7)
-  %.9 = fpext half %x to float
-  %.10 = call float @__clc_helper_times_sign_of_f32(float %.8, float %.9)
-  %.11 = fptrunc float %.10 to half
-  ret half %.11
+  %v.1 = fpext half %x to float
+  %.2 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.3 = call float @__clc_helper_reduce_for_sinpi_f32(float %.2)
+  %.4 = call float @__clc_helper_sinpi_of_reduced_f16_f32(float %.3)
+  %.5 = call float @__clc_helper_times_sign_of_f32(float %.4, float %v.1)
+  %.6 = fptrunc float %.5 to half
+  ret half %.6
 }
 
 define float @__clc_sinpi_impl_f32(float %x) nounwind readnone alwaysinline {
-  %a.1 = call float @__clc_fabs_impl_f32(float %x)
-  %n.2 = call float @__clc_rint_impl_f32(float %a.1)
-  %.3 = fadd float %n.2, 0x4160000000000000
-  %parity.4 = bitcast float %.3 to i32
-  %.5 = fsub float %a.1, %n.2
-  %.6 = call float @__clc_helper_negate_if_odd_f32_u32(float %.5, i32 %parity.4)
-  %.7 = call float @__clc_helper_sinpi_of_reduced_f32_f32(float %.6)
-  %.8 = call float @__clc_helper_times_sign_of_f32(float %.7, float %x)
-  ret float %.8
+  %.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = call float @__clc_helper_reduce_for_sinpi_f32(float %.1)
+  %.3 = call float @__clc_helper_sinpi_of_reduced_f32_f32(float %.2)
+  %.4 = call float @__clc_helper_times_sign_of_f32(float %.3, float %x)
+  ret float %.4
 }
 
 define double @__clc_sinpi_impl_f64(double %x) nounwind readnone alwaysinline {
-  %a.1 = call double @__clc_fabs_impl_f64(double %x)
-  %n.2 = call double @__clc_rint_impl_f64(double %a.1)
-  %.3 = fadd double %n.2, 0x4330000000000000
-  %.4 = bitcast double %.3 to i64
-  %parity.5 = trunc i64 %.4 to i32
-  %.6 = fsub double %a.1, %n.2
-  %.7 = call double @__clc_helper_negate_if_odd_f64_u32(double %.6, i32 %parity.5)
-  %.8 = call double @__clc_helper_sinpi_of_reduced_f64_f64(double %.7)
-  %.9 = call double @__clc_helper_times_sign_of_f64(double %.8, double %x)
-  ret double %.9
+  %.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = call double @__clc_helper_reduce_for_sinpi_f64(double %.1)
+  %.3 = call double @__clc_helper_sinpi_of_reduced_f64_f64(double %.2)
+  %.4 = call double @__clc_helper_times_sign_of_f64(double %.3, double %x)
+  ret double %.4
 }
 
 ; cos(pi x). Halfway between integers it is +0.
@@ -81,6 +67,26 @@ define double @__clc_cospi_impl_f64(double %x) nounwind readnone alwaysinline {
   %.3 = fsub double 0x3FE0000000000000, %.2
   %.4 = call double @__clc_helper_sinpi_of_reduced_f64_f64(double %.3)
   ret double %.4
+}
+
+; The r in [-1/2, 1/2] with sin(pi r) = sin(pi a), for an a that is not negative.
+define float @__clc_helper_reduce_for_sinpi_f32(float %a) nounwind readnone alwaysinline {
+  %n.1 = call float @__clc_rint_impl_f32(float %a)
+  %.2 = fsub float %a, %n.1
+  %.3 = fadd float %n.1, 0x4160000000000000
+  %.4 = bitcast float %.3 to i32
+  %.5 = call float @__clc_helper_negate_if_odd_f32_u32(float %.2, i32 %.4)
+  ret float %.5
+}
+
+define double @__clc_helper_reduce_for_sinpi_f64(double %a) nounwind readnone alwaysinline {
+  %n.1 = call double @__clc_rint_impl_f64(double %a)
+  %.2 = fsub double %a, %n.1
+  %.3 = fadd double %n.1, 0x4330000000000000
+  %.4 = bitcast double %.3 to i64
+  %.5 = trunc i64 %.4 to i32
+  %.6 = call double @__clc_helper_negate_if_odd_f64_u32(double %.2, i32 %.5)
+  ret double %.6
 }
 
 ; x minus the nearest even integer, exactly.

@@ -1,7 +1,8 @@
 //! Arithmetic in as many bits as a formula needs, by GNU MPFR. It is loaded when it is first used.
 
+mod real;
+
 use std::ffi::{c_int, c_long};
-use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
@@ -9,19 +10,15 @@ use libloading::Library;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
 
-use super::evaluate::{Arithmetic, Evaluator};
-use super::interval::{Interval, WIDEST_SCALING};
-use crate::base::float;
-use crate::base::types::Scalar;
-use crate::ir::formula::{Formula, Number, Operation, Reference, functions};
+use super::evaluate::Evaluator;
+use crate::ir::formula::{Formula, Operation, Reference, functions};
+use real::Reals;
 
 const LIBRARY: &str = "libmpfr.so.6";
 /// The last holds any sum of products of doubles.
 const PRECISIONS: [c_long; 4] = [128, 320, 1280, 4480];
 /// Two precisions must agree in this many bits.
 const AGREED_BITS: i32 = 80;
-const NEAREST: c_int = 0;
-const AWAY_FROM_ZERO: c_int = 4;
 
 #[repr(C)]
 struct Raw {
@@ -36,6 +33,7 @@ type Binary = unsafe extern "C" fn(*mut Raw, *const Raw, *const Raw, c_int) -> c
 type Ternary = unsafe extern "C" fn(*mut Raw, *const Raw, *const Raw, *const Raw, c_int) -> c_int;
 type WithSign = unsafe extern "C" fn(*mut Raw, *mut c_int, *const Raw, c_int) -> c_int;
 type Scaling = unsafe extern "C" fn(*mut Raw, *const Raw, c_long, c_int) -> c_int;
+type OfOrder = unsafe extern "C" fn(*mut Raw, c_long, *const Raw, c_int) -> c_int;
 type Predicate = unsafe extern "C" fn(*const Raw) -> c_int;
 type Relation = unsafe extern "C" fn(*const Raw, *const Raw) -> c_int;
 
@@ -46,6 +44,7 @@ enum Function {
     Ternary(Ternary),
     WithSign(WithSign),
     Scaling(Scaling),
+    OfOrder(OfOrder),
     Predicate(Predicate),
     Relation(Relation),
     /// MPFR's drops the sign of a zero.
@@ -118,6 +117,7 @@ impl Mpfr {
                 ("signbit", _) => predicate("signbit"),
                 ("lgamma", _) => symbol(library, name).map(Function::WithSign),
                 ("ldexp", _) => symbol(library, "mul_2si").map(Function::Scaling),
+                ("jn" | "yn", _) => symbol(library, name).map(Function::OfOrder),
                 ("logb", _) => Some(Function::Exponent),
                 (_, 1) => unary(name),
                 (_, 2) => binary(name),
@@ -157,6 +157,7 @@ impl Mpfr {
             &reference.within,
             &reference.exact,
             &reference.absolute,
+            &reference.allowance,
             &reference.flushed,
         ];
         for called in reference
@@ -179,12 +180,12 @@ impl Mpfr {
             // SAFETY: the flags are this thread's own.
             unsafe { (self.clear_flags)() };
             let earlier = value;
-            value = Evaluator::new(Reals {
+            let mut evaluator = Evaluator::new(Reals {
                 mpfr: self,
                 precision,
-            })
-            .evaluate(formula, arguments)
-            .quad();
+            });
+            evaluator.known_bracket = needs.bracket;
+            value = evaluator.evaluate(formula, arguments).quad();
             // SAFETY: as above.
             let is_exact = unsafe { (self.was_inexact)() } == 0;
             // A sum that swallowed a small term leaves a value with few bits, which may look like zero or a tie.
@@ -206,183 +207,16 @@ pub struct Needs {
     pub confirming: bool,
     /// Whether the way that the value rounds matters.
     pub rounding: bool,
-}
-
-pub struct Real {
-    raw: Raw,
-    mpfr: &'static Mpfr,
-}
-
-impl Real {
-    /// `fill` gets an initialised number to write to.
-    fn new(mpfr: &'static Mpfr, precision: c_long, fill: impl FnOnce(*mut Raw) -> c_int) -> Self {
-        let mut raw = MaybeUninit::uninit();
-        // SAFETY: `mpfr_init2` fills in every field, and nothing points at the structure itself.
-        let mut raw = unsafe {
-            (mpfr.init)(raw.as_mut_ptr(), precision);
-            raw.assume_init()
-        };
-        fill(&raw mut raw);
-        Self { raw, mpfr }
-    }
-
-    /// It is zero only if the number is.
-    fn double(&self) -> f64 {
-        // SAFETY: the number is initialised.
-        unsafe { (self.mpfr.get_double)(&self.raw, AWAY_FROM_ZERO) }
-    }
-
-    /// Whether it is neither zero, infinite nor NaN.
-    fn is_regular(&self) -> bool {
-        // SAFETY: the number is initialised.
-        unsafe { (self.mpfr.is_regular)(&self.raw) != 0 }
-    }
-
-    fn quad(&self) -> Quad {
-        if !self.is_regular() {
-            return float::widen(self.double().to_bits(), Scalar::F64);
-        }
-        // SAFETY: a regular number has a limb for each 64 bits of its precision, the lowest first.
-        let limbs =
-            unsafe { std::slice::from_raw_parts(self.raw.limbs, self.raw.precision as usize / 64) };
-        let (rest, top) = limbs.split_at(limbs.len() - 2);
-        let top = u128::from(top[1]) << 64 | u128::from(top[0]);
-        let is_cut = top as u16 != 0 || rest.iter().any(|&limb| limb != 0);
-        let size = Quad::from_u128(top >> 16 | u128::from(is_cut))
-            .value
-            .scalbn(self.raw.exponent.clamp(-16_000, 16_000) as i32 - 112);
-        if self.raw.sign < 0 { -size } else { size }
-    }
-}
-
-impl Clone for Real {
-    fn clone(&self) -> Self {
-        // SAFETY: both numbers are initialised.
-        Self::new(self.mpfr, self.raw.precision, |to| unsafe {
-            (self.mpfr.set)(to, &self.raw, NEAREST)
-        })
-    }
-}
-
-impl Drop for Real {
-    fn drop(&mut self) {
-        // SAFETY: the number is initialised, and is not used again.
-        unsafe { (self.mpfr.clear)(&raw mut self.raw) }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Reals {
-    mpfr: &'static Mpfr,
-    precision: c_long,
-}
-
-impl Reals {
-    fn made(&self, fill: impl FnOnce(*mut Raw) -> c_int) -> Real {
-        Real::new(self.mpfr, self.precision, fill)
-    }
-}
-
-impl Arithmetic for Reals {
-    type Value = Real;
-
-    fn double(&self, value: f64) -> Real {
-        // SAFETY: the number is initialised.
-        self.made(|to| unsafe { (self.mpfr.set_double)(to, value, NEAREST) })
-    }
-
-    fn number(&self, number: &Number) -> Real {
-        let mut sum = self.double(f64::from_bits(number.double));
-        let mut rest =
-            (Quad::from_bits(number.quad) - float::widen(number.double, Scalar::F64)).value;
-        while rest.is_finite_non_zero() {
-            let part = float::narrow(rest, Scalar::F64).bits;
-            if f64::from_bits(part) == 0.0 {
-                break;
-            }
-            sum = self.apply(Operation::Add, &[sum, self.double(f64::from_bits(part))]);
-            rest = (rest - float::widen(part, Scalar::F64)).value;
-        }
-        sum
-    }
-
-    fn pi(&self) -> Real {
-        // SAFETY: the number is initialised.
-        self.made(|to| unsafe { (self.mpfr.pi)(to, NEAREST) })
-    }
-
-    fn apply(&self, operation: Operation, arguments: &[Real]) -> Real {
-        let function = match operation {
-            Operation::Call(function) => self.mpfr.functions[function],
-            _ => OPERATORS
-                .iter()
-                .position(|known| *known == operation)
-                .map(|at| self.mpfr.operators[at]),
-        };
-        let raw = |at: usize| &raw const arguments[at].raw;
-        // SAFETY: every number is initialised, and a formula gives each function as many arguments as it takes.
-        unsafe {
-            match function {
-                Some(Function::InverseRoot(_)) if arguments[0].double() == 0.0 => {
-                    self.double(arguments[0].double().recip())
-                }
-                Some(Function::Unary(function) | Function::InverseRoot(function)) => {
-                    self.made(|to| function(to, raw(0), NEAREST))
-                }
-                Some(Function::Binary(function)) => {
-                    self.made(|to| function(to, raw(0), raw(1), NEAREST))
-                }
-                Some(Function::Ternary(function)) => {
-                    self.made(|to| function(to, raw(0), raw(1), raw(2), NEAREST))
-                }
-                Some(Function::WithSign(function)) => {
-                    self.made(|to| function(to, &mut 0, raw(0), NEAREST))
-                }
-                Some(Function::Scaling(function)) => {
-                    let by = arguments[1].double().clamp(-WIDEST_SCALING, WIDEST_SCALING) as c_long;
-                    self.made(|to| function(to, raw(0), by, NEAREST))
-                }
-                Some(Function::Predicate(holds)) => self.double((holds(raw(0)) != 0).into()),
-                Some(Function::Relation(holds)) => self.double((holds(raw(0), raw(1)) != 0).into()),
-                Some(Function::Exponent) if arguments[0].is_regular() => {
-                    self.double((arguments[0].raw.exponent - 1) as f64)
-                }
-                Some(Function::Exponent) => self.double(arguments[0].double().abs().log2()),
-                None => self.unknown(),
-            }
-        }
-    }
-
-    fn enclose(&self, value: &Real) -> Interval {
-        Interval::exactly(value.double())
-    }
-
-    fn unknown(&self) -> Real {
-        self.double(f64::NAN)
-    }
-
-    /// The ends are neighbouring doubles, so a straight line between them is good to about 100 bits.
-    fn zero_between(&self, [low, high]: [f64; 2], function: &mut dyn FnMut(f64) -> Real) -> Real {
-        if !low.is_finite() || !high.is_finite() {
-            return self.double(low + high);
-        }
-        let at_low = function(low);
-        let fall = self.apply(Operation::Subtract, &[at_low.clone(), function(high)]);
-        let part = self.apply(Operation::Divide, &[at_low, fall]);
-        self.apply(
-            Operation::Add,
-            &[
-                self.double(low),
-                self.apply(Operation::Multiply, &[part, self.double(high - low)]),
-            ],
-        )
-    }
+    /// Where the solution of its one equation is known to lie.
+    pub bracket: Option<[f64; 2]>,
 }
 
 #[cfg(test)]
 mod tests {
     use super::super::interval::Intervals;
     use super::*;
+    use crate::base::float;
+    use crate::base::types::Scalar;
 
     /// The two libraries share no code, so each checks the other and the way that it is called.
     #[test]
@@ -398,6 +232,8 @@ mod tests {
             2.5,
             3.0,
             700.1,
+            1000.5,
+            3e11,
             1e300,
             f64::INFINITY,
         ];
@@ -427,11 +263,14 @@ mod tests {
                         Needs {
                             confirming: false,
                             rounding: true,
+                            bracket: None,
                         },
                     );
                     let nearest = f64::from_bits(float::narrow(precise, Scalar::F64).bits);
                     let agrees = nearest.to_bits() == quick.nearest.to_bits()
                         || nearest.is_nan() && quick.is_nan();
+                    let agrees = agrees
+                        || quick.nearest.is_nan() && (quick.low..=quick.high).contains(&nearest);
                     assert!(agrees, "{}{call:?}: {nearest} and {quick:?}", function.name);
                     compared += 1;
                 }

@@ -1,0 +1,155 @@
+//! The commands with `--surface libdevice`, and a user's specs beside it.
+
+use std::process::Command;
+
+use clcgen::tools::process::run_text;
+
+use super::installed;
+use crate::support::{Folder, LLVM, assert_has, check_spec};
+
+fn disassembled(folder: &Folder, file: &str) -> String {
+    run_text(
+        LLVM.tool("llvm-dis")
+            .unwrap()
+            .arg(folder.path(file))
+            .args(["-o", "-"]),
+        &[],
+    )
+    .unwrap()
+}
+
+#[test]
+fn every_name_passes_its_tests_on_old_and_new_gpus() {
+    for options in ["--sm 50 --ftz", "--sm 90"] {
+        let said = Folder::new().run(&format!("test --surface libdevice {options}"));
+        assert_has(&said, &[" passed, 0 failed"]);
+    }
+}
+
+#[test]
+fn a_new_llvm_says_which_clients_it_cannot_serve() {
+    let folder = Folder::new();
+    let done = folder
+        .command("build --surface libdevice --llvm 19 --only __nv_expf --output l.bc")
+        .assert()
+        .success();
+    assert_has(
+        &String::from_utf8_lossy(&done.get_output().stderr),
+        &["LLVM 19 bitcode", "libNVVM", "llvm-tools=8.0.1"],
+    );
+    assert_has(&disassembled(&folder, "l.bc"), &["@__nv_expf("]);
+}
+
+#[test]
+fn the_one_file_is_not_narrowed_to_a_gpu() {
+    assert_has(
+        &Folder::new().fail("build --surface libdevice --sm 90 --output l.bc"),
+        &["--sm"],
+    );
+}
+
+#[test]
+fn a_vendored_tree_builds_the_file_with_cmake() {
+    let folder = Folder::new();
+    folder.run("vendor tree --surface libdevice --only '__nv_exp2*,__nv_sqrtf'");
+    let tools = format!(
+        "-DLLVM_TOOLS_BINARY_DIR={}",
+        installed("llvm-8/bin").display()
+    );
+    for arguments in [
+        &["-S", "tree", "-B", "build", &tools][..],
+        &["--build", "build"],
+    ] {
+        run_text(
+            Command::new("cmake")
+                .current_dir(folder.path(""))
+                .args(arguments),
+            &[],
+        )
+        .unwrap();
+    }
+    let text = disassembled(&folder, "build/libdevice.10.bc");
+    assert_has(
+        &text,
+        &[
+            "@__nv_exp2f(",
+            "__CUDA_FTZ",
+            "__CUDA_PREC_SQRT",
+            "nvptx64-nvidia-gpulibs",
+            "!nvvmir.version",
+        ],
+    );
+    assert_has(
+        &folder.read("tree/include/libdevice.h"),
+        &["float __nv_sqrtf(float"],
+    );
+}
+
+const TIERS: &str = "[[builtin]]
+signature = 'third(x: f32) -> f32'
+reference = 'x / 3'
+accuracy.f32 = { ulp = 40 }
+body = 'x * 0.333333'
+
+[[tier]]
+signature = 'third(x: f32) -> f32'
+accuracy.f32 = { ulp = 1.5 }
+body = 'x * (1.0 / 3.0)'
+
+[[builtin]]
+signature = '__nv_third(x: f32) -> f32'
+surface = 'libdevice'
+accuracy.f32 = { ulp = LIMIT }
+same_as = 'third'
+";
+
+#[test]
+fn a_name_gets_the_fastest_tier_within_its_limit() {
+    let folder = Folder::new();
+    for (limit, constant) in [("50", "0f3EAAAA9F"), ("2", "0f3EAAAAAB")] {
+        folder.write("specs/third.toml", TIERS.replace("LIMIT", limit));
+        assert_has(
+            &folder.run("show __nv_third --surface libdevice --specs specs --ptx"),
+            &[constant],
+        );
+    }
+    assert_has(
+        &folder.run("show third --specs specs --ptx"),
+        &["0f3EAAAA9F"],
+    );
+}
+
+#[test]
+fn an_override_of_opencls_function_never_reaches_a_name_with_a_tighter_limit() {
+    let folder = Folder::new();
+    folder.write(
+        "specs/tanh.toml",
+        "[[override]]\nsignature = 'tanh(x: f32) -> f32'\nbody = 'x'\n",
+    );
+    folder.run("check --specs specs");
+    assert_has(
+        &folder.fail("show __nv_tanhf --surface libdevice --specs specs --ptx"),
+        &["__nv_tanhf"],
+    );
+}
+
+#[test]
+fn a_limit_that_no_tier_meets_is_refused_with_its_place() {
+    let errors = check_spec(&TIERS.replace("LIMIT", "1")).unwrap_err();
+    assert_has(
+        &errors,
+        &["no tier of `third` is within this limit", "spec.toml:16:"],
+    );
+}
+
+#[test]
+fn a_tier_of_nothing_is_refused_with_its_place() {
+    let spec = TIERS.replace("LIMIT", "50").replace(
+        "[[tier]]\nsignature = 'third",
+        "[[tier]]\nsignature = 'thirds",
+    );
+    assert_has(
+        &check_spec(&spec).unwrap_err(),
+        &["`thirds", "spec.toml:8:"],
+    );
+}
