@@ -1,6 +1,8 @@
 //! Refuses two functions with one symbol, or two helpers with one signature.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+
+use rayon::prelude::*;
 
 use super::families::Family;
 use super::instance::describe_axes;
@@ -15,12 +17,12 @@ pub fn keep_distinct(
     mut families: Vec<Family>,
     errors: &mut Diagnostics,
 ) -> Vec<Family> {
-    let mut claimed = HashMap::with_capacity(
-        families
-            .iter()
-            .map(|family| family.overloads.len().max(1))
-            .sum(),
-    );
+    let keys: Vec<_> = families
+        .par_iter()
+        .map(|family| keys(catalog, family))
+        .collect();
+    let mut claimed = HashMap::with_capacity(keys.iter().map(Vec::len).sum());
+    let mut keys = keys.iter();
     families.retain(
         |Family {
              instance,
@@ -33,13 +35,35 @@ pub fn keep_distinct(
             {
                 errors.push(warning.in_instance(axes()));
             }
-            let outcome = claim(catalog, instance, overloads, &mut claimed);
+            let keys = keys.next().expect("each family has its keys");
+            let outcome = claim(catalog, instance, overloads, keys, &mut claimed);
             errors
                 .keep(outcome.map_err(|error| error.in_instance(axes())))
                 .is_some()
         },
     );
     families
+}
+
+/// What a family claims: each entry point's symbol, or a helper's signature.
+fn keys(
+    catalog: &Catalog,
+    Family {
+        instance,
+        overloads,
+        ..
+    }: &Family,
+) -> Vec<String> {
+    let declaration = &catalog.declarations[instance.declaration];
+    let is_users = declaration.origin == Origin::User;
+    let helper = declaration
+        .is_named_helper()
+        .then(|| format!("{is_users} {}", instance.describe()));
+    overloads
+        .iter()
+        .map(Overload::identity)
+        .chain(helper)
+        .collect()
 }
 
 /// A plain name invites callers in C and CUDA.
@@ -57,12 +81,13 @@ fn unlike_c(declaration: &Declaration, overloads: &[Overload]) -> Option<Diagnos
     Some(warning.help("the header declares this only for OpenCL C; integers, floats, doubles and generic pointers to them suit all three"))
 }
 
-/// `claimed` has the declaration that holds each entry point's symbol and each helper's signature.
-fn claim(
+/// `claimed` has the declaration that holds each key.
+fn claim<'a>(
     catalog: &Catalog,
     instance: &Instance,
     overloads: &[Overload],
-    claimed: &mut HashMap<String, DeclarationId>,
+    keys: &'a [String],
+    claimed: &mut HashMap<&'a str, DeclarationId>,
 ) -> Result<(), Diagnostic> {
     let declaration = &catalog.declarations[instance.declaration];
     if declaration.is_builtin && instance.name.starts_with(INTERNAL) {
@@ -84,20 +109,11 @@ fn claim(
         );
         return Err(error.help("choose another name"));
     }
-    let mut keys: Vec<String> = overloads.iter().map(Overload::identity).collect();
-    if declaration.is_named_helper() {
-        keys.push(format!(
-            "{} {}",
-            declaration.origin == Origin::User,
-            instance.describe()
-        ));
-    }
-    let mut own = HashSet::new();
     for (at, key) in keys.iter().enumerate() {
         let Some(first) = claimed
-            .get(key)
+            .get(key.as_str())
             .copied()
-            .or((!own.insert(key)).then_some(instance.declaration))
+            .or(keys[..at].contains(key).then_some(instance.declaration))
         else {
             continue;
         };
@@ -125,6 +141,6 @@ fn claim(
                 .help("rename or remove one of them")
         });
     }
-    claimed.extend(keys.into_iter().map(|key| (key, instance.declaration)));
+    claimed.extend(keys.iter().map(|key| (key.as_str(), instance.declaration)));
     Ok(())
 }

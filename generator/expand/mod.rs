@@ -38,7 +38,14 @@ pub fn expand(
     catalog.declare(errors);
     let families = families::instantiate(&mut catalog, errors);
     let families = replacements::apply(&catalog, families, errors);
-    for family in claims::keep_distinct(&catalog, families, errors) {
+    let families = claims::keep_distinct(&catalog, families, errors);
+    catalog
+        .instances
+        .reserve(families.iter().map(|family| 1 + family.packed.len()).sum());
+    catalog
+        .overloads
+        .reserve(families.iter().map(|family| family.overloads.len()).sum());
+    for family in families {
         catalog.register(family);
     }
     overrides::attach(&mut catalog, errors);

@@ -9,7 +9,7 @@ use clcgen::check::accuracy::judge::{Judge, Rules, WRONG};
 use clcgen::check::accuracy::subject::Subject;
 
 use crate::support::switches::is_exhaustive;
-use crate::support::{PROGRAM, assert_recorded, clcgen, repository};
+use crate::support::{PROGRAM, assert_recorded, assert_sweep_passes, repository};
 
 const PAGE: &str = "docs/accuracy.md";
 const START: &str = "<!-- From here on, a test writes this page from the specs. -->\n";
@@ -61,25 +61,8 @@ static SUBJECTS: LazyLock<Vec<Subject>> = LazyLock::new(|| {
     subjects
 });
 
-/// Any note but the one that old LLVMs get would say that a record is missing or out of date.
 fn sweep(options: &[&str]) {
-    let done = clcgen()
-        .arg("accuracy")
-        .args(options)
-        .arg("--standard-specs")
-        .arg(repository("specs"))
-        .output()
-        .unwrap();
-    let said = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
-    let mut notes = said.lines().filter(|line| line.contains("note:"));
-    assert!(
-        done.status.success() && notes.all(|note| note.contains("printf is left out")),
-        "{said}"
-    );
-    assert!(
-        said.contains(&format!("\n{} measured", SUBJECTS.len())),
-        "{said}"
-    );
+    assert_sweep_passes(options, SUBJECTS.len());
 }
 
 #[test]

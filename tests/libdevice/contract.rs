@@ -11,7 +11,7 @@ use super::OURS;
 use super::calls::CALLEES;
 use crate::performance::libdevice;
 use crate::support::switches::is_exhaustive;
-use crate::support::{LLVM, clcgen, repository};
+use crate::support::{LLVM, assert_sweep_passes};
 
 /// The ulp from the correctly rounded result that the CUDA C++ Programming Guide 13.0 allows a float and a double.
 const CUDA_LIMITS: [([f64; 2], &str); 19] = [
@@ -92,23 +92,11 @@ fn no_spec_claims_less_than_cuda_documents() {
 }
 
 fn sweep(options: &[&str]) {
-    let mut command = clcgen();
-    command
-        .args(["accuracy", "--surface", "libdevice", "--standard-specs"])
-        .arg(repository("specs"))
-        .args(options);
-    let done = command.output().unwrap();
-    let said = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
     let count = CALLEES
         .iter()
         .filter(|callee| callee.subject.is_some())
         .count();
-    assert!(
-        done.status.success()
-            && !said.contains("note:")
-            && said.contains(&format!("\n{count} measured")),
-        "{said}"
-    );
+    assert_sweep_passes(&[&["--surface", "libdevice"], options].concat(), count);
 }
 
 #[test]

@@ -80,6 +80,24 @@ pub fn clcgen() -> assert_cmd::Command {
     command
 }
 
+/// Runs `clcgen accuracy`. Any note but the one that old LLVMs get would say that a record is missing or out of date.
+pub fn assert_sweep_passes(options: &[&str], subjects: usize) {
+    let mut command = clcgen();
+    command
+        .arg("accuracy")
+        .args(options)
+        .arg("--standard-specs")
+        .arg(repository("specs"));
+    let done = command.output().unwrap();
+    let said = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
+    let mut notes = said.lines().filter(|line| line.contains("note:"));
+    assert!(
+        done.status.success() && notes.all(|note| note.contains("printf is left out")),
+        "{said}"
+    );
+    assert_has(&said, &[&format!("\n{subjects} measured")]);
+}
+
 /// An empty folder to work in, as a user would.
 pub struct Folder(tempfile::TempDir);
 

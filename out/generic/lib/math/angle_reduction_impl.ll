@@ -252,7 +252,7 @@ define double @__clc_helper_floor_product_f64(double %x, double %c) nounwind rea
   ret double %.1
 }
 
-; The nearest k and its r in x = 2 pi k / PARTS + r, for any x that is not moderate. COSINE adds pi/2 to x.
+; The nearest k and its r in x = 2 pi k / PARTS + r, for any x beyond 1. COSINE adds pi/2 to x.
 define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32(float %x) nounwind readnone willreturn noinline cold {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
