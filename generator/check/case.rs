@@ -33,7 +33,7 @@ pub enum Test {
         inputs: Vec<u64>,
         expected: Vec<Wanted>,
     },
-    Agreement(Agreement),
+    Agreement(Box<Agreement>),
     Limit(Box<Limit>),
 }
 

@@ -302,7 +302,7 @@ impl<'a> Unit<'a> {
                 catalog.declaration(id).span(),
                 catalog.overloads[form].describe(),
                 probe,
-                Test::Agreement(agreement),
+                Test::Agreement(Box::new(agreement)),
             );
         }
     }
@@ -392,7 +392,12 @@ impl<'a> Unit<'a> {
                     ..code.agreement(id, reference, lanes, sampling, VARIANT_SAMPLES)
                 };
                 let subject = format!("a variant of {}", catalog.instances[form].describe());
-                self.check(variant.span, subject, probe, Test::Agreement(agreement));
+                self.check(
+                    variant.span,
+                    subject,
+                    probe,
+                    Test::Agreement(Box::new(agreement)),
+                );
             }
         }
     }

@@ -169,9 +169,10 @@ fn kernel(library: &Library<'_>, id: InstanceId) -> String {
     );
     let mut inputs = 0..;
     let mut outputs = 0..;
-    let returned = (instance.result != Type::Void)
-        .then(|| format!("out{}[i] = ", outputs.next().unwrap_or(0)))
-        .unwrap_or_default();
+    let returned = match instance.result {
+        Type::Void => String::new(),
+        _ => format!("out{}[i] = ", outputs.next().unwrap_or(0)),
+    };
     let [mut variables, mut before, mut after] = [const { String::new() }; 3];
     let mut arguments = Vec::new();
     for param in &instance.params {
