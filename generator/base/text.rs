@@ -40,6 +40,17 @@ pub fn comment_lines(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// A C literal for any bytes.
+pub fn c_string(bytes: &[u8]) -> String {
+    format!(
+        "\"{}\"",
+        bytes
+            .iter()
+            .map(|byte| format!("\\{byte:o}"))
+            .collect::<String>()
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

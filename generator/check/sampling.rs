@@ -53,11 +53,15 @@ impl<'a> Sampling<'a> {
         // Two right answers can be different addresses. A helper's callers show whether one serves.
         let gives_address =
             !declaration.is_builtin && program.catalog.instances[id].result.as_pointer().is_some();
-        (is_safe && !gives_address && !declaration.is_variadic() && !imports(program, id))
-            .then_some(Self {
-                group,
-                tried: &declaration.tried,
-            })
+        (is_safe
+            && declaration.is_repeatable
+            && !gives_address
+            && !declaration.is_variadic()
+            && !imports(program, id))
+        .then_some(Self {
+            group,
+            tried: &declaration.tried,
+        })
     }
 }
 

@@ -13,8 +13,10 @@ mod generate;
 mod list;
 mod new;
 mod options;
+mod pocl;
 mod run;
 mod run_arguments;
+mod run_image;
 mod show;
 mod source;
 mod test;
@@ -55,6 +57,7 @@ enum Command {
     Compile(compile::Compile),
     Run(run::Run),
     Driver(device::Driver),
+    Pocl(pocl::Pocl),
     #[command(hide = true)]
     Translate(device::Translate),
     #[command(hide = true)]
@@ -93,6 +96,7 @@ impl Command {
             Self::Compile(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Driver(command) => command.run(),
+            Self::Pocl(command) => command.run(),
             Self::Translate(command) => command.run(),
             Self::Worker(command) => command.run(),
             Self::New(command) => command.run(),

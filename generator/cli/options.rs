@@ -95,7 +95,7 @@ pub struct ProfileOptions {
     /// Round the square root of a float correctly, as -cl-fp32-correctly-rounded-divide-sqrt promises
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub correctly_rounded: Option<bool>,
-    /// Put this before each exported name, as PoCL does with _cl_
+    /// Put this before each exported name
     #[arg(long, value_name = "TEXT")]
     pub prefix: Option<String>,
 }

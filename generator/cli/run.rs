@@ -25,6 +25,8 @@ const USUAL_GROUP: u32 = 256;
   x=1,2,3      a buffer that holds these; 0..8 stands for 0 to 7
   y=[64]       a buffer of 64 zeros, or that much local memory
   z=@data.bin  the bytes of a file
+  i=4x2:RGBA:FLOAT        an image of zeros; values follow another colon
+  s=clamp_to_edge,linear  a sampler
 
 Example:
   clcgen run saxpy.cl a=2 x=0..8 y=[8]")]
@@ -39,7 +41,7 @@ pub struct Run {
     /// The kernel to run, if the source has several
     #[arg(long = "kernel", value_name = "NAME", help_heading = "Launch")]
     name: Option<String>,
-    /// The work-items in each dimension, as 64 or 16,16 [default: as many as the longest buffer has elements]
+    /// The work-items in each dimension, as 64 or 16,16 [default: one for each pixel of an image that it writes, or each element of the longest buffer]
     #[arg(long, value_name = "SIZES", value_parser = parse_sizes, help_heading = "Launch")]
     global: Option<Sizes>,
     /// The work-items of one group [default: those that the kernel requires, or up to 256]
@@ -187,6 +189,7 @@ impl Run {
     fn range(&self, kernel: &Kernel, given: &[Given<'_>]) -> Result<Range> {
         let buffers = given
             .iter()
+            .filter(|given| given.image.is_none())
             .filter(|given| matches!(given.parameter.space, Some(Space::Global | Space::Constant)));
         let longest = buffers
             .map(Given::elements)
@@ -194,7 +197,11 @@ impl Run {
             .unwrap_or(1)
             .max(1)
             .try_into()?;
-        let sizes = self.global.clone().map_or(vec![longest], |sizes| sizes.0);
+        let mut outputs = given.iter().filter(|given| given.is_output());
+        let usual = outputs
+            .find_map(|output| output.image.as_ref())
+            .map_or(vec![longest], |image| image.extents.clone());
+        let sizes = self.global.clone().map_or(usual, |sizes| sizes.0);
         let global = padded(&sizes);
         let required = kernel.required_group.as_deref().map(padded);
         let block = self

@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_apfloat::ieee::Quad;
 
+use super::run_image::{HEADER_BYTES, Image, sampler};
 use crate::base::float::{narrow, to_f64};
 use crate::base::text::joined;
 use crate::base::types::{Scalar, Space, Type};
@@ -19,6 +20,8 @@ pub struct Given<'a> {
     /// Of the value, or of a buffer's elements. A buffer of structs is one of bytes.
     ty: Type,
     bytes: Vec<u8>,
+    /// If it is one, its bytes start with its header.
+    pub image: Option<Image>,
 }
 
 /// The bits of a number, which must fit the type.
@@ -58,18 +61,80 @@ fn numbers(text: &str, scalar: Scalar) -> Result<Vec<u64>> {
     Ok(all)
 }
 
+/// The bytes of numbers, or of the file after an `@`. Each element of `ty` takes the room that it has in memory.
+fn values(text: &str, ty: &Type) -> Result<Vec<u8>> {
+    if let Some(path) = text.strip_prefix('@') {
+        return fs::read(path).with_context(|| format!("cannot read {path}"));
+    }
+    let scalar = ty.element().unwrap_or(Scalar::U8);
+    let values = numbers(text, scalar)?;
+    let lanes = usize::from(ty.lanes());
+    ensure!(
+        values.len().is_multiple_of(lanes),
+        "each {} takes {lanes} numbers",
+        ty.c_name()
+    );
+    let element = |lanes: &[u64]| {
+        let bytes = lanes
+            .iter()
+            .flat_map(|lane| lane.to_le_bytes().into_iter().take(scalar.bytes()));
+        bytes
+            .chain(std::iter::repeat(0))
+            .take(ty.size())
+            .collect::<Vec<_>>()
+    };
+    Ok(values.chunks(lanes).flat_map(element).collect())
+}
+
 impl<'a> Given<'a> {
     pub fn parse(parameter: &'a Parameter, text: &str) -> Result<Self> {
+        match parameter.base_type.as_str() {
+            "sampler_t" => Ok(Self {
+                parameter,
+                ty: Scalar::U64.into(),
+                bytes: sampler(text)?.to_le_bytes().into(),
+                image: None,
+            }),
+            kind if kind.starts_with("image") && kind.ends_with("_t") => {
+                Self::image(parameter, text)
+            }
+            _ => Self::numbers(parameter, text),
+        }
+    }
+
+    fn image(parameter: &'a Parameter, text: &str) -> Result<Self> {
+        let (image, pixels) = Image::parse(&parameter.base_type, text)?;
+        let ty = image.scalar.into();
+        let size = image.bytes().filter(|&size| size <= LARGEST);
+        let size = size.context("the image is over 1 GiB")?;
+        let pixels = pixels.map_or_else(|| Ok(vec![0; size]), |text| values(text, &ty))?;
+        ensure!(
+            pixels.len() == size,
+            "the image takes {} numbers, which are {size} bytes, and not {} bytes",
+            size / image.scalar.bytes(),
+            pixels.len()
+        );
+        Ok(Self {
+            parameter,
+            ty,
+            bytes: [image.header(), pixels].concat(),
+            image: Some(image),
+        })
+    }
+
+    fn numbers(parameter: &'a Parameter, text: &str) -> Result<Self> {
         let ty = match (&parameter.ty, parameter.space) {
             (Some(ty), _) => ty.clone(),
             (None, Some(_)) => Scalar::U8.into(),
-            (None, None) => bail!("only numbers, vectors and pointers can be passed"),
+            (None, None) => {
+                bail!("only numbers, vectors, pointers, images and samplers can be passed")
+            }
         };
         let count = text
             .strip_prefix('[')
             .and_then(|rest| rest.strip_suffix(']'));
-        let bytes = match (count, text.strip_prefix('@'), parameter.space) {
-            (Some(count), _, Some(_)) => {
+        let bytes = match (count, parameter.space) {
+            (Some(count), Some(_)) => {
                 let count = count
                     .parse::<usize>()
                     .ok()
@@ -82,28 +147,8 @@ impl<'a> Given<'a> {
                         ))?
                 ]
             }
-            (_, _, Some(Space::Local)) => bail!("local memory takes only a length, such as [64]"),
-            (_, Some(path), _) => fs::read(path).with_context(|| format!("cannot read {path}"))?,
-            _ => {
-                let scalar = ty.element().unwrap_or(Scalar::U8);
-                let values = numbers(text, scalar)?;
-                let lanes = usize::from(ty.lanes());
-                ensure!(
-                    values.len().is_multiple_of(lanes),
-                    "each {} takes {lanes} numbers",
-                    ty.c_name()
-                );
-                let element = |lanes: &[u64]| {
-                    let bytes = lanes
-                        .iter()
-                        .flat_map(|lane| lane.to_le_bytes().into_iter().take(scalar.bytes()));
-                    bytes
-                        .chain(std::iter::repeat(0))
-                        .take(ty.size())
-                        .collect::<Vec<_>>()
-                };
-                values.chunks(lanes).flat_map(element).collect()
-            }
+            (_, Some(Space::Local)) => bail!("local memory takes only a length, such as [64]"),
+            _ => values(text, &ty)?,
         };
         ensure!(
             bytes.len().is_multiple_of(ty.size()),
@@ -119,6 +164,7 @@ impl<'a> Given<'a> {
             parameter,
             ty,
             bytes,
+            image: None,
         })
     }
 
@@ -152,19 +198,18 @@ impl<'a> Given<'a> {
                 _ => scalar.integer_value(bits).to_string(),
             }
         };
+        let (start, size, lanes) = match &self.image {
+            Some(image) => (HEADER_BYTES, image.pixel_bytes(), image.numbers),
+            None => (0, self.ty.size(), self.ty.lanes().into()),
+        };
         let element = |bytes: &[u8]| {
-            let lanes = joined(
-                bytes
-                    .chunks(scalar.bytes())
-                    .take(self.ty.lanes().into())
-                    .map(lane),
-            );
-            if self.ty.lanes() == 1 {
-                lanes
+            let text = joined(bytes.chunks(scalar.bytes()).take(lanes).map(lane));
+            if lanes == 1 {
+                text
             } else {
-                format!("({lanes})")
+                format!("({text})")
             }
         };
-        joined(self.bytes.chunks(self.ty.size()).map(element))
+        joined(self.bytes[start..].chunks(size).map(element))
     }
 }

@@ -16,6 +16,8 @@ pub struct Parameter {
     pub name: String,
     /// As the source spells it.
     pub spelling: String,
+    /// The same without its typedefs.
+    pub base_type: String,
     /// Of the value, or of what a pointer points at. A struct has none.
     pub ty: Option<Type>,
     /// Where a pointer points.
@@ -49,9 +51,11 @@ pub fn kernels(listing: &Listing) -> Result<Vec<Kernel>> {
             Some(Parameter {
                 name: field("name")?.into(),
                 spelling: field("type")?.into(),
+                base_type: field("base_type")?.into(),
                 ty: base_type(field("base_type")?),
                 space,
-                is_const: field("type_qual")?.contains("const"),
+                is_const: field("type_qual")?.contains("const")
+                    || field("access_qual")? == "read_only",
             })
         };
         let parameters = (0..kernel.params.len())

@@ -173,11 +173,11 @@ impl<'a> Libraries<'a> {
     pub fn explain(&self, symbols: &BTreeSet<String>) -> Result<Vec<String>> {
         let mut lines: Vec<_> = symbols.iter().map(|symbol| demangle(symbol)).collect();
         if symbols.iter().any(|symbol| {
-            ["ocl_image", "ocl_sampler", "_sampler_", "_pipe", "enqueue_"]
+            ["_pipe", "enqueue_"]
                 .iter()
                 .any(|part| symbol.contains(part))
         }) {
-            lines.push("images, pipes and device enqueue are not provided".into());
+            lines.push("pipes and device enqueue are not provided".into());
         }
         if symbols.iter().any(|symbol| symbol.starts_with(INTERNAL)) {
             lines.push(

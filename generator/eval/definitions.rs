@@ -147,6 +147,7 @@ impl Definitions {
         Ok(Const::Type(Type::Alias(Arc::new(Alias {
             name: name.into(),
             mangled,
+            c_name: alias.c.as_deref().unwrap_or(name).into(),
             is,
         }))))
     }

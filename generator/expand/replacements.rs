@@ -1,19 +1,33 @@
-//! Drops each standard builtin that a user's spec replaces.
+//! Drops each standard builtin that a user's spec replaces, or that gives way to it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::families::Family;
 use super::instance::describe_axes;
-use super::{Catalog, DeclarationId, Instance};
+use super::{Catalog, DeclarationId, Instance, Overload};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::Origin;
 use std::sync::Arc;
+
+/// A spec that was written before a standard builtin came may have its symbol, and must go on working.
+fn give_way(catalog: &Catalog, families: &mut Vec<Family>) {
+    let declaration = |family: &Family| &catalog.declarations[family.instance.declaration];
+    let users: HashSet<String> = families
+        .iter()
+        .filter(|family| declaration(family).origin == Origin::User && !declaration(family).replace)
+        .flat_map(|family| family.overloads.iter().map(Overload::identity))
+        .collect();
+    let is_taken = |overload: &Overload| users.contains(&overload.identity());
+    families
+        .retain(|family| !declaration(family).gives_way || !family.overloads.iter().any(is_taken));
+}
 
 pub fn apply(
     catalog: &Catalog,
     mut families: Vec<Family>,
     errors: &mut Diagnostics,
 ) -> Vec<Family> {
+    give_way(catalog, &mut families);
     let mut unused = BTreeSet::new();
     let mut provided: HashMap<String, DeclarationId> = HashMap::new();
     for family in families

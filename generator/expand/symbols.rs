@@ -26,8 +26,8 @@ enum Turn {
     User,
     /// A builtin whose spec accepts a number.
     Numbered,
-    /// A builtin of another surface, whose names a user's older spec may have too.
-    OtherSurface,
+    /// A standard builtin whose name a user's older spec may have too.
+    Later,
     Helper,
 }
 
@@ -41,7 +41,10 @@ fn turn(declaration: &Declaration) -> Turn {
             surface: Some(_),
             origin: Origin::Standard,
             ..
-        } => Turn::OtherSurface,
+        }
+        | Declaration {
+            gives_way: true, ..
+        } => Turn::Later,
         Declaration {
             origin: Origin::User,
             ..

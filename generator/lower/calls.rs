@@ -10,7 +10,7 @@ use crate::base::types::Type;
 use crate::eval::Const;
 use crate::expand::{InstanceId, OverloadId, Slot};
 use crate::ir::Callee;
-use crate::syntax::ast::{Expr, Name};
+use crate::syntax::ast::{Expr, ExprKind, Name};
 
 /// How many candidates a message lists.
 const SHOWN: usize = 6;
@@ -19,6 +19,9 @@ struct Candidate<'a> {
     callee: Callee,
     slots: std::borrow::Cow<'a, [Slot]>,
     result: &'a Type,
+    /// The parameters of a builtin, with their named types.
+    declared: &'a [Type],
+    gives_way: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -39,7 +42,7 @@ impl<'a> Lowering<'a> {
             .iter()
             .map(|argument| self.expression(argument, None))
             .collect::<Checked<Vec<_>>>()?;
-        let chosen = self.resolve(name, &terms, hint, span)?;
+        let chosen = self.resolve(name, arguments, &terms, hint, span)?;
         let mut values = Vec::new();
         for ((slot, term), argument) in chosen.slots.iter().zip(&terms).zip(arguments) {
             if let Slot::Value(ty) = slot {
@@ -53,6 +56,24 @@ impl<'a> Lowering<'a> {
         Ok(self.term(result))
     }
 
+    /// Whether a parameter has a named type, and its argument is a cast to another. A value forgets a named type, so
+    /// only this tells two such overloads apart.
+    fn is_misnamed(&self, candidate: &Candidate<'_>, arguments: &[Expr]) -> bool {
+        candidate
+            .declared
+            .iter()
+            .zip(arguments)
+            .any(|(param, argument)| {
+                let (Type::Alias(own), ExprKind::Call(name, operands)) = (param, &argument.kind)
+                else {
+                    return false;
+                };
+                let to = operands.first().filter(|_| name.text == "cast");
+                let to = to.and_then(|to| self.environment.ty(to).ok());
+                matches!(to, Some(Type::Alias(given)) if given.mangled != own.mangled)
+            })
+    }
+
     /// A helper hides the builtins of its name, so that a later release's builtin cannot capture a user's call.
     fn candidates(&self, name: &str) -> Vec<Candidate<'a>> {
         let catalog = self.catalog;
@@ -62,6 +83,11 @@ impl<'a> Lowering<'a> {
                 callee: Callee::Implementation(id),
                 slots: instance.slots[..].into(),
                 result: &instance.result,
+                declared: instance
+                    .overloads
+                    .first()
+                    .map_or(&[], |&form| &catalog.overloads[form].params),
+                gives_way: catalog.declaration(id).gives_way,
             }
         };
         let entry = |&id: &OverloadId| {
@@ -75,6 +101,8 @@ impl<'a> Lowering<'a> {
                 callee: Callee::Entry(id),
                 slots,
                 result: &overload.result,
+                declared: &overload.params,
+                gives_way: catalog.declaration(overload.instance).gives_way,
             }
         };
         // Likewise, a helper that a later release makes public does not hide a user's builtin.
@@ -146,6 +174,7 @@ impl<'a> Lowering<'a> {
     fn resolve(
         &self,
         name: &Name,
+        arguments: &[Expr],
         terms: &[Term],
         hint: Option<&Type>,
         span: Span,
@@ -170,9 +199,12 @@ impl<'a> Lowering<'a> {
             return Err(habit_from_c(text).into_iter().fold(error, Diagnostic::help));
         }
         let score = |candidate: &Candidate<'_>| {
+            let misfit = self.misfit(candidate, terms)?;
             Some((
+                self.is_misnamed(candidate, arguments),
                 hint != Some(candidate.result),
-                self.misfit(candidate, terms)?,
+                misfit,
+                candidate.gives_way,
             ))
         };
         let fitting: Vec<_> = all

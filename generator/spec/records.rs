@@ -20,6 +20,8 @@ pub const FORMAT: u32 = 1;
 pub struct SpecFile {
     /// The version of the spec language.
     pub format: Option<Spanned<u32>>,
+    /// Whether a user's builtin with the symbol of one of this standard file's takes its place.
+    pub gives_way: bool,
     /// Functions that kernels call.
     pub builtin: Vec<Spanned<Function>>,
     /// Functions that only specs call.
@@ -95,6 +97,8 @@ pub struct Function {
     /// The only values that tests pass for some integer parameters.
     #[serde(default)]
     pub tried: IndexMap<Str, Vec<i64>>,
+    /// `false` says that two right results may differ, so that only examples check it.
+    pub repeatable: Option<bool>,
     /// `false` keeps a rarely taken path out of line.
     pub inline: Option<bool>,
     /// Whether it has no portable meaning.
@@ -378,4 +382,6 @@ pub struct Alias {
     pub is: Str,
     /// Its spelling in a mangled name.
     pub mangled: Str,
+    /// Its spelling in OpenCL C, if that is not its name.
+    pub c: Option<String>,
 }

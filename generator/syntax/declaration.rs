@@ -35,12 +35,16 @@ pub struct Declaration {
     /// The parameters that its PTX takes as literals. Each is among `tried` too.
     pub immediates: Vec<Tried>,
     pub inline: bool,
+    /// Whether the same arguments always call for the same result.
+    pub is_repeatable: bool,
     /// The declared effects of a device-only function.
     pub device_only: Option<Effects>,
     pub vectors: Option<Vectors>,
     pub broadcast: Vec<usize>,
     pub uniform: Vec<usize>,
     pub replace: bool,
+    /// Whether it is a standard builtin that is later than some users' own, which keep their symbols.
+    pub gives_way: bool,
     /// Whether a replacement is held to the standard builtin's examples, limit and reference.
     pub inherits: bool,
     pub header: bool,
@@ -124,11 +128,13 @@ impl Declaration {
             tried: Vec::new(),
             immediates: Vec::new(),
             inline: true,
+            is_repeatable: true,
             device_only: None,
             vectors: None,
             broadcast: Vec::new(),
             uniform: Vec::new(),
             replace: false,
+            gives_way: false,
             inherits: true,
             header: false,
             mangle: true,

@@ -38,6 +38,9 @@ impl Reader<'_> {
             );
         }
         let is_whole = is_whole && declarations.len() == spec.builtin.len() + spec.helper.len();
+        for builtin in declarations.iter_mut().filter(|each| each.is_builtin) {
+            builtin.gives_way = spec.gives_way && !self.source.is_users();
+        }
         let tiers = spec
             .tier
             .iter()
@@ -165,11 +168,13 @@ impl Reader<'_> {
             tried,
             immediates,
             inline: function.inline.unwrap_or(true),
+            is_repeatable: function.repeatable.unwrap_or(true),
             device_only: function.device_only.then_some(effects),
             vectors: function.vectors.as_ref().map(|rule| *rule.get_ref()),
             broadcast: positions(&function.broadcast),
             uniform: positions(&function.uniform),
             replace,
+            gives_way: false,
             inherits: flag(&function.inherit).unwrap_or(true),
             header: flag(&function.header).unwrap_or(
                 self.source.origin == Origin::User && !replace || function.surface.is_some(),

@@ -9,25 +9,35 @@ use super::Llvm;
 use crate::base::profile::Profile;
 
 /// The extensions whose builtins the library has. Clang hides most of them on this target.
-const EXTENSIONS: &str = "cl_khr_fp16 cl_khr_fp64 cl_khr_int64_base_atomics cl_khr_int64_extended_atomics \
+pub const EXTENSIONS: &str = "cl_khr_fp16 cl_khr_fp64 cl_khr_int64_base_atomics cl_khr_int64_extended_atomics \
     cl_khr_extended_bit_ops cl_khr_integer_dot_product __opencl_c_integer_dot_product_input_4x8bit \
-    __opencl_c_integer_dot_product_input_4x8bit_packed";
+    __opencl_c_integer_dot_product_input_4x8bit_packed cl_khr_extended_async_copies \
+    cl_khr_async_work_group_copy_fence cl_khr_kernel_clock __opencl_c_kernel_clock_scope_device \
+    __opencl_c_kernel_clock_scope_work_group __opencl_c_kernel_clock_scope_sub_group";
 
 /// Those that need OpenCL C 2.0 or later.
-const LATER_EXTENSIONS: &str = "cl_khr_subgroups cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote \
+pub const LATER_EXTENSIONS: &str = "cl_khr_subgroups cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_vote \
     cl_khr_subgroup_ballot cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_shuffle \
     cl_khr_subgroup_shuffle_relative cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate __opencl_c_fp64 \
     __opencl_c_subgroups __opencl_c_generic_address_space __opencl_c_program_scope_global_variables \
     __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst __opencl_c_atomic_scope_device \
-    __opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions";
+    __opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions \
+    cl_khr_work_group_uniform_arithmetic cl_ext_float_atomics __opencl_c_ext_fp16_global_atomic_load_store \
+    __opencl_c_ext_fp16_local_atomic_load_store __opencl_c_ext_fp16_global_atomic_add \
+    __opencl_c_ext_fp16_local_atomic_add __opencl_c_ext_fp16_global_atomic_min_max \
+    __opencl_c_ext_fp16_local_atomic_min_max __opencl_c_ext_fp32_global_atomic_add __opencl_c_ext_fp32_local_atomic_add \
+    __opencl_c_ext_fp32_global_atomic_min_max __opencl_c_ext_fp32_local_atomic_min_max \
+    __opencl_c_ext_fp64_global_atomic_add __opencl_c_ext_fp64_local_atomic_add \
+    __opencl_c_ext_fp64_global_atomic_min_max __opencl_c_ext_fp64_local_atomic_min_max";
+
+/// The same two for images.
+const IMAGE_EXTENSIONS: &str =
+    "__IMAGE_SUPPORT__ cl_khr_3d_image_writes cl_khr_depth_images cl_khr_srgb_image_writes";
+const LATER_IMAGE_FEATURES: &str =
+    "__opencl_c_images __opencl_c_read_write_images __opencl_c_3d_image_writes";
 
 /// Features that clang announces for OpenCL C 2.0, and that the library lacks.
-pub const LACKING_FEATURES: [&str; 4] = [
-    "__opencl_c_device_enqueue",
-    "__opencl_c_images",
-    "__opencl_c_pipes",
-    "__opencl_c_read_write_images",
-];
+pub const LACKING_FEATURES: [&str; 2] = ["__opencl_c_device_enqueue", "__opencl_c_pipes"];
 
 impl Llvm {
     /// Clang, set to the profile's target.
@@ -67,14 +77,13 @@ impl Llvm {
             &format!("-cl-std={standard}"),
             "-D__OPENCL_VERSION__=300",
         ]);
-        let later = if standard.starts_with("CL1") {
-            ""
-        } else {
-            LATER_EXTENSIONS
-        };
-        let extensions: Vec<_> = EXTENSIONS
-            .split_whitespace()
-            .chain(later.split_whitespace())
+        let later = [LATER_EXTENSIONS, LATER_IMAGE_FEATURES]
+            .into_iter()
+            .filter(|_| !standard.starts_with("CL1"));
+        let extensions: Vec<_> = [EXTENSIONS, IMAGE_EXTENSIONS]
+            .into_iter()
+            .chain(later)
+            .flat_map(str::split_whitespace)
             .collect();
         clang.args(["-Xclang", &format!("-cl-ext=+{}", extensions.join(",+"))]);
         // Older versions know some of them only as macros.

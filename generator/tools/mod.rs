@@ -1,8 +1,10 @@
-//! Finds and runs the outside tools: LLVM, clang, ptxas and Sollya.
+//! Finds and runs the outside tools: LLVM, clang, ptxas, Sollya and PoCL.
 
 pub mod cache;
 pub mod clang;
 pub mod llvm;
+#[cfg(unix)]
+pub mod pocl;
 pub mod process;
 mod progress;
 pub mod ptxas;

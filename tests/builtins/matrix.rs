@@ -78,7 +78,7 @@ impl Promises {
         Self {
             has_loose_terms: ["dot", "cross", "mix"].contains(&&*overload.name) && has(FLUSH),
             may_underflow: overload.name.ends_with("_mul")
-                && overload.name.starts_with("sub_group")
+                && overload.name.contains("_group_")
                 && has(FLUSH),
             takes_bfloat: instance
                 .params
@@ -278,13 +278,19 @@ fn every_overload_agrees_with_the_portable_library() {
         .overloads()
         .partition(|&id| sampling(id).is_some());
     // Their own tests give them arguments.
-    assert_eq!(
-        others
-            .iter()
-            .map(|&id| &PROGRAM.catalog.overloads[id].name)
-            .collect::<Vec<_>>(),
-        ["printf", "__packed_printf"]
-    );
+    for id in others {
+        let overload = &PROGRAM.catalog.overloads[id];
+        let category = PROGRAM.catalog.source(overload.instance).category();
+        let described = overload.describe();
+        assert!(
+            ["printf", "image", "clock"].contains(&category)
+                || described.contains("atomic_half")
+                || ["2D2D", "3D3D"]
+                    .iter()
+                    .any(|end| overload.name.ends_with(end)),
+            "{described}"
+        );
+    }
     if let Ok(only) = std::env::var("CLCGEN_ONLY") {
         overloads = library(&tuned(90), &only.split(',').collect::<Vec<_>>())
             .overloads()

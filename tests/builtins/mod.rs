@@ -6,6 +6,7 @@ mod common;
 mod convert;
 mod execution;
 mod geometric;
+mod images;
 mod integer;
 mod load_store;
 pub mod matrix;

@@ -139,7 +139,7 @@ fn the_page_of_builtins_is_fresh() {
     let mut page = format!(
         "# Builtins\n\n<!-- Generated: `CLCGEN_RECORD=1 scripts/test page_of_builtins` rewrites this page. -->\n\n\
          The library has {} overloads. It defines all that clang declares for OpenCL C 1.2 and 3.0, with half and double,\n\
-         except **images, pipes and device enqueue, which are not provided**. `include/clcgen.h` declares the `nvvm` builtins.\n\n\
+         except **pipes and device enqueue, which are not provided**. `include/clcgen.h` declares those that clang does not.\n\n\
          Each heading is a category for `--only`. `clcgen show NAME` gives a builtin's signatures and what it computes.\n",
         overloads.len()
     );

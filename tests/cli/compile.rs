@@ -120,10 +120,10 @@ fn whatever_stays_undefined_is_named() {
         &refusal(fract, "--std CL1.2 --only sin"),
         &["fract(float4, global float4 *)"],
     );
-    let image = "kernel void k(read_only image2d_t image, global int *p) { p[0] = get_image_width(image); }";
+    let pipe = "kernel void k(read_only pipe int from, global int *p) { read_pipe(from, p); }";
     assert_has(
-        &refusal(image, "--std CL1.2"),
-        &["get_image_width(read_only image2d_t)", "are not provided"],
+        &refusal(pipe, "--std CL2.0"),
+        &["read_pipe", "are not provided"],
     );
 }
 
@@ -270,7 +270,52 @@ fn a_flag_that_tightens_a_builtin_selects_the_library_that_obeys_it() {
 }
 
 /// Each feature that has builtins, with a call of one of them.
-const FEATURES: [(&str, &str); 28] = [
+const FEATURES: [(&str, &str); 43] = [
+    ("__IMAGE_SUPPORT__", "read_imagei(flat, (int2)*p).x"),
+    (
+        "cl_khr_3d_image_writes",
+        "(write_imagei(solid, (int4)*p, (int4)1), 1)",
+    ),
+    ("cl_khr_depth_images", "read_imagef(deep, (int2)*p)"),
+    (
+        "cl_khr_srgb_image_writes",
+        "(write_imagef(solid, (int4)*p, (float4)1), 1)",
+    ),
+    (
+        "cl_khr_extended_async_copies",
+        "(async_work_group_copy_2D2D(&near, 0, p, 0, 4, 1, 1, 1, 1, 0), 1)",
+    ),
+    (
+        "cl_khr_async_work_group_copy_fence",
+        "(async_work_group_copy_fence(1), 1)",
+    ),
+    ("cl_khr_kernel_clock", "clock_read_hilo_device().x"),
+    (
+        "__opencl_c_kernel_clock_scope_device",
+        "clock_read_device()",
+    ),
+    (
+        "__opencl_c_kernel_clock_scope_work_group",
+        "clock_read_work_group()",
+    ),
+    (
+        "__opencl_c_kernel_clock_scope_sub_group",
+        "clock_read_sub_group()",
+    ),
+    ("__opencl_c_images", "get_image_width(flat)"),
+    ("__opencl_c_read_write_images", "read_imagei(both, *p).x"),
+    (
+        "__opencl_c_3d_image_writes",
+        "(write_imageui(solid, (int4)*p, (uint4)1), 1)",
+    ),
+    (
+        "cl_khr_work_group_uniform_arithmetic",
+        "work_group_reduce_mul(*p)",
+    ),
+    (
+        "cl_ext_float_atomics",
+        "atomic_fetch_sub((global atomic_float *)p, 1.0f)",
+    ),
     ("cl_khr_fp16", "sin((half)*p)"),
     ("cl_khr_fp64", "sin((double)*p)"),
     ("cl_khr_global_int32_base_atomics", "atom_add(p, 1)"),
@@ -336,6 +381,26 @@ const FEATURES: [(&str, &str); 28] = [
 const OF_THE_LANGUAGE: &str = "cl_khr_byte_addressable_store cl_clang_storage_class_specifiers __opencl_c_int64 \
     __opencl_c_fp64 __opencl_c_program_scope_global_variables __opencl_c_named_address_space_builtins";
 
+/// The call for a feature such as `__opencl_c_ext_fp32_local_atomic_add`.
+fn float_atomic(feature: &str) -> Option<String> {
+    let words: Vec<_> = feature
+        .strip_prefix("__opencl_c_ext_")?
+        .split('_')
+        .collect();
+    let types = [("fp16", "half"), ("fp32", "float"), ("fp64", "double")];
+    let (_, ty) = types.into_iter().find(|(name, _)| *name == words[0])?;
+    let name = if words[3] == "load" {
+        "exchange".into()
+    } else {
+        format!("fetch_{}", words[3])
+    };
+    let object = if words[1] == "local" { "&near" } else { "p" };
+    Some(format!(
+        "atomic_{name}(({} atomic_{ty} *){object}, ({ty})1)",
+        words[1]
+    ))
+}
+
 #[test]
 fn a_feature_is_announced_if_and_only_if_its_builtins_compile() {
     let folder = Folder::new();
@@ -351,10 +416,11 @@ fn a_feature_is_announced_if_and_only_if_its_builtins_compile() {
             .captures_iter(&macros)
             .map(|found| found.extract().1)
         {
-            let call = FEATURES
-                .iter()
-                .find(|(feature, _)| *feature == name)
-                .map(|(_, call)| format!("*p += {call};"));
+            let listed = FEATURES.iter().find(|(feature, _)| *feature == name);
+            let call = listed
+                .map(|(_, call)| call.to_string())
+                .or_else(|| float_atomic(name));
+            let call = call.map(|call| format!("*p += {call};"));
             assert!(
                 call.is_some()
                     || OF_THE_LANGUAGE
@@ -367,23 +433,24 @@ fn a_feature_is_announced_if_and_only_if_its_builtins_compile() {
         assert_eq!(
             calls.len(),
             if standard == "CL1.2" {
-                12
+                22
             } else {
-                FEATURES.len()
+                FEATURES.len() + 14
             },
             "{options}"
         );
         let atom = if standard == "CL1.2" {
             ""
         } else {
-            ", global atomic_int *atom"
+            ", global atomic_int *atom, read_write image1d_t both"
         };
         let pragmas =
             "#pragma OPENCL EXTENSION all : disable\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable";
         ptx(
             &folder,
             &format!(
-                "{pragmas}\nkernel void k(global int *p{atom}) {{ local int near; {} }}",
+                "{pragmas}\nkernel void k(global int *p, image2d_t flat, image2d_depth_t deep, write_only image3d_t solid{atom}) {{
+                   local int near; {} }}",
                 calls.concat()
             ),
             &options,

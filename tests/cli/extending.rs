@@ -301,3 +301,38 @@ fn plain_names_can_be_called_from_c_and_cuda() {
     );
     folder.run("compile k.clcpp --specs mine");
 }
+
+/// As a user of the first release, which had no images or clocks, could have written it.
+const OWN_IMAGES: &str = r#"
+[types]
+image2d_t = { is = "*global void", mangled = "14ocl_image2d_ro" }
+
+[[builtin]]
+signature = "get_image_width(image: image2d_t) -> s32"
+header = false
+body = "640"
+
+[[builtin]]
+signature = "clock_read_device() -> u64"
+body = "7"
+
+[[builtin]]
+signature = "twice_the_width(image: *global void) -> s32"
+body = "2 * get_image_width(image)"
+"#;
+
+#[test]
+fn a_spec_keeps_the_builtins_that_a_later_release_came_to_have_too() {
+    let folder = Folder::new();
+    folder.write("mine/images.toml", OWN_IMAGES);
+    folder.write(
+        "k.cl",
+        "kernel void k(image2d_t image, global int *p) {
+           p[0] = get_image_width(image), p[1] = clock_read_device(), p[2] = twice_the_width(p), p[3] = get_image_height(image);
+         }",
+    );
+    assert_eq!(
+        folder.run("run k.cl --specs mine image=1x3:R:FLOAT p=[4] --global 1"),
+        "p = 640, 7, 1280, 3\n"
+    );
+}

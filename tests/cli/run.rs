@@ -129,3 +129,51 @@ fn a_mistake_gets_a_message_that_names_it() {
         &["choose one with --kernel"],
     );
 }
+
+const IMAGES: &str = "
+constant sampler_t SMOOTH = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+kernel void stretch(image2d_t from, sampler_t given, constant float *gain, write_only image2d_t to) {
+  int2 at = (int2)(get_global_id(0), get_global_id(1));
+  float2 place = (convert_float2(at) + 0.5f) / convert_float2(get_image_dim(to));
+  write_imagef(to, at, *gain * (float4)(read_imagef(from, SMOOTH, place).x, read_imagef(from, given, place + 1).x, 0, 0));
+}";
+
+#[test]
+fn it_takes_images_and_samplers_in_each_launch_mode_and_on_each_llvm() {
+    let folder = Folder::new();
+    folder.write("k.cl", IMAGES);
+    let run = "run k.cl from=2x1:R:UNORM_INT8:0,255 given=normalized,repeat gain=4 to=4x1:RG:FLOAT";
+    let options = [
+        "",
+        "--llvm 14",
+        "--llvm 14 -O0",
+        "--llvm 19 --std CL1.2",
+        "--launch nvidia-opencl --triple nvptx64-nvidia-nvcl",
+    ];
+    for options in options {
+        assert_eq!(
+            folder.run(&format!("{run} {options}")),
+            "to = (0.0, 0.0), (1.0, 0.0), (3.0, 4.0), (4.0, 4.0)\n",
+            "{options}"
+        );
+    }
+    // CUDA refuses a parameter that is declared to point at constant memory.
+    let ptx = folder.run("compile k.cl -o -");
+    assert!(!ptx.contains(".ptr .const") && ptx.contains("ld.global.nc.v4"));
+
+    let mistakes = [
+        (
+            "2x1:R:UNORM_INT8:0,255",
+            "2x1",
+            "write an image as 4x2:RGBA:FLOAT",
+        ),
+        ("2x1:R:", "2:R:", "`2` is not the size of an image2d_t"),
+        (":R:", ":Q:", "`Q` is none of R, A, RG"),
+        ("0,255", "0", "takes 2 numbers"),
+        ("4x1", "4000000000x4000000000", "over 1 GiB"),
+        ("repeat", "repeat,clamp", "`clamp` contradicts"),
+    ];
+    for (right, wrong, message) in mistakes {
+        assert_has(&folder.fail(&run.replace(right, wrong)), &[message]);
+    }
+}

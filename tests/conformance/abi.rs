@@ -9,9 +9,8 @@ use regex::Regex;
 
 use crate::support::{LLVM, PROGRAM, library, opencl_overloads, tuned};
 
-/// Images, pipes, device enqueue, and other vendors' extensions.
-const NOT_PROVIDED: &str =
-    r"^(read|write|get)_image|^(amd|intel|arm)_|_(event|queue|marker|reserve_id)(_|$)|^ndrange_";
+/// Pipes, device enqueue, and other vendors' extensions.
+const NOT_PROVIDED: &str = r"^(amd|intel|arm)_|_(event|queue|marker|reserve_id)(_|$)|^ndrange_";
 
 /// Each function's result and parameters, with only the attributes that affect how they are passed.
 fn prototypes(ir: &str, keyword: &str) -> BTreeMap<String, String> {
@@ -107,7 +106,12 @@ fn every_overload_that_clang_declares_is_defined_with_the_same_signature() {
     );
 
     // Clang has these built in, so its header lacks them.
-    let built_in = ["__to_global", "__to_local", "__to_private"];
+    let built_in = [
+        "__to_global",
+        "__to_local",
+        "__to_private",
+        "__translate_sampler_initializer",
+    ];
     let standard = opencl_overloads()
         .into_iter()
         .filter(|overload| !PROGRAM.catalog.declaration(overload.instance).header);
@@ -116,7 +120,7 @@ fn every_overload_that_clang_declares_is_defined_with_the_same_signature() {
         .filter(|symbol| !theirs.contains_key(symbol))
         .collect();
     assert_eq!(undeclared, built_in.map(String::from).into());
-    assert!(theirs.len() + built_in.len() >= 12_960, "{}", theirs.len());
+    assert!(theirs.len() + built_in.len() >= 13_222, "{}", theirs.len());
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod compiler;
 pub mod exact;
+pub mod images;
 pub mod probes;
 pub mod switches;
 

@@ -61,6 +61,7 @@ pub struct Pointer {
 pub struct Alias {
     pub name: String,
     pub mangled: String,
+    pub c_name: String,
     pub is: Type,
 }
 
@@ -276,6 +277,7 @@ impl Type {
                     pointer.to.c_name()
                 )
             }
+            Self::Alias(alias) => alias.c_name.clone(),
             _ => self.to_string(),
         }
     }

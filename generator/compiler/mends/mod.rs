@@ -37,6 +37,8 @@ pub fn after_linking(listing: &mut Listing, profile: &Profile) -> Result<()> {
     if profile.llvm < kernels::FIRST_TO_SAVE_SIZE {
         kernels::ignore_size(listing);
     }
+    parameters::mark_read_only_images(listing);
+    parameters::pass_samplers_by_value(listing);
     if is_for_cuda(profile) {
         parameters::pass_constants_in_global_memory(listing);
         parameters::pass_local_memory_by_offset(listing);

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{Device, Settings};
+use crate::base::text::c_string;
 use crate::output::hash;
 use crate::tools::process::run;
 use crate::tools::{Llvm, cache};
@@ -68,16 +69,6 @@ fn sources() -> Result<TempDir> {
         files.extract(folder.path().join(name))?;
     }
     Ok(folder)
-}
-
-fn c_string(bytes: &[u8]) -> String {
-    format!(
-        "\"{}\"",
-        bytes
-            .iter()
-            .map(|byte| format!("\\{byte:o}"))
-            .collect::<String>()
-    )
 }
 
 impl Simulator {

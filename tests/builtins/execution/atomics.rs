@@ -1,7 +1,7 @@
 //! What every atomic function does to the values, with its order and scope known only at run time.
 
 use clcgen::base::types::{Scalar, Type};
-use clcgen::check::values::sampler;
+use clcgen::check::values::{matches, sampler};
 use fastrand::Rng;
 
 use super::reference::combine;
@@ -38,9 +38,14 @@ fn every_atomic_function_matches_its_definition() {
     // The two ways of ordering an access: by fences, and by the access itself.
     for sm in [50, 70] {
         let functions = Functions::load(&Compiler::new(tuned(sm)), &["atomic"], |overload| {
-            overload.name.starts_with("atom") && !overload.name.ends_with("fence")
+            // Before sm_70 a half needs its whole word, which the specs' examples give it.
+            let fits = sm >= 70 || !overload.describe().contains("atomic_half");
+            overload.name.starts_with("atom") && !overload.name.ends_with("fence") && fits
         });
-        assert_eq!(functions.iter().count(), 768 + 134);
+        assert_eq!(
+            functions.iter().count(),
+            768 + 134 + if sm < 70 { 72 } else { 135 }
+        );
         for function in functions.iter() {
             let overload = function.overload;
             let mut random = Rng::with_seed(3);
@@ -64,10 +69,19 @@ fn every_atomic_function_matches_its_definition() {
                 .iter()
                 .zip(found.chunks(function.probe.outputs.words()))
             {
-                assert_eq!(
-                    found,
-                    expected(&overload.name, scalar, row),
-                    "{} for sm_{sm} of {row:x?}",
+                let expected = expected(&overload.name, scalar, row);
+                // Arithmetic may give any NaN, and of two zeros min and max may give either.
+                let computes = scalar.is_float() && overload.name.contains("fetch");
+                let are_zeros = |a: u64, b: u64| (a | b) << 1 & scalar.mask() == 0;
+                let is_extreme = overload.name.contains("fetch_m");
+                let is_right = found == expected
+                    || computes
+                        && found[0] == expected[0]
+                        && (matches(scalar, found[1], expected[1], None)
+                            || is_extreme && are_zeros(row[0], row[1]) && are_zeros(found[1], 0));
+                assert!(
+                    is_right,
+                    "{} for sm_{sm} of {row:x?}: {found:x?}, and not {expected:x?}",
                     overload.describe()
                 );
             }

@@ -75,6 +75,11 @@ fn value(name: &str, scalar: Scalar, any: u64, random: &mut Rng) -> u64 {
     let op = name.rsplit('_').next().unwrap();
     match (op, scalar.is_float()) {
         ("add", true) => from_float(scalar, random.i32(-2..=2).into()),
+        // A product that only grows overflows in every order or in none.
+        ("mul", true) if name.starts_with("work_group") => {
+            let size = if random.u8(..100) == 0 { 2.0 } else { 1.0 };
+            from_float(scalar, if random.bool() { size } else { -size })
+        }
         ("mul", true) => from_float(
             scalar,
             random
@@ -262,14 +267,14 @@ fn sub_group_functions_match_sequential_references() {
 
 #[test]
 fn work_group_functions_match_sequential_references() {
-    assert_eq!(check(50, "work_group", |_| true), 86);
+    assert_eq!(check(50, "work_group", |_| true), 86 + 66);
 }
 
 #[test]
 fn reductions_by_redux_match_sequential_references() {
     assert_eq!(
         check(80, "sub_group", reduces_integers) + check(80, "work_group", reduces_integers),
-        148
+        148 + 16
     );
 }
 

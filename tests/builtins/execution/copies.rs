@@ -99,6 +99,56 @@ fn a_copy_moves_exactly_its_elements_and_a_wait_shows_them_to_everyone() {
     }
 }
 
+/// A block goes into local memory and, after a fence, its first plane comes out again with other strides.
+const BLOCKS: &str = "
+kernel void blocks(global uchar *from, global uchar *to, global uchar *seen, global uint *p) {
+  local uchar near[4096] __attribute__((aligned(16)));
+  for (size_t i = get_local_id(0); i < sizeof near; i += get_local_size(0)) near[i] = to[0];
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  event_t event = async_work_group_copy_3D3D(near, 1, from, 2, p[0], p[1], 3, 2, p[1] + 1, 20, p[1] + 2, 24, 0);
+  async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE);
+  event = async_work_group_copy_2D2D(to, 3, near, 1, p[0], p[1], 3, p[1] + 2, p[1], event);
+  wait_group_events(1, &event);
+  if (get_local_id(0) == 0) for (size_t i = 0; i < sizeof near; i++) seen[i] = near[i];
+}";
+
+#[test]
+fn a_block_moves_line_by_line_for_elements_of_any_size() {
+    let mut random = Rng::with_seed(5);
+    for sm in [50, 80] {
+        let module = loaded(&tuned(sm), BLOCKS);
+        for (size, width, items) in [
+            (1, 5, 1),
+            (3, 4, 7),
+            (4, 5, 33),
+            (12, 1, 64),
+            (16, 3, 5),
+            (48, 5, 40),
+            (8, 0, 2),
+        ] {
+            let mut from: Vec<u8> = (0..4096).map(|_| random.u8(..)).collect();
+            let [mut to, mut seen, mut far, mut near] = [0; 4].map(|_| vec![UNTOUCHED; 4096]);
+            for (plane, line) in (0..6).map(|at| (at / 3, at % 3)) {
+                let source = &from[(2 + line * (width + 1) + plane * 20) * size..][..width * size];
+                near[(1 + line * (width + 2) + plane * 24) * size..][..width * size]
+                    .copy_from_slice(source);
+                if plane == 0 {
+                    far[(3 + line * width) * size..][..width * size].copy_from_slice(source);
+                }
+            }
+            let mut plan = [size, width]
+                .map(|word| (word as u32).to_le_bytes())
+                .concat();
+            let buffers = &mut [&mut from[..], &mut to, &mut seen, &mut plan];
+            launch(&module, "blocks", [1; 3], [items, 1, 1], buffers).unwrap();
+            assert!(
+                seen == near && to == far,
+                "{width} of {size} bytes for sm_{sm}"
+            );
+        }
+    }
+}
+
 #[test]
 fn copies_and_prefetches_take_the_hardware_instructions() {
     let source = "void copy(local float8 *to, global float8 *from) {

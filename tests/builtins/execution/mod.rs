@@ -14,6 +14,7 @@ use std::fs;
 
 use clcgen::base::profile::Profile;
 use clcgen::device::Module;
+use clcgen::emit;
 use clcgen::tools::Llvm;
 use clcgen::tools::process::run_text;
 
@@ -26,7 +27,7 @@ fn loaded(profile: &Profile, source: &str) -> Module {
         standard: "CL3.0",
         ..Compiler::new(profile.clone())
     }
-    .load(source)
+    .load(&(emit::header(&library(profile, &[])) + source))
     .unwrap()
 }
 

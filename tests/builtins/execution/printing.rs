@@ -2,7 +2,7 @@
 
 use super::ptx;
 use crate::builtins::matrix::cell;
-use crate::support::{LLVM, PTXAS, launch, library, tuned};
+use crate::support::{DEVICE, Folder, LLVM, PTXAS, launch, library, llvms, tuned};
 
 const CASES: [(&str, &str); 17] = [
     (r#""plain\n""#, "plain\n"),
@@ -131,14 +131,28 @@ fn every_conversion_prints_as_specified() {
         "#pragma clang diagnostic ignored \"-Wformat\"\n{kernels}{}",
         kernel("refused", r#""%y", 1"#)
     );
-    for (target, level) in [
+    let with_clang_alone = [
         ((19, 50), "-O2"),
         ((19, 90), "-O0"),
         ((22, 80), "-O0"),
         ((22, 90), "-O2"),
-    ] {
+    ];
+    let with_clang_alone = with_clang_alone.into_iter().map(|(target, level)| {
         let compiler = cell(target, level, None);
-        let module = compiler.load(&source).unwrap();
+        (compiler.to_string(), compiler.load(&source).unwrap())
+    });
+    // Earlier LLVMs need the driver's help.
+    let folder = Folder::new();
+    folder.write("k.cl", &source);
+    let compiled = llvms()
+        .into_iter()
+        .filter(|llvm| llvm.version < 19)
+        .map(|llvm| {
+            let command = format!("compile k.cl -O0 --llvm-dir {}", llvm.folder().display());
+            folder.run(&command);
+            (command, DEVICE.load(&folder.read("k.ptx")).unwrap())
+        });
+    for (compiler, module) in with_clang_alone.chain(compiled) {
         let print = |name: &str| {
             let mut status = [1; 4];
             let printed = launch(&module, name, [1; 3], [1; 3], &mut [&mut status]).unwrap();

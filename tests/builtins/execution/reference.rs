@@ -34,6 +34,7 @@ pub fn combine(op: &str, scalar: Scalar, a: u64, b: u64) -> u64 {
         let b = to_float(scalar, b);
         let value = match op {
             "add" => a + b,
+            "sub" => a - b,
             "mul" => a * b,
             "min" => a.min(b),
             "max" => a.max(b),

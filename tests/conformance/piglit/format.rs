@@ -7,23 +7,26 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::values::{Element, Tolerance};
+use crate::support::images::header;
 
 /// One launch of one kernel.
 #[derive(Debug)]
 pub struct Test {
     pub name: String,
     pub kernel: String,
-    /// The work-items in all, and in each group. Every test has one dimension.
-    pub items: u32,
-    pub group: u32,
+    /// The work-items in all, and in each group.
+    pub items: [u32; 3],
+    pub group: [u32; 3],
     pub arguments: Vec<Argument>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Passing {
     Value,
     Buffer,
     Local,
+    /// A buffer that starts with this header.
+    Image(Vec<u8>),
 }
 
 #[derive(Debug)]
@@ -37,7 +40,11 @@ pub struct Argument {
 }
 
 /// Keys that ask something of the device, which the library always provides.
-const REQUIREMENTS: [&str; 2] = ["clc_version_min", "require_device_extensions"];
+const REQUIREMENTS: [&str; 3] = [
+    "clc_version_min",
+    "require_device_extensions",
+    "need_image_support",
+];
 
 /// Fails on anything that it does not understand, so that no test is run as something that it is not.
 pub fn parse(source: &str) -> Result<Vec<Test>> {
@@ -72,16 +79,10 @@ pub fn parse(source: &str) -> Result<Vec<Test>> {
 fn test<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Test> {
     let mut name = "";
     let mut kernel = None;
-    let mut items = 1;
-    let mut group = 1;
+    let mut dimensions = 1;
+    let mut items = "1";
+    let mut group = "1";
     let mut arguments = BTreeMap::new();
-    let first = |sizes: &str| {
-        sizes
-            .split_whitespace()
-            .next()
-            .unwrap_or_default()
-            .parse::<u32>()
-    };
     for line in lines.filter(|line| !line.is_empty()) {
         let (key, value) = line
             .split_once(':')
@@ -89,9 +90,9 @@ fn test<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Test> {
         match (key.trim(), value.trim()) {
             ("name", value) => name = value,
             ("kernel_name", value) => kernel = Some(value),
-            ("dimensions", "1") => {}
-            ("global_size", sizes) => items = first(sizes)?,
-            ("local_size", sizes) => group = first(sizes)?,
+            ("dimensions", count) => dimensions = count.parse()?,
+            ("global_size", sizes) => items = sizes,
+            ("local_size", sizes) => group = sizes,
             (key @ ("arg_in" | "arg_out"), value) => {
                 argument(value, key == "arg_out", &mut arguments)
                     .with_context(|| format!("{name}: `{line}`"))?;
@@ -100,9 +101,10 @@ fn test<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Test> {
             _ => bail!("{name}: `{line}` is not supported"),
         }
     }
+    let (items, group) = (sizes(items, dimensions)?, sizes(group, dimensions)?);
     ensure!(
-        items > 0 && items.is_multiple_of(group),
-        "{name}: {items} work-items do not make groups of {group}"
+        (0..3).all(|axis| items[axis] > 0 && items[axis].is_multiple_of(group[axis])),
+        "{name}: {items:?} work-items do not make groups of {group:?}"
     );
     ensure!(
         arguments.keys().copied().eq(0..arguments.len()),
@@ -122,12 +124,80 @@ fn test<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Test> {
     })
 }
 
+fn sizes(text: &str, dimensions: usize) -> Result<[u32; 3]> {
+    let mut sizes = [1; 3];
+    for (size, word) in sizes
+        .iter_mut()
+        .zip(text.split_whitespace())
+        .take(dimensions)
+    {
+        *size = word.parse()?;
+    }
+    Ok(sizes)
+}
+
+/// The word after a key.
+fn setting<'a>(words: &[&'a str], key: &str) -> Result<&'a str> {
+    let found = words.iter().skip_while(|word| **word != key).nth(1);
+    found.copied().with_context(|| format!("no {key}"))
+}
+
+fn sampler_flags(words: &[&str]) -> Result<usize> {
+    let position = |key, names: &[&str]| -> Result<usize> {
+        let value = setting(words, key)?;
+        names.iter().position(|name| *name == value).context(key)
+    };
+    let modes = [
+        "NONE",
+        "CLAMP_TO_EDGE",
+        "CLAMP",
+        "REPEAT",
+        "MIRRORED_REPEAT",
+    ];
+    Ok(position("normalized_coords", &["0", "1"])?
+        | position("addressing_mode", &modes)? << 1
+        | 0x10 << position("filter_mode", &["NEAREST", "LINEAR"])?)
+}
+
+/// `0 image float4 1 2 3 4 image_type 2d image_width 1 ...`, as the buffer of its pixels with a header.
+fn image(words: &[&str], is_output: bool, arguments: &mut BTreeMap<usize, Argument>) -> Result<()> {
+    ensure!(setting(words, "image_type")? == "2d", "not a 2D image");
+    let width: u32 = setting(words, "image_width")?.parse()?;
+    let height: u32 = setting(words, "image_height")?.parse()?;
+    let values = words[3..]
+        .split(|word| *word == "image_type")
+        .next()
+        .unwrap_or_default();
+    let buffer = format!(
+        "{} buffer {}[{}] {}",
+        words[0],
+        words[2],
+        width * height,
+        values.join(" ")
+    );
+    argument(&buffer, is_output, arguments)?;
+    let pixels = arguments.get_mut(&words[0].parse()?).context("no pixels")?;
+    pixels.passing = Passing::Image(header(
+        [width, height, 1],
+        setting(words, "image_channel_order")?,
+        setting(words, "image_channel_data_type")?,
+        width as usize * pixels.lanes * pixels.element.size(),
+        32,
+    ));
+    Ok(())
+}
+
 /// `0 buffer float4[2] 1 2 3 4 5 6 7 8 tolerance 3 ulp`
 fn argument(text: &str, is_output: bool, arguments: &mut BTreeMap<usize, Argument>) -> Result<()> {
     static TYPE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^([a-z]+)(\d+)?(?:\[(\d+)\])?$").unwrap());
     let words: Vec<&str> = text.split_whitespace().collect();
     let passing = match words[..] {
+        [_, "image", _, ..] => return image(&words, is_output, arguments),
+        [index, "sampler", ..] => {
+            let flags = format!("{index} ulong {}", sampler_flags(&words)?);
+            return argument(&flags, is_output, arguments);
+        }
         [_, "buffer", _, "NULL"] => Passing::Local,
         [_, "buffer", ..] => Passing::Buffer,
         _ => Passing::Value,

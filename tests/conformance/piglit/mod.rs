@@ -66,10 +66,18 @@ impl Argument {
         for (at, value) in values.iter().enumerate() {
             bytes[self.offset(at)..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         }
-        bytes
+        [self.header(), &bytes].concat()
+    }
+
+    fn header(&self) -> &[u8] {
+        match &self.passing {
+            Passing::Image(header) => header,
+            _ => &[],
+        }
     }
 
     fn check(&self, bytes: &[u8]) -> Result<()> {
+        let bytes = &bytes[self.header().len()..];
         let Some((values, tolerance)) = &self.output else {
             return Ok(());
         };
@@ -94,11 +102,14 @@ fn launch(module: &Module, file: usize, test: &Test) -> Result<()> {
     let mut arguments: Vec<_> = (test.arguments.iter().zip(&mut buffers))
         .map(|(argument, bytes)| match argument.passing {
             Passing::Value => device::Argument::Value(bytes),
-            Passing::Buffer => device::Argument::Buffer(bytes),
+            Passing::Buffer | Passing::Image(_) => device::Argument::Buffer(bytes),
             Passing::Local => device::Argument::Local(bytes.len() as u32),
         })
         .collect();
-    let range = Range::plain([test.items / test.group, 1, 1], [test.group, 1, 1]);
+    let range = Range::plain(
+        std::array::from_fn(|axis| test.items[axis] / test.group[axis]),
+        test.group,
+    );
     module.launch(&kernels::name(&test.kernel, file), range, &mut arguments)?;
     let mut results = test.arguments.iter().zip(&buffers).enumerate();
     results.try_for_each(|(at, (argument, bytes))| {
@@ -136,8 +147,13 @@ fn failures(compiler: &Compiler, files: &[File]) -> Vec<String> {
     }
 }
 
-/// Runs every test under the folder. Debian 12's package has `least` there, so fewer means that some were lost.
 fn passes(folder: &str, least: usize) {
+    passes_some(folder, &[""], least);
+}
+
+/// Runs every test under the folder whose file's name has one of these starts. Debian 12's package has `least` there,
+/// so fewer means that some were lost.
+fn passes_some(folder: &str, starts: &[&str], least: usize) {
     let installed = || format!("/usr/lib/{}-linux-gnu/piglit", env::consts::ARCH).into();
     let folder = env::var_os("CLCGEN_PIGLIT")
         .map_or_else(installed, PathBuf::from)
@@ -152,6 +168,10 @@ fn passes(folder: &str, least: usize) {
         .into_iter()
         .map(|entry| entry.unwrap().into_path());
     let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "cl"));
+    let paths = paths.filter(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        starts.iter().any(|start| name.starts_with(start))
+    });
     let files: Vec<File> = paths.map(|path| File::read(&path).unwrap()).collect();
     let count: usize = files.iter().map(|file| file.tests.len()).sum();
     assert!(
@@ -215,6 +235,11 @@ fn vector_stores() {
 #[test]
 fn atomics_conversions_and_ilogb() {
     passes("tests/cl/program/execute/builtin", 412);
+}
+
+#[test]
+fn images() {
+    passes_some("tests/cl/program/execute", &["image-", "sampler"], 10);
 }
 
 #[test]
