@@ -35,3 +35,22 @@ kernel void {{ name }}(global const char *in, global char *out, int threads, int
 {%- endfor %}
 }
 
+{%- if calls_once %}
+
+kernel void {{ name }}_once(global const char *in, global char *out, int threads, int rounds, ulong step) {
+  size_t i = __nvvm_read_ptx_sreg_ctaid_x() * __nvvm_read_ptx_sreg_ntid_x() + (uint)__nvvm_read_ptx_sreg_tid_x();
+  const int j = 0;
+{%- for array in arrays %}
+  {{ array[0].bits }} input{{ loop.index0 }}[{{ array.len() }}][1];
+  for (int k = 0; k < {{ array.len() }}; k++)
+    input{{ loop.index0 }}[k][j] = ((global const {{ array[0].bits }} *)(in + {{ array[0].offset * lanes }}))[{{ calls * lanes }} * k + i];
+{%- endfor %}
+{%- for result in results %}
+  {{ result.ty }} result{{ loop.index0 }} = 0;
+{%- endfor %}
+  {{ call }};
+{%- for result in results %}
+  ((global {{ result.bits }} *)(out + {{ result.offset * lanes }}))[i] = {{ result_bits[loop.index0] }};
+{%- endfor %}
+}
+{%- endif %}

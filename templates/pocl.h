@@ -8,6 +8,11 @@
 #elif !defined(CLCGEN_LIBRARY)
 /* This keeps what PoCL has cached for one library from serving for another. */
 #define CLCGEN_LIBRARY "{{ hash }}"
+#ifdef __FAST_RELAXED_MATH__
+{%- for name in relaxed_names %}
+#define {{ name }} {{ relaxed_prefix }}{{ name }}
+{%- endfor %}
+#endif
 #ifdef CLCGEN_ALL_FEATURES
 {%- for name in extensions.split_whitespace() %}
 #define {{ name }} 1

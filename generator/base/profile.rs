@@ -167,6 +167,9 @@ pub struct Profile {
     /// Whether the square root of a float must be correctly rounded.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub correctly_rounded: bool,
+    /// Whether math on floats may spend the limits of `-cl-fast-relaxed-math`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub relaxed: bool,
     /// Goes before each exported OpenCL name.
     pub prefix: String,
 }
@@ -183,6 +186,7 @@ impl Default for Profile {
             ftz: false,
             portable: false,
             correctly_rounded: false,
+            relaxed: false,
             prefix: String::new(),
         }
     }
@@ -239,6 +243,7 @@ impl Profile {
                 format!("with --launch {}", self.launch.name()),
             ),
             (self.ftz && !kernels.ftz, "with --ftz".into()),
+            (self.relaxed && !kernels.relaxed, "with --relaxed".into()),
             (
                 !self.correctly_rounded && kernels.correctly_rounded,
                 "without --correctly-rounded".into(),

@@ -6,6 +6,7 @@ use half::f16;
 use index_vec::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 
+use crate::base::float::{infinity, to_f64};
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 use crate::expand::{InstanceId, Overload, USUAL_RANGE};
 use crate::passes::Library;
@@ -43,6 +44,14 @@ pub enum Role {
     Address,
     /// A pointer to a private variable, which takes a further result.
     Output,
+}
+
+/// Where a case's floats are drawn from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spread {
+    Typical,
+    /// A third are typical in size, a third larger and a third smaller, by any power of two. Half change their sign.
+    Wide,
 }
 
 /// The forms whose first number has one of `types`. With no types, the scalar forms and the vector forms
@@ -128,10 +137,15 @@ impl Case {
     }
 
     /// `count` values of the first input, then as many of the next, and so on.
-    pub fn sample(&self, count: usize, random: &mut Rng) -> Vec<u8> {
+    pub fn sample(&self, count: usize, spread: Spread, random: &mut Rng) -> Vec<u8> {
         self.inputs()
-            .flat_map(|param| Input::of(param).sample(count, random))
+            .flat_map(|param| Input::of(param).sample(count, spread, random))
             .collect()
+    }
+
+    pub fn takes_float(&self) -> bool {
+        self.inputs()
+            .any(|param| param.ty.element().is_some_and(Scalar::is_float))
     }
 }
 
@@ -153,17 +167,27 @@ impl Input {
         }
     }
 
-    pub fn sample(&self, count: usize, random: &mut Rng) -> Vec<u8> {
+    pub fn sample(&self, count: usize, spread: Spread, random: &mut Rng) -> Vec<u8> {
         let mut bytes = Vec::new();
         for _ in 0..count * self.size / self.scalar.bytes() {
-            bytes
-                .extend(&draw(self.scalar, self.role, random).to_le_bytes()[..self.scalar.bytes()]);
+            bytes.extend(
+                &draw(self.scalar, self.role, spread, random).to_le_bytes()[..self.scalar.bytes()],
+            );
         }
         bytes
     }
 }
 
-fn draw(scalar: Scalar, role: Role, random: &mut Rng) -> u64 {
+/// A finite value of the type, where `typical` is one.
+fn widened(typical: f64, scalar: Scalar, random: &mut Rng) -> f64 {
+    let greatest = to_f64(infinity(scalar) - 1, scalar);
+    let extreme = [to_f64(1, scalar), 1.0, greatest][random.usize(..3)];
+    let size = typical.abs() * extreme.powf(random.f64());
+    let sign = if random.bool() { 1.0 } else { -1.0 };
+    sign * size.min(greatest)
+}
+
+fn draw(scalar: Scalar, role: Role, spread: Spread, random: &mut Rng) -> u64 {
     let Role::Value(Some([low, high])) = role else {
         return if role == Role::Address {
             random.u64(..) << 7
@@ -172,7 +196,11 @@ fn draw(scalar: Scalar, role: Role, random: &mut Rng) -> u64 {
         };
     };
     let weight = random.f64();
-    let real = low * (1.0 - weight) + high * weight;
+    let typical = low * (1.0 - weight) + high * weight;
+    let real = match spread {
+        Spread::Wide if scalar.is_float() => widened(typical, scalar, random),
+        _ => typical,
+    };
     match scalar {
         Scalar::F16 => f16::from_f64(real).to_bits().into(),
         Scalar::F32 => (real as f32).to_bits().into(),

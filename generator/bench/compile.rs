@@ -25,6 +25,8 @@ pub struct Tools {
 pub(super) struct Call {
     pub case: CaseId,
     pub callee: Callee,
+    /// Whether it gets the kernel that calls once too.
+    pub once: bool,
 }
 
 pub(super) enum Compiled {
@@ -90,9 +92,14 @@ impl Tools {
         cases: &Cases,
         calls: &[Call],
     ) -> Result<Vec<Compiled>> {
-        let source = calls
-            .iter()
-            .map(|call| kernel::source(call.case.index(), &cases[call.case], &call.callee));
+        let source = calls.iter().map(|call| {
+            kernel::source(
+                call.case.index(),
+                &cases[call.case],
+                &call.callee,
+                call.once,
+            )
+        });
         let source = source.collect::<Result<String, _>>()?;
         // Vectorising would merge the four calls of a narrow type.
         let flags = Flags::parse(

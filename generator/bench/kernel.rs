@@ -1,4 +1,4 @@
-//! The OpenCL C kernel that measures a case: a loop of four independent calls.
+//! The OpenCL C kernels that measure a case: a loop of four independent calls, and one that loads, calls and stores.
 //!
 //! Each round adds `step` to the bits of every argument, so that no call can leave the loop, and folds every result
 //! into a sum, so that none can be dropped. The step is 0 at run time, which keeps the arguments typical.
@@ -6,6 +6,7 @@
 use askama::Template;
 
 use super::case::{Case, Param, Role};
+use super::sass::LANES;
 use crate::base::text::joined;
 use crate::base::types::{Scalar, Space, Type};
 
@@ -22,6 +23,10 @@ pub struct Callee {
 
 pub fn name(case: usize) -> String {
     format!("case{case}")
+}
+
+pub fn name_of_once(case: usize) -> String {
+    name(case) + "_once"
 }
 
 /// The bytes that the kernel's parameters take: its input, its output, the threads, the rounds and the step.
@@ -128,9 +133,12 @@ struct Kernel<'a> {
     results: &'a [Held],
     result_bits: Vec<String>,
     calls: usize,
+    calls_once: bool,
+    /// The kernel that calls once is only counted, so its buffers are laid out for one warp.
+    lanes: usize,
 }
 
-pub fn source(at: usize, case: &Case, callee: &Callee) -> askama::Result<String> {
+pub fn source(at: usize, case: &Case, callee: &Callee, calls_once: bool) -> askama::Result<String> {
     let inputs = Held::list(case.inputs().map(|param| &param.ty), CALLS);
     let results = Held::list(results(case), 1);
     let arrays = || inputs.chunk_by(|a, b| a.bits == b.bits);
@@ -188,6 +196,8 @@ pub fn source(at: usize, case: &Case, callee: &Callee) -> askama::Result<String>
             .map(|(held, at)| held.convert(&format!("result{at}"), &held.bits))
             .collect(),
         calls: CALLS,
+        calls_once,
+        lanes: LANES,
     }
     .render()
 }

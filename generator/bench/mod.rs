@@ -15,10 +15,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-pub use case::{Case, CaseId, Cases, cases};
+pub use case::{Case, CaseId, Cases, Spread, cases};
 pub use compile::Tools;
 pub use peer::Contender;
-pub use report::{Measurement, Report, Row, geometric_mean};
+pub use report::{Figure, Measurement, Report, Row, geometric_mean};
 pub use timing::Timing;
 
 use crate::device::bundle::{Bundle, Part, Task};
@@ -26,6 +26,8 @@ use crate::device::workers::Workers;
 use crate::passes::Library;
 use crate::tools::progress;
 use compile::{Call, Compiled};
+use count::Counter;
+use sass::Listing;
 
 /// Kernels to a module. Starting the tools costs as much as fifty kernels do.
 const BATCH: usize = 256;
@@ -37,6 +39,8 @@ pub struct Bench<'a> {
     pub tools: &'a Tools,
     /// Whether to keep each kernel's machine code.
     pub keep_sass: bool,
+    /// Whether to measure only the loop on typical arguments, which takes half the time.
+    pub only_loop: bool,
 }
 
 impl Bench<'_> {
@@ -59,6 +63,7 @@ impl Bench<'_> {
                 Some(Call {
                     case,
                     callee: contender.callee(each)?,
+                    once: !self.only_loop,
                 })
             };
             let calls: Vec<_> = cases.iter_enumerated().filter_map(call).collect();
@@ -133,6 +138,21 @@ impl Bench<'_> {
         })
     }
 
+    fn measure(&self, listing: &Listing, id: CaseId, case: &Case) -> Result<Measurement> {
+        let names = [kernel::name(id.index()), kernel::name_of_once(id.index())];
+        let in_loop = Counter::new(listing, &names[0], case)?;
+        let mut measurement = in_loop.measure(self.keep_sass);
+        if !self.only_loop {
+            let single = Counter::new(listing, &names[1], case)?;
+            measurement.once = single.once(Spread::Typical).ok();
+            if case.takes_float() {
+                measurement.wide = in_loop.in_loop(Spread::Wide).ok();
+                measurement.wide_once = single.once(Spread::Wide).ok();
+            }
+        }
+        Ok(measurement)
+    }
+
     fn count(&self, cases: &Cases, who: usize, module: Compiled) -> Counted {
         match module {
             Compiled::Failed(id, error) => Counted {
@@ -145,17 +165,7 @@ impl Bench<'_> {
                 ptx,
                 listing,
             } => {
-                let count = |id: CaseId| {
-                    (
-                        id,
-                        count::count(
-                            &listing,
-                            &kernel::name(id.index()),
-                            &cases[id],
-                            self.keep_sass,
-                        ),
-                    )
-                };
+                let count = |id: CaseId| (id, self.measure(&listing, id, &cases[id]));
                 Counted {
                     who,
                     ptx: Some(ptx),

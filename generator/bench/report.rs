@@ -8,7 +8,7 @@ use super::case::Case;
 use super::cycles::Estimate;
 
 /// One case in one library. The counts are of SASS instructions a call, with the loop's own included.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Measurement {
     /// Those that stand in the loop, whether or not they run.
     pub length: f64,
@@ -22,9 +22,23 @@ pub struct Measurement {
     /// What a model of sm_90 makes of the executed instructions. It is no timing.
     #[serde(default)]
     pub estimate: Option<Estimate>,
+    /// The whole of a kernel that loads, calls once and stores.
+    #[serde(default)]
+    pub once: Option<Cost>,
+    /// The two callers with large, tiny and negative floats mixed in a warp.
+    #[serde(default)]
+    pub wide: Option<Cost>,
+    #[serde(default)]
+    pub wide_once: Option<Cost>,
     pub calls_per_second: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sass: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cost {
+    pub executed: f64,
+    pub estimate: Estimate,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,15 +74,39 @@ pub enum Figure {
     Length,
     Executed,
     CallsPerSecond,
+    /// Estimated, in the loop and in the kernel that calls once, on typical arguments and on wide ones.
+    Cycles,
+    CyclesOnce,
+    CyclesWide,
+    CyclesWideOnce,
 }
 
 impl Figure {
-    fn of(self, row: &Row, library: usize) -> Option<f64> {
+    pub const CYCLES: [Self; 4] = [
+        Self::Cycles,
+        Self::CyclesOnce,
+        Self::CyclesWide,
+        Self::CyclesWideOnce,
+    ];
+
+    fn estimate(self, measurement: &Measurement) -> Option<&Estimate> {
+        let cost = match self {
+            Self::Cycles => return measurement.estimate.as_ref(),
+            Self::CyclesOnce => &measurement.once,
+            Self::CyclesWide => &measurement.wide,
+            Self::CyclesWideOnce => &measurement.wide_once,
+            Self::Length | Self::Executed | Self::CallsPerSecond => return None,
+        };
+        cost.as_ref().map(|cost| &cost.estimate)
+    }
+
+    pub fn of(self, row: &Row, library: usize) -> Option<f64> {
         let measurement = row.results[library].as_ref()?;
         match self {
             Self::Length => Some(measurement.length),
             Self::Executed => measurement.executed,
             Self::CallsPerSecond => measurement.calls_per_second.map(|rate| rate / 1e9),
+            _ => self.estimate(measurement).map(|estimate| estimate.cycles),
         }
     }
 
@@ -89,6 +127,10 @@ impl Figure {
             Self::Length => "length",
             Self::Executed => "executed",
             Self::CallsPerSecond => "rate",
+            Self::Cycles => "in the loop",
+            Self::CyclesOnce => "called once",
+            Self::CyclesWide => "wide, in the loop",
+            Self::CyclesWideOnce => "wide, called once",
         }
     }
 }
@@ -133,9 +175,12 @@ impl Report {
             rows,
             means: Vec::new(),
         };
-        for peer in 1..report.libraries.len() {
-            for figure in [Figure::Length, Figure::Executed, Figure::CallsPerSecond] {
-                report.means.extend(report.mean(figure, peer));
+        let counted = [Figure::Length, Figure::Executed, Figure::CallsPerSecond];
+        for figures in [&counted[..], &Figure::CYCLES] {
+            for peer in 1..report.libraries.len() {
+                for &figure in figures {
+                    report.means.extend(report.mean(figure, peer));
+                }
             }
         }
         report
@@ -182,7 +227,13 @@ impl Report {
                 let headings = [if library == 0 { figure.heading() } else { "" }, name];
                 columns.push(column(
                     headings,
-                    &|row| number(figure.of(row, library)),
+                    &|row| {
+                        let estimate = row.results[library]
+                            .as_ref()
+                            .and_then(|each| figure.estimate(each));
+                        let pipe = estimate.map(|estimate| format!("{} ", estimate.busiest));
+                        pipe.unwrap_or_default() + &number(figure.of(row, library))
+                    },
                     Default::default(),
                 ));
                 if library > 0 {
@@ -270,6 +321,19 @@ impl fmt::Display for Report {
             self.sm, self.tools
         )?;
         self.table(out, &[Figure::Length, Figure::Executed])?;
+        writeln!(
+            out,
+            "\n\nCycles a call, after the busiest pipe. These are estimates from a model of sm_90, and not timings."
+        )?;
+        let (typical, wide) = Figure::CYCLES.split_at(2);
+        self.table(out, typical)?;
+        if self
+            .measurements()
+            .any(|(_, _, result)| result.wide.is_some())
+        {
+            writeln!(out)?;
+            self.table(out, wide)?;
+        }
         if let Some(gpu) = &self.gpu {
             writeln!(out, "\n\nBillions of calls a second, on {gpu}.{hint}")?;
             self.table(out, &[Figure::CallsPerSecond])?;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::case::{Case, Input};
+use super::case::{Case, Input, Spread};
 use super::kernel::{self, CALLS};
 use crate::device::bundle::Task;
 use crate::device::{Argument, Device, Module, Range};
@@ -66,7 +66,7 @@ impl Task for Timing {
         let mut random = Rng::with_seed(1);
         for input in &self.inputs {
             let repeated = input
-                .sample(DRAWN, &mut random)
+                .sample(DRAWN, Spread::Typical, &mut random)
                 .repeat((CALLS * threads).div_ceil(DRAWN));
             bytes.extend_from_slice(&repeated[..CALLS * threads * input.size]);
         }

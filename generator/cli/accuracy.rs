@@ -51,7 +51,7 @@ pub struct Accuracy {
     every_build: bool,
     /// Check the limit in kernels that are compiled with relaxed-math flags, on finite values
     #[arg(long, conflicts_with = "record")]
-    relaxed: bool,
+    fast_math: bool,
     /// Write `measured` and `worst` into the specs
     #[arg(long)]
     record: bool,
@@ -79,7 +79,7 @@ impl Accuracy {
         let subjects = self.subjects(&library)?;
         require_linked(&library.with_roots(subjects.keys().copied()), &llvm)?;
         let device = self.device.simulated(&llvm)?;
-        let ways = if self.relaxed {
+        let ways = if self.fast_math {
             Way::relaxed(&profiles)
         } else {
             Way::strict(&profiles, library.surface)
@@ -238,7 +238,7 @@ impl Accuracy {
             subject,
             builds,
             depth,
-            if self.relaxed {
+            if self.fast_math {
                 Rules::Relaxed
             } else {
                 Rules::Strict
@@ -295,7 +295,7 @@ impl Accuracy {
     ) -> Result<()> {
         match own_limit(catalog, id, subject)
             .map(|limit| limit.measured)
-            .filter(|_| !self.relaxed && !self.is_one_profile())
+            .filter(|_| !self.fast_math && !self.is_one_profile())
         {
             Some(Some(recorded)) if recorded == worst.figure() => Ok(()),
             Some(Some(recorded)) => {

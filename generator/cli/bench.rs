@@ -17,7 +17,7 @@ use crate::tools::ptxas::cuda_tool;
 /// The GPU that instructions are counted for, unless one is named or present.
 const USUAL_SM: u32 = 90;
 
-/// Count each builtin's SASS instructions, or time it, beside other libraries
+/// Count each builtin's SASS instructions and estimate its cycles, or time it, beside other libraries
 #[derive(Args)]
 #[command(after_help = "Example:\n  clcgen bench --only math --against libdevice.10.bc")]
 #[command(mut_arg("sm", |sm| sm.help("The GPU, as 90 or sm_90 [default: 90, or with --gpu the one found]")))]
@@ -101,6 +101,7 @@ impl Bench {
         let prepared = bench::Bench {
             tools: &tools,
             keep_sass: self.sass,
+            only_loop: false,
         }
         .run(&library, &cases, peers)?;
         match (&self.prepare, &gpu) {

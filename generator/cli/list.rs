@@ -105,9 +105,8 @@ impl List {
     pub fn run(self) -> Result<()> {
         let profile = self.library.profile.profile()?;
         let subset = self.library.subset()?;
-        let asked_for = |catalog: &Catalog| {
-            subset.builtins(catalog, self.library.surface.get(), &profile.prefix)
-        };
+        let asked_for =
+            |catalog: &Catalog| subset.builtins(catalog, self.library.surface.get(), &profile);
         let mut doubted = Vec::new();
         let program = self.library.specs.load_part(|catalog| {
             doubted.extend(&asked_for(catalog).unwrap_or_default() & &in_doubt(catalog, &profile));

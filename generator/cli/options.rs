@@ -95,6 +95,9 @@ pub struct ProfileOptions {
     /// Round the square root of a float correctly, as -cl-fp32-correctly-rounded-divide-sqrt promises
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
     pub correctly_rounded: Option<bool>,
+    /// Let math on floats spend the limits of -cl-fast-relaxed-math, which that flag also chooses
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    pub relaxed: Option<bool>,
     /// Put this before each exported name
     #[arg(long, value_name = "TEXT")]
     pub prefix: Option<String>,
@@ -141,6 +144,7 @@ impl ProfileOptions {
             ftz: self.ftz.unwrap_or(base.ftz),
             portable: self.portable.unwrap_or(base.portable),
             correctly_rounded: self.correctly_rounded.unwrap_or(base.correctly_rounded),
+            relaxed: self.relaxed.unwrap_or(base.relaxed),
             prefix: self.prefix.clone().unwrap_or(base.prefix),
         };
         profile.check()?;
@@ -156,8 +160,13 @@ impl ProfileOptions {
 #[derive(Args, Clone, Debug)]
 pub struct SurfaceOption {
     /// The set of names: OpenCL C's, or libdevice's for CUDA compilers [default: opencl]
-    #[arg(long = "surface", id = "surface", value_name = "NAME", value_parser = surface::ALL.map(Surface::name), help_heading = "Specs")]
+    #[arg(long = "surface", id = "surface", value_name = "NAME", value_parser = surface_names(), help_heading = "Specs")]
     pub name: Option<String>,
+}
+
+fn surface_names() -> Vec<&'static str> {
+    let libraries = surface::ALL.into_iter().filter(|each| !each.is_relaxed());
+    libraries.map(Surface::name).collect()
 }
 
 impl SurfaceOption {
@@ -226,6 +235,7 @@ impl LibraryOptions {
             launch,
             ftz,
             correctly_rounded,
+            relaxed,
             ..
         } = &self.profile;
         let narrowing = [
@@ -235,6 +245,7 @@ impl LibraryOptions {
             launch.map(|_| "--launch"),
             ftz.map(|_| "--ftz"),
             correctly_rounded.map(|_| "--correctly-rounded"),
+            relaxed.map(|_| "--relaxed"),
         ];
         let given = joined(narrowing.into_iter().flatten());
         let surface = self.surface.get();

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -10,7 +11,7 @@ use super::options::{LlvmOptions, SpecOptions, Target, parse_sm, require_linked}
 use super::print;
 use crate::base::profile::{Launch, Profile};
 use crate::base::text::{c_string, rendered};
-use crate::expand::Overload;
+use crate::expand::{InstanceId, Overload};
 use crate::output::hash;
 use crate::passes::Library;
 use crate::tools::Llvm;
@@ -21,6 +22,9 @@ use crate::{emit, surface};
 
 /// PoCL writes PTX 6.3 or older for earlier GPUs, which suits only the library for the oldest.
 const FIRST_TUNED_SM: u32 = 80;
+
+/// One library serves all programs, so those with -cl-fast-relaxed-math call some builtins by other names.
+const RELAXED_PREFIX: &str = "__relaxed_";
 
 /// C promises no more arguments to a call.
 const MOST_ARGUMENTS: usize = 127;
@@ -76,6 +80,8 @@ struct Header<'a> {
     /// Each has one named parameter.
     variadics: Vec<&'a Overload>,
     most_arguments: usize,
+    relaxed_prefix: &'static str,
+    relaxed_names: BTreeSet<&'a str>,
 }
 
 #[derive(Template)]
@@ -105,6 +111,24 @@ impl Pocl {
     }
 }
 
+/// Every overload of each name that has a relaxed form, under the prefix.
+fn relaxed_forms<'a>(library: &Library<'a>) -> Result<Library<'a>> {
+    let profile = Profile {
+        relaxed: true,
+        prefix: RELAXED_PREFIX.into(),
+        ..library.profile.clone()
+    };
+    let whole = Library::new(library.program, &profile)?;
+    let catalog = whole.catalog();
+    let name = |id: InstanceId| catalog.instances[id].name.as_str();
+    let names: BTreeSet<_> = whole
+        .roots()
+        .filter(|&id| catalog.is_relaxed(id))
+        .map(name)
+        .collect();
+    Ok(whole.with_roots(whole.roots().filter(|&id| names.contains(name(id)))))
+}
+
 impl Install {
     fn run(self) -> Result<()> {
         let pocl = Installation::find(&self.prefix)?;
@@ -118,7 +142,13 @@ impl Install {
         let program = self.specs.load()?;
         let library = Library::new(&program, &profile)?;
         require_linked(&library, &llvm)?;
-        let bitcode = llvm.bitcode(&library)?;
+        let relaxed = relaxed_forms(&library)?;
+        let relaxed_file = tempfile::NamedTempFile::new()?;
+        let alone = Llvm::find(Some(version), Some(llvm.folder()))?;
+        fs::write(&relaxed_file, alone.bitcode(&relaxed)?)?;
+        let mut with_relaxed = llvm.clone();
+        with_relaxed.linked.push(relaxed_file.path().into());
+        let bitcode = with_relaxed.bitcode(&library)?;
         // PoCL turns LLVM's exact operations into calls of it. It also tells it to flush, so it is not left the choice.
         let exact = Profile {
             correctly_rounded: true,
@@ -138,6 +168,11 @@ impl Install {
                 .filter(|overload| overload.variadic && overload.params.len() == 1)
                 .collect(),
             most_arguments: MOST_ARGUMENTS,
+            relaxed_prefix: RELAXED_PREFIX,
+            relaxed_names: relaxed
+                .overloads()
+                .map(|id| program.catalog.overloads[id].name.as_str())
+                .collect(),
         });
         let icd = [pocl.folder.join(LOADER).as_os_str().as_bytes(), b"\n"].concat();
         pocl.install(&[

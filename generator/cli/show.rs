@@ -51,7 +51,7 @@ impl Show {
         let subset = Subset::named(&[&self.name]);
         let program = self.specs.load_part(|catalog| {
             subset
-                .builtins(catalog, self.surface.get(), &profile.prefix)
+                .builtins(catalog, self.surface.get(), &profile)
                 .into_iter()
                 .flatten()
                 .collect()
@@ -61,7 +61,7 @@ impl Show {
             return print(
                 excerpt(
                     catalog,
-                    &subset.builtins(catalog, self.surface.get(), &profile.prefix)?,
+                    &subset.builtins(catalog, self.surface.get(), &profile)?,
                 )?
                 .trim(),
             );

@@ -88,6 +88,7 @@ impl SourceOptions {
             })?;
         }
         profile.correctly_rounded |= flags.correctly_rounded;
+        profile.relaxed = self.library.profile.relaxed.unwrap_or(flags.relaxed);
         if let Some((path, recorded)) = self.prebuilt.as_ref().zip(recorded) {
             let mismatches = recorded.mismatches(&profile);
             ensure!(

@@ -28,7 +28,7 @@ const VECTORISES_SOUNDLY: u32 = 22;
 const KNOWN_FAULTS: [[&str; 2]; 4] = [
     [
         "v2i16 = setcc",
-        "compare vectors of halves with isless and its kin, or use --sm 53 or later",
+        "compare vectors of halves with isless and its kin, or use --llvm 22",
     ],
     [
         "Cannot cast between two non-generic",

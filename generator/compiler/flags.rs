@@ -53,6 +53,7 @@ pub struct Flags {
     pub stops_early: bool,
     pub emits_llvm: bool,
     pub correctly_rounded: bool,
+    pub relaxed: bool,
     /// From `-MD` or `-MMD`.
     pub lists_dependencies: bool,
     pub dependency_file: Option<PathBuf>,
@@ -103,6 +104,7 @@ impl Flags {
         }
         self.stops_early |= STOPS.contains(&text);
         self.correctly_rounded |= text == "-cl-fp32-correctly-rounded-divide-sqrt";
+        self.relaxed |= text == "-cl-fast-relaxed-math";
         self.lists_dependencies |= ["-MD", "-MMD"].contains(&text);
         self.names_target |= text.starts_with("-MT") || text.starts_with("-MQ");
         match text {

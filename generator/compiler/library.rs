@@ -83,10 +83,10 @@ impl<'a> Libraries<'a> {
         work: impl FnOnce(&Library<'_>) -> Result<T>,
     ) -> Result<T> {
         let wanted = |catalog: &Catalog| -> Result<Vec<_>> {
-            let asked =
-                self.origin
-                    .subset
-                    .builtins(catalog, catalog.surfaces[0], &profile.prefix)?;
+            let asked = self
+                .origin
+                .subset
+                .builtins(catalog, catalog.surfaces[0], profile)?;
             Ok(asked.into_iter().filter(|&id| keep(catalog, id)).collect())
         };
         let program: Program =

@@ -138,12 +138,11 @@ impl Module {
             .chain([(c"_work_dim", range.dimensions)])
         {
             let mut address = 0;
-            if call!(
-                driver,
-                cuModuleGetGlobal_v2(&mut address, null_mut(), self.handle, name.as_ptr())
-            )
-            .is_ok()
-            {
+            // SAFETY: the module is loaded, and the driver writes only the address. Most modules lack the name.
+            let status = unsafe {
+                (driver.cuModuleGetGlobal_v2)(&mut address, null_mut(), self.handle, name.as_ptr())
+            };
+            if status == 0 {
                 call!(
                     driver,
                     cuMemcpyHtoD_v2(address, (&raw const value).cast(), size_of_val(&value))

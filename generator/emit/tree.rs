@@ -123,6 +123,7 @@ pub fn header(library: &Library<'_>) -> String {
     let mut families = Vec::new();
     for members in declared.chunk_by(|a, b| family(a) == family(b)) {
         let prototypes = members.iter().map(|overload| Prototype {
+            declared_result: &catalog.instances[overload.instance].declared_result,
             overload,
             doc: &catalog.declaration(overload.instance).doc,
             effects: library.program.functions[overload.instance].effects,

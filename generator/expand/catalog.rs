@@ -108,6 +108,12 @@ impl Catalog {
         named.map_or(self.surfaces[0].name(), |name| &name.text)
     }
 
+    /// Whether a builtin is the form of another for `--relaxed`.
+    pub fn is_relaxed(&self, id: InstanceId) -> bool {
+        let first = self.instances[id].overloads.first();
+        first.is_some_and(|&form| self.overloads[form].surface.is_relaxed())
+    }
+
     /// The error allowed in a result of this type. None means that it is exact.
     pub fn accuracy(&self, id: InstanceId, scalar: Scalar) -> Option<&Accuracy> {
         self.contracts(id)

@@ -25,6 +25,8 @@ pub struct Instance {
     pub slots: Vec<Slot>,
     pub params: Vec<Param>,
     pub result: Type,
+    /// The same, with any named type.
+    pub declared_result: Type,
     /// The variants that some profile allows it, in order.
     pub choices: Vec<Choice>,
     pub requires: Option<ProfileSet>,
@@ -253,6 +255,7 @@ impl Instance {
             slots,
             params,
             result: result.resolved(),
+            declared_result: result,
             choices: Vec::new(),
             requires: None,
             packs: None,

@@ -30,6 +30,7 @@ pub fn builtin_like(catalog: &Catalog, id: InstanceId, name: &str) -> Checked<In
     let is_same = |other: &InstanceId| {
         catalog.instances[*other].slots == instance.slots
             && catalog.instances[*other].result == instance.result
+            && !catalog.is_relaxed(*other)
     };
     namesakes.iter().copied().find(is_same).ok_or_else(|| {
         Diagnostic::at(

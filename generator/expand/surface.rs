@@ -18,6 +18,11 @@ pub trait Surface: fmt::Debug + Sync {
         false
     }
 
+    /// Whether it is no library of its own, but has forms of the first surface's builtins for `--relaxed`.
+    fn is_relaxed(&self) -> bool {
+        false
+    }
+
     /// Whether its callers' language keeps this name for itself.
     fn reserves(&self, _name: &str) -> bool {
         false
@@ -42,6 +47,8 @@ pub trait Surface: fmt::Debug + Sync {
 /// What a header says of an overload.
 pub struct Prototype<'a> {
     pub overload: &'a Overload,
+    /// As the signature of the scalar form has it.
+    pub declared_result: &'a Type,
     pub doc: &'a str,
     pub effects: Effects,
 }

@@ -131,11 +131,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Where two surfaces have a name, a caller means that of its own.
+    /// Where two surfaces have a name, a caller means that of its own. Only a relaxed form calls another.
     fn nearest<Id: Copy>(
         &self,
         namesakes: Option<&'a Vec<Id>>,
-        instance: impl Fn(Id) -> InstanceId,
+        instance: impl Fn(Id) -> InstanceId + Copy,
     ) -> impl Iterator<Item = &'a Id> {
         let catalog = self.catalog;
         let own = self.surface;
@@ -146,7 +146,7 @@ impl<'a> Lowering<'a> {
         namesakes
             .into_iter()
             .flatten()
-            .filter(move |id| !any_is_near || is_near(id))
+            .filter(move |id| is_near(id) || !any_is_near && !catalog.is_relaxed(instance(**id)))
     }
 
     fn misfit(&self, candidate: &Candidate<'_>, terms: &[Term]) -> Option<u32> {

@@ -149,15 +149,6 @@ fn decide(builder: &mut Builder, id: InstanceId, signature: &Signature, cases: &
 }
 
 impl<'a> Library<'a> {
-    pub(super) fn variant_signature(&self, id: InstanceId, position: usize) -> Signature {
-        let own = self.implementation_signature(id);
-        Signature {
-            symbol: format!("{}.{position}", own.symbol),
-            inline: true,
-            ..own
-        }
-    }
-
     /// An implementation that calls one of several variants, and then those.
     pub(super) fn dispatched(
         &self,

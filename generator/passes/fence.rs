@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 
+use super::folding::{call_on, is_constant};
 use crate::base::profile::Profile;
 use crate::base::types::{Scalar, Type};
 use crate::ir::{Binary, Body, Builder, Callee, Instruction, Layer, Module, Op, Value};
@@ -51,25 +52,6 @@ fn is_arithmetic(op: &Op) -> bool {
     }
 }
 
-/// Calls an intrinsic whose name ends with the type of its one argument.
-fn call_on(builder: &mut Builder, intrinsic: &str, value: &Value, result: &Type) -> Value {
-    let lane = value
-        .ty
-        .element()
-        .map(Scalar::llvm_suffix)
-        .unwrap_or_default();
-    let lanes = if value.ty.lanes() > 1 {
-        format!("v{}", value.ty.lanes())
-    } else {
-        String::new()
-    };
-    builder.call(
-        Callee::External(format!("{intrinsic}.{lanes}{lane}").into()),
-        vec![value.clone()],
-        result,
-    )
-}
-
 /// The operation with a fence on each side. The flags would still make a float's division approximate, so that
 /// becomes the PTX `division`, if one is given.
 fn shielded(builder: &mut Builder, mut op: Op, ty: &Type, division: Option<&str>) -> Value {
@@ -97,7 +79,7 @@ fn fenced(body: &Body, division: Option<&str>) -> Body {
     for Instruction { result, mut op } in body.instructions.iter().cloned() {
         if is_arithmetic(&op) {
             let plain = builder.push(&result.ty, op.clone());
-            let is_constant = call_on(&mut builder, "llvm.is.constant", &plain, &Type::BOOL);
+            let is_constant = is_constant(&mut builder, &plain);
             op = Op::Select(
                 is_constant,
                 plain,

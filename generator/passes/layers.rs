@@ -1,6 +1,7 @@
 //! The three layers of a library: entry points call wrappers, which call implementations.
 
 use super::Library;
+use super::folding::OPAQUE;
 use crate::expand::{InstanceId, OverloadId};
 use crate::ir::{Builder, Callee, Effects, Function, Layer, Param, Signature};
 use crate::lower::Kind;
@@ -22,7 +23,18 @@ impl<'a> Library<'a> {
             variadic: false,
             result: instance.result.clone(),
             effects: self.program.functions[id].effects,
-            inline: self.catalog().declaration(id).inline,
+            inline: self.catalog().declaration(id).inline || self.clear_form(id).is_some(),
+        }
+    }
+
+    /// Of one of the forms that an implementation chooses among.
+    pub(super) fn variant_signature(&self, id: InstanceId, position: usize) -> Signature {
+        let own = self.implementation_signature(id);
+        let is_opaque = position == OPAQUE && self.clear_form(id).is_some();
+        Signature {
+            symbol: format!("{}.{position}", own.symbol),
+            inline: !is_opaque || self.catalog().declaration(id).inline,
+            ..own
         }
     }
 
@@ -70,10 +82,13 @@ impl<'a> Library<'a> {
     /// The implementation, unless that is only declared, and then any variants that it chooses among.
     pub fn implementation_functions(&self, id: InstanceId) -> Vec<Function<'a>> {
         match self.held(id)[..] {
-            [only] if only.kind != Kind::Declared => vec![Function::borrowing(
-                self.implementation_signature(id),
-                &only.body,
-            )],
+            [only] if only.kind != Kind::Declared => match self.clear_form(id) {
+                Some(clear) => self.folding(id, &only.body, clear),
+                None => vec![Function::borrowing(
+                    self.implementation_signature(id),
+                    &only.body,
+                )],
+            },
             [] | [_] => Vec::new(),
             ref variants => self.dispatched(id, variants),
         }

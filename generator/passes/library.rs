@@ -9,6 +9,8 @@ use index_vec::IndexVec;
 use super::Subset;
 use super::choices::{self, Choices, is_allowed};
 use super::dispatch::{self, Client};
+use super::folding::Clear;
+use super::subset::relax;
 use crate::base::profile::Profile;
 use crate::expand::{Catalog, DeclarationId, InstanceId, OverloadId, Surface};
 use crate::lower::{Implementation, Kind, Program};
@@ -59,11 +61,9 @@ impl<'a> Library<'a> {
             library.chosen =
                 choices::choose(self.program, &dispatch::as_client(&self.profile)).into();
         }
-        library.with_roots(
-            self.catalog()
-                .offered(surface)
-                .map(|overload| overload.instance),
-        )
+        let offered = self.catalog().offered(surface);
+        let builtins = offered.map(|overload| overload.instance).collect();
+        library.with_roots(relax(self.catalog(), builtins, &self.profile))
     }
 
     /// The library as users get it. That of a universal surface holds every client's variants, where one that is
@@ -121,7 +121,7 @@ impl<'a> Library<'a> {
     }
 
     pub fn subset(&self, subset: &Subset) -> Result<Self> {
-        Ok(self.with_roots(subset.builtins(self.catalog(), self.surface, &self.profile.prefix)?))
+        Ok(self.with_roots(subset.builtins(self.catalog(), self.surface, &self.profile)?))
     }
 
     /// The subset that these patterns name.
@@ -175,6 +175,7 @@ impl<'a> Library<'a> {
                         .into_iter()
                         .flat_map(|implementation| implementation.body.calls()),
                 );
+                pending.extend(self.clear_form(id).into_iter().flat_map(Clear::calls));
             }
         }
         reached

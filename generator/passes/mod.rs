@@ -8,6 +8,7 @@ mod declarations;
 mod dispatch;
 mod entry;
 mod fence;
+mod folding;
 mod layers;
 mod library;
 pub mod linkage;

@@ -1,11 +1,12 @@
 //! Which builtins were asked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 use wildmatch::WildMatch;
 
 use crate::base::diagnostic::nearest;
+use crate::base::profile::Profile;
 use crate::expand::{Catalog, InstanceId, Surface};
 
 /// With no pattern and no symbols, it is every builtin.
@@ -32,12 +33,12 @@ impl Subset {
         &self,
         catalog: &Catalog,
         surface: &dyn Surface,
-        prefix: &str,
+        profile: &Profile,
     ) -> Result<BTreeSet<InstanceId>> {
         let offered = catalog.offered(surface);
         let mut builtins: BTreeSet<_> = match &self.symbols {
             Some(symbols) => offered
-                .filter(|overload| symbols.contains(&overload.symbol(prefix)))
+                .filter(|overload| symbols.contains(&overload.symbol(&profile.prefix)))
                 .map(|each| each.instance)
                 .collect(),
             None if self.patterns.is_empty() => offered.map(|overload| overload.instance).collect(),
@@ -46,7 +47,7 @@ impl Subset {
         for pattern in &self.patterns {
             builtins.extend(matching(catalog, surface, pattern)?);
         }
-        Ok(builtins)
+        Ok(relax(catalog, builtins, profile))
     }
 
     /// Those of its symbols that no spec defines.
@@ -64,6 +65,34 @@ impl Subset {
         }
         unknown
     }
+}
+
+/// Under `--relaxed`, puts each builtin's relaxed form in its place. A standard one does not displace a user's work.
+pub(super) fn relax(
+    catalog: &Catalog,
+    builtins: BTreeSet<InstanceId>,
+    profile: &Profile,
+) -> BTreeSet<InstanceId> {
+    if !profile.relaxed {
+        return builtins;
+    }
+    let relaxed: HashMap<&str, InstanceId> = catalog
+        .overloads
+        .iter()
+        .filter(|overload| overload.surface.is_relaxed())
+        .map(|overload| (overload.plain_symbol.as_str(), overload.instance))
+        .collect();
+    let is_users = |id: InstanceId| catalog.source(id).is_users();
+    let form = |id: InstanceId| {
+        let strict = &catalog.instances[id];
+        let has_users_work = is_users(id) || !strict.overrides.is_empty();
+        let found = relaxed.get(catalog.overloads[strict.overloads[0]].plain_symbol.as_str());
+        found
+            .copied()
+            .filter(|&form| is_users(form) || !has_users_work)
+            .unwrap_or(id)
+    };
+    builtins.into_iter().map(form).collect()
 }
 
 /// A builtin's name hides a category of the same name.

@@ -28,6 +28,27 @@
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
 
+/* Starts to copy planes of lines of `width` elements of so many bytes. Offsets and strides count elements. */
+__attribute__((overloadable)) event_t async_work_group_copy_3D3D(local void *, ulong, const global void *, ulong, ulong, ulong, ulong, ulong, ulong, ulong, ulong, ulong, event_t);
+__attribute__((overloadable)) event_t async_work_group_copy_3D3D(global void *, ulong, const local void *, ulong, ulong, ulong, ulong, ulong, ulong, ulong, ulong, ulong, event_t);
+
+/* The same for one plane. */
+__attribute__((overloadable)) event_t async_work_group_copy_2D2D(local void *, ulong, const global void *, ulong, ulong, ulong, ulong, ulong, ulong, event_t);
+__attribute__((overloadable)) event_t async_work_group_copy_2D2D(global void *, ulong, const local void *, ulong, ulong, ulong, ulong, ulong, ulong, event_t);
+
+/* Has the work-group's copies so far end before any later one starts. */
+__attribute__((overloadable, convergent)) void async_work_group_copy_fence(uint);
+
+/* The ticks of a clock that all work-items in that scope share. */
+__attribute__((overloadable)) ulong clock_read_device(void);
+__attribute__((overloadable)) ulong clock_read_work_group(void);
+__attribute__((overloadable)) ulong clock_read_sub_group(void);
+
+/* The same as its low and high words. */
+__attribute__((overloadable)) uint2 clock_read_hilo_device(void);
+__attribute__((overloadable)) uint2 clock_read_hilo_work_group(void);
+__attribute__((overloadable)) uint2 clock_read_hilo_sub_group(void);
+
 /* Clears (`abs`) or flips (`neg`) the sign. Any NaN gives 0x7FFF. */
 __attribute__((overloadable, const)) ushort nvvm_abs_bf16(ushort);
 __attribute__((overloadable, const)) uint nvvm_abs_bf16x2(uint);
@@ -246,6 +267,78 @@ __attribute__((overloadable, convergent)) double sub_group_clustered_rotate(doub
 #ifdef cl_khr_fp16
 __attribute__((overloadable, convergent)) half sub_group_clustered_rotate(half, int, uint);
 #endif
+
+/* The x of the whole work-group combined, or of those up to this work-item in linear order, with or without it. */
+__attribute__((overloadable, convergent)) int work_group_reduce_mul(int);
+__attribute__((overloadable, convergent)) uint work_group_reduce_mul(uint);
+__attribute__((overloadable, convergent)) long work_group_reduce_mul(long);
+__attribute__((overloadable, convergent)) ulong work_group_reduce_mul(ulong);
+__attribute__((overloadable, convergent)) float work_group_reduce_mul(float);
+__attribute__((overloadable, convergent)) double work_group_reduce_mul(double);
+__attribute__((overloadable, convergent)) int work_group_reduce_and(int);
+__attribute__((overloadable, convergent)) uint work_group_reduce_and(uint);
+__attribute__((overloadable, convergent)) long work_group_reduce_and(long);
+__attribute__((overloadable, convergent)) ulong work_group_reduce_and(ulong);
+__attribute__((overloadable, convergent)) int work_group_reduce_or(int);
+__attribute__((overloadable, convergent)) uint work_group_reduce_or(uint);
+__attribute__((overloadable, convergent)) long work_group_reduce_or(long);
+__attribute__((overloadable, convergent)) ulong work_group_reduce_or(ulong);
+__attribute__((overloadable, convergent)) int work_group_reduce_xor(int);
+__attribute__((overloadable, convergent)) uint work_group_reduce_xor(uint);
+__attribute__((overloadable, convergent)) long work_group_reduce_xor(long);
+__attribute__((overloadable, convergent)) ulong work_group_reduce_xor(ulong);
+__attribute__((overloadable, convergent)) int work_group_scan_inclusive_mul(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_inclusive_mul(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_inclusive_mul(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_inclusive_mul(ulong);
+__attribute__((overloadable, convergent)) float work_group_scan_inclusive_mul(float);
+__attribute__((overloadable, convergent)) double work_group_scan_inclusive_mul(double);
+__attribute__((overloadable, convergent)) int work_group_scan_inclusive_and(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_inclusive_and(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_inclusive_and(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_inclusive_and(ulong);
+__attribute__((overloadable, convergent)) int work_group_scan_inclusive_or(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_inclusive_or(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_inclusive_or(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_inclusive_or(ulong);
+__attribute__((overloadable, convergent)) int work_group_scan_inclusive_xor(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_inclusive_xor(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_inclusive_xor(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_inclusive_xor(ulong);
+__attribute__((overloadable, convergent)) int work_group_scan_exclusive_mul(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_exclusive_mul(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_exclusive_mul(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_exclusive_mul(ulong);
+__attribute__((overloadable, convergent)) float work_group_scan_exclusive_mul(float);
+__attribute__((overloadable, convergent)) double work_group_scan_exclusive_mul(double);
+__attribute__((overloadable, convergent)) int work_group_scan_exclusive_and(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_exclusive_and(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_exclusive_and(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_exclusive_and(ulong);
+__attribute__((overloadable, convergent)) int work_group_scan_exclusive_or(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_exclusive_or(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_exclusive_or(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_exclusive_or(ulong);
+__attribute__((overloadable, convergent)) int work_group_scan_exclusive_xor(int);
+__attribute__((overloadable, convergent)) uint work_group_scan_exclusive_xor(uint);
+__attribute__((overloadable, convergent)) long work_group_scan_exclusive_xor(long);
+__attribute__((overloadable, convergent)) ulong work_group_scan_exclusive_xor(ulong);
+#ifdef cl_khr_fp16
+__attribute__((overloadable, convergent)) half work_group_reduce_mul(half);
+__attribute__((overloadable, convergent)) half work_group_scan_inclusive_mul(half);
+__attribute__((overloadable, convergent)) half work_group_scan_exclusive_mul(half);
+#endif
+
+/* Whether all, any or an odd number of those work-items have a non-zero predicate: 1 or 0. */
+__attribute__((overloadable, convergent)) int work_group_reduce_logical_and(int);
+__attribute__((overloadable, convergent)) int work_group_reduce_logical_or(int);
+__attribute__((overloadable, convergent)) int work_group_reduce_logical_xor(int);
+__attribute__((overloadable, convergent)) int work_group_scan_inclusive_logical_and(int);
+__attribute__((overloadable, convergent)) int work_group_scan_inclusive_logical_or(int);
+__attribute__((overloadable, convergent)) int work_group_scan_inclusive_logical_xor(int);
+__attribute__((overloadable, convergent)) int work_group_scan_exclusive_logical_and(int);
+__attribute__((overloadable, convergent)) int work_group_scan_exclusive_logical_or(int);
+__attribute__((overloadable, convergent)) int work_group_scan_exclusive_logical_xor(int);
 
 #endif
 #undef CLCGEN_PLAIN

@@ -78,7 +78,7 @@ fn the_sweep_finds_each_recorded_error() {
 fn the_limits_hold_under_relaxed_flags() {
     for llvm in ["14", "19", "22"] {
         sweep(&[
-            "--relaxed",
+            "--fast-math",
             "--llvm",
             llvm,
             "--sample",

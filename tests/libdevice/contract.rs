@@ -111,7 +111,7 @@ fn the_sweep_finds_each_recorded_error() {
 #[test]
 fn the_limits_hold_under_relaxed_flags() {
     sweep(&[
-        "--relaxed",
+        "--fast-math",
         "--sample",
         if is_exhaustive() { "1000000" } else { "8192" },
     ]);

@@ -176,6 +176,7 @@ fn no_other_builtin_is_longer() {
     let report = Bench {
         tools: &TOOLS,
         keep_sass: false,
+        only_loop: true,
     }
     .run(&library, &taken.into(), vec![peer])
     .unwrap()

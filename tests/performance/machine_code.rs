@@ -69,7 +69,11 @@ fn bytes_at(memory: &Memory, address: u64, count: usize) -> Vec<u8> {
 fn bench_kernel(module: &Module, listing: &Listing, at: usize, case: &Case) -> Result<()> {
     let name = kernel::name(at);
     let mut random = Rng::with_seed(2);
-    let input = case.sample(kernel::CALLS * LANES, &mut random);
+    let input = case.sample(
+        kernel::CALLS * LANES,
+        clcgen::bench::Spread::Typical,
+        &mut random,
+    );
     let mut simulated = vec![0; LANES * kernel::output_size(case)];
     let mut memory = memory(listing, &name);
     let from = memory.allocate(input.clone());
@@ -217,6 +221,7 @@ fn the_device_and_the_interpreter_agree_on_each_bench_case() {
     let parts = Bench {
         tools: &TOOLS,
         keep_sass: false,
+        only_loop: true,
     }
     .run(&library, &plain.clone().into(), Vec::new())
     .unwrap()

@@ -1,16 +1,22 @@
 //! The SASS interpreter, and the recorded instruction counts.
 
 mod chart;
+mod constants;
+mod groups;
 mod libclc;
 mod machine_code;
+mod model;
 mod recorded;
+mod relaxed;
 mod tables;
 mod warps;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clcgen::bench::Tools;
+use clcgen::bench::sass::{Instruction, Kernel};
 use clcgen::tools::ptxas::cuda_tool;
 
 use crate::support::{LLVM, PTXAS};
@@ -31,4 +37,17 @@ pub fn libdevice() -> PathBuf {
     TOOLS
         .libdevice()
         .expect("libdevice should be installed with ptxas")
+}
+
+/// The instructions of each kernel of some PTX, with those of the functions that it calls.
+fn lengths(ptx: &str) -> HashMap<String, usize> {
+    let kernels = TOOLS.listing(ptx).unwrap().kernels.into_iter();
+    let length = |kernel: Kernel| {
+        let is_work = |each: &&Instruction| each.opcode != "NOP";
+        // Every kernel ends with a branch to itself.
+        kernel.code.iter().filter(is_work).count() - 1
+    };
+    kernels
+        .map(|(name, kernel)| (name, length(kernel)))
+        .collect()
 }

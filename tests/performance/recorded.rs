@@ -1,16 +1,17 @@
-//! The instruction counts in `tests/performance/recorded`. With CLCGEN_RECORD=1 these tests write them, and what is made of them.
+//! The counts and estimates in `tests/performance/recorded`. With CLCGEN_RECORD=1 these tests write them, and what is made of them.
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use clcgen::base::types::{Scalar, Type};
-use clcgen::bench::{Bench, Case, Cases, Contender, Measurement, Row, cases, geometric_mean};
+use clcgen::bench::{Bench, Case, Cases, Contender, Figure, Row, cases, geometric_mean};
 use indexmap::IndexMap;
 
+use super::groups::{self, Group, Measure};
 use super::{LIBCLC, SM, TOOLS, libdevice, tables};
-use crate::support::switches::is_recording;
+use crate::support::switches::{is_exhaustive, is_recording};
 use crate::support::{assert_recorded, library, repository, tuned};
 
 const ADVICE: &str =
@@ -20,10 +21,16 @@ const ADVICE: &str =
 const MEAN_SLACK: f64 = 1.01;
 const WORST_SLACK: f64 = 1.05;
 
+/// The GPUs for which there are only counts.
+pub const OTHER_GPUS: [u32; 2] = [80, 120];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Count {
-    pub length: f64,
     pub executed: Option<f64>,
+    /// In the order of `Figure::CYCLES`.
+    pub cycles: [Option<f64>; 4],
+    /// Executed, on each of the other GPUs.
+    pub elsewhere: [Option<f64>; 2],
 }
 
 /// By signature.
@@ -78,63 +85,74 @@ fn watched(all: Cases) -> impl Iterator<Item = Case> {
     })
 }
 
-/// The cases that `keep` accepts, measured in our library or else in a peer.
-fn measure(peer: Option<PathBuf>, keep: impl Fn(&Case) -> bool) -> Vec<Row> {
-    let library = library(&tuned(SM), &[]);
+/// The cases that `keep` accepts, measured in our library and then in any peer.
+fn measure(
+    sm: u32,
+    peer: Option<&Path>,
+    only_loop: bool,
+    keep: impl Fn(&Case) -> bool,
+) -> Vec<Row> {
+    let library = library(&tuned(sm), &[]);
     let cases: Cases = watched(cases(&library, &[]).unwrap())
         .filter(keep)
         .collect();
-    let peers = peer
-        .map(|file| Contender::peer(&TOOLS, &file, &[]).unwrap())
-        .into_iter()
-        .collect();
-    let report = Bench {
+    let peers = Vec::from_iter(peer.map(|file| Contender::peer(&TOOLS, file, &[]).unwrap()));
+    let bench = Bench {
         tools: &TOOLS,
         keep_sass: false,
-    }
-    .run(&library, &cases, peers)
-    .unwrap()
-    .about;
+        only_loop,
+    };
+    let report = bench.run(&library, &cases, peers).unwrap().about;
     report.notes().for_each(|note| println!("{note}"));
     report.rows
 }
 
-fn counts(rows: &[Row]) -> Counts {
-    let hundredths = |count: f64| (count * 100.0).round() / 100.0;
-    let count = |result: &Measurement| Count {
-        length: result.length,
-        executed: result.executed.map(hundredths),
+/// Every figure of the peer, or else of our library. Only a recording or a long run counts for the other GPUs.
+fn counts(peer: Option<&Path>, keep: impl Fn(&Case) -> bool) -> Counts {
+    let figure = |figure: Figure, row: &Row| {
+        let value = figure.of(row, row.results.len() - 1)?;
+        Some((value * 100.0).round() / 100.0)
     };
-    rows.iter()
-        .filter_map(|row| Some((row.signature.clone(), count(row.results.last()?.as_ref()?))))
+    let others = OTHER_GPUS.map(|sm| match is_recording() || is_exhaustive() {
+        true => measure(sm, peer, true, &keep),
+        false => Vec::new(),
+    });
+    let count = |(at, row): (usize, &Row)| {
+        let count = Count {
+            executed: Some(figure(Figure::Executed, row)?),
+            cycles: Figure::CYCLES.map(|each| figure(each, row)),
+            elsewhere: others
+                .each_ref()
+                .map(|rows| figure(Figure::Executed, rows.get(at)?)),
+        };
+        Some((row.signature.clone(), count))
+    };
+    measure(SM, peer, false, &keep)
+        .iter()
+        .enumerate()
+        .filter_map(count)
         .collect()
 }
 
-static MEASURED: LazyLock<Vec<Row>> = LazyLock::new(|| measure(None, |_| true));
-
-/// A file's counts, measured and written first if that was asked for.
+/// A file's figures, measured and written first if that was asked for.
 fn record(name: &str, measure: impl Fn() -> Counts) -> Counts {
     let path = repository(&format!("tests/performance/recorded/{name}.tsv"));
     let heading = format!(
-        "SASS instructions a call for sm_{SM}, with {}\tlength\texecuted",
+        "sm_{SM}, with {}\texecuted\testimated cycles\tcalled once\twide\twide, called once\texecuted on sm_80\ton sm_120",
         TOOLS.describe().unwrap()
     );
     if is_recording() {
         let line = |(signature, count): (String, Count)| {
-            format!(
-                "{signature}\t{}\t{}\n",
-                count.length,
-                count.executed.map_or("-".into(), |count| count.to_string())
-            )
+            let figures = [count.executed]
+                .into_iter()
+                .chain(count.cycles)
+                .chain(count.elsewhere);
+            let cells =
+                figures.map(|figure| figure.map_or("\t-".into(), |figure| format!("\t{figure}")));
+            format!("{signature}{}\n", String::from_iter(cells))
         };
-        fs::write(
-            &path,
-            format!(
-                "{heading}\n{}",
-                measure().into_iter().map(line).collect::<String>()
-            ),
-        )
-        .unwrap();
+        let lines: String = measure().into_iter().map(line).collect();
+        fs::write(&path, format!("{heading}\n{lines}")).unwrap();
     }
     let text = fs::read_to_string(&path).unwrap();
     assert_eq!(
@@ -144,44 +162,42 @@ fn record(name: &str, measure: impl Fn() -> Counts) -> Counts {
         path.display()
     );
     let row = |line: &str| {
-        let [signature, length, executed] = line.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("bad line {line}")
+        let cells: Vec<_> = line.split('\t').collect();
+        let figure = |at: usize| cells[at].parse().ok();
+        let count = Count {
+            executed: figure(1),
+            cycles: [2, 3, 4, 5].map(figure),
+            elsewhere: [6, 7].map(figure),
         };
-        (
-            signature.into(),
-            Count {
-                length: length.parse().unwrap(),
-                executed: executed.parse().ok(),
-            },
-        )
+        (cells[0].into(), count)
     };
     text.lines().skip(1).map(row).collect()
 }
 
-/// Of our own counts, only those that the page compares with a peer's are kept.
-static RECORDS: LazyLock<Records> = LazyLock::new(|| {
+fn is_compared_with_libdevice(case: &Case) -> bool {
+    let is_single_or_double =
+        case.signature.contains("(float") || case.signature.contains("(double");
+    case.category == "math" && case.can_be_timed() && is_single_or_double
+}
+
+fn ours_now(libclc: &Counts, libdevice: &Counts) -> Counts {
+    counts(None, |case| {
+        libclc.contains_key(&case.signature) || libdevice.contains_key(&case.signature)
+    })
+}
+
+/// Of our own figures, only those that the page compares with a peer's are kept.
+pub static RECORDS: LazyLock<Records> = LazyLock::new(|| {
     let libclc = record("libclc", || {
-        counts(&measure(Some(LIBCLC.into()), |case| {
-            tables::is_compared_with_libclc(&case.signature)
-        }))
+        counts(Some(Path::new(LIBCLC)), |case| {
+            groups::is_compared_with_libclc(&case.signature)
+        })
     });
     let libdevice = record("libdevice", || {
-        let is_single_or_double =
-            |case: &Case| case.signature.contains("(float") || case.signature.contains("(double");
-        let is_compared = |case: &Case| {
-            case.category == "math" && case.can_be_timed() && is_single_or_double(case)
-        };
-        counts(&measure(Some(libdevice()), is_compared))
-    });
-    let ours = record("clcgen", || {
-        let mut ours = counts(&MEASURED);
-        ours.retain(|signature, _| {
-            libclc.contains_key(signature) || libdevice.contains_key(signature)
-        });
-        ours
+        counts(Some(&libdevice()), is_compared_with_libdevice)
     });
     Records {
-        ours,
+        ours: record("clcgen", || ours_now(&libclc, &libdevice)),
         libclc,
         libdevice,
     }
@@ -218,7 +234,8 @@ fn a_group_may_drift_only_a_little() {
 fn no_category_gets_slower_in_its_mean_or_its_worst_case() {
     const PATH: &str = "tests/performance/recorded/categories.tsv";
     let mut lengths: IndexMap<&str, Vec<f64>> = IndexMap::new();
-    for row in &*MEASURED {
+    let rows = measure(SM, None, true, |_| true);
+    for row in &rows {
         let ours = row.results[0].as_ref().unwrap();
         // One more, so that a builtin that takes no instruction has a place in the mean.
         lengths
@@ -286,35 +303,38 @@ fn the_documented_figures_are_the_recorded_ones() {
 }
 
 #[test]
-fn each_compared_group_meets_its_target_and_keeps_its_documented_figures() {
+fn each_compared_group_keeps_its_documented_figures_in_every_caller_and_range() {
     let found = Records {
-        ours: counts(&MEASURED),
+        ours: ours_now(&RECORDS.libclc, &RECORDS.libdevice),
         ..RECORDS.clone()
     };
-    let cost = |group: &tables::Group| {
-        Cost::of(&Vec::from_iter(
-            group.pairs.iter().map(|pair| 1.0 / pair.ratio()),
-        ))
-    };
-    for (group, documented) in tables::groups(&found).iter().zip(tables::groups(&RECORDS)) {
-        assert!(
-            cost(group).is_within(cost(&documented)),
-            "{}: {:?}; {ADVICE}",
-            group.title,
-            cost(group)
-        );
+    for (group, documented) in groups::all(&found).iter().zip(groups::all(&RECORDS)) {
         assert_eq!(group.pairs.len(), group.cases, "{}", group.title);
-        assert!(
-            group.mean() >= group.target,
-            "{}: {}",
-            group.title,
-            group.mean()
-        );
+        for measure in Measure::ALL {
+            let cost = |group: &Group| {
+                let ratios = group.pairs.iter().filter_map(|pair| pair.ratio(measure));
+                let costs: Vec<_> = ratios.map(f64::recip).collect();
+                (!costs.is_empty()).then(|| Cost::of(&costs))
+            };
+            let is_measured = is_exhaustive() || !matches!(measure, Measure::Elsewhere(_));
+            if let Some(recorded) = cost(&documented).filter(|_| is_measured) {
+                let now = cost(group).unwrap();
+                assert!(
+                    now.is_within(recorded),
+                    "{}, {}: {now:?}; {ADVICE}",
+                    group.title,
+                    measure.title()
+                );
+            }
+        }
+        let counted = groups::mean(&group.pairs, Measure::Executed).unwrap();
+        assert!(counted >= group.least, "{}: {counted}", group.title);
         for pair in &group.pairs {
+            let (ours, theirs) = (pair.ours.executed.unwrap(), pair.theirs.executed.unwrap());
             let holds = if group.peer == "libdevice" {
-                pair.ratio() >= 0.9
+                theirs >= 0.9 * ours
             } else {
-                pair.ours <= pair.theirs + 1.0
+                ours <= theirs + 1.0
             };
             assert!(holds, "{pair:?}");
         }

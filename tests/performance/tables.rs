@@ -1,119 +1,13 @@
-//! The tables of `docs/performance.md`, made from the recorded counts.
+//! The tables and the chart of `docs/performance.md`, made from the recorded figures.
 
-use std::sync::LazyLock;
-
-use clcgen::bench::geometric_mean;
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
 use super::chart::{self, Panel};
-use super::recorded::{Counts, Records};
+use super::groups::{self, Group, Measure, Pair, mean};
+use super::recorded::Records;
 
-/// The integer builtins that take more than one obvious instruction.
-const INTEGERS: &str = r"^(add_sat|sub_sat|mad_sat|hadd|abs_diff|mul_hi|rotate|clz)\(";
-const SATURATING: &str = r"^convert_u?(char|short|int|long)_sat(_rt.)?\((float|double)\)";
-const DIRECTED: &str = r"^convert_(float|double)_rt[zpn]\(";
-const MATH: &str = r"(?x) ^(
-    a?(sin|cos|tan)h? | (sin|cos)pi | atan2 | exp(2|10|m1)? | log(2|10|1p|b)? | pow | r?sqrt | cbrt | hypot
-    | erfc? | [lt]gamma | fmod | remainder | round | nextafter )\(";
-
-pub fn is_compared_with_libclc(signature: &str) -> bool {
-    static ANY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&[INTEGERS, SATURATING, DIRECTED].join("|")).unwrap());
-    ANY.is_match(signature)
-}
-
-/// One case's instructions a call, in our library and in a peer.
-#[derive(Clone, Debug)]
-pub struct Pair {
-    name: String,
-    /// Of the first parameter.
-    ty: String,
-    pub ours: f64,
-    pub theirs: f64,
-}
-
-impl Pair {
-    pub fn ratio(&self) -> f64 {
-        self.theirs / self.ours
-    }
-}
-
-pub struct Group {
-    pub title: &'static str,
-    pub peer: &'static str,
-    pub cases: usize,
-    /// The geometric mean that the project aims for.
-    pub target: f64,
-    pub pairs: Vec<Pair>,
-}
-
-impl Group {
-    pub fn mean(&self) -> f64 {
-        mean(&self.pairs)
-    }
-}
-
-fn mean(pairs: &[Pair]) -> f64 {
-    geometric_mean(&pairs.iter().map(Pair::ratio).collect::<Vec<_>>())
-}
-
-fn pairs(records: &Records, peer: &Counts, pattern: &str, matching: bool) -> Vec<Pair> {
-    let pattern = Regex::new(pattern).unwrap();
-    let pair = |signature: &String| {
-        let mut words = signature.split(['(', ',', ')']).map(String::from);
-        let [ours, theirs] =
-            [&records.ours, peer].map(|counts| counts[signature].executed.expect(signature));
-        Pair {
-            name: words.next().unwrap(),
-            ty: words.next().unwrap(),
-            ours,
-            theirs,
-        }
-    };
-    let mut pairs: Vec<_> = peer
-        .keys()
-        .filter(|signature| pattern.is_match(signature) == matching)
-        .map(pair)
-        .collect();
-    pairs.sort_by(|a, b| a.name.cmp(&b.name));
-    pairs
-}
-
-pub fn groups(records: &Records) -> [Group; 4] {
-    let group = |title, peer, pattern, cases, target| {
-        let counts = if peer == "libclc" {
-            &records.libclc
-        } else {
-            &records.libdevice
-        };
-        Group {
-            title,
-            peer,
-            cases,
-            target,
-            pairs: pairs(records, counts, pattern, true),
-        }
-    };
-    [
-        group("Integers", "libclc", INTEGERS, 96, 1.3),
-        group(
-            "Saturating conversions from float and double",
-            "libclc",
-            SATURATING,
-            80,
-            1.8,
-        ),
-        group(
-            "Conversions to float and double with directed rounding",
-            "libclc",
-            DIRECTED,
-            60,
-            1.5,
-        ),
-        group("Math on float and double", "libdevice", MATH, 74, 1.15),
-    ]
-}
+const LOOP: Measure = Measure::Cycles(0);
 
 fn by(pairs: &[Pair], key: impl Fn(&Pair) -> String) -> IndexMap<String, Vec<Pair>> {
     let mut parts: IndexMap<_, Vec<_>> = IndexMap::new();
@@ -134,96 +28,124 @@ fn table(heading: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Strin
         .collect()
 }
 
-/// Each cell is ours, then the peer's.
+fn shown(figure: Option<f64>) -> String {
+    figure.map_or("-".into(), |figure| format!("{figure:.2}"))
+}
+
+fn heading(first: &[&str], measures: &[Measure]) -> Vec<String> {
+    let first = first.iter().map(|title| title.to_string());
+    first
+        .chain(measures.iter().map(|measure| measure.title()))
+        .collect()
+}
+
+/// Each cell is a group's mean, and its worst case.
+fn summary<'a>(groups: impl Iterator<Item = &'a Group>, measures: &[Measure]) -> String {
+    let line = |group: &Group| {
+        let cell = |&measure: &Measure| {
+            let worst = group
+                .pairs
+                .iter()
+                .filter_map(|pair| pair.ratio(measure))
+                .reduce(f64::min);
+            let both = mean(&group.pairs, measure).zip(worst);
+            both.map_or("-".into(), |(mean, worst)| {
+                format!("**{mean:.2}** ({worst:.2})")
+            })
+        };
+        let first = [
+            group.title.into(),
+            group.peer.into(),
+            group.pairs.len().to_string(),
+        ];
+        first.into_iter().chain(measures.iter().map(cell)).collect()
+    };
+    table(
+        heading(&["Builtins", "Against", "Cases"], measures),
+        groups.map(line),
+    )
+}
+
+/// Each case with a ratio of cycles under 0.95, or of instructions under 0.9.
+fn losses<'a>(groups: impl Iterator<Item = &'a Group>) -> String {
+    let line = |group: &Group, pair: &Pair| {
+        let loses = |measure| {
+            let least = if matches!(measure, Measure::Cycles(_)) {
+                0.95
+            } else {
+                0.9
+            };
+            pair.ratio(measure).is_some_and(|ratio| ratio < least)
+        };
+        let cell = |measure| match loses(measure) {
+            true => format!("**{}**", shown(pair.ratio(measure))),
+            false => shown(pair.ratio(measure)),
+        };
+        let peer = group.peer.rsplit(" and ").next().unwrap();
+        let first = [format!("`{}({})`", pair.name, pair.ty), peer.into()];
+        Measure::ALL
+            .into_iter()
+            .any(loses)
+            .then(|| first.into_iter().chain(Measure::ALL.map(cell)).collect())
+    };
+    let lines =
+        groups.flat_map(|group| group.pairs.iter().filter_map(move |pair| line(group, pair)));
+    table(heading(&["Builtin", "Against"], &Measure::ALL), lines)
+}
+
+/// A row for each name, with its float form and then its double form.
+fn math(pairs: &[Pair]) -> String {
+    let cells = |pair: Pair| {
+        let cycles = format!("{:.1}", LOOP.of(&pair.ours).unwrap());
+        [cycles]
+            .into_iter()
+            .chain(Measure::CYCLES.map(|measure| shown(pair.ratio(measure))))
+    };
+    let line = |(name, pairs): (String, Vec<Pair>)| {
+        [format!("`{name}`")]
+            .into_iter()
+            .chain(pairs.into_iter().flat_map(cells))
+            .collect()
+    };
+    table(
+        [
+            heading(&["", "float"], &Measure::CYCLES),
+            heading(&["double"], &Measure::CYCLES),
+        ]
+        .concat(),
+        by(pairs, |pair| pair.name.clone()).into_iter().map(line),
+    )
+}
+
+/// Each cell is the ratio in the loop, and then for one call.
 fn grid(pairs: &[Pair], row: impl Fn(&Pair) -> String, column: impl Fn(&Pair) -> String) -> String {
     let columns = by(pairs, &column);
     let line = |(title, pairs): (String, Vec<Pair>)| {
         let cell = |heading: &String| {
             let pair = pairs.iter().find(|pair| column(pair) == *heading);
             pair.map_or(String::new(), |pair| {
-                format!("{} / {}", pair.ours, pair.theirs)
+                format!(
+                    "{} / {}",
+                    shown(pair.ratio(LOOP)),
+                    shown(pair.ratio(Measure::Cycles(1)))
+                )
             })
         };
         [title]
             .into_iter()
             .chain(columns.keys().map(cell))
-            .chain([format!("{:.2}", mean(&pairs))])
             .collect()
     };
-    let heading = [String::new()]
-        .into_iter()
-        .chain(columns.keys().cloned())
-        .chain(["Ratio".into()]);
+    let heading = [String::new()].into_iter().chain(columns.keys().cloned());
     table(heading.collect(), by(pairs, row).into_iter().map(line))
-}
-
-fn math(pairs: &[Pair]) -> String {
-    let line = |(name, pairs): (String, Vec<Pair>)| {
-        let cells = ["float", "double"].map(|ty| pairs.iter().find(|pair| pair.ty == ty).unwrap());
-        let cells = cells
-            .into_iter()
-            .flat_map(|pair| [pair.ours, pair.theirs, pair.ratio()]);
-        [format!("`{name}`")]
-            .into_iter()
-            .chain(cells.map(|figure| format!("{figure:.2}")))
-            .collect()
-    };
-    let heading = [
-        "",
-        "float",
-        "libdevice",
-        "Ratio",
-        "double",
-        "libdevice",
-        "Ratio",
-    ];
-    table(
-        heading.map(String::from).into(),
-        by(pairs, |pair| pair.name.clone()).into_iter().map(line),
-    )
-}
-
-fn summary(groups: &[Group], others: &[Pair]) -> String {
-    let line = |title: &str, peer: &str, pairs: &[Pair]| {
-        let worst = pairs
-            .iter()
-            .min_by(|a, b| a.ratio().total_cmp(&b.ratio()))
-            .unwrap();
-        let worst = format!("{:.2}, `{}({})`", worst.ratio(), worst.name, worst.ty);
-        vec![
-            title.into(),
-            peer.into(),
-            pairs.len().to_string(),
-            format!("**{:.2}**", mean(pairs)),
-            worst,
-        ]
-    };
-    let halves = by(&groups[3].pairs, |pair| format!("&emsp;{} alone", pair.ty));
-    let rows = groups
-        .iter()
-        .map(|group| line(group.title, group.peer, &group.pairs));
-    let rows = rows.chain(
-        halves
-            .iter()
-            .map(|(title, pairs)| line(title, "libdevice", pairs)),
-    );
-    let rows = rows.chain([line(
-        "The other math that libdevice has",
-        "libdevice",
-        others,
-    )]);
-    table(
-        ["Builtins", "Against", "Cases", "Ratio", "Worst"]
-            .map(String::from)
-            .into(),
-        rows,
-    )
 }
 
 /// The page, with the text between each `<!-- table: NAME -->` and `<!-- end -->` made again.
 pub fn fill(page: &str, records: &Records) -> String {
-    let groups = groups(records);
-    let others = pairs(records, &records.libdevice, MATH, false);
+    let groups = groups::all(records);
+    let [float, double, other, integers, saturating, directed] = &groups;
+    let best = groups::against_the_best(integers);
+    let with_best = || groups[..4].iter().chain([&best]).chain(&groups[4..]);
     let name = |pair: &Pair| format!("`{}`", pair.name);
     let ty = |pair: &Pair| pair.ty.clone();
     let stem = |pair: &Pair| pair.name.split("_rt").next().unwrap().to_owned();
@@ -235,12 +157,14 @@ pub fn fill(page: &str, records: &Records) -> String {
     };
     let replace = |found: &Captures<'_>| {
         let text = match &found[1] {
-            "summary" => summary(&groups, &others),
-            "integers" => grid(&groups[0].pairs, ty, name),
-            "saturating" => grid(&groups[1].pairs, conversion, mode),
-            "directed" => grid(&groups[2].pairs, conversion, mode),
-            "math" => math(&groups[3].pairs),
-            "other math" => math(&others),
+            "cycles" => summary(with_best(), &Measure::CYCLES),
+            "counts" => summary(groups.iter(), &Measure::COUNTS),
+            "losses" => losses(with_best()),
+            "integers" => grid(&integers.pairs, ty, name),
+            "saturating" => grid(&saturating.pairs, conversion, mode),
+            "directed" => grid(&directed.pairs, conversion, mode),
+            "math" => math(&[&float.pairs[..], &double.pairs].concat()),
+            "other math" => math(&other.pairs),
             unknown => panic!("there is no table called {unknown}"),
         };
         format!("<!-- table: {} -->\n\n{text}\n<!-- end -->", &found[1])
@@ -252,50 +176,37 @@ pub fn fill(page: &str, records: &Records) -> String {
 }
 
 pub fn chart(records: &Records) -> String {
-    let [integers, saturating, directed, math] = groups(records);
-    let panel = |title: &str, pairs: &[Pair], key: &dyn Fn(&Pair) -> String| {
-        let mut bars: Vec<_> = by(pairs, key)
-            .into_iter()
-            .map(|(label, pairs)| (label, mean(&pairs)))
-            .collect();
+    let [float, double, _, integers, saturating, directed] = groups::all(records);
+    let panel = |title: &str, group: &Group, key: &dyn Fn(&Pair) -> String| {
+        let bar = |(label, pairs): (String, Vec<Pair>)| (label, mean(&pairs, LOOP).unwrap());
+        let mut bars: Vec<_> = by(&group.pairs, key).into_iter().map(bar).collect();
         bars.sort_by(|a, b| b.1.total_cmp(&a.1));
         Panel {
-            title: format!("{title}: {:.2}", mean(pairs)),
+            title: format!("{title}: {}", shown(mean(&group.pairs, LOOP))),
             bars,
         }
     };
     let name = |pair: &Pair| pair.name.clone();
     let source = |pair: &Pair| format!("from {}", pair.ty);
-    let by_type = by(&math.pairs, |pair| pair.ty.clone());
-    let of_type = |ty: &str| {
-        vec![panel(
-            &format!("Math on {ty}, against libdevice"),
-            &by_type[ty],
-            &name,
-        )]
-    };
-    let against_libclc = vec![
-        panel("Integers by name, against libclc", &integers.pairs, &name),
-        panel(
-            "Integers by type, against libclc",
-            &integers.pairs,
-            &|pair| pair.ty.clone(),
-        ),
-        panel(
-            "Saturating conversions, against libclc",
-            &saturating.pairs,
-            &source,
-        ),
-        panel(
-            "Directed conversions, against libclc",
-            &directed.pairs,
-            &source,
-        ),
+    let best = groups::against_the_best(&integers);
+    let columns = [
+        vec![panel("Math on float, against libdevice", &float, &name)],
+        vec![panel("Math on double, against libdevice", &double, &name)],
+        vec![
+            panel("Integers by name, against the best", &best, &name),
+            panel("Integers by type, against the best", &best, &|pair| {
+                pair.ty.clone()
+            }),
+            panel(
+                "Saturating conversions, against libclc",
+                &saturating,
+                &source,
+            ),
+            panel("Directed conversions, against libclc", &directed, &source),
+        ],
     ];
-    let title =
-        "How many times fewer SASS instructions a call executes on sm_90 (counts, not timings)";
     chart::draw(
-        title,
-        &[of_type("float"), of_type("double"), against_libclc],
+        "How many times fewer cycles a call takes in a loop on sm_90 (estimates, not timings)",
+        &columns,
     )
 }

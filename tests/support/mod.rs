@@ -45,8 +45,7 @@ pub fn library(profile: &Profile, only: &[&str]) -> Library<'static> {
 /// Those of the OpenCL surface, whether or not a profile can have them.
 pub fn opencl_overloads() -> Vec<&'static Overload> {
     let catalog = &PROGRAM.catalog;
-    let is_opencl =
-        |overload: &&Overload| catalog.source(overload.instance).category() != "libdevice";
+    let is_opencl = |overload: &&Overload| overload.surface.name() == "opencl";
     catalog.overloads.iter().filter(is_opencl).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::lane::Step;
-use super::operand::Operand;
+use super::operand::{Kind, Operand, TRUE};
 
 /// Operands of the form: a result, carries out, inputs, carries in.
 struct Carried<'a> {
@@ -21,7 +21,7 @@ impl<'a> Step<'a> {
             ("ISETP", [other, a, b, with, low @ ..])
                 if low.len() == usize::from(self.has("EX")) =>
             {
-                let order = self.value(a)?.cmp(&self.value(b)?);
+                let order = self.number(a)?.cmp(&self.number(b)?);
                 // The high words of a 64-bit comparison decide it unless they are equal.
                 let outcome = match low.first() {
                     Some(low) if order.is_eq() => self.holds(low)?,
@@ -44,8 +44,27 @@ impl<'a> Step<'a> {
                 }
                 return self.set(result.first().unwrap_or(to), word);
             }
-            ("SEL", [a, b, choice]) if !self.has("64") => {
-                self.word(if self.holds(choice)? { a } else { b })?
+            ("SEL", [a, b, choice]) => {
+                let chosen = if self.holds(choice)? { a } else { b };
+                if self.has("64") {
+                    return self.set_words(to, self.bits(chosen, 2)?.into(), 2);
+                }
+                self.word(chosen)?
+            }
+            // From sm_100 it takes 64 bits, and has two predicates on each side. Only its plain use is known.
+            ("IMNMX", [other, result, a, b, least, last])
+                if [to, other, last]
+                    .iter()
+                    .all(|each| each.kind == Kind::Predicate(TRUE))
+                    && last.inverted =>
+            {
+                let (a, b) = (self.number(a)?, self.number(b)?);
+                let chosen = if self.holds(least)? {
+                    a.min(b)
+                } else {
+                    a.max(b)
+                };
+                return self.set_words(result, chosen as u128, 2);
             }
             ("VIADD", [a, b]) => self.word(a)?.wrapping_add(self.word(b)?),
             ("IMNMX" | "VIMNMX", [a, b, least]) => self.extreme(self.word(a)?, b, least)?,
@@ -103,6 +122,15 @@ impl<'a> Step<'a> {
         self.word(operand)
             .filter(|_| !self.has("U64") && !self.has("S64"))
             .map(|word| self.extend(word))
+    }
+
+    /// A number of 32 bits or of 64, as the instruction says.
+    fn number(&self, operand: &Operand) -> Option<i128> {
+        match (self.has("U64"), self.has("S64")) {
+            (true, _) => self.bits(operand, 2).map(i128::from),
+            (_, true) => self.bits(operand, 2).map(|bits| (bits as i64).into()),
+            _ => self.value(operand).map(i128::from),
+        }
     }
 
     fn pair(&self, low: &Operand, high: &Operand) -> Option<u64> {

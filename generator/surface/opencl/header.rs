@@ -65,7 +65,10 @@ fn uses_half(overload: &Overload) -> bool {
 
 fn prototype(
     Prototype {
-        overload, effects, ..
+        overload,
+        effects,
+        declared_result,
+        ..
     }: &Prototype<'_>,
     prefix: &str,
 ) -> String {
@@ -86,9 +89,13 @@ fn prototype(
     } else {
         "CLCGEN_PLAIN "
     };
+    let result = match declared_result {
+        Type::Alias(_) if overload.lanes == 1 => declared_result,
+        _ => &overload.result,
+    };
     format!(
         "{language}__attribute__(({})) {} {prefix}{call}",
         attributes.join(", "),
-        overload.result.c_name()
+        result.c_name()
     )
 }

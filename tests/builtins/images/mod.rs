@@ -13,12 +13,12 @@ use crate::support::images::header;
 const GAP: usize = 48;
 const UNTOUCHED: u8 = 0xA5;
 
-/// The oldest LLVM unoptimised, a kernel with fast math, and the usual case.
+/// The oldest LLVM, a kernel with fast math, and one that is not optimised.
 fn compilers() -> [Compiler; 3] {
     let cells = [
-        cell((14, 50), "-O0", None),
+        cell((14, 50), "-O2", None),
         cell((19, 80), "-O2", Some("-cl-fast-relaxed-math")),
-        cell((22, 90), "-O2", None),
+        cell((22, 90), "-O0", None),
     ];
     cells.map(|compiler| Compiler {
         standard: "CL3.0",

@@ -184,7 +184,7 @@ fn the_inline_ptx_of_the_library_for_every_gpu_is_valid_in_ptx_6_3() {
     let text = emit::single(&whole.with_roots(whole.instances().into_iter().filter(is_ptx)));
     let mut llc = Llvm::find(Some(19), None).unwrap().tool("llc").unwrap();
     let ptx = run_text(
-        llc.args(["-O0", "-mcpu=sm_75", "-mattr=+ptx63"]),
+        llc.args(["-O0", "-mtriple=nvptx64", "-mcpu=sm_75", "-mattr=+ptx63"]),
         text.as_bytes(),
     )
     .unwrap();

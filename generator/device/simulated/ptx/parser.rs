@@ -167,8 +167,13 @@ impl<'a> Parser<'a> {
             ".global" | ".const" | ".shared" => {
                 for variable in self.declaration()? {
                     self.module.outermost.push(self.module.variables.len());
+                    // As in ptxas, constant memory of a stated size is made here, for the host to fill.
+                    let is_filled = variable.space == Space::Constant && variable.size.is_some();
+                    // PoCL declares it as bytes, and counts on the alignment of an allocation.
+                    let least_align = if is_extern && is_filled { 256 } else { 1 };
                     self.module.variables.push(Variable {
-                        is_extern,
+                        is_extern: is_extern && !is_filled,
+                        align: variable.align.max(least_align),
                         ..variable
                     });
                 }

@@ -3,6 +3,11 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 ; A volatile load is relaxed in every scope.
+define i16 @__clc_helper_ptx_load_relaxed_cta_p0u16(i16* %p) nounwind alwaysinline {
+  %.1 = load volatile i16, i16* %p, align 2
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_load_relaxed_cta_p0u32(i32* %p) nounwind alwaysinline {
   %.1 = load volatile i32, i32* %p, align 4
   ret i32 %.1
@@ -11,6 +16,11 @@ define i32 @__clc_helper_ptx_load_relaxed_cta_p0u32(i32* %p) nounwind alwaysinli
 define i64 @__clc_helper_ptx_load_relaxed_cta_p0u64(i64* %p) nounwind alwaysinline {
   %.1 = load volatile i64, i64* %p, align 8
   ret i64 %.1
+}
+
+define i16 @__clc_helper_ptx_load_relaxed_cta_p1u16(i16 addrspace(1)* %p) nounwind alwaysinline {
+  %.1 = load volatile i16, i16 addrspace(1)* %p, align 2
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_ptx_load_relaxed_cta_p1u32(i32 addrspace(1)* %p) nounwind alwaysinline {
@@ -23,6 +33,11 @@ define i64 @__clc_helper_ptx_load_relaxed_cta_p1u64(i64 addrspace(1)* %p) nounwi
   ret i64 %.1
 }
 
+define i16 @__clc_helper_ptx_load_relaxed_cta_p3u16(i16 addrspace(3)* %p) nounwind alwaysinline {
+  %.1 = load volatile i16, i16 addrspace(3)* %p, align 2
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_load_relaxed_cta_p3u32(i32 addrspace(3)* %p) nounwind alwaysinline {
   %.1 = load volatile i32, i32 addrspace(3)* %p, align 4
   ret i32 %.1
@@ -31,6 +46,11 @@ define i32 @__clc_helper_ptx_load_relaxed_cta_p3u32(i32 addrspace(3)* %p) nounwi
 define i64 @__clc_helper_ptx_load_relaxed_cta_p3u64(i64 addrspace(3)* %p) nounwind alwaysinline {
   %.1 = load volatile i64, i64 addrspace(3)* %p, align 8
   ret i64 %.1
+}
+
+define i16 @__clc_helper_ptx_load_relaxed_gpu_p0u16(i16* %p) nounwind alwaysinline {
+  %.1 = load volatile i16, i16* %p, align 2
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_ptx_load_relaxed_gpu_p0u32(i32* %p) nounwind alwaysinline {
@@ -43,6 +63,11 @@ define i64 @__clc_helper_ptx_load_relaxed_gpu_p0u64(i64* %p) nounwind alwaysinli
   ret i64 %.1
 }
 
+define i16 @__clc_helper_ptx_load_relaxed_gpu_p1u16(i16 addrspace(1)* %p) nounwind alwaysinline {
+  %.1 = load volatile i16, i16 addrspace(1)* %p, align 2
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_load_relaxed_gpu_p1u32(i32 addrspace(1)* %p) nounwind alwaysinline {
   %.1 = load volatile i32, i32 addrspace(1)* %p, align 4
   ret i32 %.1
@@ -53,6 +78,11 @@ define i64 @__clc_helper_ptx_load_relaxed_gpu_p1u64(i64 addrspace(1)* %p) nounwi
   ret i64 %.1
 }
 
+define i16 @__clc_helper_ptx_load_relaxed_sys_p0u16(i16* %p) nounwind alwaysinline {
+  %.1 = load volatile i16, i16* %p, align 2
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_load_relaxed_sys_p0u32(i32* %p) nounwind alwaysinline {
   %.1 = load volatile i32, i32* %p, align 4
   ret i32 %.1
@@ -61,6 +91,11 @@ define i32 @__clc_helper_ptx_load_relaxed_sys_p0u32(i32* %p) nounwind alwaysinli
 define i64 @__clc_helper_ptx_load_relaxed_sys_p0u64(i64* %p) nounwind alwaysinline {
   %.1 = load volatile i64, i64* %p, align 8
   ret i64 %.1
+}
+
+define i16 @__clc_helper_ptx_load_relaxed_sys_p1u16(i16 addrspace(1)* %p) nounwind alwaysinline {
+  %.1 = load volatile i16, i16 addrspace(1)* %p, align 2
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_ptx_load_relaxed_sys_p1u32(i32 addrspace(1)* %p) nounwind alwaysinline {
@@ -74,6 +109,11 @@ define i64 @__clc_helper_ptx_load_relaxed_sys_p1u64(i64 addrspace(1)* %p) nounwi
 }
 
 ; A volatile store is relaxed in every scope.
+define void @__clc_helper_ptx_store_relaxed_cta_p0u16_u16(i16* %p, i16 %x) nounwind alwaysinline {
+  store volatile i16 %x, i16* %p, align 2
+  ret void
+}
+
 define void @__clc_helper_ptx_store_relaxed_cta_p0u32_u32(i32* %p, i32 %x) nounwind alwaysinline {
   store volatile i32 %x, i32* %p, align 4
   ret void
@@ -81,6 +121,11 @@ define void @__clc_helper_ptx_store_relaxed_cta_p0u32_u32(i32* %p, i32 %x) nounw
 
 define void @__clc_helper_ptx_store_relaxed_cta_p0u64_u64(i64* %p, i64 %x) nounwind alwaysinline {
   store volatile i64 %x, i64* %p, align 8
+  ret void
+}
+
+define void @__clc_helper_ptx_store_relaxed_cta_p1u16_u16(i16 addrspace(1)* %p, i16 %x) nounwind alwaysinline {
+  store volatile i16 %x, i16 addrspace(1)* %p, align 2
   ret void
 }
 
@@ -94,6 +139,11 @@ define void @__clc_helper_ptx_store_relaxed_cta_p1u64_u64(i64 addrspace(1)* %p, 
   ret void
 }
 
+define void @__clc_helper_ptx_store_relaxed_cta_p3u16_u16(i16 addrspace(3)* %p, i16 %x) nounwind alwaysinline {
+  store volatile i16 %x, i16 addrspace(3)* %p, align 2
+  ret void
+}
+
 define void @__clc_helper_ptx_store_relaxed_cta_p3u32_u32(i32 addrspace(3)* %p, i32 %x) nounwind alwaysinline {
   store volatile i32 %x, i32 addrspace(3)* %p, align 4
   ret void
@@ -101,6 +151,11 @@ define void @__clc_helper_ptx_store_relaxed_cta_p3u32_u32(i32 addrspace(3)* %p, 
 
 define void @__clc_helper_ptx_store_relaxed_cta_p3u64_u64(i64 addrspace(3)* %p, i64 %x) nounwind alwaysinline {
   store volatile i64 %x, i64 addrspace(3)* %p, align 8
+  ret void
+}
+
+define void @__clc_helper_ptx_store_relaxed_gpu_p0u16_u16(i16* %p, i16 %x) nounwind alwaysinline {
+  store volatile i16 %x, i16* %p, align 2
   ret void
 }
 
@@ -114,6 +169,11 @@ define void @__clc_helper_ptx_store_relaxed_gpu_p0u64_u64(i64* %p, i64 %x) nounw
   ret void
 }
 
+define void @__clc_helper_ptx_store_relaxed_gpu_p1u16_u16(i16 addrspace(1)* %p, i16 %x) nounwind alwaysinline {
+  store volatile i16 %x, i16 addrspace(1)* %p, align 2
+  ret void
+}
+
 define void @__clc_helper_ptx_store_relaxed_gpu_p1u32_u32(i32 addrspace(1)* %p, i32 %x) nounwind alwaysinline {
   store volatile i32 %x, i32 addrspace(1)* %p, align 4
   ret void
@@ -124,6 +184,11 @@ define void @__clc_helper_ptx_store_relaxed_gpu_p1u64_u64(i64 addrspace(1)* %p, 
   ret void
 }
 
+define void @__clc_helper_ptx_store_relaxed_sys_p0u16_u16(i16* %p, i16 %x) nounwind alwaysinline {
+  store volatile i16 %x, i16* %p, align 2
+  ret void
+}
+
 define void @__clc_helper_ptx_store_relaxed_sys_p0u32_u32(i32* %p, i32 %x) nounwind alwaysinline {
   store volatile i32 %x, i32* %p, align 4
   ret void
@@ -131,6 +196,11 @@ define void @__clc_helper_ptx_store_relaxed_sys_p0u32_u32(i32* %p, i32 %x) nounw
 
 define void @__clc_helper_ptx_store_relaxed_sys_p0u64_u64(i64* %p, i64 %x) nounwind alwaysinline {
   store volatile i64 %x, i64* %p, align 8
+  ret void
+}
+
+define void @__clc_helper_ptx_store_relaxed_sys_p1u16_u16(i16 addrspace(1)* %p, i16 %x) nounwind alwaysinline {
+  store volatile i16 %x, i16 addrspace(1)* %p, align 2
   ret void
 }
 
@@ -145,6 +215,11 @@ define void @__clc_helper_ptx_store_relaxed_sys_p1u64_u64(i64 addrspace(1)* %p, 
 }
 
 ; Stores x if it finds `expected`. Sm_60 brought scopes, and sm_70 orders.
+define i16 @__clc_helper_ptx_cas_relaxed_cta_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_cas_in_word_relaxed_cta_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x)
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_cas_relaxed_cta_p0u32_u32_u32(i32* %p, i32 %expected, i32 %x) nounwind alwaysinline {
   %.1 = cmpxchg volatile i32* %p, i32 %expected, i32 %x monotonic monotonic, align 4
   %.2 = extractvalue { i32, i1 } %.1, 0
@@ -155,6 +230,11 @@ define i64 @__clc_helper_ptx_cas_relaxed_cta_p0u64_u64_u64(i64* %p, i64 %expecte
   %.1 = cmpxchg volatile i64* %p, i64 %expected, i64 %x monotonic monotonic, align 8
   %.2 = extractvalue { i64, i1 } %.1, 0
   ret i64 %.2
+}
+
+define i16 @__clc_helper_ptx_cas_relaxed_cta_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_cas_in_word_relaxed_cta_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x)
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_ptx_cas_relaxed_cta_p1u32_u32_u32(i32 addrspace(1)* %p, i32 %expected, i32 %x) nounwind alwaysinline {
@@ -169,6 +249,11 @@ define i64 @__clc_helper_ptx_cas_relaxed_cta_p1u64_u64_u64(i64 addrspace(1)* %p,
   ret i64 %.2
 }
 
+define i16 @__clc_helper_ptx_cas_relaxed_cta_p3u16_u16_u16(i16 addrspace(3)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_cas_in_word_relaxed_cta_p3u16_u16_u16(i16 addrspace(3)* %p, i16 %expected, i16 %x)
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_cas_relaxed_cta_p3u32_u32_u32(i32 addrspace(3)* %p, i32 %expected, i32 %x) nounwind alwaysinline {
   %.1 = cmpxchg volatile i32 addrspace(3)* %p, i32 %expected, i32 %x monotonic monotonic, align 4
   %.2 = extractvalue { i32, i1 } %.1, 0
@@ -179,6 +264,11 @@ define i64 @__clc_helper_ptx_cas_relaxed_cta_p3u64_u64_u64(i64 addrspace(3)* %p,
   %.1 = cmpxchg volatile i64 addrspace(3)* %p, i64 %expected, i64 %x monotonic monotonic, align 8
   %.2 = extractvalue { i64, i1 } %.1, 0
   ret i64 %.2
+}
+
+define i16 @__clc_helper_ptx_cas_relaxed_gpu_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_cas_in_word_relaxed_gpu_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x)
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_ptx_cas_relaxed_gpu_p0u32_u32_u32(i32* %p, i32 %expected, i32 %x) nounwind alwaysinline {
@@ -193,6 +283,11 @@ define i64 @__clc_helper_ptx_cas_relaxed_gpu_p0u64_u64_u64(i64* %p, i64 %expecte
   ret i64 %.2
 }
 
+define i16 @__clc_helper_ptx_cas_relaxed_gpu_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_cas_in_word_relaxed_gpu_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x)
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_cas_relaxed_gpu_p1u32_u32_u32(i32 addrspace(1)* %p, i32 %expected, i32 %x) nounwind alwaysinline {
   %.1 = cmpxchg volatile i32 addrspace(1)* %p, i32 %expected, i32 %x monotonic monotonic, align 4
   %.2 = extractvalue { i32, i1 } %.1, 0
@@ -203,6 +298,11 @@ define i64 @__clc_helper_ptx_cas_relaxed_gpu_p1u64_u64_u64(i64 addrspace(1)* %p,
   %.1 = cmpxchg volatile i64 addrspace(1)* %p, i64 %expected, i64 %x monotonic monotonic, align 8
   %.2 = extractvalue { i64, i1 } %.1, 0
   ret i64 %.2
+}
+
+define i16 @__clc_helper_ptx_cas_relaxed_sys_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_cas_in_word_relaxed_sys_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x)
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_ptx_cas_relaxed_sys_p0u32_u32_u32(i32* %p, i32 %expected, i32 %x) nounwind alwaysinline {
@@ -217,6 +317,11 @@ define i64 @__clc_helper_ptx_cas_relaxed_sys_p0u64_u64_u64(i64* %p, i64 %expecte
   ret i64 %.2
 }
 
+define i16 @__clc_helper_ptx_cas_relaxed_sys_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_cas_in_word_relaxed_sys_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x)
+  ret i16 %.1
+}
+
 define i32 @__clc_helper_ptx_cas_relaxed_sys_p1u32_u32_u32(i32 addrspace(1)* %p, i32 %expected, i32 %x) nounwind alwaysinline {
   %.1 = cmpxchg volatile i32 addrspace(1)* %p, i32 %expected, i32 %x monotonic monotonic, align 4
   %.2 = extractvalue { i32, i1 } %.1, 0
@@ -227,6 +332,364 @@ define i64 @__clc_helper_ptx_cas_relaxed_sys_p1u64_u64_u64(i64 addrspace(1)* %p,
   %.1 = cmpxchg volatile i64 addrspace(1)* %p, i64 %expected, i64 %x monotonic monotonic, align 8
   %.2 = extractvalue { i64, i1 } %.1, 0
   ret i64 %.2
+}
+
+; The same for 16 bits, through their word. It tries again if only the other 16 have changed.
+define i16 @__clc_helper_cas_in_word_relaxed_cta_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+block.0:
+  %.1 = ptrtoint i16* %p to i64
+  %.2 = udiv i64 %.1, 2
+  %odd.3 = urem i64 %.2, 2
+  %.4 = sub i64 0, %odd.3
+  %.5 = getelementptr inbounds i16, i16* %p, i64 %.4
+  %word.6 = bitcast i16* %.5 to i32*
+  %.7 = trunc i64 %odd.3 to i32
+  %shift.8 = mul i32 16, %.7
+  %found.9 = load volatile i32, i32* %word.6, align 4
+  br label %block.1
+block.1:
+  %.10 = phi i32 [ %found.9, %block.0 ], [ %found.25, %block.6 ]
+  %.11 = phi i1 [ false, %block.0 ], [ %is_done.31, %block.6 ]
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.2, label %block.3
+block.2:
+  %.13 = and i32 %shift.8, 31
+  %.14 = shl i32 65535, %.13
+  %.15 = xor i32 %.14, 4294967295
+  %others.16 = and i32 %.10, %.15
+  %.17 = zext i16 %expected to i32
+  %.18 = and i32 %shift.8, 31
+  %.19 = shl i32 %.17, %.18
+  %wanted.20 = or i32 %others.16, %.19
+  %.21 = zext i16 %x to i32
+  %.22 = and i32 %shift.8, 31
+  %.23 = shl i32 %.21, %.22
+  %.24 = or i32 %others.16, %.23
+  %found.25 = call i32 @__clc_helper_ptx_cas_relaxed_cta_p0u32_u32_u32(i32* %word.6, i32 %wanted.20, i32 %.24)
+  %.26 = icmp eq i32 %found.25, %wanted.20
+  br i1 %.26, label %block.4, label %block.5
+block.4:
+  br label %block.6
+block.5:
+  %.27 = and i32 %shift.8, 31
+  %.28 = lshr i32 %found.25, %.27
+  %.29 = trunc i32 %.28 to i16
+  %.30 = icmp ne i16 %.29, %expected
+  br label %block.6
+block.6:
+  %is_done.31 = phi i1 [ true, %block.4 ], [ %.30, %block.5 ]
+  br label %block.1
+block.3:
+  %.32 = and i32 %shift.8, 31
+  %.33 = lshr i32 %.10, %.32
+  %.34 = trunc i32 %.33 to i16
+  ret i16 %.34
+}
+
+define i16 @__clc_helper_cas_in_word_relaxed_cta_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+block.0:
+  %.1 = ptrtoint i16 addrspace(1)* %p to i64
+  %.2 = udiv i64 %.1, 2
+  %odd.3 = urem i64 %.2, 2
+  %.4 = sub i64 0, %odd.3
+  %.5 = getelementptr inbounds i16, i16 addrspace(1)* %p, i64 %.4
+  %word.6 = bitcast i16 addrspace(1)* %.5 to i32 addrspace(1)*
+  %.7 = trunc i64 %odd.3 to i32
+  %shift.8 = mul i32 16, %.7
+  %found.9 = load volatile i32, i32 addrspace(1)* %word.6, align 4
+  br label %block.1
+block.1:
+  %.10 = phi i32 [ %found.9, %block.0 ], [ %found.25, %block.6 ]
+  %.11 = phi i1 [ false, %block.0 ], [ %is_done.31, %block.6 ]
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.2, label %block.3
+block.2:
+  %.13 = and i32 %shift.8, 31
+  %.14 = shl i32 65535, %.13
+  %.15 = xor i32 %.14, 4294967295
+  %others.16 = and i32 %.10, %.15
+  %.17 = zext i16 %expected to i32
+  %.18 = and i32 %shift.8, 31
+  %.19 = shl i32 %.17, %.18
+  %wanted.20 = or i32 %others.16, %.19
+  %.21 = zext i16 %x to i32
+  %.22 = and i32 %shift.8, 31
+  %.23 = shl i32 %.21, %.22
+  %.24 = or i32 %others.16, %.23
+  %found.25 = call i32 @__clc_helper_ptx_cas_relaxed_cta_p1u32_u32_u32(i32 addrspace(1)* %word.6, i32 %wanted.20, i32 %.24)
+  %.26 = icmp eq i32 %found.25, %wanted.20
+  br i1 %.26, label %block.4, label %block.5
+block.4:
+  br label %block.6
+block.5:
+  %.27 = and i32 %shift.8, 31
+  %.28 = lshr i32 %found.25, %.27
+  %.29 = trunc i32 %.28 to i16
+  %.30 = icmp ne i16 %.29, %expected
+  br label %block.6
+block.6:
+  %is_done.31 = phi i1 [ true, %block.4 ], [ %.30, %block.5 ]
+  br label %block.1
+block.3:
+  %.32 = and i32 %shift.8, 31
+  %.33 = lshr i32 %.10, %.32
+  %.34 = trunc i32 %.33 to i16
+  ret i16 %.34
+}
+
+define i16 @__clc_helper_cas_in_word_relaxed_cta_p3u16_u16_u16(i16 addrspace(3)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+block.0:
+  %.1 = ptrtoint i16 addrspace(3)* %p to i64
+  %.2 = udiv i64 %.1, 2
+  %odd.3 = urem i64 %.2, 2
+  %.4 = sub i64 0, %odd.3
+  %.5 = getelementptr inbounds i16, i16 addrspace(3)* %p, i64 %.4
+  %word.6 = bitcast i16 addrspace(3)* %.5 to i32 addrspace(3)*
+  %.7 = trunc i64 %odd.3 to i32
+  %shift.8 = mul i32 16, %.7
+  %found.9 = load volatile i32, i32 addrspace(3)* %word.6, align 4
+  br label %block.1
+block.1:
+  %.10 = phi i32 [ %found.9, %block.0 ], [ %found.25, %block.6 ]
+  %.11 = phi i1 [ false, %block.0 ], [ %is_done.31, %block.6 ]
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.2, label %block.3
+block.2:
+  %.13 = and i32 %shift.8, 31
+  %.14 = shl i32 65535, %.13
+  %.15 = xor i32 %.14, 4294967295
+  %others.16 = and i32 %.10, %.15
+  %.17 = zext i16 %expected to i32
+  %.18 = and i32 %shift.8, 31
+  %.19 = shl i32 %.17, %.18
+  %wanted.20 = or i32 %others.16, %.19
+  %.21 = zext i16 %x to i32
+  %.22 = and i32 %shift.8, 31
+  %.23 = shl i32 %.21, %.22
+  %.24 = or i32 %others.16, %.23
+  %found.25 = call i32 @__clc_helper_ptx_cas_relaxed_cta_p3u32_u32_u32(i32 addrspace(3)* %word.6, i32 %wanted.20, i32 %.24)
+  %.26 = icmp eq i32 %found.25, %wanted.20
+  br i1 %.26, label %block.4, label %block.5
+block.4:
+  br label %block.6
+block.5:
+  %.27 = and i32 %shift.8, 31
+  %.28 = lshr i32 %found.25, %.27
+  %.29 = trunc i32 %.28 to i16
+  %.30 = icmp ne i16 %.29, %expected
+  br label %block.6
+block.6:
+  %is_done.31 = phi i1 [ true, %block.4 ], [ %.30, %block.5 ]
+  br label %block.1
+block.3:
+  %.32 = and i32 %shift.8, 31
+  %.33 = lshr i32 %.10, %.32
+  %.34 = trunc i32 %.33 to i16
+  ret i16 %.34
+}
+
+define i16 @__clc_helper_cas_in_word_relaxed_gpu_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+block.0:
+  %.1 = ptrtoint i16* %p to i64
+  %.2 = udiv i64 %.1, 2
+  %odd.3 = urem i64 %.2, 2
+  %.4 = sub i64 0, %odd.3
+  %.5 = getelementptr inbounds i16, i16* %p, i64 %.4
+  %word.6 = bitcast i16* %.5 to i32*
+  %.7 = trunc i64 %odd.3 to i32
+  %shift.8 = mul i32 16, %.7
+  %found.9 = load volatile i32, i32* %word.6, align 4
+  br label %block.1
+block.1:
+  %.10 = phi i32 [ %found.9, %block.0 ], [ %found.25, %block.6 ]
+  %.11 = phi i1 [ false, %block.0 ], [ %is_done.31, %block.6 ]
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.2, label %block.3
+block.2:
+  %.13 = and i32 %shift.8, 31
+  %.14 = shl i32 65535, %.13
+  %.15 = xor i32 %.14, 4294967295
+  %others.16 = and i32 %.10, %.15
+  %.17 = zext i16 %expected to i32
+  %.18 = and i32 %shift.8, 31
+  %.19 = shl i32 %.17, %.18
+  %wanted.20 = or i32 %others.16, %.19
+  %.21 = zext i16 %x to i32
+  %.22 = and i32 %shift.8, 31
+  %.23 = shl i32 %.21, %.22
+  %.24 = or i32 %others.16, %.23
+  %found.25 = call i32 @__clc_helper_ptx_cas_relaxed_gpu_p0u32_u32_u32(i32* %word.6, i32 %wanted.20, i32 %.24)
+  %.26 = icmp eq i32 %found.25, %wanted.20
+  br i1 %.26, label %block.4, label %block.5
+block.4:
+  br label %block.6
+block.5:
+  %.27 = and i32 %shift.8, 31
+  %.28 = lshr i32 %found.25, %.27
+  %.29 = trunc i32 %.28 to i16
+  %.30 = icmp ne i16 %.29, %expected
+  br label %block.6
+block.6:
+  %is_done.31 = phi i1 [ true, %block.4 ], [ %.30, %block.5 ]
+  br label %block.1
+block.3:
+  %.32 = and i32 %shift.8, 31
+  %.33 = lshr i32 %.10, %.32
+  %.34 = trunc i32 %.33 to i16
+  ret i16 %.34
+}
+
+define i16 @__clc_helper_cas_in_word_relaxed_gpu_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+block.0:
+  %.1 = ptrtoint i16 addrspace(1)* %p to i64
+  %.2 = udiv i64 %.1, 2
+  %odd.3 = urem i64 %.2, 2
+  %.4 = sub i64 0, %odd.3
+  %.5 = getelementptr inbounds i16, i16 addrspace(1)* %p, i64 %.4
+  %word.6 = bitcast i16 addrspace(1)* %.5 to i32 addrspace(1)*
+  %.7 = trunc i64 %odd.3 to i32
+  %shift.8 = mul i32 16, %.7
+  %found.9 = load volatile i32, i32 addrspace(1)* %word.6, align 4
+  br label %block.1
+block.1:
+  %.10 = phi i32 [ %found.9, %block.0 ], [ %found.25, %block.6 ]
+  %.11 = phi i1 [ false, %block.0 ], [ %is_done.31, %block.6 ]
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.2, label %block.3
+block.2:
+  %.13 = and i32 %shift.8, 31
+  %.14 = shl i32 65535, %.13
+  %.15 = xor i32 %.14, 4294967295
+  %others.16 = and i32 %.10, %.15
+  %.17 = zext i16 %expected to i32
+  %.18 = and i32 %shift.8, 31
+  %.19 = shl i32 %.17, %.18
+  %wanted.20 = or i32 %others.16, %.19
+  %.21 = zext i16 %x to i32
+  %.22 = and i32 %shift.8, 31
+  %.23 = shl i32 %.21, %.22
+  %.24 = or i32 %others.16, %.23
+  %found.25 = call i32 @__clc_helper_ptx_cas_relaxed_gpu_p1u32_u32_u32(i32 addrspace(1)* %word.6, i32 %wanted.20, i32 %.24)
+  %.26 = icmp eq i32 %found.25, %wanted.20
+  br i1 %.26, label %block.4, label %block.5
+block.4:
+  br label %block.6
+block.5:
+  %.27 = and i32 %shift.8, 31
+  %.28 = lshr i32 %found.25, %.27
+  %.29 = trunc i32 %.28 to i16
+  %.30 = icmp ne i16 %.29, %expected
+  br label %block.6
+block.6:
+  %is_done.31 = phi i1 [ true, %block.4 ], [ %.30, %block.5 ]
+  br label %block.1
+block.3:
+  %.32 = and i32 %shift.8, 31
+  %.33 = lshr i32 %.10, %.32
+  %.34 = trunc i32 %.33 to i16
+  ret i16 %.34
+}
+
+define i16 @__clc_helper_cas_in_word_relaxed_sys_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+block.0:
+  %.1 = ptrtoint i16* %p to i64
+  %.2 = udiv i64 %.1, 2
+  %odd.3 = urem i64 %.2, 2
+  %.4 = sub i64 0, %odd.3
+  %.5 = getelementptr inbounds i16, i16* %p, i64 %.4
+  %word.6 = bitcast i16* %.5 to i32*
+  %.7 = trunc i64 %odd.3 to i32
+  %shift.8 = mul i32 16, %.7
+  %found.9 = load volatile i32, i32* %word.6, align 4
+  br label %block.1
+block.1:
+  %.10 = phi i32 [ %found.9, %block.0 ], [ %found.25, %block.6 ]
+  %.11 = phi i1 [ false, %block.0 ], [ %is_done.31, %block.6 ]
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.2, label %block.3
+block.2:
+  %.13 = and i32 %shift.8, 31
+  %.14 = shl i32 65535, %.13
+  %.15 = xor i32 %.14, 4294967295
+  %others.16 = and i32 %.10, %.15
+  %.17 = zext i16 %expected to i32
+  %.18 = and i32 %shift.8, 31
+  %.19 = shl i32 %.17, %.18
+  %wanted.20 = or i32 %others.16, %.19
+  %.21 = zext i16 %x to i32
+  %.22 = and i32 %shift.8, 31
+  %.23 = shl i32 %.21, %.22
+  %.24 = or i32 %others.16, %.23
+  %found.25 = call i32 @__clc_helper_ptx_cas_relaxed_sys_p0u32_u32_u32(i32* %word.6, i32 %wanted.20, i32 %.24)
+  %.26 = icmp eq i32 %found.25, %wanted.20
+  br i1 %.26, label %block.4, label %block.5
+block.4:
+  br label %block.6
+block.5:
+  %.27 = and i32 %shift.8, 31
+  %.28 = lshr i32 %found.25, %.27
+  %.29 = trunc i32 %.28 to i16
+  %.30 = icmp ne i16 %.29, %expected
+  br label %block.6
+block.6:
+  %is_done.31 = phi i1 [ true, %block.4 ], [ %.30, %block.5 ]
+  br label %block.1
+block.3:
+  %.32 = and i32 %shift.8, 31
+  %.33 = lshr i32 %.10, %.32
+  %.34 = trunc i32 %.33 to i16
+  ret i16 %.34
+}
+
+define i16 @__clc_helper_cas_in_word_relaxed_sys_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x) nounwind alwaysinline {
+block.0:
+  %.1 = ptrtoint i16 addrspace(1)* %p to i64
+  %.2 = udiv i64 %.1, 2
+  %odd.3 = urem i64 %.2, 2
+  %.4 = sub i64 0, %odd.3
+  %.5 = getelementptr inbounds i16, i16 addrspace(1)* %p, i64 %.4
+  %word.6 = bitcast i16 addrspace(1)* %.5 to i32 addrspace(1)*
+  %.7 = trunc i64 %odd.3 to i32
+  %shift.8 = mul i32 16, %.7
+  %found.9 = load volatile i32, i32 addrspace(1)* %word.6, align 4
+  br label %block.1
+block.1:
+  %.10 = phi i32 [ %found.9, %block.0 ], [ %found.25, %block.6 ]
+  %.11 = phi i1 [ false, %block.0 ], [ %is_done.31, %block.6 ]
+  %.12 = xor i1 %.11, true
+  br i1 %.12, label %block.2, label %block.3
+block.2:
+  %.13 = and i32 %shift.8, 31
+  %.14 = shl i32 65535, %.13
+  %.15 = xor i32 %.14, 4294967295
+  %others.16 = and i32 %.10, %.15
+  %.17 = zext i16 %expected to i32
+  %.18 = and i32 %shift.8, 31
+  %.19 = shl i32 %.17, %.18
+  %wanted.20 = or i32 %others.16, %.19
+  %.21 = zext i16 %x to i32
+  %.22 = and i32 %shift.8, 31
+  %.23 = shl i32 %.21, %.22
+  %.24 = or i32 %others.16, %.23
+  %found.25 = call i32 @__clc_helper_ptx_cas_relaxed_sys_p1u32_u32_u32(i32 addrspace(1)* %word.6, i32 %wanted.20, i32 %.24)
+  %.26 = icmp eq i32 %found.25, %wanted.20
+  br i1 %.26, label %block.4, label %block.5
+block.4:
+  br label %block.6
+block.5:
+  %.27 = and i32 %shift.8, 31
+  %.28 = lshr i32 %found.25, %.27
+  %.29 = trunc i32 %.28 to i16
+  %.30 = icmp ne i16 %.29, %expected
+  br label %block.6
+block.6:
+  %is_done.31 = phi i1 [ true, %block.4 ], [ %.30, %block.5 ]
+  br label %block.1
+block.3:
+  %.32 = and i32 %shift.8, 31
+  %.33 = lshr i32 %.10, %.32
+  %.34 = trunc i32 %.33 to i16
+  ret i16 %.34
 }
 
 ; Combines *p with x. Sm_60 brought scopes, and sm_70 orders.
@@ -858,4 +1321,356 @@ define i64 @__clc_helper_ptx_atom_max_relaxed_sys_p1s64_s64(i64 addrspace(1)* %p
 define i64 @__clc_helper_ptx_atom_max_relaxed_sys_p1u64_u64(i64 addrspace(1)* %p, i64 %x) nounwind alwaysinline {
   %.1 = atomicrmw volatile umax i64 addrspace(1)* %p, i64 %x monotonic, align 8
   ret i64 %.1
+}
+
+; Adds x to *p. Doubles came with sm_60, and halves with sm_70.
+define half @__clc_helper_ptx_float_add_relaxed_cta_p0f16_f16(half* %p, half %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast half* %p to i16*
+  %seen.2 = load volatile i16, i16* %word.1, align 2
+  br label %block.1
+block.1:
+  %.3 = phi i16 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i16 %.3 to half
+  %.7 = fadd half %.6, %x
+  %.8 = bitcast half %.7 to i16
+  %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p0u16_u16_u16(i16* %word.1, i16 %.3, i16 %.8)
+  %is_done.10 = icmp eq i16 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i16 %.3 to half
+  ret half %.11
+}
+
+define float @__clc_helper_ptx_float_add_relaxed_cta_p0f32_f32(float* %p, float %x) nounwind alwaysinline {
+  %.1 = call float asm sideeffect "atom.add.f32 $0, [$1], $2;", "=f,l,f,~{memory}"(float* %p, float %x) nounwind
+  ret float %.1
+}
+
+define double @__clc_helper_ptx_float_add_relaxed_cta_p0f64_f64(double* %p, double %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast double* %p to i64*
+  %seen.2 = load volatile i64, i64* %word.1, align 8
+  br label %block.1
+block.1:
+  %.3 = phi i64 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i64 %.3 to double
+  %.7 = fadd double %.6, %x
+  %.8 = bitcast double %.7 to i64
+  %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_cta_p0u64_u64_u64(i64* %word.1, i64 %.3, i64 %.8)
+  %is_done.10 = icmp eq i64 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i64 %.3 to double
+  ret double %.11
+}
+
+define half @__clc_helper_ptx_float_add_relaxed_cta_p1f16_f16(half addrspace(1)* %p, half %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast half addrspace(1)* %p to i16 addrspace(1)*
+  %seen.2 = load volatile i16, i16 addrspace(1)* %word.1, align 2
+  br label %block.1
+block.1:
+  %.3 = phi i16 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i16 %.3 to half
+  %.7 = fadd half %.6, %x
+  %.8 = bitcast half %.7 to i16
+  %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p1u16_u16_u16(i16 addrspace(1)* %word.1, i16 %.3, i16 %.8)
+  %is_done.10 = icmp eq i16 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i16 %.3 to half
+  ret half %.11
+}
+
+define float @__clc_helper_ptx_float_add_relaxed_cta_p1f32_f32(float addrspace(1)* %p, float %x) nounwind alwaysinline {
+  %.1 = call float asm sideeffect "atom.global.add.f32 $0, [$1], $2;", "=f,l,f,~{memory}"(float addrspace(1)* %p, float %x) nounwind
+  ret float %.1
+}
+
+define double @__clc_helper_ptx_float_add_relaxed_cta_p1f64_f64(double addrspace(1)* %p, double %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast double addrspace(1)* %p to i64 addrspace(1)*
+  %seen.2 = load volatile i64, i64 addrspace(1)* %word.1, align 8
+  br label %block.1
+block.1:
+  %.3 = phi i64 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i64 %.3 to double
+  %.7 = fadd double %.6, %x
+  %.8 = bitcast double %.7 to i64
+  %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_cta_p1u64_u64_u64(i64 addrspace(1)* %word.1, i64 %.3, i64 %.8)
+  %is_done.10 = icmp eq i64 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i64 %.3 to double
+  ret double %.11
+}
+
+define half @__clc_helper_ptx_float_add_relaxed_cta_p3f16_f16(half addrspace(3)* %p, half %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast half addrspace(3)* %p to i16 addrspace(3)*
+  %seen.2 = load volatile i16, i16 addrspace(3)* %word.1, align 2
+  br label %block.1
+block.1:
+  %.3 = phi i16 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i16 %.3 to half
+  %.7 = fadd half %.6, %x
+  %.8 = bitcast half %.7 to i16
+  %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p3u16_u16_u16(i16 addrspace(3)* %word.1, i16 %.3, i16 %.8)
+  %is_done.10 = icmp eq i16 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i16 %.3 to half
+  ret half %.11
+}
+
+define float @__clc_helper_ptx_float_add_relaxed_cta_p3f32_f32(float addrspace(3)* %p, float %x) nounwind alwaysinline {
+  %.1 = call float asm sideeffect "atom.shared.add.f32 $0, [$1], $2;", "=f,l,f,~{memory}"(float addrspace(3)* %p, float %x) nounwind
+  ret float %.1
+}
+
+define double @__clc_helper_ptx_float_add_relaxed_cta_p3f64_f64(double addrspace(3)* %p, double %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast double addrspace(3)* %p to i64 addrspace(3)*
+  %seen.2 = load volatile i64, i64 addrspace(3)* %word.1, align 8
+  br label %block.1
+block.1:
+  %.3 = phi i64 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i64 %.3 to double
+  %.7 = fadd double %.6, %x
+  %.8 = bitcast double %.7 to i64
+  %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_cta_p3u64_u64_u64(i64 addrspace(3)* %word.1, i64 %.3, i64 %.8)
+  %is_done.10 = icmp eq i64 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i64 %.3 to double
+  ret double %.11
+}
+
+define half @__clc_helper_ptx_float_add_relaxed_gpu_p0f16_f16(half* %p, half %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast half* %p to i16*
+  %seen.2 = load volatile i16, i16* %word.1, align 2
+  br label %block.1
+block.1:
+  %.3 = phi i16 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i16 %.3 to half
+  %.7 = fadd half %.6, %x
+  %.8 = bitcast half %.7 to i16
+  %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_gpu_p0u16_u16_u16(i16* %word.1, i16 %.3, i16 %.8)
+  %is_done.10 = icmp eq i16 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i16 %.3 to half
+  ret half %.11
+}
+
+define float @__clc_helper_ptx_float_add_relaxed_gpu_p0f32_f32(float* %p, float %x) nounwind alwaysinline {
+  %.1 = call float asm sideeffect "atom.add.f32 $0, [$1], $2;", "=f,l,f,~{memory}"(float* %p, float %x) nounwind
+  ret float %.1
+}
+
+define double @__clc_helper_ptx_float_add_relaxed_gpu_p0f64_f64(double* %p, double %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast double* %p to i64*
+  %seen.2 = load volatile i64, i64* %word.1, align 8
+  br label %block.1
+block.1:
+  %.3 = phi i64 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i64 %.3 to double
+  %.7 = fadd double %.6, %x
+  %.8 = bitcast double %.7 to i64
+  %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_gpu_p0u64_u64_u64(i64* %word.1, i64 %.3, i64 %.8)
+  %is_done.10 = icmp eq i64 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i64 %.3 to double
+  ret double %.11
+}
+
+define half @__clc_helper_ptx_float_add_relaxed_gpu_p1f16_f16(half addrspace(1)* %p, half %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast half addrspace(1)* %p to i16 addrspace(1)*
+  %seen.2 = load volatile i16, i16 addrspace(1)* %word.1, align 2
+  br label %block.1
+block.1:
+  %.3 = phi i16 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i16 %.3 to half
+  %.7 = fadd half %.6, %x
+  %.8 = bitcast half %.7 to i16
+  %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_gpu_p1u16_u16_u16(i16 addrspace(1)* %word.1, i16 %.3, i16 %.8)
+  %is_done.10 = icmp eq i16 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i16 %.3 to half
+  ret half %.11
+}
+
+define float @__clc_helper_ptx_float_add_relaxed_gpu_p1f32_f32(float addrspace(1)* %p, float %x) nounwind alwaysinline {
+  %.1 = call float asm sideeffect "atom.global.add.f32 $0, [$1], $2;", "=f,l,f,~{memory}"(float addrspace(1)* %p, float %x) nounwind
+  ret float %.1
+}
+
+define double @__clc_helper_ptx_float_add_relaxed_gpu_p1f64_f64(double addrspace(1)* %p, double %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast double addrspace(1)* %p to i64 addrspace(1)*
+  %seen.2 = load volatile i64, i64 addrspace(1)* %word.1, align 8
+  br label %block.1
+block.1:
+  %.3 = phi i64 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i64 %.3 to double
+  %.7 = fadd double %.6, %x
+  %.8 = bitcast double %.7 to i64
+  %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_gpu_p1u64_u64_u64(i64 addrspace(1)* %word.1, i64 %.3, i64 %.8)
+  %is_done.10 = icmp eq i64 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i64 %.3 to double
+  ret double %.11
+}
+
+define half @__clc_helper_ptx_float_add_relaxed_sys_p0f16_f16(half* %p, half %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast half* %p to i16*
+  %seen.2 = load volatile i16, i16* %word.1, align 2
+  br label %block.1
+block.1:
+  %.3 = phi i16 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i16 %.3 to half
+  %.7 = fadd half %.6, %x
+  %.8 = bitcast half %.7 to i16
+  %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_sys_p0u16_u16_u16(i16* %word.1, i16 %.3, i16 %.8)
+  %is_done.10 = icmp eq i16 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i16 %.3 to half
+  ret half %.11
+}
+
+define float @__clc_helper_ptx_float_add_relaxed_sys_p0f32_f32(float* %p, float %x) nounwind alwaysinline {
+  %.1 = call float asm sideeffect "atom.add.f32 $0, [$1], $2;", "=f,l,f,~{memory}"(float* %p, float %x) nounwind
+  ret float %.1
+}
+
+define double @__clc_helper_ptx_float_add_relaxed_sys_p0f64_f64(double* %p, double %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast double* %p to i64*
+  %seen.2 = load volatile i64, i64* %word.1, align 8
+  br label %block.1
+block.1:
+  %.3 = phi i64 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i64 %.3 to double
+  %.7 = fadd double %.6, %x
+  %.8 = bitcast double %.7 to i64
+  %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_sys_p0u64_u64_u64(i64* %word.1, i64 %.3, i64 %.8)
+  %is_done.10 = icmp eq i64 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i64 %.3 to double
+  ret double %.11
+}
+
+define half @__clc_helper_ptx_float_add_relaxed_sys_p1f16_f16(half addrspace(1)* %p, half %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast half addrspace(1)* %p to i16 addrspace(1)*
+  %seen.2 = load volatile i16, i16 addrspace(1)* %word.1, align 2
+  br label %block.1
+block.1:
+  %.3 = phi i16 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i16 %.3 to half
+  %.7 = fadd half %.6, %x
+  %.8 = bitcast half %.7 to i16
+  %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_sys_p1u16_u16_u16(i16 addrspace(1)* %word.1, i16 %.3, i16 %.8)
+  %is_done.10 = icmp eq i16 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i16 %.3 to half
+  ret half %.11
+}
+
+define float @__clc_helper_ptx_float_add_relaxed_sys_p1f32_f32(float addrspace(1)* %p, float %x) nounwind alwaysinline {
+  %.1 = call float asm sideeffect "atom.global.add.f32 $0, [$1], $2;", "=f,l,f,~{memory}"(float addrspace(1)* %p, float %x) nounwind
+  ret float %.1
+}
+
+define double @__clc_helper_ptx_float_add_relaxed_sys_p1f64_f64(double addrspace(1)* %p, double %x) nounwind alwaysinline {
+block.0:
+  %word.1 = bitcast double addrspace(1)* %p to i64 addrspace(1)*
+  %seen.2 = load volatile i64, i64 addrspace(1)* %word.1, align 8
+  br label %block.1
+block.1:
+  %.3 = phi i64 [ %seen.2, %block.0 ], [ %found.9, %block.2 ]
+  %.4 = phi i1 [ false, %block.0 ], [ %is_done.10, %block.2 ]
+  %.5 = xor i1 %.4, true
+  br i1 %.5, label %block.2, label %block.3
+block.2:
+  %.6 = bitcast i64 %.3 to double
+  %.7 = fadd double %.6, %x
+  %.8 = bitcast double %.7 to i64
+  %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_sys_p1u64_u64_u64(i64 addrspace(1)* %word.1, i64 %.3, i64 %.8)
+  %is_done.10 = icmp eq i64 %found.9, %.3
+  br label %block.1
+block.3:
+  %.11 = bitcast i64 %.3 to double
+  ret double %.11
+}
+
+; atom.add.f32 flushes subnormals. From 2^-101, no subnormal could change a sum with x, or be one.
+define i1 @__clc_helper_is_beyond_flushing_f32(float %x) nounwind readnone alwaysinline {
+  %.1 = bitcast float %x to i32
+  %.2 = shl i32 %.1, 1
+  %.3 = icmp uge i32 %.2, 436207616
+  ret i1 %.3
 }

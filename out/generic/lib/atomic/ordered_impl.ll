@@ -11,42 +11,63 @@ declare i32 @__clc_helper_ptx_load_relaxed_cta_p0u32(i32* %p)
 declare i64 @__clc_helper_ptx_load_relaxed_sys_p0u64(i64* %p)
 declare i64 @__clc_helper_ptx_load_relaxed_gpu_p0u64(i64* %p)
 declare i64 @__clc_helper_ptx_load_relaxed_cta_p0u64(i64* %p)
+declare i16 @__clc_helper_ptx_load_relaxed_sys_p0u16(i16* %p)
+declare i16 @__clc_helper_ptx_load_relaxed_gpu_p0u16(i16* %p)
+declare i16 @__clc_helper_ptx_load_relaxed_cta_p0u16(i16* %p)
 declare i32 @__clc_helper_ptx_load_relaxed_sys_p1u32(i32 addrspace(1)* %p)
 declare i32 @__clc_helper_ptx_load_relaxed_gpu_p1u32(i32 addrspace(1)* %p)
 declare i32 @__clc_helper_ptx_load_relaxed_cta_p1u32(i32 addrspace(1)* %p)
 declare i64 @__clc_helper_ptx_load_relaxed_sys_p1u64(i64 addrspace(1)* %p)
 declare i64 @__clc_helper_ptx_load_relaxed_gpu_p1u64(i64 addrspace(1)* %p)
 declare i64 @__clc_helper_ptx_load_relaxed_cta_p1u64(i64 addrspace(1)* %p)
+declare i16 @__clc_helper_ptx_load_relaxed_sys_p1u16(i16 addrspace(1)* %p)
+declare i16 @__clc_helper_ptx_load_relaxed_gpu_p1u16(i16 addrspace(1)* %p)
+declare i16 @__clc_helper_ptx_load_relaxed_cta_p1u16(i16 addrspace(1)* %p)
 declare i32 @__clc_helper_ptx_load_relaxed_cta_p3u32(i32 addrspace(3)* %p)
 declare i64 @__clc_helper_ptx_load_relaxed_cta_p3u64(i64 addrspace(3)* %p)
+declare i16 @__clc_helper_ptx_load_relaxed_cta_p3u16(i16 addrspace(3)* %p)
 declare void @__clc_helper_ptx_store_relaxed_sys_p0u32_u32(i32* %p, i32 %x)
 declare void @__clc_helper_ptx_store_relaxed_gpu_p0u32_u32(i32* %p, i32 %x)
 declare void @__clc_helper_ptx_store_relaxed_cta_p0u32_u32(i32* %p, i32 %x)
 declare void @__clc_helper_ptx_store_relaxed_sys_p0u64_u64(i64* %p, i64 %x)
 declare void @__clc_helper_ptx_store_relaxed_gpu_p0u64_u64(i64* %p, i64 %x)
 declare void @__clc_helper_ptx_store_relaxed_cta_p0u64_u64(i64* %p, i64 %x)
+declare void @__clc_helper_ptx_store_relaxed_sys_p0u16_u16(i16* %p, i16 %x)
+declare void @__clc_helper_ptx_store_relaxed_gpu_p0u16_u16(i16* %p, i16 %x)
+declare void @__clc_helper_ptx_store_relaxed_cta_p0u16_u16(i16* %p, i16 %x)
 declare void @__clc_helper_ptx_store_relaxed_sys_p1u32_u32(i32 addrspace(1)* %p, i32 %x)
 declare void @__clc_helper_ptx_store_relaxed_gpu_p1u32_u32(i32 addrspace(1)* %p, i32 %x)
 declare void @__clc_helper_ptx_store_relaxed_cta_p1u32_u32(i32 addrspace(1)* %p, i32 %x)
 declare void @__clc_helper_ptx_store_relaxed_sys_p1u64_u64(i64 addrspace(1)* %p, i64 %x)
 declare void @__clc_helper_ptx_store_relaxed_gpu_p1u64_u64(i64 addrspace(1)* %p, i64 %x)
 declare void @__clc_helper_ptx_store_relaxed_cta_p1u64_u64(i64 addrspace(1)* %p, i64 %x)
+declare void @__clc_helper_ptx_store_relaxed_sys_p1u16_u16(i16 addrspace(1)* %p, i16 %x)
+declare void @__clc_helper_ptx_store_relaxed_gpu_p1u16_u16(i16 addrspace(1)* %p, i16 %x)
+declare void @__clc_helper_ptx_store_relaxed_cta_p1u16_u16(i16 addrspace(1)* %p, i16 %x)
 declare void @__clc_helper_ptx_store_relaxed_cta_p3u32_u32(i32 addrspace(3)* %p, i32 %x)
 declare void @__clc_helper_ptx_store_relaxed_cta_p3u64_u64(i64 addrspace(3)* %p, i64 %x)
+declare void @__clc_helper_ptx_store_relaxed_cta_p3u16_u16(i16 addrspace(3)* %p, i16 %x)
 declare i32 @__clc_helper_ptx_cas_relaxed_sys_p0u32_u32_u32(i32* %p, i32 %expected, i32 %x)
 declare i32 @__clc_helper_ptx_cas_relaxed_gpu_p0u32_u32_u32(i32* %p, i32 %expected, i32 %x)
 declare i32 @__clc_helper_ptx_cas_relaxed_cta_p0u32_u32_u32(i32* %p, i32 %expected, i32 %x)
 declare i64 @__clc_helper_ptx_cas_relaxed_sys_p0u64_u64_u64(i64* %p, i64 %expected, i64 %x)
 declare i64 @__clc_helper_ptx_cas_relaxed_gpu_p0u64_u64_u64(i64* %p, i64 %expected, i64 %x)
 declare i64 @__clc_helper_ptx_cas_relaxed_cta_p0u64_u64_u64(i64* %p, i64 %expected, i64 %x)
+declare i16 @__clc_helper_ptx_cas_relaxed_sys_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x)
+declare i16 @__clc_helper_ptx_cas_relaxed_gpu_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x)
+declare i16 @__clc_helper_ptx_cas_relaxed_cta_p0u16_u16_u16(i16* %p, i16 %expected, i16 %x)
 declare i32 @__clc_helper_ptx_cas_relaxed_sys_p1u32_u32_u32(i32 addrspace(1)* %p, i32 %expected, i32 %x)
 declare i32 @__clc_helper_ptx_cas_relaxed_gpu_p1u32_u32_u32(i32 addrspace(1)* %p, i32 %expected, i32 %x)
 declare i32 @__clc_helper_ptx_cas_relaxed_cta_p1u32_u32_u32(i32 addrspace(1)* %p, i32 %expected, i32 %x)
 declare i64 @__clc_helper_ptx_cas_relaxed_sys_p1u64_u64_u64(i64 addrspace(1)* %p, i64 %expected, i64 %x)
 declare i64 @__clc_helper_ptx_cas_relaxed_gpu_p1u64_u64_u64(i64 addrspace(1)* %p, i64 %expected, i64 %x)
 declare i64 @__clc_helper_ptx_cas_relaxed_cta_p1u64_u64_u64(i64 addrspace(1)* %p, i64 %expected, i64 %x)
+declare i16 @__clc_helper_ptx_cas_relaxed_sys_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x)
+declare i16 @__clc_helper_ptx_cas_relaxed_gpu_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x)
+declare i16 @__clc_helper_ptx_cas_relaxed_cta_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %expected, i16 %x)
 declare i32 @__clc_helper_ptx_cas_relaxed_cta_p3u32_u32_u32(i32 addrspace(3)* %p, i32 %expected, i32 %x)
 declare i64 @__clc_helper_ptx_cas_relaxed_cta_p3u64_u64_u64(i64 addrspace(3)* %p, i64 %expected, i64 %x)
+declare i16 @__clc_helper_ptx_cas_relaxed_cta_p3u16_u16_u16(i16 addrspace(3)* %p, i16 %expected, i16 %x)
 declare i32 @__clc_helper_ptx_atom_exch_relaxed_sys_p0u32_u32(i32* %p, i32 %x)
 declare i32 @__clc_helper_ptx_atom_exch_relaxed_gpu_p0u32_u32(i32* %p, i32 %x)
 declare i32 @__clc_helper_ptx_atom_exch_relaxed_cta_p0u32_u32(i32* %p, i32 %x)
@@ -173,6 +194,27 @@ declare i32 @__clc_helper_ptx_atom_max_relaxed_cta_p3s32_s32(i32 addrspace(3)* %
 declare i32 @__clc_helper_ptx_atom_max_relaxed_cta_p3u32_u32(i32 addrspace(3)* %p, i32 %x)
 declare i64 @__clc_helper_ptx_atom_max_relaxed_cta_p3s64_s64(i64 addrspace(3)* %p, i64 %x)
 declare i64 @__clc_helper_ptx_atom_max_relaxed_cta_p3u64_u64(i64 addrspace(3)* %p, i64 %x)
+declare float @__clc_helper_ptx_float_add_relaxed_sys_p0f32_f32(float* %p, float %x)
+declare float @__clc_helper_ptx_float_add_relaxed_gpu_p0f32_f32(float* %p, float %x)
+declare float @__clc_helper_ptx_float_add_relaxed_cta_p0f32_f32(float* %p, float %x)
+declare double @__clc_helper_ptx_float_add_relaxed_sys_p0f64_f64(double* %p, double %x)
+declare double @__clc_helper_ptx_float_add_relaxed_gpu_p0f64_f64(double* %p, double %x)
+declare double @__clc_helper_ptx_float_add_relaxed_cta_p0f64_f64(double* %p, double %x)
+declare half @__clc_helper_ptx_float_add_relaxed_sys_p0f16_f16(half* %p, half %x)
+declare half @__clc_helper_ptx_float_add_relaxed_gpu_p0f16_f16(half* %p, half %x)
+declare half @__clc_helper_ptx_float_add_relaxed_cta_p0f16_f16(half* %p, half %x)
+declare float @__clc_helper_ptx_float_add_relaxed_sys_p1f32_f32(float addrspace(1)* %p, float %x)
+declare float @__clc_helper_ptx_float_add_relaxed_gpu_p1f32_f32(float addrspace(1)* %p, float %x)
+declare float @__clc_helper_ptx_float_add_relaxed_cta_p1f32_f32(float addrspace(1)* %p, float %x)
+declare double @__clc_helper_ptx_float_add_relaxed_sys_p1f64_f64(double addrspace(1)* %p, double %x)
+declare double @__clc_helper_ptx_float_add_relaxed_gpu_p1f64_f64(double addrspace(1)* %p, double %x)
+declare double @__clc_helper_ptx_float_add_relaxed_cta_p1f64_f64(double addrspace(1)* %p, double %x)
+declare half @__clc_helper_ptx_float_add_relaxed_sys_p1f16_f16(half addrspace(1)* %p, half %x)
+declare half @__clc_helper_ptx_float_add_relaxed_gpu_p1f16_f16(half addrspace(1)* %p, half %x)
+declare half @__clc_helper_ptx_float_add_relaxed_cta_p1f16_f16(half addrspace(1)* %p, half %x)
+declare float @__clc_helper_ptx_float_add_relaxed_cta_p3f32_f32(float addrspace(3)* %p, float %x)
+declare double @__clc_helper_ptx_float_add_relaxed_cta_p3f64_f64(double addrspace(3)* %p, double %x)
+declare half @__clc_helper_ptx_float_add_relaxed_cta_p3f16_f16(half addrspace(3)* %p, half %x)
 
 ; One atomic access. x is its operand, and y is what 'cas' stores if it finds x. All but 'st' give the old value.
 define i32 @__clc_helper_ordered_ld_p0s32_s32_s32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -287,6 +329,38 @@ block.6:
   ret i64 %.11
 }
 
+define half @__clc_helper_ordered_ld_p0f16_f16_f16_u32_u32(half* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %.1 = bitcast half* %p to i8*
+  %.2 = call i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %.1)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = addrspacecast half* %p to half addrspace(1)*
+  %.4 = call half @__clc_helper_ordered_ld_p1f16_f16_f16_u32_u32(half addrspace(1)* %.3, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.6
+block.2:
+  %.5 = bitcast half* %p to i8*
+  %.6 = call i1 @__clc_helper_surely_points_to_local_p0kvoid(i8* %.5)
+  br i1 %.6, label %block.3, label %block.4
+block.3:
+  %.7 = addrspacecast half* %p to half addrspace(3)*
+  %.8 = call half @__clc_helper_ordered_ld_p3f16_f16_f16_u32_u32(half addrspace(3)* %.7, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.5
+block.4:
+  %.9 = bitcast half* %p to i16*
+  %.10 = bitcast half %x to i16
+  %.11 = bitcast half %y to i16
+  %.12 = call i16 @__clc_helper_ordered_word_ld_p0u16_u16_u16_u32_u32(i16* %.9, i16 %.10, i16 %.11, i32 %order, i32 %scope)
+  %.13 = bitcast i16 %.12 to half
+  br label %block.5
+block.5:
+  %.14 = phi half [ %.8, %block.3 ], [ %.13, %block.4 ]
+  br label %block.6
+block.6:
+  %.15 = phi half [ %.4, %block.1 ], [ %.14, %block.5 ]
+  ret half %.15
+}
+
 define float @__clc_helper_ordered_ld_p0f32_f32_f32_u32_u32(float* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %.1 = bitcast float* %p to i8*
@@ -371,6 +445,15 @@ define i64 @__clc_helper_ordered_ld_p1u64_u64_u64_u32_u32(i64 addrspace(1)* %p, 
   ret i64 %.1
 }
 
+define half @__clc_helper_ordered_ld_p1f16_f16_f16_u32_u32(half addrspace(1)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(1)* %p to i16 addrspace(1)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_ld_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %.1, i16 %.2, i16 %.3, i32 %order, i32 %scope)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
+}
+
 define float @__clc_helper_ordered_ld_p1f32_f32_f32_u32_u32(float addrspace(1)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
   %.1 = bitcast float addrspace(1)* %p to i32 addrspace(1)*
   %.2 = bitcast float %x to i32
@@ -407,6 +490,15 @@ define i64 @__clc_helper_ordered_ld_p3s64_s64_s64_u32_u32(i64 addrspace(3)* %p, 
 define i64 @__clc_helper_ordered_ld_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %order, i32 %scope) nounwind alwaysinline {
   %.1 = call i64 @__clc_helper_ordered_word_ld_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %order, i32 1)
   ret i64 %.1
+}
+
+define half @__clc_helper_ordered_ld_p3f16_f16_f16_u32_u32(half addrspace(3)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(3)* %p to i16 addrspace(3)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_ld_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %.1, i16 %.2, i16 %.3, i32 %order, i32 1)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
 }
 
 define float @__clc_helper_ordered_ld_p3f32_f32_f32_u32_u32(float addrspace(3)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -539,6 +631,38 @@ block.6:
   ret i64 %.11
 }
 
+define half @__clc_helper_ordered_st_p0f16_f16_f16_u32_u32(half* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %.1 = bitcast half* %p to i8*
+  %.2 = call i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %.1)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = addrspacecast half* %p to half addrspace(1)*
+  %.4 = call half @__clc_helper_ordered_st_p1f16_f16_f16_u32_u32(half addrspace(1)* %.3, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.6
+block.2:
+  %.5 = bitcast half* %p to i8*
+  %.6 = call i1 @__clc_helper_surely_points_to_local_p0kvoid(i8* %.5)
+  br i1 %.6, label %block.3, label %block.4
+block.3:
+  %.7 = addrspacecast half* %p to half addrspace(3)*
+  %.8 = call half @__clc_helper_ordered_st_p3f16_f16_f16_u32_u32(half addrspace(3)* %.7, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.5
+block.4:
+  %.9 = bitcast half* %p to i16*
+  %.10 = bitcast half %x to i16
+  %.11 = bitcast half %y to i16
+  %.12 = call i16 @__clc_helper_ordered_word_st_p0u16_u16_u16_u32_u32(i16* %.9, i16 %.10, i16 %.11, i32 %order, i32 %scope)
+  %.13 = bitcast i16 %.12 to half
+  br label %block.5
+block.5:
+  %.14 = phi half [ %.8, %block.3 ], [ %.13, %block.4 ]
+  br label %block.6
+block.6:
+  %.15 = phi half [ %.4, %block.1 ], [ %.14, %block.5 ]
+  ret half %.15
+}
+
 define float @__clc_helper_ordered_st_p0f32_f32_f32_u32_u32(float* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %.1 = bitcast float* %p to i8*
@@ -623,6 +747,15 @@ define i64 @__clc_helper_ordered_st_p1u64_u64_u64_u32_u32(i64 addrspace(1)* %p, 
   ret i64 %.1
 }
 
+define half @__clc_helper_ordered_st_p1f16_f16_f16_u32_u32(half addrspace(1)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(1)* %p to i16 addrspace(1)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_st_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %.1, i16 %.2, i16 %.3, i32 %order, i32 %scope)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
+}
+
 define float @__clc_helper_ordered_st_p1f32_f32_f32_u32_u32(float addrspace(1)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
   %.1 = bitcast float addrspace(1)* %p to i32 addrspace(1)*
   %.2 = bitcast float %x to i32
@@ -659,6 +792,15 @@ define i64 @__clc_helper_ordered_st_p3s64_s64_s64_u32_u32(i64 addrspace(3)* %p, 
 define i64 @__clc_helper_ordered_st_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %order, i32 %scope) nounwind alwaysinline {
   %.1 = call i64 @__clc_helper_ordered_word_st_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %order, i32 1)
   ret i64 %.1
+}
+
+define half @__clc_helper_ordered_st_p3f16_f16_f16_u32_u32(half addrspace(3)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(3)* %p to i16 addrspace(3)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_st_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %.1, i16 %.2, i16 %.3, i32 %order, i32 1)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
 }
 
 define float @__clc_helper_ordered_st_p3f32_f32_f32_u32_u32(float addrspace(3)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -791,6 +933,38 @@ block.6:
   ret i64 %.11
 }
 
+define half @__clc_helper_ordered_cas_p0f16_f16_f16_u32_u32(half* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %.1 = bitcast half* %p to i8*
+  %.2 = call i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %.1)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = addrspacecast half* %p to half addrspace(1)*
+  %.4 = call half @__clc_helper_ordered_cas_p1f16_f16_f16_u32_u32(half addrspace(1)* %.3, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.6
+block.2:
+  %.5 = bitcast half* %p to i8*
+  %.6 = call i1 @__clc_helper_surely_points_to_local_p0kvoid(i8* %.5)
+  br i1 %.6, label %block.3, label %block.4
+block.3:
+  %.7 = addrspacecast half* %p to half addrspace(3)*
+  %.8 = call half @__clc_helper_ordered_cas_p3f16_f16_f16_u32_u32(half addrspace(3)* %.7, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.5
+block.4:
+  %.9 = bitcast half* %p to i16*
+  %.10 = bitcast half %x to i16
+  %.11 = bitcast half %y to i16
+  %.12 = call i16 @__clc_helper_ordered_word_cas_p0u16_u16_u16_u32_u32(i16* %.9, i16 %.10, i16 %.11, i32 %order, i32 %scope)
+  %.13 = bitcast i16 %.12 to half
+  br label %block.5
+block.5:
+  %.14 = phi half [ %.8, %block.3 ], [ %.13, %block.4 ]
+  br label %block.6
+block.6:
+  %.15 = phi half [ %.4, %block.1 ], [ %.14, %block.5 ]
+  ret half %.15
+}
+
 define float @__clc_helper_ordered_cas_p0f32_f32_f32_u32_u32(float* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %.1 = bitcast float* %p to i8*
@@ -875,6 +1049,15 @@ define i64 @__clc_helper_ordered_cas_p1u64_u64_u64_u32_u32(i64 addrspace(1)* %p,
   ret i64 %.1
 }
 
+define half @__clc_helper_ordered_cas_p1f16_f16_f16_u32_u32(half addrspace(1)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(1)* %p to i16 addrspace(1)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_cas_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %.1, i16 %.2, i16 %.3, i32 %order, i32 %scope)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
+}
+
 define float @__clc_helper_ordered_cas_p1f32_f32_f32_u32_u32(float addrspace(1)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
   %.1 = bitcast float addrspace(1)* %p to i32 addrspace(1)*
   %.2 = bitcast float %x to i32
@@ -911,6 +1094,15 @@ define i64 @__clc_helper_ordered_cas_p3s64_s64_s64_u32_u32(i64 addrspace(3)* %p,
 define i64 @__clc_helper_ordered_cas_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %order, i32 %scope) nounwind alwaysinline {
   %.1 = call i64 @__clc_helper_ordered_word_cas_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %order, i32 1)
   ret i64 %.1
+}
+
+define half @__clc_helper_ordered_cas_p3f16_f16_f16_u32_u32(half addrspace(3)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(3)* %p to i16 addrspace(3)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_cas_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %.1, i16 %.2, i16 %.3, i32 %order, i32 1)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
 }
 
 define float @__clc_helper_ordered_cas_p3f32_f32_f32_u32_u32(float addrspace(3)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -2095,6 +2287,156 @@ define i64 @__clc_helper_ordered_max_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p,
   ret i64 %.1
 }
 
+define half @__clc_helper_ordered_fadd_p0f16_f16_f16_u32_u32(half* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %.1 = bitcast half* %p to i8*
+  %.2 = call i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %.1)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = addrspacecast half* %p to half addrspace(1)*
+  %.4 = call half @__clc_helper_ordered_fadd_p1f16_f16_f16_u32_u32(half addrspace(1)* %.3, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.6
+block.2:
+  %.5 = bitcast half* %p to i8*
+  %.6 = call i1 @__clc_helper_surely_points_to_local_p0kvoid(i8* %.5)
+  br i1 %.6, label %block.3, label %block.4
+block.3:
+  %.7 = addrspacecast half* %p to half addrspace(3)*
+  %.8 = call half @__clc_helper_ordered_fadd_p3f16_f16_f16_u32_u32(half addrspace(3)* %.7, half %x, half %y, i32 %order, i32 %scope)
+  br label %block.5
+block.4:
+  %.9 = bitcast half* %p to i16*
+  %.10 = bitcast half %x to i16
+  %.11 = bitcast half %y to i16
+  %.12 = call i16 @__clc_helper_ordered_word_fadd_p0u16_u16_u16_u32_u32(i16* %.9, i16 %.10, i16 %.11, i32 %order, i32 %scope)
+  %.13 = bitcast i16 %.12 to half
+  br label %block.5
+block.5:
+  %.14 = phi half [ %.8, %block.3 ], [ %.13, %block.4 ]
+  br label %block.6
+block.6:
+  %.15 = phi half [ %.4, %block.1 ], [ %.14, %block.5 ]
+  ret half %.15
+}
+
+define float @__clc_helper_ordered_fadd_p0f32_f32_f32_u32_u32(float* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %.1 = bitcast float* %p to i8*
+  %.2 = call i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %.1)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = addrspacecast float* %p to float addrspace(1)*
+  %.4 = call float @__clc_helper_ordered_fadd_p1f32_f32_f32_u32_u32(float addrspace(1)* %.3, float %x, float %y, i32 %order, i32 %scope)
+  br label %block.6
+block.2:
+  %.5 = bitcast float* %p to i8*
+  %.6 = call i1 @__clc_helper_surely_points_to_local_p0kvoid(i8* %.5)
+  br i1 %.6, label %block.3, label %block.4
+block.3:
+  %.7 = addrspacecast float* %p to float addrspace(3)*
+  %.8 = call float @__clc_helper_ordered_fadd_p3f32_f32_f32_u32_u32(float addrspace(3)* %.7, float %x, float %y, i32 %order, i32 %scope)
+  br label %block.5
+block.4:
+  %.9 = bitcast float* %p to i32*
+  %.10 = bitcast float %x to i32
+  %.11 = bitcast float %y to i32
+  %.12 = call i32 @__clc_helper_ordered_word_fadd_p0u32_u32_u32_u32_u32(i32* %.9, i32 %.10, i32 %.11, i32 %order, i32 %scope)
+  %.13 = bitcast i32 %.12 to float
+  br label %block.5
+block.5:
+  %.14 = phi float [ %.8, %block.3 ], [ %.13, %block.4 ]
+  br label %block.6
+block.6:
+  %.15 = phi float [ %.4, %block.1 ], [ %.14, %block.5 ]
+  ret float %.15
+}
+
+define double @__clc_helper_ordered_fadd_p0f64_f64_f64_u32_u32(double* %p, double %x, double %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %.1 = bitcast double* %p to i8*
+  %.2 = call i1 @__clc_helper_surely_points_to_global_p0kvoid(i8* %.1)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = addrspacecast double* %p to double addrspace(1)*
+  %.4 = call double @__clc_helper_ordered_fadd_p1f64_f64_f64_u32_u32(double addrspace(1)* %.3, double %x, double %y, i32 %order, i32 %scope)
+  br label %block.6
+block.2:
+  %.5 = bitcast double* %p to i8*
+  %.6 = call i1 @__clc_helper_surely_points_to_local_p0kvoid(i8* %.5)
+  br i1 %.6, label %block.3, label %block.4
+block.3:
+  %.7 = addrspacecast double* %p to double addrspace(3)*
+  %.8 = call double @__clc_helper_ordered_fadd_p3f64_f64_f64_u32_u32(double addrspace(3)* %.7, double %x, double %y, i32 %order, i32 %scope)
+  br label %block.5
+block.4:
+  %.9 = bitcast double* %p to i64*
+  %.10 = bitcast double %x to i64
+  %.11 = bitcast double %y to i64
+  %.12 = call i64 @__clc_helper_ordered_word_fadd_p0u64_u64_u64_u32_u32(i64* %.9, i64 %.10, i64 %.11, i32 %order, i32 %scope)
+  %.13 = bitcast i64 %.12 to double
+  br label %block.5
+block.5:
+  %.14 = phi double [ %.8, %block.3 ], [ %.13, %block.4 ]
+  br label %block.6
+block.6:
+  %.15 = phi double [ %.4, %block.1 ], [ %.14, %block.5 ]
+  ret double %.15
+}
+
+define half @__clc_helper_ordered_fadd_p1f16_f16_f16_u32_u32(half addrspace(1)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(1)* %p to i16 addrspace(1)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_fadd_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %.1, i16 %.2, i16 %.3, i32 %order, i32 %scope)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
+}
+
+define float @__clc_helper_ordered_fadd_p1f32_f32_f32_u32_u32(float addrspace(1)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast float addrspace(1)* %p to i32 addrspace(1)*
+  %.2 = bitcast float %x to i32
+  %.3 = bitcast float %y to i32
+  %.4 = call i32 @__clc_helper_ordered_word_fadd_p1u32_u32_u32_u32_u32(i32 addrspace(1)* %.1, i32 %.2, i32 %.3, i32 %order, i32 %scope)
+  %.5 = bitcast i32 %.4 to float
+  ret float %.5
+}
+
+define double @__clc_helper_ordered_fadd_p1f64_f64_f64_u32_u32(double addrspace(1)* %p, double %x, double %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast double addrspace(1)* %p to i64 addrspace(1)*
+  %.2 = bitcast double %x to i64
+  %.3 = bitcast double %y to i64
+  %.4 = call i64 @__clc_helper_ordered_word_fadd_p1u64_u64_u64_u32_u32(i64 addrspace(1)* %.1, i64 %.2, i64 %.3, i32 %order, i32 %scope)
+  %.5 = bitcast i64 %.4 to double
+  ret double %.5
+}
+
+define half @__clc_helper_ordered_fadd_p3f16_f16_f16_u32_u32(half addrspace(3)* %p, half %x, half %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast half addrspace(3)* %p to i16 addrspace(3)*
+  %.2 = bitcast half %x to i16
+  %.3 = bitcast half %y to i16
+  %.4 = call i16 @__clc_helper_ordered_word_fadd_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %.1, i16 %.2, i16 %.3, i32 %order, i32 1)
+  %.5 = bitcast i16 %.4 to half
+  ret half %.5
+}
+
+define float @__clc_helper_ordered_fadd_p3f32_f32_f32_u32_u32(float addrspace(3)* %p, float %x, float %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast float addrspace(3)* %p to i32 addrspace(3)*
+  %.2 = bitcast float %x to i32
+  %.3 = bitcast float %y to i32
+  %.4 = call i32 @__clc_helper_ordered_word_fadd_p3u32_u32_u32_u32_u32(i32 addrspace(3)* %.1, i32 %.2, i32 %.3, i32 %order, i32 1)
+  %.5 = bitcast i32 %.4 to float
+  ret float %.5
+}
+
+define double @__clc_helper_ordered_fadd_p3f64_f64_f64_u32_u32(double addrspace(3)* %p, double %x, double %y, i32 %order, i32 %scope) nounwind alwaysinline {
+  %.1 = bitcast double addrspace(3)* %p to i64 addrspace(3)*
+  %.2 = bitcast double %x to i64
+  %.3 = bitcast double %y to i64
+  %.4 = call i64 @__clc_helper_ordered_word_fadd_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %.1, i64 %.2, i64 %.3, i32 %order, i32 1)
+  %.5 = bitcast i64 %.4 to double
+  ret double %.5
+}
+
 ; A relaxed access between the fences that its order needs.
 define i32 @__clc_helper_ordered_word_ld_p0u32_u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
@@ -2140,6 +2482,29 @@ block.7:
   br label %block.8
 block.8:
   ret i64 %old.3
+}
+
+define i16 @__clc_helper_ordered_word_ld_p0u16_u16_u16_u32_u32(i16* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  %.2 = select i1 %total.1, i1 true, i1 false
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %old.3 = call i16 @__clc_helper_access_in_ld_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope)
+  %.4 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.4, label %block.6, label %block.7
+block.6:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.8
+block.7:
+  br label %block.8
+block.8:
+  ret i16 %old.3
 }
 
 define i32 @__clc_helper_ordered_word_ld_p1u32_u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -2188,6 +2553,29 @@ block.8:
   ret i64 %old.3
 }
 
+define i16 @__clc_helper_ordered_word_ld_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  %.2 = select i1 %total.1, i1 true, i1 false
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %old.3 = call i16 @__clc_helper_access_in_ld_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope)
+  %.4 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.4, label %block.6, label %block.7
+block.6:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.8
+block.7:
+  br label %block.8
+block.8:
+  ret i16 %old.3
+}
+
 define i32 @__clc_helper_ordered_word_ld_p3u32_u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %total.1 = icmp eq i32 %order, 5
@@ -2234,6 +2622,29 @@ block.8:
   ret i64 %old.3
 }
 
+define i16 @__clc_helper_ordered_word_ld_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  %.2 = select i1 %total.1, i1 true, i1 false
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %old.3 = call i16 @__clc_helper_access_in_ld_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope)
+  %.4 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.4, label %block.6, label %block.7
+block.6:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.8
+block.7:
+  br label %block.8
+block.8:
+  ret i16 %old.3
+}
+
 define i32 @__clc_helper_ordered_word_st_p0u32_u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %total.1 = icmp eq i32 %order, 5
@@ -2276,6 +2687,28 @@ block.5:
 block.6:
   %old.4 = call i64 @__clc_helper_access_in_st_relaxed_p0u64_u64_u64_u32(i64* %p, i64 %x, i64 %y, i32 %scope)
   ret i64 %old.4
+}
+
+define i16 @__clc_helper_ordered_word_st_p0u16_u16_u16_u32_u32(i16* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_st_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope)
+  ret i16 %old.4
 }
 
 define i32 @__clc_helper_ordered_word_st_p1u32_u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -2322,6 +2755,28 @@ block.6:
   ret i64 %old.4
 }
 
+define i16 @__clc_helper_ordered_word_st_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_st_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope)
+  ret i16 %old.4
+}
+
 define i32 @__clc_helper_ordered_word_st_p3u32_u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %total.1 = icmp eq i32 %order, 5
@@ -2364,6 +2819,28 @@ block.5:
 block.6:
   %old.4 = call i64 @__clc_helper_access_in_st_relaxed_p3u64_u64_u64_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %scope)
   ret i64 %old.4
+}
+
+define i16 @__clc_helper_ordered_word_st_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_st_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope)
+  ret i16 %old.4
 }
 
 define i32 @__clc_helper_ordered_word_cas_p0u32_u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -2426,6 +2903,36 @@ block.9:
   ret i64 %old.4
 }
 
+define i16 @__clc_helper_ordered_word_cas_p0u16_u16_u16_u32_u32(i16* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_cas_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i16 %old.4
+}
+
 define i32 @__clc_helper_ordered_word_cas_p1u32_u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %total.1 = icmp eq i32 %order, 5
@@ -2486,6 +2993,36 @@ block.9:
   ret i64 %old.4
 }
 
+define i16 @__clc_helper_ordered_word_cas_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_cas_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i16 %old.4
+}
+
 define i32 @__clc_helper_ordered_word_cas_p3u32_u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
 block.0:
   %total.1 = icmp eq i32 %order, 5
@@ -2544,6 +3081,36 @@ block.8:
   br label %block.9
 block.9:
   ret i64 %old.4
+}
+
+define i16 @__clc_helper_ordered_word_cas_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_cas_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i16 %old.4
 }
 
 define i32 @__clc_helper_ordered_word_exch_p0u32_u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
@@ -4166,6 +4733,276 @@ block.9:
   ret i64 %old.4
 }
 
+define i32 @__clc_helper_ordered_word_fadd_p0u32_u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i32 @__clc_helper_access_in_fadd_relaxed_p0u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i32 %old.4
+}
+
+define i64 @__clc_helper_ordered_word_fadd_p0u64_u64_u64_u32_u32(i64* %p, i64 %x, i64 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i64 @__clc_helper_access_in_fadd_relaxed_p0u64_u64_u64_u32(i64* %p, i64 %x, i64 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i64 %old.4
+}
+
+define i16 @__clc_helper_ordered_word_fadd_p0u16_u16_u16_u32_u32(i16* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_fadd_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i16 %old.4
+}
+
+define i32 @__clc_helper_ordered_word_fadd_p1u32_u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i32 @__clc_helper_access_in_fadd_relaxed_p1u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i32 %old.4
+}
+
+define i64 @__clc_helper_ordered_word_fadd_p1u64_u64_u64_u32_u32(i64 addrspace(1)* %p, i64 %x, i64 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i64 @__clc_helper_access_in_fadd_relaxed_p1u64_u64_u64_u32(i64 addrspace(1)* %p, i64 %x, i64 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i64 %old.4
+}
+
+define i16 @__clc_helper_ordered_word_fadd_p1u16_u16_u16_u32_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_fadd_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i16 %old.4
+}
+
+define i32 @__clc_helper_ordered_word_fadd_p3u32_u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i32 @__clc_helper_access_in_fadd_relaxed_p3u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i32 %old.4
+}
+
+define i64 @__clc_helper_ordered_word_fadd_p3u64_u64_u64_u32_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i64 @__clc_helper_access_in_fadd_relaxed_p3u64_u64_u64_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i64 %old.4
+}
+
+define i16 @__clc_helper_ordered_word_fadd_p3u16_u16_u16_u32_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %order, i32 %scope) nounwind alwaysinline {
+block.0:
+  %total.1 = icmp eq i32 %order, 5
+  br i1 %total.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call i1 @__clc_helper_releases_u32(i32 %order)
+  br label %block.3
+block.3:
+  %.3 = phi i1 [ true, %block.1 ], [ %.2, %block.2 ]
+  br i1 %.3, label %block.4, label %block.5
+block.4:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %old.4 = call i16 @__clc_helper_access_in_fadd_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope)
+  %.5 = call i1 @__clc_helper_acquires_u32(i32 %order)
+  br i1 %.5, label %block.7, label %block.8
+block.7:
+  call void @__clc_helper_fence_in_sc_u32(i32 %scope)
+  br label %block.9
+block.8:
+  br label %block.9
+block.9:
+  ret i16 %old.4
+}
+
 define i1 @__clc_helper_acquires_u32(i32 %order) nounwind readnone alwaysinline {
   %.1 = icmp ne i32 %order, 0
   %.2 = icmp ne i32 %order, 3
@@ -4227,6 +5064,30 @@ block.6:
   ret i64 %.7
 }
 
+define i16 @__clc_helper_access_in_ld_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_ptx_load_relaxed_sys_p0u16(i16* %p)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.4 = call i16 @__clc_helper_ptx_load_relaxed_gpu_p0u16(i16* %p)
+  br label %block.5
+block.4:
+  %.5 = call i16 @__clc_helper_ptx_load_relaxed_cta_p0u16(i16* %p)
+  br label %block.5
+block.5:
+  %.6 = phi i16 [ %.4, %block.3 ], [ %.5, %block.4 ]
+  br label %block.6
+block.6:
+  %.7 = phi i16 [ %.3, %block.1 ], [ %.6, %block.5 ]
+  ret i16 %.7
+}
+
 define i32 @__clc_helper_access_in_ld_relaxed_p1u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
 block.0:
   %sys.1 = icmp eq i32 %scope, 3
@@ -4275,6 +5136,30 @@ block.6:
   ret i64 %.7
 }
 
+define i16 @__clc_helper_access_in_ld_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_ptx_load_relaxed_sys_p1u16(i16 addrspace(1)* %p)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.4 = call i16 @__clc_helper_ptx_load_relaxed_gpu_p1u16(i16 addrspace(1)* %p)
+  br label %block.5
+block.4:
+  %.5 = call i16 @__clc_helper_ptx_load_relaxed_cta_p1u16(i16 addrspace(1)* %p)
+  br label %block.5
+block.5:
+  %.6 = phi i16 [ %.4, %block.3 ], [ %.5, %block.4 ]
+  br label %block.6
+block.6:
+  %.7 = phi i16 [ %.3, %block.1 ], [ %.6, %block.5 ]
+  ret i16 %.7
+}
+
 define i32 @__clc_helper_access_in_ld_relaxed_p3u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
   %.1 = call i32 @__clc_helper_ptx_load_relaxed_cta_p3u32(i32 addrspace(3)* %p)
   ret i32 %.1
@@ -4283,6 +5168,11 @@ define i32 @__clc_helper_access_in_ld_relaxed_p3u32_u32_u32_u32(i32 addrspace(3)
 define i64 @__clc_helper_access_in_ld_relaxed_p3u64_u64_u64_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %scope) nounwind alwaysinline {
   %.1 = call i64 @__clc_helper_ptx_load_relaxed_cta_p3u64(i64 addrspace(3)* %p)
   ret i64 %.1
+}
+
+define i16 @__clc_helper_access_in_ld_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_ptx_load_relaxed_cta_p3u16(i16 addrspace(3)* %p)
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_access_in_st_relaxed_p0u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
@@ -4329,6 +5219,28 @@ block.6:
   ret i64 %x
 }
 
+define i16 @__clc_helper_access_in_st_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  call void @__clc_helper_ptx_store_relaxed_sys_p0u16_u16(i16* %p, i16 %x)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  call void @__clc_helper_ptx_store_relaxed_gpu_p0u16_u16(i16* %p, i16 %x)
+  br label %block.5
+block.4:
+  call void @__clc_helper_ptx_store_relaxed_cta_p0u16_u16(i16* %p, i16 %x)
+  br label %block.5
+block.5:
+  br label %block.6
+block.6:
+  ret i16 %x
+}
+
 define i32 @__clc_helper_access_in_st_relaxed_p1u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
 block.0:
   %sys.1 = icmp eq i32 %scope, 3
@@ -4373,6 +5285,28 @@ block.6:
   ret i64 %x
 }
 
+define i16 @__clc_helper_access_in_st_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  call void @__clc_helper_ptx_store_relaxed_sys_p1u16_u16(i16 addrspace(1)* %p, i16 %x)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  call void @__clc_helper_ptx_store_relaxed_gpu_p1u16_u16(i16 addrspace(1)* %p, i16 %x)
+  br label %block.5
+block.4:
+  call void @__clc_helper_ptx_store_relaxed_cta_p1u16_u16(i16 addrspace(1)* %p, i16 %x)
+  br label %block.5
+block.5:
+  br label %block.6
+block.6:
+  ret i16 %x
+}
+
 define i32 @__clc_helper_access_in_st_relaxed_p3u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
   call void @__clc_helper_ptx_store_relaxed_cta_p3u32_u32(i32 addrspace(3)* %p, i32 %x)
   ret i32 %x
@@ -4381,6 +5315,11 @@ define i32 @__clc_helper_access_in_st_relaxed_p3u32_u32_u32_u32(i32 addrspace(3)
 define i64 @__clc_helper_access_in_st_relaxed_p3u64_u64_u64_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %scope) nounwind alwaysinline {
   call void @__clc_helper_ptx_store_relaxed_cta_p3u64_u64(i64 addrspace(3)* %p, i64 %x)
   ret i64 %x
+}
+
+define i16 @__clc_helper_access_in_st_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+  call void @__clc_helper_ptx_store_relaxed_cta_p3u16_u16(i16 addrspace(3)* %p, i16 %x)
+  ret i16 %x
 }
 
 define i32 @__clc_helper_access_in_cas_relaxed_p0u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
@@ -4431,6 +5370,30 @@ block.6:
   ret i64 %.7
 }
 
+define i16 @__clc_helper_access_in_cas_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_ptx_cas_relaxed_sys_p0u16_u16_u16(i16* %p, i16 %x, i16 %y)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.4 = call i16 @__clc_helper_ptx_cas_relaxed_gpu_p0u16_u16_u16(i16* %p, i16 %x, i16 %y)
+  br label %block.5
+block.4:
+  %.5 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p0u16_u16_u16(i16* %p, i16 %x, i16 %y)
+  br label %block.5
+block.5:
+  %.6 = phi i16 [ %.4, %block.3 ], [ %.5, %block.4 ]
+  br label %block.6
+block.6:
+  %.7 = phi i16 [ %.3, %block.1 ], [ %.6, %block.5 ]
+  ret i16 %.7
+}
+
 define i32 @__clc_helper_access_in_cas_relaxed_p1u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
 block.0:
   %sys.1 = icmp eq i32 %scope, 3
@@ -4479,6 +5442,30 @@ block.6:
   ret i64 %.7
 }
 
+define i16 @__clc_helper_access_in_cas_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_ptx_cas_relaxed_sys_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %x, i16 %y)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.4 = call i16 @__clc_helper_ptx_cas_relaxed_gpu_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %x, i16 %y)
+  br label %block.5
+block.4:
+  %.5 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p1u16_u16_u16(i16 addrspace(1)* %p, i16 %x, i16 %y)
+  br label %block.5
+block.5:
+  %.6 = phi i16 [ %.4, %block.3 ], [ %.5, %block.4 ]
+  br label %block.6
+block.6:
+  %.7 = phi i16 [ %.3, %block.1 ], [ %.6, %block.5 ]
+  ret i16 %.7
+}
+
 define i32 @__clc_helper_access_in_cas_relaxed_p3u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
   %.1 = call i32 @__clc_helper_ptx_cas_relaxed_cta_p3u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y)
   ret i32 %.1
@@ -4487,6 +5474,11 @@ define i32 @__clc_helper_access_in_cas_relaxed_p3u32_u32_u32_u32(i32 addrspace(3
 define i64 @__clc_helper_access_in_cas_relaxed_p3u64_u64_u64_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %scope) nounwind alwaysinline {
   %.1 = call i64 @__clc_helper_ptx_cas_relaxed_cta_p3u64_u64_u64(i64 addrspace(3)* %p, i64 %x, i64 %y)
   ret i64 %.1
+}
+
+define i16 @__clc_helper_access_in_cas_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+  %.1 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p3u16_u16_u16(i16 addrspace(3)* %p, i16 %x, i16 %y)
+  ret i16 %.1
 }
 
 define i32 @__clc_helper_access_in_exch_relaxed_p0u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
@@ -5441,4 +6433,190 @@ define i64 @__clc_helper_access_in_max_relaxed_p3s64_s64_s64_u32(i64 addrspace(3
 define i64 @__clc_helper_access_in_max_relaxed_p3u64_u64_u64_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %scope) nounwind alwaysinline {
   %.1 = call i64 @__clc_helper_ptx_atom_max_relaxed_cta_p3u64_u64(i64 addrspace(3)* %p, i64 %x)
   ret i64 %.1
+}
+
+define i32 @__clc_helper_access_in_fadd_relaxed_p0u32_u32_u32_u32(i32* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  %sum.3 = bitcast i32* %p to float*
+  %term.4 = bitcast i32 %x to float
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_helper_ptx_float_add_relaxed_sys_p0f32_f32(float* %sum.3, float %term.4)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.6 = call float @__clc_helper_ptx_float_add_relaxed_gpu_p0f32_f32(float* %sum.3, float %term.4)
+  br label %block.5
+block.4:
+  %.7 = call float @__clc_helper_ptx_float_add_relaxed_cta_p0f32_f32(float* %sum.3, float %term.4)
+  br label %block.5
+block.5:
+  %.8 = phi float [ %.6, %block.3 ], [ %.7, %block.4 ]
+  br label %block.6
+block.6:
+  %.9 = phi float [ %.5, %block.1 ], [ %.8, %block.5 ]
+  %.10 = bitcast float %.9 to i32
+  ret i32 %.10
+}
+
+define i64 @__clc_helper_access_in_fadd_relaxed_p0u64_u64_u64_u32(i64* %p, i64 %x, i64 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  %sum.3 = bitcast i64* %p to double*
+  %term.4 = bitcast i64 %x to double
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.5 = call double @__clc_helper_ptx_float_add_relaxed_sys_p0f64_f64(double* %sum.3, double %term.4)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.6 = call double @__clc_helper_ptx_float_add_relaxed_gpu_p0f64_f64(double* %sum.3, double %term.4)
+  br label %block.5
+block.4:
+  %.7 = call double @__clc_helper_ptx_float_add_relaxed_cta_p0f64_f64(double* %sum.3, double %term.4)
+  br label %block.5
+block.5:
+  %.8 = phi double [ %.6, %block.3 ], [ %.7, %block.4 ]
+  br label %block.6
+block.6:
+  %.9 = phi double [ %.5, %block.1 ], [ %.8, %block.5 ]
+  %.10 = bitcast double %.9 to i64
+  ret i64 %.10
+}
+
+define i16 @__clc_helper_access_in_fadd_relaxed_p0u16_u16_u16_u32(i16* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  %sum.3 = bitcast i16* %p to half*
+  %term.4 = bitcast i16 %x to half
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.5 = call half @__clc_helper_ptx_float_add_relaxed_sys_p0f16_f16(half* %sum.3, half %term.4)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.6 = call half @__clc_helper_ptx_float_add_relaxed_gpu_p0f16_f16(half* %sum.3, half %term.4)
+  br label %block.5
+block.4:
+  %.7 = call half @__clc_helper_ptx_float_add_relaxed_cta_p0f16_f16(half* %sum.3, half %term.4)
+  br label %block.5
+block.5:
+  %.8 = phi half [ %.6, %block.3 ], [ %.7, %block.4 ]
+  br label %block.6
+block.6:
+  %.9 = phi half [ %.5, %block.1 ], [ %.8, %block.5 ]
+  %.10 = bitcast half %.9 to i16
+  ret i16 %.10
+}
+
+define i32 @__clc_helper_access_in_fadd_relaxed_p1u32_u32_u32_u32(i32 addrspace(1)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  %sum.3 = bitcast i32 addrspace(1)* %p to float addrspace(1)*
+  %term.4 = bitcast i32 %x to float
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_helper_ptx_float_add_relaxed_sys_p1f32_f32(float addrspace(1)* %sum.3, float %term.4)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.6 = call float @__clc_helper_ptx_float_add_relaxed_gpu_p1f32_f32(float addrspace(1)* %sum.3, float %term.4)
+  br label %block.5
+block.4:
+  %.7 = call float @__clc_helper_ptx_float_add_relaxed_cta_p1f32_f32(float addrspace(1)* %sum.3, float %term.4)
+  br label %block.5
+block.5:
+  %.8 = phi float [ %.6, %block.3 ], [ %.7, %block.4 ]
+  br label %block.6
+block.6:
+  %.9 = phi float [ %.5, %block.1 ], [ %.8, %block.5 ]
+  %.10 = bitcast float %.9 to i32
+  ret i32 %.10
+}
+
+define i64 @__clc_helper_access_in_fadd_relaxed_p1u64_u64_u64_u32(i64 addrspace(1)* %p, i64 %x, i64 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  %sum.3 = bitcast i64 addrspace(1)* %p to double addrspace(1)*
+  %term.4 = bitcast i64 %x to double
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.5 = call double @__clc_helper_ptx_float_add_relaxed_sys_p1f64_f64(double addrspace(1)* %sum.3, double %term.4)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.6 = call double @__clc_helper_ptx_float_add_relaxed_gpu_p1f64_f64(double addrspace(1)* %sum.3, double %term.4)
+  br label %block.5
+block.4:
+  %.7 = call double @__clc_helper_ptx_float_add_relaxed_cta_p1f64_f64(double addrspace(1)* %sum.3, double %term.4)
+  br label %block.5
+block.5:
+  %.8 = phi double [ %.6, %block.3 ], [ %.7, %block.4 ]
+  br label %block.6
+block.6:
+  %.9 = phi double [ %.5, %block.1 ], [ %.8, %block.5 ]
+  %.10 = bitcast double %.9 to i64
+  ret i64 %.10
+}
+
+define i16 @__clc_helper_access_in_fadd_relaxed_p1u16_u16_u16_u32(i16 addrspace(1)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+block.0:
+  %sys.1 = icmp eq i32 %scope, 3
+  %gpu.2 = icmp eq i32 %scope, 2
+  %sum.3 = bitcast i16 addrspace(1)* %p to half addrspace(1)*
+  %term.4 = bitcast i16 %x to half
+  br i1 %sys.1, label %block.1, label %block.2
+block.1:
+  %.5 = call half @__clc_helper_ptx_float_add_relaxed_sys_p1f16_f16(half addrspace(1)* %sum.3, half %term.4)
+  br label %block.6
+block.2:
+  br i1 %gpu.2, label %block.3, label %block.4
+block.3:
+  %.6 = call half @__clc_helper_ptx_float_add_relaxed_gpu_p1f16_f16(half addrspace(1)* %sum.3, half %term.4)
+  br label %block.5
+block.4:
+  %.7 = call half @__clc_helper_ptx_float_add_relaxed_cta_p1f16_f16(half addrspace(1)* %sum.3, half %term.4)
+  br label %block.5
+block.5:
+  %.8 = phi half [ %.6, %block.3 ], [ %.7, %block.4 ]
+  br label %block.6
+block.6:
+  %.9 = phi half [ %.5, %block.1 ], [ %.8, %block.5 ]
+  %.10 = bitcast half %.9 to i16
+  ret i16 %.10
+}
+
+define i32 @__clc_helper_access_in_fadd_relaxed_p3u32_u32_u32_u32(i32 addrspace(3)* %p, i32 %x, i32 %y, i32 %scope) nounwind alwaysinline {
+  %sum.1 = bitcast i32 addrspace(3)* %p to float addrspace(3)*
+  %term.2 = bitcast i32 %x to float
+  %.3 = call float @__clc_helper_ptx_float_add_relaxed_cta_p3f32_f32(float addrspace(3)* %sum.1, float %term.2)
+  %.4 = bitcast float %.3 to i32
+  ret i32 %.4
+}
+
+define i64 @__clc_helper_access_in_fadd_relaxed_p3u64_u64_u64_u32(i64 addrspace(3)* %p, i64 %x, i64 %y, i32 %scope) nounwind alwaysinline {
+  %sum.1 = bitcast i64 addrspace(3)* %p to double addrspace(3)*
+  %term.2 = bitcast i64 %x to double
+  %.3 = call double @__clc_helper_ptx_float_add_relaxed_cta_p3f64_f64(double addrspace(3)* %sum.1, double %term.2)
+  %.4 = bitcast double %.3 to i64
+  ret i64 %.4
+}
+
+define i16 @__clc_helper_access_in_fadd_relaxed_p3u16_u16_u16_u32(i16 addrspace(3)* %p, i16 %x, i16 %y, i32 %scope) nounwind alwaysinline {
+  %sum.1 = bitcast i16 addrspace(3)* %p to half addrspace(3)*
+  %term.2 = bitcast i16 %x to half
+  %.3 = call half @__clc_helper_ptx_float_add_relaxed_cta_p3f16_f16(half addrspace(3)* %sum.1, half %term.2)
+  %.4 = bitcast half %.3 to i16
+  ret i16 %.4
 }

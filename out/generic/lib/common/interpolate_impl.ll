@@ -15,6 +15,7 @@ declare { float, float } @__clc_helper_unit_scale_f32x2(<2 x float> %p)
 declare { double, double } @__clc_helper_unit_scale_f64x2(<2 x double> %p)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
+declare i1 @llvm.is.constant.f32(float %p0)
 
 ; x + (y - x) * a.
 define half @__clc_mix_impl_f16(half %x, half %y, half %a) nounwind readnone alwaysinline {
@@ -139,8 +140,28 @@ define double @__clc_smoothstep_impl_f64(double %edge0, double %edge1, double %x
 
 ; x, limited to the range from 0 to 1. NaN gives 0.
 define float @__clc_helper_clamp_to_unit_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_clamp_to_unit_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_clamp_to_unit_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_clamp_to_unit_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.sat.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_helper_clamp_to_unit_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = fcmp ogt float %x, 0x3FF0000000000000
+  %.2 = fcmp ogt float %x, 0x0000000000000000
+  %.3 = select i1 %.2, float %x, float 0x0000000000000000
+  %.4 = select i1 %.1, float 0x3FF0000000000000, float %.3
+  ret float %.4
 }
 
 define double @__clc_helper_clamp_to_unit_f64(double %x) nounwind readnone alwaysinline {

@@ -2,749 +2,6029 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f16(half %p0)
+declare float @__clc_rint_impl_f32(float %x)
+declare i1 @llvm.is.constant.f32(float %p0)
+declare i1 @llvm.is.constant.f64(double %p0)
+declare double @__clc_rint_impl_f64(double %x)
+declare float @__clc_ceil_impl_f32(float %x)
+declare double @__clc_ceil_impl_f64(double %x)
+declare float @__clc_floor_impl_f32(float %x)
+declare double @__clc_floor_impl_f64(double %x)
+declare i1 @llvm.is.constant.i16(i16 %p0)
+declare i1 @__clc_signbit_impl_f16(half %x)
+declare i1 @llvm.is.constant.i32(i32 %p0)
+declare i1 @llvm.is.constant.i64(i64 %p0)
+declare i1 @__clc_signbit_impl_f32(float %x)
+declare i1 @__clc_signbit_impl_f64(double %x)
+declare i32 @__clc_clamp_impl_s32(i32 %x, i32 %low, i32 %high)
+
 ; x, rounded to an integer and clamped to D. NaN gives 0, or only the top bit where either type has 64 bits.
 define i8 @__clc_helper_cvt_integer_s8_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rni.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC060000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x4060000000000000
+  %.6 = fptosi float %whole.2 to i8
+  %.7 = freeze i8 %.6
+  %.8 = select i1 %.5, i8 127, i8 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i8 [ -128, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i8 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i8 %.10
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC060000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x4060000000000000
+  %.5 = fptosi float %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 127, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ -128, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rn_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f64.1(double %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rn_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rn_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_rint_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC060000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x4060000000000000
+  %.5 = fptosi double %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 127, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ -128, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ -128, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rzi.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0xC060000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x4060000000000000
+  %.5 = fptosi float %v.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 127, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ -128, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rzi.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0xC060000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x4060000000000000
+  %.4 = fptosi float %x to i8
+  %.5 = freeze i8 %.4
+  %.6 = select i1 %.3, i8 127, i8 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i8 [ -128, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i8 [ 0, %block.1 ], [ %.7, %block.7 ]
+  ret i8 %.8
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f64.1(double %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rz_f64.0(double %x) nounwind readnone alwaysinline {
+  %.1 = call i16 asm "{ .reg .b32 word; cvt.rzi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
+  %.2 = trunc i16 %.1 to i8
+  ret i8 %.2
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rz_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole double %x, 0xC060000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge double %x, 0x4060000000000000
+  %.4 = fptosi double %x to i8
+  %.5 = freeze i8 %.4
+  %.6 = select i1 %.3, i8 127, i8 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i8 [ -128, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i8 [ -128, %block.1 ], [ %.7, %block.7 ]
+  ret i8 %.8
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rpi.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC060000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x4060000000000000
+  %.6 = fptosi float %whole.2 to i8
+  %.7 = freeze i8 %.6
+  %.8 = select i1 %.5, i8 127, i8 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i8 [ -128, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i8 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i8 %.10
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC060000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x4060000000000000
+  %.5 = fptosi float %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 127, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ -128, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f64.1(double %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rp_f64.0(double %x) nounwind readnone alwaysinline {
+  %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
+  %.2 = trunc i16 %.1 to i8
+  ret i8 %.2
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rp_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_ceil_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC060000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x4060000000000000
+  %.5 = fptosi double %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 127, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ -128, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ -128, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC060000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x4060000000000000
+  %.6 = fptosi float %whole.2 to i8
+  %.7 = freeze i8 %.6
+  %.8 = select i1 %.5, i8 127, i8 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i8 [ -128, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i8 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i8 %.10
+}
+
 define i8 @__clc_helper_cvt_integer_s8_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_s8_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC060000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x4060000000000000
+  %.5 = fptosi float %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 127, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ -128, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f64.1(double %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rm_f64.0(double %x) nounwind readnone alwaysinline {
+  %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
+  %.2 = trunc i16 %.1 to i8
+  ret i8 %.2
+}
+
+define i8 @__clc_helper_cvt_integer_s8_rm_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_floor_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC060000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x4060000000000000
+  %.5 = fptosi double %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 127, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ -128, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ -128, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rn_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rni.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x4070000000000000
+  %.6 = fptoui float %whole.2 to i8
+  %.7 = freeze i8 %.6
+  %.8 = select i1 %.5, i8 255, i8 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i8 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i8 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i8 %.10
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rn_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x4070000000000000
+  %.5 = fptoui float %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 255, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rz_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rzi.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x4070000000000000
+  %.5 = fptoui float %v.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 255, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rz_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rzi.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0x0000000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x4070000000000000
+  %.4 = fptoui float %x to i8
+  %.5 = freeze i8 %.4
+  %.6 = select i1 %.3, i8 255, i8 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i8 [ 0, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i8 [ 0, %block.1 ], [ %.7, %block.7 ]
+  ret i8 %.8
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rp_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rpi.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x4070000000000000
+  %.6 = fptoui float %whole.2 to i8
+  %.7 = freeze i8 %.6
+  %.8 = select i1 %.5, i8 255, i8 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i8 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i8 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i8 %.10
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rp_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x4070000000000000
+  %.5 = fptoui float %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 255, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rm_f16.1(half %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rmi.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x4070000000000000
+  %.6 = fptoui float %whole.2 to i8
+  %.7 = freeze i8 %.6
+  %.8 = select i1 %.5, i8 255, i8 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i8 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i8 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i8 %.10
+}
+
 define i8 @__clc_helper_cvt_integer_u8_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rm_f32.1(float %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_integer_u8_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_integer_u8_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x4070000000000000
+  %.5 = fptoui float %whole.1 to i8
+  %.6 = freeze i8 %.5
+  %.7 = select i1 %.4, i8 255, i8 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i8 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i8 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i8 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rni.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC0E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x40E0000000000000
+  %.6 = fptosi float %whole.2 to i16
+  %.7 = freeze i16 %.6
+  %.8 = select i1 %.5, i16 32767, i16 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i16 [ -32768, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i16 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i16 %.10
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC0E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x40E0000000000000
+  %.5 = fptosi float %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 32767, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ -32768, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rn_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f64.1(double %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rn_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rn_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_rint_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC0E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x40E0000000000000
+  %.5 = fptosi double %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 32767, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ -32768, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ -32768, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rzi.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0xC0E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x40E0000000000000
+  %.5 = fptosi float %v.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 32767, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ -32768, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rzi.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0xC0E0000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x40E0000000000000
+  %.4 = fptosi float %x to i16
+  %.5 = freeze i16 %.4
+  %.6 = select i1 %.3, i16 32767, i16 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i16 [ -32768, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i16 [ 0, %block.1 ], [ %.7, %block.7 ]
+  ret i16 %.8
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f64.1(double %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rz_f64.0(double %x) nounwind readnone alwaysinline {
+  %.1 = call i16 asm "cvt.rzi.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rz_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole double %x, 0xC0E0000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge double %x, 0x40E0000000000000
+  %.4 = fptosi double %x to i16
+  %.5 = freeze i16 %.4
+  %.6 = select i1 %.3, i16 32767, i16 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i16 [ -32768, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i16 [ -32768, %block.1 ], [ %.7, %block.7 ]
+  ret i16 %.8
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rpi.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC0E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x40E0000000000000
+  %.6 = fptosi float %whole.2 to i16
+  %.7 = freeze i16 %.6
+  %.8 = select i1 %.5, i16 32767, i16 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i16 [ -32768, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i16 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i16 %.10
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC0E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x40E0000000000000
+  %.5 = fptosi float %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 32767, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ -32768, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f64.1(double %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rp_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_ceil_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC0E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x40E0000000000000
+  %.5 = fptosi double %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 32767, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ -32768, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ -32768, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rmi.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC0E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x40E0000000000000
+  %.6 = fptosi float %whole.2 to i16
+  %.7 = freeze i16 %.6
+  %.8 = select i1 %.5, i16 32767, i16 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i16 [ -32768, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i16 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i16 %.10
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC0E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x40E0000000000000
+  %.5 = fptosi float %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 32767, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ -32768, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_s16_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f64.1(double %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_s16_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_s16_rm_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_floor_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC0E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x40E0000000000000
+  %.5 = fptosi double %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 32767, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ -32768, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ -32768, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rni.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x40F0000000000000
+  %.6 = fptoui float %whole.2 to i16
+  %.7 = freeze i16 %.6
+  %.8 = select i1 %.5, i16 65535, i16 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i16 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i16 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i16 %.10
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x40F0000000000000
+  %.5 = fptoui float %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 65535, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rn_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f64.1(double %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rn_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.u16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rn_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_rint_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x40F0000000000000
+  %.5 = fptoui double %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 65535, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 32768, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rz_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rzi.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x40F0000000000000
+  %.5 = fptoui float %v.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 65535, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rz_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rzi.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0x0000000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x40F0000000000000
+  %.4 = fptoui float %x to i16
+  %.5 = freeze i16 %.4
+  %.6 = select i1 %.3, i16 65535, i16 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i16 [ 0, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i16 [ 0, %block.1 ], [ %.7, %block.7 ]
+  ret i16 %.8
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rpi.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x40F0000000000000
+  %.6 = fptoui float %whole.2 to i16
+  %.7 = freeze i16 %.6
+  %.8 = select i1 %.5, i16 65535, i16 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i16 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i16 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i16 %.10
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x40F0000000000000
+  %.5 = fptoui float %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 65535, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f64.1(double %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.u16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rp_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_ceil_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x40F0000000000000
+  %.5 = fptoui double %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 65535, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 32768, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f16.1(half %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rmi.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x40F0000000000000
+  %.6 = fptoui float %whole.2 to i16
+  %.7 = freeze i16 %.6
+  %.8 = select i1 %.5, i16 65535, i16 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i16 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i16 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i16 %.10
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f32.1(float %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x40F0000000000000
+  %.5 = fptoui float %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 65535, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i16 @__clc_helper_cvt_integer_u16_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f64.1(double %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_integer_u16_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.u16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_cvt_integer_u16_rm_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_floor_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x40F0000000000000
+  %.5 = fptoui double %whole.1 to i16
+  %.6 = freeze i16 %.5
+  %.7 = select i1 %.4, i16 65535, i16 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i16 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i16 [ 32768, %block.1 ], [ %.8, %block.7 ]
+  ret i16 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rni.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC1E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x41E0000000000000
+  %.6 = fptosi float %whole.2 to i32
+  %.7 = freeze i32 %.6
+  %.8 = select i1 %.5, i32 2147483647, i32 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i32 [ -2147483648, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i32 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i32 %.10
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC1E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x41E0000000000000
+  %.5 = fptosi float %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 2147483647, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ -2147483648, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rn_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rn_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_rint_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC1E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x41E0000000000000
+  %.5 = fptosi double %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 2147483647, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ -2147483648, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ -2147483648, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rzi.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0xC1E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x41E0000000000000
+  %.5 = fptosi float %v.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 2147483647, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ -2147483648, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0xC1E0000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x41E0000000000000
+  %.4 = fptosi float %x to i32
+  %.5 = freeze i32 %.4
+  %.6 = select i1 %.3, i32 2147483647, i32 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i32 [ -2147483648, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i32 [ 0, %block.1 ], [ %.7, %block.7 ]
+  ret i32 %.8
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rz_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rz_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole double %x, 0xC1E0000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge double %x, 0x41E0000000000000
+  %.4 = fptosi double %x to i32
+  %.5 = freeze i32 %.4
+  %.6 = select i1 %.3, i32 2147483647, i32 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i32 [ -2147483648, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i32 [ -2147483648, %block.1 ], [ %.7, %block.7 ]
+  ret i32 %.8
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rpi.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC1E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x41E0000000000000
+  %.6 = fptosi float %whole.2 to i32
+  %.7 = freeze i32 %.6
+  %.8 = select i1 %.5, i32 2147483647, i32 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i32 [ -2147483648, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i32 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i32 %.10
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC1E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x41E0000000000000
+  %.5 = fptosi float %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 2147483647, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ -2147483648, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rp_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_ceil_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC1E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x41E0000000000000
+  %.5 = fptosi double %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 2147483647, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ -2147483648, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ -2147483648, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rmi.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC1E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x41E0000000000000
+  %.6 = fptosi float %whole.2 to i32
+  %.7 = freeze i32 %.6
+  %.8 = select i1 %.5, i32 2147483647, i32 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i32 [ -2147483648, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i32 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i32 %.10
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC1E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x41E0000000000000
+  %.5 = fptosi float %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 2147483647, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ -2147483648, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_s32_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_s32_rm_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_floor_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC1E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x41E0000000000000
+  %.5 = fptosi double %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 2147483647, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ -2147483648, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ -2147483648, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rni.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x41F0000000000000
+  %.6 = fptoui float %whole.2 to i32
+  %.7 = freeze i32 %.6
+  %.8 = select i1 %.5, i32 4294967295, i32 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i32 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i32 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i32 %.10
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x41F0000000000000
+  %.5 = fptoui float %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 4294967295, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rn_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rn_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_rint_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x41F0000000000000
+  %.5 = fptoui double %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 4294967295, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 2147483648, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rzi.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x41F0000000000000
+  %.5 = fptoui float %v.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 4294967295, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0x0000000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x41F0000000000000
+  %.4 = fptoui float %x to i32
+  %.5 = freeze i32 %.4
+  %.6 = select i1 %.3, i32 4294967295, i32 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i32 [ 0, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i32 [ 0, %block.1 ], [ %.7, %block.7 ]
+  ret i32 %.8
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rz_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rz_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole double %x, 0x0000000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge double %x, 0x41F0000000000000
+  %.4 = fptoui double %x to i32
+  %.5 = freeze i32 %.4
+  %.6 = select i1 %.3, i32 4294967295, i32 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i32 [ 0, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i32 [ 2147483648, %block.1 ], [ %.7, %block.7 ]
+  ret i32 %.8
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rpi.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x41F0000000000000
+  %.6 = fptoui float %whole.2 to i32
+  %.7 = freeze i32 %.6
+  %.8 = select i1 %.5, i32 4294967295, i32 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i32 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i32 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i32 %.10
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x41F0000000000000
+  %.5 = fptoui float %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 4294967295, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rp_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_ceil_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x41F0000000000000
+  %.5 = fptoui double %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 4294967295, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 2147483648, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f16.1(half %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rmi.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x41F0000000000000
+  %.6 = fptoui float %whole.2 to i32
+  %.7 = freeze i32 %.6
+  %.8 = select i1 %.5, i32 4294967295, i32 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i32 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i32 [ 0, %block.1 ], [ %.9, %block.7 ]
+  ret i32 %.10
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x41F0000000000000
+  %.5 = fptoui float %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 4294967295, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 0, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f64.1(double %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_cvt_integer_u32_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_cvt_integer_u32_rm_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_floor_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x41F0000000000000
+  %.5 = fptoui double %whole.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = select i1 %.4, i32 4294967295, i32 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i32 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i32 [ 2147483648, %block.1 ], [ %.8, %block.7 ]
+  ret i32 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rni.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC3E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x43E0000000000000
+  %.6 = fptosi float %whole.2 to i64
+  %.7 = freeze i64 %.6
+  %.8 = select i1 %.5, i64 9223372036854775807, i64 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i64 [ -9223372036854775808, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i64 [ -9223372036854775808, %block.1 ], [ %.9, %block.7 ]
+  ret i64 %.10
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC3E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x43E0000000000000
+  %.5 = fptosi float %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 9223372036854775807, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ -9223372036854775808, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ -9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rn_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rn_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rn_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_rint_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC3E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x43E0000000000000
+  %.5 = fptosi double %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 9223372036854775807, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ -9223372036854775808, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ -9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rzi.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0xC3E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x43E0000000000000
+  %.5 = fptosi float %v.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 9223372036854775807, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ -9223372036854775808, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ -9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0xC3E0000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x43E0000000000000
+  %.4 = fptosi float %x to i64
+  %.5 = freeze i64 %.4
+  %.6 = select i1 %.3, i64 9223372036854775807, i64 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i64 [ -9223372036854775808, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i64 [ -9223372036854775808, %block.1 ], [ %.7, %block.7 ]
+  ret i64 %.8
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rz_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rz_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole double %x, 0xC3E0000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge double %x, 0x43E0000000000000
+  %.4 = fptosi double %x to i64
+  %.5 = freeze i64 %.4
+  %.6 = select i1 %.3, i64 9223372036854775807, i64 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i64 [ -9223372036854775808, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i64 [ -9223372036854775808, %block.1 ], [ %.7, %block.7 ]
+  ret i64 %.8
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rpi.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC3E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x43E0000000000000
+  %.6 = fptosi float %whole.2 to i64
+  %.7 = freeze i64 %.6
+  %.8 = select i1 %.5, i64 9223372036854775807, i64 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i64 [ -9223372036854775808, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i64 [ -9223372036854775808, %block.1 ], [ %.9, %block.7 ]
+  ret i64 %.10
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC3E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x43E0000000000000
+  %.5 = fptosi float %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 9223372036854775807, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ -9223372036854775808, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ -9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rp_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_ceil_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC3E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x43E0000000000000
+  %.5 = fptosi double %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 9223372036854775807, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ -9223372036854775808, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ -9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rmi.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0xC3E0000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x43E0000000000000
+  %.6 = fptosi float %whole.2 to i64
+  %.7 = freeze i64 %.6
+  %.8 = select i1 %.5, i64 9223372036854775807, i64 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i64 [ -9223372036854775808, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i64 [ -9223372036854775808, %block.1 ], [ %.9, %block.7 ]
+  ret i64 %.10
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0xC3E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x43E0000000000000
+  %.5 = fptosi float %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 9223372036854775807, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ -9223372036854775808, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ -9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_s64_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_s64_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_s64_rm_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_floor_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0xC3E0000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x43E0000000000000
+  %.5 = fptosi double %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 9223372036854775807, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ -9223372036854775808, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ -9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rn_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rn_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rni.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rn_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x43F0000000000000
+  %.6 = fptoui float %whole.2 to i64
+  %.7 = freeze i64 %.6
+  %.8 = select i1 %.5, i64 18446744073709551615, i64 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i64 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i64 [ 9223372036854775808, %block.1 ], [ %.9, %block.7 ]
+  ret i64 %.10
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rn_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rn_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rn_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_rint_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x43F0000000000000
+  %.5 = fptoui float %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 18446744073709551615, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ 9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rn_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rn_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rn_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_rint_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x43F0000000000000
+  %.5 = fptoui double %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 18446744073709551615, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ 9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rz_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rz_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rzi.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rz_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %.2 = fcmp une float %v.1, %v.1
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %v.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %v.1, 0x43F0000000000000
+  %.5 = fptoui float %v.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 18446744073709551615, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ 9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rz_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une float %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole float %x, 0x0000000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge float %x, 0x43F0000000000000
+  %.4 = fptoui float %x to i64
+  %.5 = freeze i64 %.4
+  %.6 = select i1 %.3, i64 18446744073709551615, i64 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i64 [ 0, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i64 [ 9223372036854775808, %block.1 ], [ %.7, %block.7 ]
+  ret i64 %.8
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rz_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rz_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.2 = fcmp ole double %x, 0x0000000000000000
+  br i1 %.2, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.3 = fcmp oge double %x, 0x43F0000000000000
+  %.4 = fptoui double %x to i64
+  %.5 = freeze i64 %.4
+  %.6 = select i1 %.3, i64 18446744073709551615, i64 %.5
+  br label %block.7
+block.7:
+  %.7 = phi i64 [ 0, %block.3 ], [ %.6, %block.4 ]
+  br label %block.8
+block.8:
+  %.8 = phi i64 [ 9223372036854775808, %block.1 ], [ %.7, %block.7 ]
+  ret i64 %.8
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rp_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rp_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rpi.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rp_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x43F0000000000000
+  %.6 = fptoui float %whole.2 to i64
+  %.7 = freeze i64 %.6
+  %.8 = select i1 %.5, i64 18446744073709551615, i64 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i64 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i64 [ 9223372036854775808, %block.1 ], [ %.9, %block.7 ]
+  ret i64 %.10
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rp_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_ceil_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x43F0000000000000
+  %.5 = fptoui float %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 18446744073709551615, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ 9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rp_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_ceil_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x43F0000000000000
+  %.5 = fptoui double %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 18446744073709551615, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ 9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rm_f16(half %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f16.0(half %x)
+  %.2 = call i1 @llvm.is.constant.f16(half %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f16.1(half %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rm_f16.0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rmi.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rm_f16.1(half %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %x to float
+  %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
+  %.3 = fcmp une float %v.1, %v.1
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.4 = fcmp ole float %whole.2, 0x0000000000000000
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.5 = fcmp oge float %whole.2, 0x43F0000000000000
+  %.6 = fptoui float %whole.2 to i64
+  %.7 = freeze i64 %.6
+  %.8 = select i1 %.5, i64 18446744073709551615, i64 %.7
+  br label %block.7
+block.7:
+  %.9 = phi i64 [ 0, %block.3 ], [ %.8, %block.4 ]
+  br label %block.8
+block.8:
+  %.10 = phi i64 [ 9223372036854775808, %block.1 ], [ %.9, %block.7 ]
+  ret i64 %.10
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f32.1(float %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rm_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call float @__clc_floor_impl_f32(float %x)
+  %.2 = fcmp une float %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole float %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge float %whole.1, 0x43F0000000000000
+  %.5 = fptoui float %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 18446744073709551615, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ 9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 define i64 @__clc_helper_cvt_integer_u64_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f64.1(double %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_cvt_integer_u64_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_cvt_integer_u64_rm_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %whole.1 = call double @__clc_floor_impl_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.8
+block.2:
+  %.3 = fcmp ole double %whole.1, 0x0000000000000000
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  br label %block.7
+block.4:
+  %.4 = fcmp oge double %whole.1, 0x43F0000000000000
+  %.5 = fptoui double %whole.1 to i64
+  %.6 = freeze i64 %.5
+  %.7 = select i1 %.4, i64 18446744073709551615, i64 %.6
+  br label %block.7
+block.7:
+  %.8 = phi i64 [ 0, %block.3 ], [ %.7, %block.4 ]
+  br label %block.8
+block.8:
+  %.9 = phi i64 [ 9223372036854775808, %block.1 ], [ %.8, %block.7 ]
+  ret i64 %.9
+}
+
 ; x, rounded in one direction to a float type that does not hold every S.
 define half @__clc_helper_cvt_float_f16_rz_s16(i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_s16.0(i16 %x)
+  %.2 = call i1 @llvm.is.constant.i16(i16 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_s16.1(i16 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_s16.0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.s16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_s16.1(i16 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i16 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s16(half %nearest.1, i16 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rz_u16(i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_u16.0(i16 %x)
+  %.2 = call i1 @llvm.is.constant.i16(i16 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_u16.1(i16 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_u16.0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.u16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_u16.1(i16 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i16 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u16(half %nearest.1, i16 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rz_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_s32.1(i32 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.s32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i32 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s32(half %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rz_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_u32.1(i32 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.u32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i32 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u32(half %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rz_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_s64.1(i64 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.s64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s64(half %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rz_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_u64.1(i64 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.u64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u64(half %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rz_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_f32.1(float %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_f32.1(float %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc float %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f32(half %nearest.1, float %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_f64.1(double %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rz_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rz_f64.1(double %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc double %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f64(half %nearest.1, double %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = add i16 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i16
+  %.12 = sub i16 %.9, %.11
+  %.13 = bitcast i16 %.12 to half
+  ret half %.13
+}
+
 define half @__clc_helper_cvt_float_f16_rp_s16(i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_s16.0(i16 %x)
+  %.2 = call i1 @llvm.is.constant.i16(i16 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_s16.1(i16 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_s16.0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.s16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_s16.1(i16 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i16 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s16(half %nearest.1, i16 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rp_u16(i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_u16.0(i16 %x)
+  %.2 = call i1 @llvm.is.constant.i16(i16 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_u16.1(i16 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_u16.0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.u16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_u16.1(i16 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i16 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u16(half %nearest.1, i16 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rp_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_s32.1(i32 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.s32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i32 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s32(half %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rp_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_u32.1(i32 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.u32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i32 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u32(half %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rp_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_s64.1(i64 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.s64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s64(half %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rp_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_u64.1(i64 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.u64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u64(half %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rp_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_f32.1(float %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_f32.1(float %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc float %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f32(half %nearest.1, float %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_f64.1(double %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rp_f64.1(double %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc double %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f64(half %nearest.1, double %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast half %nearest.1 to i16
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i16
+  %.13 = add i16 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i16
+  %.17 = sub i16 %.13, %.16
+  %.18 = bitcast i16 %.17 to half
+  ret half %.18
+}
+
 define half @__clc_helper_cvt_float_f16_rm_s16(i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_s16.0(i16 %x)
+  %.2 = call i1 @llvm.is.constant.i16(i16 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_s16.1(i16 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_s16.0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.s16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_s16.1(i16 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i16 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s16(half %nearest.1, i16 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define half @__clc_helper_cvt_float_f16_rm_u16(i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_u16.0(i16 %x)
+  %.2 = call i1 @llvm.is.constant.i16(i16 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_u16.1(i16 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_u16.0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.u16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_u16.1(i16 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i16 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u16(half %nearest.1, i16 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define half @__clc_helper_cvt_float_f16_rm_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_s32.1(i32 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.s32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i32 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s32(half %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define half @__clc_helper_cvt_float_f16_rm_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_u32.1(i32 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.u32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i32 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u32(half %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define half @__clc_helper_cvt_float_f16_rm_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_s64.1(i64 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.s64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s64(half %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define half @__clc_helper_cvt_float_f16_rm_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_u64.1(i64 %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.u64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u64(half %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define half @__clc_helper_cvt_float_f16_rm_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_f32.1(float %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_f32.1(float %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc float %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f32(half %nearest.1, float %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define half @__clc_helper_cvt_float_f16_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_f64.1(double %x)
+  ret half %.3
+block.2:
+  ret half %.1
+}
+
+define half @__clc_helper_cvt_float_f16_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
+define half @__clc_helper_cvt_float_f16_rm_f64.1(double %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc double %x to half
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f64(half %nearest.1, double %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f16(half %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast half %nearest.1 to i16
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i16
+  %.11 = add i16 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i16
+  %.15 = sub i16 %.11, %.14
+  %.16 = bitcast i16 %.15 to half
+  ret half %.16
+}
+
 define float @__clc_helper_cvt_float_f32_rz_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_s32.1(i32 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rz_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.s32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rz_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i32 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s32(float %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = add i32 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i32
+  %.12 = sub i32 %.9, %.11
+  %.13 = bitcast i32 %.12 to float
+  ret float %.13
+}
+
 define float @__clc_helper_cvt_float_f32_rz_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_u32.1(i32 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rz_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.u32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rz_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i32 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u32(float %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = add i32 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i32
+  %.12 = sub i32 %.9, %.11
+  %.13 = bitcast i32 %.12 to float
+  ret float %.13
+}
+
 define float @__clc_helper_cvt_float_f32_rz_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_s64.1(i64 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rz_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.s64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rz_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s64(float %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = add i32 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i32
+  %.12 = sub i32 %.9, %.11
+  %.13 = bitcast i32 %.12 to float
+  ret float %.13
+}
+
 define float @__clc_helper_cvt_float_f32_rz_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_u64.1(i64 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rz_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.u64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rz_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u64(float %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = add i32 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i32
+  %.12 = sub i32 %.9, %.11
+  %.13 = bitcast i32 %.12 to float
+  ret float %.13
+}
+
 define float @__clc_helper_cvt_float_f32_rz_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_f64.1(double %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rz_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.f64 $0, $1;", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rz_f64.1(double %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc double %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_f64(float %nearest.1, double %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = add i32 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i32
+  %.12 = sub i32 %.9, %.11
+  %.13 = bitcast i32 %.12 to float
+  ret float %.13
+}
+
 define float @__clc_helper_cvt_float_f32_rp_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_s32.1(i32 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rp_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.s32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rp_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i32 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s32(float %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast float %nearest.1 to i32
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i32
+  %.13 = add i32 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i32
+  %.17 = sub i32 %.13, %.16
+  %.18 = bitcast i32 %.17 to float
+  ret float %.18
+}
+
 define float @__clc_helper_cvt_float_f32_rp_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_u32.1(i32 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rp_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.u32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rp_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i32 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u32(float %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast float %nearest.1 to i32
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i32
+  %.13 = add i32 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i32
+  %.17 = sub i32 %.13, %.16
+  %.18 = bitcast i32 %.17 to float
+  ret float %.18
+}
+
 define float @__clc_helper_cvt_float_f32_rp_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_s64.1(i64 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rp_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.s64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rp_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s64(float %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast float %nearest.1 to i32
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i32
+  %.13 = add i32 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i32
+  %.17 = sub i32 %.13, %.16
+  %.18 = bitcast i32 %.17 to float
+  ret float %.18
+}
+
 define float @__clc_helper_cvt_float_f32_rp_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_u64.1(i64 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rp_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.u64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rp_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u64(float %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast float %nearest.1 to i32
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i32
+  %.13 = add i32 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i32
+  %.17 = sub i32 %.13, %.16
+  %.18 = bitcast i32 %.17 to float
+  ret float %.18
+}
+
 define float @__clc_helper_cvt_float_f32_rp_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_f64.1(double %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rp_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.f64 $0, $1;", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rp_f64.1(double %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc double %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_f64(float %nearest.1, double %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast float %nearest.1 to i32
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i32
+  %.13 = add i32 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i32
+  %.17 = sub i32 %.13, %.16
+  %.18 = bitcast i32 %.17 to float
+  ret float %.18
+}
+
 define float @__clc_helper_cvt_float_f32_rm_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_s32.1(i32 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rm_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.s32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rm_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i32 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s32(float %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i32
+  %.11 = add i32 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i32
+  %.15 = sub i32 %.11, %.14
+  %.16 = bitcast i32 %.15 to float
+  ret float %.16
+}
+
 define float @__clc_helper_cvt_float_f32_rm_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_u32.1(i32 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rm_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.u32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rm_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i32 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u32(float %nearest.1, i32 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i32
+  %.11 = add i32 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i32
+  %.15 = sub i32 %.11, %.14
+  %.16 = bitcast i32 %.15 to float
+  ret float %.16
+}
+
 define float @__clc_helper_cvt_float_f32_rm_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_s64.1(i64 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rm_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.s64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rm_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s64(float %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i32
+  %.11 = add i32 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i32
+  %.15 = sub i32 %.11, %.14
+  %.16 = bitcast i32 %.15 to float
+  ret float %.16
+}
+
 define float @__clc_helper_cvt_float_f32_rm_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_u64.1(i64 %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rm_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.u64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rm_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u64(float %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i32
+  %.11 = add i32 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i32
+  %.15 = sub i32 %.11, %.14
+  %.16 = bitcast i32 %.15 to float
+  ret float %.16
+}
+
 define float @__clc_helper_cvt_float_f32_rm_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_f64.1(double %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_cvt_float_f32_rm_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.f64 $0, $1;", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_cvt_float_f32_rm_f64.1(double %x) nounwind readnone alwaysinline {
+  %nearest.1 = fptrunc double %x to float
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_f64(float %nearest.1, double %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f32(float %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast float %nearest.1 to i32
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i32
+  %.11 = add i32 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i32
+  %.15 = sub i32 %.11, %.14
+  %.16 = bitcast i32 %.15 to float
+  ret float %.16
+}
+
 define double @__clc_helper_cvt_float_f64_rz_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_cvt_float_f64_rz_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_cvt_float_f64_rz_s64.1(i64 %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_cvt_float_f64_rz_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rz.f64.s64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_helper_cvt_float_f64_rz_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to double
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_s64(double %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f64(double %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast double %nearest.1 to i64
+  %.9 = add i64 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i64
+  %.12 = sub i64 %.9, %.11
+  %.13 = bitcast i64 %.12 to double
+  ret double %.13
+}
+
 define double @__clc_helper_cvt_float_f64_rz_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_cvt_float_f64_rz_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_cvt_float_f64_rz_u64.1(i64 %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_cvt_float_f64_rz_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rz.f64.u64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_helper_cvt_float_f64_rz_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to double
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_u64(double %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f64(double %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast double %nearest.1 to i64
+  %.9 = add i64 %.8, 0
+  %.10 = select i1 %too_large.6, i1 true, i1 false
+  %.11 = zext i1 %.10 to i64
+  %.12 = sub i64 %.9, %.11
+  %.13 = bitcast i64 %.12 to double
+  ret double %.13
+}
+
 define double @__clc_helper_cvt_float_f64_rp_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_cvt_float_f64_rp_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_cvt_float_f64_rp_s64.1(i64 %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_cvt_float_f64_rp_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rp.f64.s64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_helper_cvt_float_f64_rp_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to double
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_s64(double %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f64(double %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast double %nearest.1 to i64
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i64
+  %.13 = add i64 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i64
+  %.17 = sub i64 %.13, %.16
+  %.18 = bitcast i64 %.17 to double
+  ret double %.18
+}
+
 define double @__clc_helper_cvt_float_f64_rp_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_cvt_float_f64_rp_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_cvt_float_f64_rp_u64.1(i64 %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_cvt_float_f64_rp_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rp.f64.u64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_helper_cvt_float_f64_rp_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to double
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_u64(double %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f64(double %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = xor i1 %negative.5, true
+  %outward.9 = select i1 %.8, i1 true, i1 false
+  %.10 = bitcast double %nearest.1 to i64
+  %.11 = select i1 %too_small.7, i1 %outward.9, i1 false
+  %.12 = zext i1 %.11 to i64
+  %.13 = add i64 %.10, %.12
+  %.14 = xor i1 %outward.9, true
+  %.15 = select i1 %too_large.6, i1 %.14, i1 false
+  %.16 = zext i1 %.15 to i64
+  %.17 = sub i64 %.13, %.16
+  %.18 = bitcast i64 %.17 to double
+  ret double %.18
+}
+
 define double @__clc_helper_cvt_float_f64_rm_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_cvt_float_f64_rm_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_cvt_float_f64_rm_s64.1(i64 %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_cvt_float_f64_rm_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rm.f64.s64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_helper_cvt_float_f64_rm_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = sitofp i64 %x to double
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_s64(double %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f64(double %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast double %nearest.1 to i64
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i64
+  %.11 = add i64 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i64
+  %.15 = sub i64 %.11, %.14
+  %.16 = bitcast i64 %.15 to double
+  ret double %.16
+}
+
 define double @__clc_helper_cvt_float_f64_rm_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_cvt_float_f64_rm_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_cvt_float_f64_rm_u64.1(i64 %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_cvt_float_f64_rm_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rm.f64.u64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_helper_cvt_float_f64_rm_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %nearest.1 = uitofp i64 %x to double
+  %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_u64(double %nearest.1, i64 %x)
+  %above.3 = extractvalue { i1, i1 } %.2, 0
+  %below.4 = extractvalue { i1, i1 } %.2, 1
+  %negative.5 = call i1 @__clc_signbit_impl_f64(double %nearest.1)
+  %too_large.6 = select i1 %negative.5, i1 %below.4, i1 %above.3
+  %too_small.7 = select i1 %negative.5, i1 %above.3, i1 %below.4
+  %.8 = bitcast double %nearest.1 to i64
+  %.9 = select i1 %too_small.7, i1 %negative.5, i1 false
+  %.10 = zext i1 %.9 to i64
+  %.11 = add i64 %.8, %.10
+  %.12 = xor i1 %negative.5, true
+  %.13 = select i1 %too_large.6, i1 %.12, i1 false
+  %.14 = zext i1 %.13 to i64
+  %.15 = sub i64 %.11, %.14
+  %.16 = bitcast i64 %.15 to double
+  ret double %.16
+}
+
+; Whether rounded, which is x rounded to a D, is above x, and whether it is below.
+define { i1, i1 } @__clc_helper_rounding_error_f16_s16(half %rounded, i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %rounded to float
+  %.2 = fptosi float %v.1 to i16
+  %back.3 = freeze i16 %.2
+  %.4 = fcmp oge float %v.1, 0x40E0000000000000
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.5 = fcmp olt float %v.1, 0xC0E0000000000000
+  %.6 = icmp sgt i16 %back.3, %x
+  %.7 = icmp slt i16 %back.3, %x
+  %.8 = select i1 %.5, i1 false, i1 %.6
+  %.9 = select i1 %.5, i1 true, i1 %.7
+  br label %block.5
+block.5:
+  %.10 = phi i1 [ true, %block.1 ], [ %.8, %block.2 ]
+  %.11 = phi i1 [ false, %block.1 ], [ %.9, %block.2 ]
+  %.12 = insertvalue { i1, i1 } undef, i1 %.10, 0
+  %.13 = insertvalue { i1, i1 } %.12, i1 %.11, 1
+  ret { i1, i1 } %.13
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f16_u16(half %rounded, i16 %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %rounded to float
+  %.2 = fptoui float %v.1 to i16
+  %back.3 = freeze i16 %.2
+  %.4 = fcmp oge float %v.1, 0x40F0000000000000
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.5 = fcmp olt float %v.1, 0x0000000000000000
+  %.6 = icmp ugt i16 %back.3, %x
+  %.7 = icmp ult i16 %back.3, %x
+  %.8 = select i1 %.5, i1 false, i1 %.6
+  %.9 = select i1 %.5, i1 true, i1 %.7
+  br label %block.5
+block.5:
+  %.10 = phi i1 [ true, %block.1 ], [ %.8, %block.2 ]
+  %.11 = phi i1 [ false, %block.1 ], [ %.9, %block.2 ]
+  %.12 = insertvalue { i1, i1 } undef, i1 %.10, 0
+  %.13 = insertvalue { i1, i1 } %.12, i1 %.11, 1
+  ret { i1, i1 } %.13
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f16_s32(half %rounded, i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %rounded to float
+  %.2 = fptosi float %v.1 to i32
+  %back.3 = freeze i32 %.2
+  %.4 = fcmp oge float %v.1, 0x41E0000000000000
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.5 = fcmp olt float %v.1, 0xC1E0000000000000
+  %.6 = icmp sgt i32 %back.3, %x
+  %.7 = icmp slt i32 %back.3, %x
+  %.8 = select i1 %.5, i1 false, i1 %.6
+  %.9 = select i1 %.5, i1 true, i1 %.7
+  br label %block.5
+block.5:
+  %.10 = phi i1 [ true, %block.1 ], [ %.8, %block.2 ]
+  %.11 = phi i1 [ false, %block.1 ], [ %.9, %block.2 ]
+  %.12 = insertvalue { i1, i1 } undef, i1 %.10, 0
+  %.13 = insertvalue { i1, i1 } %.12, i1 %.11, 1
+  ret { i1, i1 } %.13
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f16_u32(half %rounded, i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %rounded to float
+  %.2 = fptoui float %v.1 to i32
+  %back.3 = freeze i32 %.2
+  %.4 = fcmp oge float %v.1, 0x41F0000000000000
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.5 = fcmp olt float %v.1, 0x0000000000000000
+  %.6 = icmp ugt i32 %back.3, %x
+  %.7 = icmp ult i32 %back.3, %x
+  %.8 = select i1 %.5, i1 false, i1 %.6
+  %.9 = select i1 %.5, i1 true, i1 %.7
+  br label %block.5
+block.5:
+  %.10 = phi i1 [ true, %block.1 ], [ %.8, %block.2 ]
+  %.11 = phi i1 [ false, %block.1 ], [ %.9, %block.2 ]
+  %.12 = insertvalue { i1, i1 } undef, i1 %.10, 0
+  %.13 = insertvalue { i1, i1 } %.12, i1 %.11, 1
+  ret { i1, i1 } %.13
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f16_s64(half %rounded, i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %rounded to float
+  %.2 = fptosi float %v.1 to i64
+  %back.3 = freeze i64 %.2
+  %.4 = fcmp oge float %v.1, 0x43E0000000000000
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.5 = fcmp olt float %v.1, 0xC3E0000000000000
+  %.6 = icmp sgt i64 %back.3, %x
+  %.7 = icmp slt i64 %back.3, %x
+  %.8 = select i1 %.5, i1 false, i1 %.6
+  %.9 = select i1 %.5, i1 true, i1 %.7
+  br label %block.5
+block.5:
+  %.10 = phi i1 [ true, %block.1 ], [ %.8, %block.2 ]
+  %.11 = phi i1 [ false, %block.1 ], [ %.9, %block.2 ]
+  %.12 = insertvalue { i1, i1 } undef, i1 %.10, 0
+  %.13 = insertvalue { i1, i1 } %.12, i1 %.11, 1
+  ret { i1, i1 } %.13
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f16_u64(half %rounded, i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %v.1 = fpext half %rounded to float
+  %.2 = fptoui float %v.1 to i64
+  %back.3 = freeze i64 %.2
+  %.4 = fcmp oge float %v.1, 0x43F0000000000000
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.5 = fcmp olt float %v.1, 0x0000000000000000
+  %.6 = icmp ugt i64 %back.3, %x
+  %.7 = icmp ult i64 %back.3, %x
+  %.8 = select i1 %.5, i1 false, i1 %.6
+  %.9 = select i1 %.5, i1 true, i1 %.7
+  br label %block.5
+block.5:
+  %.10 = phi i1 [ true, %block.1 ], [ %.8, %block.2 ]
+  %.11 = phi i1 [ false, %block.1 ], [ %.9, %block.2 ]
+  %.12 = insertvalue { i1, i1 } undef, i1 %.10, 0
+  %.13 = insertvalue { i1, i1 } %.12, i1 %.11, 1
+  ret { i1, i1 } %.13
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f16_f32(half %rounded, float %x) nounwind readnone alwaysinline {
+  %v.1 = fpext half %rounded to float
+  %.2 = fcmp ogt float %v.1, %x
+  %.3 = fcmp olt float %v.1, %x
+  %.4 = insertvalue { i1, i1 } undef, i1 %.2, 0
+  %.5 = insertvalue { i1, i1 } %.4, i1 %.3, 1
+  ret { i1, i1 } %.5
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f16_f64(half %rounded, double %x) nounwind readnone alwaysinline {
+  %v.1 = fpext half %rounded to float
+  %back.2 = fpext float %v.1 to double
+  %.3 = fcmp ogt double %back.2, %x
+  %.4 = fcmp olt double %back.2, %x
+  %.5 = insertvalue { i1, i1 } undef, i1 %.3, 0
+  %.6 = insertvalue { i1, i1 } %.5, i1 %.4, 1
+  ret { i1, i1 } %.6
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f32_s32(float %rounded, i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fptosi float %rounded to i32
+  %back.2 = freeze i32 %.1
+  %.3 = fcmp oge float %rounded, 0x41E0000000000000
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.4 = fcmp olt float %rounded, 0xC1E0000000000000
+  %.5 = icmp sgt i32 %back.2, %x
+  %.6 = icmp slt i32 %back.2, %x
+  %.7 = select i1 %.4, i1 false, i1 %.5
+  %.8 = select i1 %.4, i1 true, i1 %.6
+  br label %block.5
+block.5:
+  %.9 = phi i1 [ true, %block.1 ], [ %.7, %block.2 ]
+  %.10 = phi i1 [ false, %block.1 ], [ %.8, %block.2 ]
+  %.11 = insertvalue { i1, i1 } undef, i1 %.9, 0
+  %.12 = insertvalue { i1, i1 } %.11, i1 %.10, 1
+  ret { i1, i1 } %.12
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f32_u32(float %rounded, i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fptoui float %rounded to i32
+  %back.2 = freeze i32 %.1
+  %.3 = fcmp oge float %rounded, 0x41F0000000000000
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.4 = fcmp olt float %rounded, 0x0000000000000000
+  %.5 = icmp ugt i32 %back.2, %x
+  %.6 = icmp ult i32 %back.2, %x
+  %.7 = select i1 %.4, i1 false, i1 %.5
+  %.8 = select i1 %.4, i1 true, i1 %.6
+  br label %block.5
+block.5:
+  %.9 = phi i1 [ true, %block.1 ], [ %.7, %block.2 ]
+  %.10 = phi i1 [ false, %block.1 ], [ %.8, %block.2 ]
+  %.11 = insertvalue { i1, i1 } undef, i1 %.9, 0
+  %.12 = insertvalue { i1, i1 } %.11, i1 %.10, 1
+  ret { i1, i1 } %.12
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f32_s64(float %rounded, i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fptosi float %rounded to i64
+  %back.2 = freeze i64 %.1
+  %.3 = fcmp oge float %rounded, 0x43E0000000000000
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.4 = fcmp olt float %rounded, 0xC3E0000000000000
+  %.5 = icmp sgt i64 %back.2, %x
+  %.6 = icmp slt i64 %back.2, %x
+  %.7 = select i1 %.4, i1 false, i1 %.5
+  %.8 = select i1 %.4, i1 true, i1 %.6
+  br label %block.5
+block.5:
+  %.9 = phi i1 [ true, %block.1 ], [ %.7, %block.2 ]
+  %.10 = phi i1 [ false, %block.1 ], [ %.8, %block.2 ]
+  %.11 = insertvalue { i1, i1 } undef, i1 %.9, 0
+  %.12 = insertvalue { i1, i1 } %.11, i1 %.10, 1
+  ret { i1, i1 } %.12
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f32_u64(float %rounded, i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fptoui float %rounded to i64
+  %back.2 = freeze i64 %.1
+  %.3 = fcmp oge float %rounded, 0x43F0000000000000
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.4 = fcmp olt float %rounded, 0x0000000000000000
+  %.5 = icmp ugt i64 %back.2, %x
+  %.6 = icmp ult i64 %back.2, %x
+  %.7 = select i1 %.4, i1 false, i1 %.5
+  %.8 = select i1 %.4, i1 true, i1 %.6
+  br label %block.5
+block.5:
+  %.9 = phi i1 [ true, %block.1 ], [ %.7, %block.2 ]
+  %.10 = phi i1 [ false, %block.1 ], [ %.8, %block.2 ]
+  %.11 = insertvalue { i1, i1 } undef, i1 %.9, 0
+  %.12 = insertvalue { i1, i1 } %.11, i1 %.10, 1
+  ret { i1, i1 } %.12
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f32_f64(float %rounded, double %x) nounwind readnone alwaysinline {
+  %back.1 = fpext float %rounded to double
+  %.2 = fcmp ogt double %back.1, %x
+  %.3 = fcmp olt double %back.1, %x
+  %.4 = insertvalue { i1, i1 } undef, i1 %.2, 0
+  %.5 = insertvalue { i1, i1 } %.4, i1 %.3, 1
+  ret { i1, i1 } %.5
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f64_s64(double %rounded, i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fptosi double %rounded to i64
+  %back.2 = freeze i64 %.1
+  %.3 = fcmp oge double %rounded, 0x43E0000000000000
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.4 = fcmp olt double %rounded, 0xC3E0000000000000
+  %.5 = icmp sgt i64 %back.2, %x
+  %.6 = icmp slt i64 %back.2, %x
+  %.7 = select i1 %.4, i1 false, i1 %.5
+  %.8 = select i1 %.4, i1 true, i1 %.6
+  br label %block.5
+block.5:
+  %.9 = phi i1 [ true, %block.1 ], [ %.7, %block.2 ]
+  %.10 = phi i1 [ false, %block.1 ], [ %.8, %block.2 ]
+  %.11 = insertvalue { i1, i1 } undef, i1 %.9, 0
+  %.12 = insertvalue { i1, i1 } %.11, i1 %.10, 1
+  ret { i1, i1 } %.12
+}
+
+define { i1, i1 } @__clc_helper_rounding_error_f64_u64(double %rounded, i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fptoui double %rounded to i64
+  %back.2 = freeze i64 %.1
+  %.3 = fcmp oge double %rounded, 0x43F0000000000000
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.5
+block.2:
+  %.4 = fcmp olt double %rounded, 0x0000000000000000
+  %.5 = icmp ugt i64 %back.2, %x
+  %.6 = icmp ult i64 %back.2, %x
+  %.7 = select i1 %.4, i1 false, i1 %.5
+  %.8 = select i1 %.4, i1 true, i1 %.6
+  br label %block.5
+block.5:
+  %.9 = phi i1 [ true, %block.1 ], [ %.7, %block.2 ]
+  %.10 = phi i1 [ false, %block.1 ], [ %.8, %block.2 ]
+  %.11 = insertvalue { i1, i1 } undef, i1 %.9, 0
+  %.12 = insertvalue { i1, i1 } %.11, i1 %.10, 1
+  ret { i1, i1 } %.12
+}
+
 ; x, clamped to the range of D.
 define i8 @__clc_helper_cvt_saturate_u8_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_cvt_saturate_u8_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_cvt_saturate_u8_s32.1(i32 %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_cvt_saturate_u8_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.sat.u8.s32 word, $1; cvt.u16.u32 $0, word; }", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_cvt_saturate_u8_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 255)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
+}
+
 define i16 @__clc_helper_cvt_saturate_u16_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_cvt_saturate_u16_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_cvt_saturate_u16_s32.1(i32 %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_saturate_u16_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.sat.u16.s32 word, $1; cvt.u16.u32 $0, word; }", "=h,r"(i32 %x) nounwind readnone willreturn
   ret i16 %.1
+}
+
+define i16 @__clc_helper_cvt_saturate_u16_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 65535)
+  %.2 = trunc i32 %.1 to i16
+  ret i16 %.2
 }

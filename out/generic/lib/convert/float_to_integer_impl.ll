@@ -70,16 +70,17 @@ declare i64 @__clc_helper_cvt_integer_u64_rm_f32(float %x)
 declare i64 @__clc_helper_cvt_integer_u64_rm_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_s8_rz_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_s8_rz_f32(float %x)
-declare float @__clc_helper_cvt_float_f32_rz_f64(double %x)
+declare i8 @__clc_helper_cvt_integer_s8_rz_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_s8_rn_f64(double %x)
-declare float @__clc_helper_cvt_float_f32_rp_f64(double %x)
-declare float @__clc_helper_cvt_float_f32_rm_f64(double %x)
+declare i8 @__clc_helper_cvt_integer_s8_rp_f64(double %x)
+declare i8 @__clc_helper_cvt_integer_s8_rm_f64(double %x)
 declare i8 @__clc_helper_cvt_integer_u8_rz_f16(half %x)
 declare i8 @__clc_helper_cvt_integer_u8_rz_f32(float %x)
 declare i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
 declare i8 @__clc_helper_cvt_saturate_u8_s32(i32 %x)
 declare i16 @__clc_helper_cvt_integer_s16_rz_f16(half %x)
 declare i16 @__clc_helper_cvt_integer_s16_rz_f32(float %x)
+declare i16 @__clc_helper_cvt_integer_s16_rz_f64(double %x)
 declare i16 @__clc_helper_cvt_integer_u16_rz_f16(half %x)
 declare i16 @__clc_helper_cvt_integer_u16_rz_f32(float %x)
 declare i16 @__clc_helper_cvt_saturate_u16_s32(i32 %x)
@@ -762,9 +763,10 @@ define i8 @__clc_convert_char_sat_impl_f32(float %x) nounwind readnone alwaysinl
 }
 
 define i8 @__clc_convert_char_sat_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_f64(double %x)
-  %.2 = call i8 @__clc_helper_cvt_integer_s8_rz_f32(float %.1)
-  ret i8 %.2
+  %clamped.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i8 0, i8 %clamped.1
+  ret i8 %.3
 }
 
 define i8 @__clc_convert_char_sat_rte_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -795,9 +797,10 @@ define i8 @__clc_convert_char_sat_rtz_impl_f32(float %x) nounwind readnone alway
 }
 
 define i8 @__clc_convert_char_sat_rtz_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_f64(double %x)
-  %.2 = call i8 @__clc_helper_cvt_integer_s8_rz_f32(float %.1)
-  ret i8 %.2
+  %clamped.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i8 0, i8 %clamped.1
+  ret i8 %.3
 }
 
 define i8 @__clc_convert_char_sat_rtp_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -811,9 +814,10 @@ define i8 @__clc_convert_char_sat_rtp_impl_f32(float %x) nounwind readnone alway
 }
 
 define i8 @__clc_convert_char_sat_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rp_f64(double %x)
-  %.2 = call i8 @__clc_helper_cvt_integer_s8_rp_f32(float %.1)
-  ret i8 %.2
+  %clamped.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i8 0, i8 %clamped.1
+  ret i8 %.3
 }
 
 define i8 @__clc_convert_char_sat_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -827,9 +831,10 @@ define i8 @__clc_convert_char_sat_rtn_impl_f32(float %x) nounwind readnone alway
 }
 
 define i8 @__clc_convert_char_sat_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rm_f64(double %x)
-  %.2 = call i8 @__clc_helper_cvt_integer_s8_rm_f32(float %.1)
-  ret i8 %.2
+  %clamped.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i8 0, i8 %clamped.1
+  ret i8 %.3
 }
 
 define i8 @__clc_convert_uchar_sat_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -923,9 +928,10 @@ define i16 @__clc_convert_short_sat_impl_f32(float %x) nounwind readnone alwaysi
 }
 
 define i16 @__clc_convert_short_sat_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_f64(double %x)
-  %.2 = call i16 @__clc_helper_cvt_integer_s16_rz_f32(float %.1)
-  ret i16 %.2
+  %clamped.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i16 0, i16 %clamped.1
+  ret i16 %.3
 }
 
 define i16 @__clc_convert_short_sat_rte_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -956,9 +962,10 @@ define i16 @__clc_convert_short_sat_rtz_impl_f32(float %x) nounwind readnone alw
 }
 
 define i16 @__clc_convert_short_sat_rtz_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_f64(double %x)
-  %.2 = call i16 @__clc_helper_cvt_integer_s16_rz_f32(float %.1)
-  ret i16 %.2
+  %clamped.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i16 0, i16 %clamped.1
+  ret i16 %.3
 }
 
 define i16 @__clc_convert_short_sat_rtp_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -972,9 +979,10 @@ define i16 @__clc_convert_short_sat_rtp_impl_f32(float %x) nounwind readnone alw
 }
 
 define i16 @__clc_convert_short_sat_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rp_f64(double %x)
-  %.2 = call i16 @__clc_helper_cvt_integer_s16_rp_f32(float %.1)
-  ret i16 %.2
+  %clamped.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i16 0, i16 %clamped.1
+  ret i16 %.3
 }
 
 define i16 @__clc_convert_short_sat_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -988,9 +996,10 @@ define i16 @__clc_convert_short_sat_rtn_impl_f32(float %x) nounwind readnone alw
 }
 
 define i16 @__clc_convert_short_sat_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_cvt_float_f32_rm_f64(double %x)
-  %.2 = call i16 @__clc_helper_cvt_integer_s16_rm_f32(float %.1)
-  ret i16 %.2
+  %clamped.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i16 0, i16 %clamped.1
+  ret i16 %.3
 }
 
 define i16 @__clc_convert_ushort_sat_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1084,40 +1093,63 @@ define i32 @__clc_convert_int_sat_impl_f32(float %x) nounwind readnone alwaysinl
 }
 
 define i32 @__clc_convert_int_sat_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_int_sat_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_int_sat_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_int_sat_rte_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1131,40 +1163,63 @@ define i32 @__clc_convert_int_sat_rte_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rte_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_int_sat_rte_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_int_sat_rte_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_int_sat_rtz_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1178,40 +1233,63 @@ define i32 @__clc_convert_int_sat_rtz_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rtz_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_int_sat_rtz_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_int_sat_rtz_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_int_sat_rtp_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1225,40 +1303,63 @@ define i32 @__clc_convert_int_sat_rtp_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_int_sat_rtp_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_int_sat_rtp_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_int_sat_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1272,40 +1373,63 @@ define i32 @__clc_convert_int_sat_rtn_impl_f32(float %x) nounwind readnone alway
 }
 
 define i32 @__clc_convert_int_sat_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_int_sat_rtn_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_int_sat_rtn_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_uint_sat_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1319,40 +1443,63 @@ define i32 @__clc_convert_uint_sat_impl_f32(float %x) nounwind readnone alwaysin
 }
 
 define i32 @__clc_convert_uint_sat_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_uint_sat_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_uint_sat_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_uint_sat_rte_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1366,40 +1513,63 @@ define i32 @__clc_convert_uint_sat_rte_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rte_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_uint_sat_rte_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_uint_sat_rte_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_uint_sat_rtz_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1413,40 +1583,63 @@ define i32 @__clc_convert_uint_sat_rtz_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rtz_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_uint_sat_rtz_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_uint_sat_rtz_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_uint_sat_rtp_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1460,40 +1653,63 @@ define i32 @__clc_convert_uint_sat_rtp_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rtp_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_uint_sat_rtp_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_uint_sat_rtp_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i32 @__clc_convert_uint_sat_rtn_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1507,40 +1723,63 @@ define i32 @__clc_convert_uint_sat_rtn_impl_f32(float %x) nounwind readnone alwa
 }
 
 define i32 @__clc_convert_uint_sat_rtn_impl_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp une double %x, %x
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x)
-  br label %block.3
-block.3:
-  %.3 = phi i32 [ 0, %block.1 ], [ %.2, %block.2 ]
+  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x)
+  %.2 = fcmp une double %x, %x
+  %.3 = select i1 %.2, i32 0, i32 %clamped.1
   ret i32 %.3
 }
 
 define <2 x i32> @__clc_convert_uint_sat_rtn_impl_f64x2(<2 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %.1)
   %.3 = extractelement <2 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %.3)
   %.5 = insertelement <2 x i32> undef, i32 %.2, i32 0
-  %.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
-  ret <2 x i32> %.6
+  %clamped.6 = insertelement <2 x i32> %.5, i32 %.4, i32 1
+  %.7 = extractelement <2 x double> %x, i32 0
+  %.8 = extractelement <2 x double> %x, i32 0
+  %.9 = fcmp une double %.7, %.8
+  %.10 = extractelement <2 x i32> %clamped.6, i32 0
+  %.11 = select i1 %.9, i32 0, i32 %.10
+  %.12 = extractelement <2 x double> %x, i32 1
+  %.13 = extractelement <2 x double> %x, i32 1
+  %.14 = fcmp une double %.12, %.13
+  %.15 = extractelement <2 x i32> %clamped.6, i32 1
+  %.16 = select i1 %.14, i32 0, i32 %.15
+  %.17 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.18 = insertelement <2 x i32> %.17, i32 %.16, i32 1
+  ret <2 x i32> %.18
 }
 
 define <3 x i32> @__clc_convert_uint_sat_rtn_impl_f64x3(<3 x double> %x) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %x, i32 0
-  %.2 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.1)
+  %.2 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %.1)
   %.3 = extractelement <3 x double> %x, i32 1
-  %.4 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.3)
+  %.4 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %.3)
   %.5 = extractelement <3 x double> %x, i32 2
-  %.6 = call i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %.5)
+  %.6 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %.5)
   %.7 = insertelement <3 x i32> undef, i32 %.2, i32 0
   %.8 = insertelement <3 x i32> %.7, i32 %.4, i32 1
-  %.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
-  ret <3 x i32> %.9
+  %clamped.9 = insertelement <3 x i32> %.8, i32 %.6, i32 2
+  %.10 = extractelement <3 x double> %x, i32 0
+  %.11 = extractelement <3 x double> %x, i32 0
+  %.12 = fcmp une double %.10, %.11
+  %.13 = extractelement <3 x i32> %clamped.9, i32 0
+  %.14 = select i1 %.12, i32 0, i32 %.13
+  %.15 = extractelement <3 x double> %x, i32 1
+  %.16 = extractelement <3 x double> %x, i32 1
+  %.17 = fcmp une double %.15, %.16
+  %.18 = extractelement <3 x i32> %clamped.9, i32 1
+  %.19 = select i1 %.17, i32 0, i32 %.18
+  %.20 = extractelement <3 x double> %x, i32 2
+  %.21 = extractelement <3 x double> %x, i32 2
+  %.22 = fcmp une double %.20, %.21
+  %.23 = extractelement <3 x i32> %clamped.9, i32 2
+  %.24 = select i1 %.22, i32 0, i32 %.23
+  %.25 = insertelement <3 x i32> undef, i32 %.14, i32 0
+  %.26 = insertelement <3 x i32> %.25, i32 %.19, i32 1
+  %.27 = insertelement <3 x i32> %.26, i32 %.24, i32 2
+  ret <3 x i32> %.27
 }
 
 define i64 @__clc_convert_long_sat_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -1931,61 +2170,4 @@ define i64 @__clc_convert_ulong_sat_rtn_impl_f64(double %x) nounwind readnone al
   %.8 = insertelement <2 x i32> %.7, i32 %.6, i32 1
   %.9 = bitcast <2 x i32> %.8 to i64
   ret i64 %.9
-}
-
-; cvt_integer, and then a select that gives 0 for NaN.
-define i32 @__clc_helper_cvt_or_zero_s32_rn_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
-}
-
-define i32 @__clc_helper_cvt_or_zero_s32_rz_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
-}
-
-define i32 @__clc_helper_cvt_or_zero_s32_rp_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
-}
-
-define i32 @__clc_helper_cvt_or_zero_s32_rm_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
-}
-
-define i32 @__clc_helper_cvt_or_zero_u32_rn_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
-}
-
-define i32 @__clc_helper_cvt_or_zero_u32_rz_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
-}
-
-define i32 @__clc_helper_cvt_or_zero_u32_rp_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
-}
-
-define i32 @__clc_helper_cvt_or_zero_u32_rm_f64(double %x) nounwind readnone alwaysinline {
-  %clamped.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x)
-  %.2 = fcmp une double %x, %x
-  %.3 = select i1 %.2, i32 0, i32 %clamped.1
-  ret i32 %.3
 }

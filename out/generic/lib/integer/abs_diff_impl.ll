@@ -17,6 +17,8 @@ declare i32 @__clc_helper_as_word_u16x2(<2 x i16> %x)
 declare i32 @__clc_helper_lane_u16_0_u32(i32 %word)
 declare i32 @__clc_helper_lane_u16_1_u32(i32 %word)
 declare i32 @__clc_helper_gather_lanes_u16_0_u32x2(<2 x i32> %words)
+declare i1 @llvm.is.constant.i32(i32 %p0)
+declare i1 @llvm.is.constant.i64(i64 %p0)
 
 ; |x - y|, without overflow.
 define i8 @__clc_abs_diff_impl_s8(i8 %x, i8 %y) nounwind readnone alwaysinline {
@@ -108,21 +110,109 @@ define <2 x i16> @__clc_abs_diff_impl_u16x2(<2 x i16> %x, <2 x i16> %y) nounwind
 }
 
 define i32 @__clc_abs_diff_impl_s32(i32 %x, i32 %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_abs_diff_impl_s32.0(i32 %x, i32 %y)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %y)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i32 @__clc_abs_diff_impl_s32.1(i32 %x, i32 %y)
+  ret i32 %.5
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_abs_diff_impl_s32.0(i32 %x, i32 %y) nounwind readnone alwaysinline {
   %.1 = call i32 asm "sad.s32 $0, $1, $2, 0;", "=r,r,r"(i32 %x, i32 %y) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_abs_diff_impl_s32.1(i32 %x, i32 %y) nounwind readnone alwaysinline {
+  %.1 = icmp slt i32 %x, %y
+  %.2 = sub i32 %y, %x
+  %.3 = sub i32 %x, %y
+  %.4 = select i1 %.1, i32 %.2, i32 %.3
+  ret i32 %.4
+}
+
 define i32 @__clc_abs_diff_impl_u32(i32 %x, i32 %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_abs_diff_impl_u32.0(i32 %x, i32 %y)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %y)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i32 @__clc_abs_diff_impl_u32.1(i32 %x, i32 %y)
+  ret i32 %.5
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_abs_diff_impl_u32.0(i32 %x, i32 %y) nounwind readnone alwaysinline {
   %.1 = call i32 asm "sad.u32 $0, $1, $2, 0;", "=r,r,r"(i32 %x, i32 %y) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_abs_diff_impl_u32.1(i32 %x, i32 %y) nounwind readnone alwaysinline {
+  %.1 = icmp ult i32 %x, %y
+  %.2 = sub i32 %y, %x
+  %.3 = sub i32 %x, %y
+  %.4 = select i1 %.1, i32 %.2, i32 %.3
+  ret i32 %.4
+}
+
 define i64 @__clc_abs_diff_impl_s64(i64 %x, i64 %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_abs_diff_impl_s64.0(i64 %x, i64 %y)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  %.3 = call i1 @llvm.is.constant.i64(i64 %y)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i64 @__clc_abs_diff_impl_s64.1(i64 %x, i64 %y)
+  ret i64 %.5
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_abs_diff_impl_s64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "sad.s64 $0, $1, $2, 0;", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_abs_diff_impl_s64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+  %.1 = icmp slt i64 %x, %y
+  %.2 = sub i64 %y, %x
+  %.3 = sub i64 %x, %y
+  %.4 = select i1 %.1, i64 %.2, i64 %.3
+  ret i64 %.4
+}
+
 define i64 @__clc_abs_diff_impl_u64(i64 %x, i64 %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_abs_diff_impl_u64.0(i64 %x, i64 %y)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  %.3 = call i1 @llvm.is.constant.i64(i64 %y)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i64 @__clc_abs_diff_impl_u64.1(i64 %x, i64 %y)
+  ret i64 %.5
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_abs_diff_impl_u64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "sad.u64 $0, $1, $2, 0;", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
+}
+
+define i64 @__clc_abs_diff_impl_u64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+  %.1 = icmp ult i64 %x, %y
+  %.2 = sub i64 %y, %x
+  %.3 = sub i64 %x, %y
+  %.4 = select i1 %.1, i64 %.2, i64 %.3
+  ret i64 %.4
 }

@@ -22,6 +22,8 @@ declare <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %word)
 declare i32 @__clc_bitselect_impl_s32(i32 %a, i32 %b, i32 %c)
 declare i64 @__clc_bitselect_impl_s64(i64 %a, i64 %b, i64 %c)
 declare i64 @__clc_bitselect_impl_u64(i64 %a, i64 %b, i64 %c)
+declare i1 @llvm.is.constant.i32(i32 %p0)
+declare i1 @llvm.is.constant.i64(i64 %p0)
 
 ; base, with the count bits from offset upwards replaced by the low bits of insert.
 define i8 @__clc_bitfield_insert_impl_s8_s8_u32_u32(i8 %base, i8 %insert, i32 %offset, i32 %count) nounwind readnone alwaysinline {
@@ -467,21 +469,157 @@ define i64 @__clc_bitfield_extract_unsigned_impl_u64_u32_u32(i64 %base, i32 %off
 
 ; The low count bits of x, extended as the sign of T says.
 define i32 @__clc_helper_low_bits_s32_u32(i32 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_low_bits_s32_u32.0(i32 %x, i32 %count)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %count)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i32 @__clc_helper_low_bits_s32_u32.1(i32 %x, i32 %count)
+  ret i32 %.5
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_low_bits_s32_u32.0(i32 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .u32 n; sub.u32 n, 32, $2; shl.b32 $0, $1, n; shr.s32 $0, $0, n; }", "=r,r,r"(i32 %x, i32 %count) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_low_bits_s32_u32.1(i32 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = icmp eq i32 %count, 0
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = sub i32 32, %count
+  %.3 = and i32 %.2, 31
+  %.4 = shl i32 %x, %.3
+  %.5 = sub i32 32, %count
+  %.6 = and i32 %.5, 31
+  %.7 = ashr i32 %.4, %.6
+  br label %block.3
+block.3:
+  %.8 = phi i32 [ 0, %block.1 ], [ %.7, %block.2 ]
+  ret i32 %.8
+}
+
 define i32 @__clc_helper_low_bits_u32_u32(i32 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_low_bits_u32_u32.0(i32 %x, i32 %count)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %count)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i32 @__clc_helper_low_bits_u32_u32.1(i32 %x, i32 %count)
+  ret i32 %.5
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_low_bits_u32_u32.0(i32 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .b32 m; shl.b32 m, -1, $2; not.b32 m, m; and.b32 $0, $1, m; }", "=r,r,r"(i32 %x, i32 %count) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_low_bits_u32_u32.1(i32 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = icmp eq i32 %count, 0
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = sub i32 32, %count
+  %.3 = and i32 %.2, 31
+  %.4 = shl i32 %x, %.3
+  %.5 = sub i32 32, %count
+  %.6 = and i32 %.5, 31
+  %.7 = lshr i32 %.4, %.6
+  br label %block.3
+block.3:
+  %.8 = phi i32 [ 0, %block.1 ], [ %.7, %block.2 ]
+  ret i32 %.8
+}
+
 define i64 @__clc_helper_low_bits_s64_u32(i64 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_low_bits_s64_u32.0(i64 %x, i32 %count)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %count)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i64 @__clc_helper_low_bits_s64_u32.1(i64 %x, i32 %count)
+  ret i64 %.5
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_low_bits_s64_u32.0(i64 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .u32 n; sub.u32 n, 64, $2; shl.b64 $0, $1, n; shr.s64 $0, $0, n; }", "=l,l,r"(i64 %x, i32 %count) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_helper_low_bits_s64_u32.1(i64 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = icmp eq i32 %count, 0
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = sub i32 64, %count
+  %.3 = zext i32 %.2 to i64
+  %.4 = and i64 %.3, 63
+  %.5 = shl i64 %x, %.4
+  %.6 = sub i32 64, %count
+  %.7 = zext i32 %.6 to i64
+  %.8 = and i64 %.7, 63
+  %.9 = ashr i64 %.5, %.8
+  br label %block.3
+block.3:
+  %.10 = phi i64 [ 0, %block.1 ], [ %.9, %block.2 ]
+  ret i64 %.10
+}
+
 define i64 @__clc_helper_low_bits_u64_u32(i64 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_helper_low_bits_u64_u32.0(i64 %x, i32 %count)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %count)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i64 @__clc_helper_low_bits_u64_u32.1(i64 %x, i32 %count)
+  ret i64 %.5
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_helper_low_bits_u64_u32.0(i64 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b64 m; shl.b64 m, -1, $2; not.b64 m, m; and.b64 $0, $1, m; }", "=l,l,r"(i64 %x, i32 %count) nounwind readnone willreturn
   ret i64 %.1
+}
+
+define i64 @__clc_helper_low_bits_u64_u32.1(i64 %x, i32 %count) nounwind readnone alwaysinline {
+block.0:
+  %.1 = icmp eq i32 %count, 0
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = sub i32 64, %count
+  %.3 = zext i32 %.2 to i64
+  %.4 = and i64 %.3, 63
+  %.5 = shl i64 %x, %.4
+  %.6 = sub i32 64, %count
+  %.7 = zext i32 %.6 to i64
+  %.8 = and i64 %.7, 63
+  %.9 = lshr i64 %.5, %.8
+  br label %block.3
+block.3:
+  %.10 = phi i64 [ 0, %block.1 ], [ %.9, %block.2 ]
+  ret i64 %.10
 }

@@ -14,6 +14,7 @@ declare i32 @__clc_helper_as_word_u16x2(<2 x i16> %x)
 declare <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %word)
 declare i32 @llvm.ctlz.i32(i32 %p0, i1 %p1)
 declare i64 @llvm.ctlz.i64(i64 %p0, i1 %p1)
+declare i1 @llvm.is.constant.i32(i32 %p0)
 declare i32 @__clc_helper_permute_bytes_u32(i32 %a, i32 %b, i32 %selector)
 declare i32 @__clc_helper_lane_signs_u8_u32(i32 %word)
 declare i32 @__clc_helper_gather_lanes_u16_0_u32x2(<2 x i32> %words)
@@ -89,7 +90,24 @@ define i64 @__clc_clz_impl_u64(i64 %x) nounwind readnone alwaysinline {
 
 ; clz of a word that is not 0.
 define i32 @__clc_helper_leading_zeros_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_leading_zeros_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_leading_zeros_u32.1(i32 %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_leading_zeros_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "bfind.shiftamt.u32 $0, $1;", "=r,r"(i32 %x) nounwind readnone willreturn
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_leading_zeros_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @llvm.ctlz.i32(i32 %x, i1 false)
   ret i32 %.1
 }
 

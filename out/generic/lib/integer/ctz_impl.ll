@@ -17,6 +17,10 @@ declare <2 x i16> @__clc_helper_as_lanes_s16_u32(i32 %word)
 declare i32 @__clc_helper_as_word_u16x2(<2 x i16> %x)
 declare i32 @__clc_helper_reverse_lanes_u16_u32(i32 %word)
 declare <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %word)
+declare i1 @llvm.is.constant.i32(i32 %p0)
+declare i32 @llvm.cttz.i32(i32 %p0, i1 %p1)
+declare i1 @llvm.is.constant.i64(i64 %p0)
+declare i64 @llvm.cttz.i64(i64 %p0, i1 %p1)
 
 ; The number of zeros below the lowest one, which is all the bits if x is 0.
 define i8 @__clc_ctz_impl_s8(i8 %x) nounwind readnone alwaysinline {
@@ -88,21 +92,89 @@ define <2 x i16> @__clc_ctz_impl_u16x2(<2 x i16> %x) nounwind readnone alwaysinl
 }
 
 define i32 @__clc_ctz_impl_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_ctz_impl_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_ctz_impl_s32.1(i32 %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_ctz_impl_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .b32 below, zeros; .reg .u32 count;\0A\09sub.s32 below, $1, 1; not.b32 zeros, $1; and.b32 below, below, zeros;\0A\09popc.b32 count, below; cvt.u32.u32 $0, count; }", "=r,r"(i32 %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_ctz_impl_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @llvm.cttz.i32(i32 %x, i1 false)
+  ret i32 %.1
+}
+
 define i32 @__clc_ctz_impl_u32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_ctz_impl_u32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_ctz_impl_u32.1(i32 %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_ctz_impl_u32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .b32 below, zeros; .reg .u32 count;\0A\09sub.u32 below, $1, 1; not.b32 zeros, $1; and.b32 below, below, zeros;\0A\09popc.b32 count, below; cvt.u32.u32 $0, count; }", "=r,r"(i32 %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_ctz_impl_u32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @llvm.cttz.i32(i32 %x, i1 false)
+  ret i32 %.1
+}
+
 define i64 @__clc_ctz_impl_s64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_ctz_impl_s64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_ctz_impl_s64.1(i64 %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_ctz_impl_s64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b64 below, zeros; .reg .u32 count;\0A\09sub.s64 below, $1, 1; not.b64 zeros, $1; and.b64 below, below, zeros;\0A\09popc.b64 count, below; cvt.u64.u32 $0, count; }", "=l,l"(i64 %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
+define i64 @__clc_ctz_impl_s64.1(i64 %x) nounwind readnone alwaysinline {
+  %.1 = call i64 @llvm.cttz.i64(i64 %x, i1 false)
+  ret i64 %.1
+}
+
 define i64 @__clc_ctz_impl_u64(i64 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i64 @__clc_ctz_impl_u64.0(i64 %x)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i64 @__clc_ctz_impl_u64.1(i64 %x)
+  ret i64 %.3
+block.2:
+  ret i64 %.1
+}
+
+define i64 @__clc_ctz_impl_u64.0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b64 below, zeros; .reg .u32 count;\0A\09sub.u64 below, $1, 1; not.b64 zeros, $1; and.b64 below, below, zeros;\0A\09popc.b64 count, below; cvt.u64.u32 $0, count; }", "=l,l"(i64 %x) nounwind readnone willreturn
+  ret i64 %.1
+}
+
+define i64 @__clc_ctz_impl_u64.1(i64 %x) nounwind readnone alwaysinline {
+  %.1 = call i64 @llvm.cttz.i64(i64 %x, i1 false)
   ret i64 %.1
 }

@@ -2,8 +2,27 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.i32(i32 %p0)
+declare i1 @llvm.is.constant.i64(i64 %p0)
+
 ; The high and low halves of x * y + z.
 define { i32, i32 } @__clc_helper_mad_wide_s32(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call { i32, i32 } @__clc_helper_mad_wide_s32.0(i32 %x, i32 %y, i32 %z)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %y)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.i32(i32 %z)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call { i32, i32 } @__clc_helper_mad_wide_s32.1(i32 %x, i32 %y, i32 %z)
+  ret { i32, i32 } %.7
+block.2:
+  ret { i32, i32 } %.1
+}
+
+define { i32, i32 } @__clc_helper_mad_wide_s32.0(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
   %.1 = call { i32, i32 } asm "{ .reg .b64 sum; cvt.s64.s32 sum, $4; mad.wide.s32 sum, $2, $3, sum; mov.b64 {$1, $0}, sum; }", "=r,=r,r,r,r"(i32 %x, i32 %y, i32 %z) nounwind readnone willreturn
   %.2 = extractvalue { i32, i32 } %.1, 0
   %.3 = extractvalue { i32, i32 } %.1, 1
@@ -12,7 +31,37 @@ define { i32, i32 } @__clc_helper_mad_wide_s32(i32 %x, i32 %y, i32 %z) nounwind 
   ret { i32, i32 } %.5
 }
 
+define { i32, i32 } @__clc_helper_mad_wide_s32.1(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+  %.1 = sext i32 %x to i64
+  %.2 = sext i32 %y to i64
+  %.3 = mul i64 %.1, %.2
+  %.4 = sext i32 %z to i64
+  %sum.5 = add i64 %.3, %.4
+  %.6 = ashr i64 %sum.5, 32
+  %.7 = trunc i64 %.6 to i32
+  %.8 = trunc i64 %sum.5 to i32
+  %.9 = insertvalue { i32, i32 } undef, i32 %.7, 0
+  %.10 = insertvalue { i32, i32 } %.9, i32 %.8, 1
+  ret { i32, i32 } %.10
+}
+
 define { i32, i32 } @__clc_helper_mad_wide_u32(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call { i32, i32 } @__clc_helper_mad_wide_u32.0(i32 %x, i32 %y, i32 %z)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %y)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.i32(i32 %z)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call { i32, i32 } @__clc_helper_mad_wide_u32.1(i32 %x, i32 %y, i32 %z)
+  ret { i32, i32 } %.7
+block.2:
+  ret { i32, i32 } %.1
+}
+
+define { i32, i32 } @__clc_helper_mad_wide_u32.0(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
   %.1 = call { i32, i32 } asm "{ .reg .b64 sum; cvt.u64.u32 sum, $4; mad.wide.u32 sum, $2, $3, sum; mov.b64 {$1, $0}, sum; }", "=r,=r,r,r,r"(i32 %x, i32 %y, i32 %z) nounwind readnone willreturn
   %.2 = extractvalue { i32, i32 } %.1, 0
   %.3 = extractvalue { i32, i32 } %.1, 1
@@ -21,8 +70,38 @@ define { i32, i32 } @__clc_helper_mad_wide_u32(i32 %x, i32 %y, i32 %z) nounwind 
   ret { i32, i32 } %.5
 }
 
+define { i32, i32 } @__clc_helper_mad_wide_u32.1(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+  %.1 = zext i32 %x to i64
+  %.2 = zext i32 %y to i64
+  %.3 = mul i64 %.1, %.2
+  %.4 = zext i32 %z to i64
+  %sum.5 = add i64 %.3, %.4
+  %.6 = lshr i64 %sum.5, 32
+  %.7 = trunc i64 %.6 to i32
+  %.8 = trunc i64 %sum.5 to i32
+  %.9 = insertvalue { i32, i32 } undef, i32 %.7, 0
+  %.10 = insertvalue { i32, i32 } %.9, i32 %.8, 1
+  ret { i32, i32 } %.10
+}
+
 ; The high and low halves of x * y + z.
 define { i64, i64 } @__clc_helper_mad_wide_s64(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call { i64, i64 } @__clc_helper_mad_wide_s64.0(i64 %x, i64 %y, i64 %z)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  %.3 = call i1 @llvm.is.constant.i64(i64 %y)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.i64(i64 %z)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call { i64, i64 } @__clc_helper_mad_wide_s64.1(i64 %x, i64 %y, i64 %z)
+  ret { i64, i64 } %.7
+block.2:
+  ret { i64, i64 } %.1
+}
+
+define { i64, i64 } @__clc_helper_mad_wide_s64.0(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
   %.1 = call { i64, i64 } asm "{ .reg .b32 x<2>, y<2>, r<4>; .reg .b64 excess;\0A\09mov.b64 {x0, x1}, $2; mov.b64 {y0, y1}, $3; mov.b64 {r0, r1}, $4;\0A\09shr.s32 r2, r1, 31; mov.b32 r3, r2;\0A\09mad.lo.cc.u32 r0, x0, y0, r0; madc.hi.cc.u32 r1, x0, y0, r1;\0A\09madc.lo.cc.s32 r2, x1, y1, r2; madc.hi.s32 r3, x1, y1, r3;\0A\09mad.lo.cc.u32 r1, x0, y1, r1; madc.hi.cc.u32 r2, x0, y1, r2; addc.u32 r3, r3, 0;\0A\09mad.lo.cc.u32 r1, x1, y0, r1; madc.hi.cc.u32 r2, x1, y0, r2; addc.u32 r3, r3, 0;\0A\09mov.b64 $0, {r2, r3}; mov.b64 $1, {r0, r1};\0A\09shr.s32 x1, x1, 31; and.b32 y0, y0, x1; cvt.u64.u32 excess, y0; sub.u64 $0, $0, excess;\0A\09shr.s32 y1, y1, 31; and.b32 x0, x0, y1; cvt.u64.u32 excess, x0; sub.u64 $0, $0, excess; }", "=l,=l,l,l,l"(i64 %x, i64 %y, i64 %z) nounwind readnone willreturn
   %.2 = extractvalue { i64, i64 } %.1, 0
   %.3 = extractvalue { i64, i64 } %.1, 1
@@ -31,11 +110,83 @@ define { i64, i64 } @__clc_helper_mad_wide_s64(i64 %x, i64 %y, i64 %z) nounwind 
   ret { i64, i64 } %.5
 }
 
+define { i64, i64 } @__clc_helper_mad_wide_s64.1(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+  %x0.1 = and i64 %x, 4294967295
+  %x1.2 = ashr i64 %x, 32
+  %y0.3 = and i64 %y, 4294967295
+  %y1.4 = ashr i64 %y, 32
+  %.5 = mul i64 %x1.2, %y0.3
+  %.6 = ashr i64 %z, 32
+  %.7 = add i64 %.5, %.6
+  %.8 = mul i64 %x0.1, %y0.3
+  %.9 = and i64 %z, 4294967295
+  %.10 = add i64 %.8, %.9
+  %.11 = lshr i64 %.10, 32
+  %first.12 = add i64 %.7, %.11
+  %.13 = mul i64 %x0.1, %y1.4
+  %.14 = and i64 %first.12, 4294967295
+  %second.15 = add i64 %.13, %.14
+  %.16 = mul i64 %x1.2, %y1.4
+  %.17 = ashr i64 %first.12, 32
+  %.18 = add i64 %.16, %.17
+  %.19 = ashr i64 %second.15, 32
+  %.20 = add i64 %.18, %.19
+  %.21 = mul i64 %x, %y
+  %.22 = add i64 %.21, %z
+  %.23 = insertvalue { i64, i64 } undef, i64 %.20, 0
+  %.24 = insertvalue { i64, i64 } %.23, i64 %.22, 1
+  ret { i64, i64 } %.24
+}
+
 define { i64, i64 } @__clc_helper_mad_wide_u64(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call { i64, i64 } @__clc_helper_mad_wide_u64.0(i64 %x, i64 %y, i64 %z)
+  %.2 = call i1 @llvm.is.constant.i64(i64 %x)
+  %.3 = call i1 @llvm.is.constant.i64(i64 %y)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.i64(i64 %z)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call { i64, i64 } @__clc_helper_mad_wide_u64.1(i64 %x, i64 %y, i64 %z)
+  ret { i64, i64 } %.7
+block.2:
+  ret { i64, i64 } %.1
+}
+
+define { i64, i64 } @__clc_helper_mad_wide_u64.0(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
   %.1 = call { i64, i64 } asm "{ .reg .b32 x<2>, y<2>, r<4>; .reg .b64 excess;\0A\09mov.b64 {x0, x1}, $2; mov.b64 {y0, y1}, $3; mov.b64 {r0, r1}, $4;\0A\09mov.b32 r2, 0; mov.b32 r3, r2;\0A\09mad.lo.cc.u32 r0, x0, y0, r0; madc.hi.cc.u32 r1, x0, y0, r1;\0A\09madc.lo.cc.u32 r2, x1, y1, r2; madc.hi.u32 r3, x1, y1, r3;\0A\09mad.lo.cc.u32 r1, x0, y1, r1; madc.hi.cc.u32 r2, x0, y1, r2; addc.u32 r3, r3, 0;\0A\09mad.lo.cc.u32 r1, x1, y0, r1; madc.hi.cc.u32 r2, x1, y0, r2; addc.u32 r3, r3, 0;\0A\09mov.b64 $0, {r2, r3}; mov.b64 $1, {r0, r1};\0A\09\0A\09}", "=l,=l,l,l,l"(i64 %x, i64 %y, i64 %z) nounwind readnone willreturn
   %.2 = extractvalue { i64, i64 } %.1, 0
   %.3 = extractvalue { i64, i64 } %.1, 1
   %.4 = insertvalue { i64, i64 } undef, i64 %.2, 0
   %.5 = insertvalue { i64, i64 } %.4, i64 %.3, 1
   ret { i64, i64 } %.5
+}
+
+define { i64, i64 } @__clc_helper_mad_wide_u64.1(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+  %x0.1 = and i64 %x, 4294967295
+  %x1.2 = lshr i64 %x, 32
+  %y0.3 = and i64 %y, 4294967295
+  %y1.4 = lshr i64 %y, 32
+  %.5 = mul i64 %x1.2, %y0.3
+  %.6 = lshr i64 %z, 32
+  %.7 = add i64 %.5, %.6
+  %.8 = mul i64 %x0.1, %y0.3
+  %.9 = and i64 %z, 4294967295
+  %.10 = add i64 %.8, %.9
+  %.11 = lshr i64 %.10, 32
+  %first.12 = add i64 %.7, %.11
+  %.13 = mul i64 %x0.1, %y1.4
+  %.14 = and i64 %first.12, 4294967295
+  %second.15 = add i64 %.13, %.14
+  %.16 = mul i64 %x1.2, %y1.4
+  %.17 = lshr i64 %first.12, 32
+  %.18 = add i64 %.16, %.17
+  %.19 = lshr i64 %second.15, 32
+  %.20 = add i64 %.18, %.19
+  %.21 = mul i64 %x, %y
+  %.22 = add i64 %.21, %z
+  %.23 = insertvalue { i64, i64 } undef, i64 %.20, 0
+  %.24 = insertvalue { i64, i64 } %.23, i64 %.22, 1
+  ret { i64, i64 } %.24
 }

@@ -2,44 +2,304 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare float @__clc_fabs_impl_f32(float %x)
+declare float @__clc_copysign_impl_f32(float %x, float %y)
+declare double @__clc_fabs_impl_f64(double %x)
+declare double @__clc_copysign_impl_f64(double %x, double %y)
+declare float @llvm.sqrt.f32(float %p0)
+declare double @llvm.sqrt.f64(double %p0)
+declare i1 @llvm.is.constant.f32(float %p0)
+declare float @__clc_rint_impl_f32(float %x)
+declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
+declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare i1 @llvm.is.constant.f64(double %p0)
+
+define float @__clc_helper_zero_if_subnormal_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = fcmp olt float %.1, 0x3810000000000000
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_copysign_impl_f32(float 0x0000000000000000, float %x)
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  %.4 = phi float [ %.3, %block.1 ], [ %x, %block.2 ]
+  ret float %.4
+}
+
+define double @__clc_helper_zero_if_subnormal_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = fcmp olt double %.1, 0x0010000000000000
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_copysign_impl_f64(double 0x0000000000000000, double %x)
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  %.4 = phi double [ %.3, %block.1 ], [ %x, %block.2 ]
+  ret double %.4
+}
+
+define float @__clc_helper_generic_sqrt_f32(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.sqrt.f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_helper_generic_sqrt_f64(double %x) nounwind readnone alwaysinline {
+  %.1 = call double @llvm.sqrt.f64(double %x)
+  ret double %.1
+}
+
 ; The hardware's estimate of 1 / x. It flushes subnormals.
 define float @__clc_helper_rcp_approx_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_rcp_approx_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_rcp_approx_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_rcp_approx_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rcp.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_rcp_approx_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_zero_if_subnormal_f32(float %x)
+  %.2 = fdiv float 0x3FF0000000000000, %.1
+  %.3 = call float @__clc_helper_zero_if_subnormal_f32(float %.2)
+  ret float %.3
+}
+
 ; The hardware's estimate of sqrt(x). It flushes subnormals.
 define float @__clc_helper_sqrt_approx_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_sqrt_approx_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_sqrt_approx_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_sqrt_approx_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "sqrt.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_sqrt_approx_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_zero_if_subnormal_f32(float %x)
+  %.2 = call float @__clc_helper_generic_sqrt_f32(float %.1)
+  ret float %.2
+}
+
 ; The hardware's estimate of 1 / sqrt(x). It flushes subnormals.
 define float @__clc_helper_rsqrt_approx_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_rsqrt_approx_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_rsqrt_approx_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_rsqrt_approx_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rsqrt.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_rsqrt_approx_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_zero_if_subnormal_f32(float %x)
+  %.2 = fpext float %.1 to double
+  %.3 = call double @__clc_helper_generic_sqrt_f64(double %.2)
+  %.4 = fdiv double 0x3FF0000000000000, %.3
+  %.5 = fptrunc double %.4 to float
+  ret float %.5
+}
+
 ; The hardware's estimate of 2^x. It flushes subnormals.
 define float @__clc_helper_ex2_approx_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_ex2_approx_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_ex2_approx_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_ex2_approx_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "ex2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_ex2_approx_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %n.1 = call float @__clc_rint_impl_f32(float %x)
+  %r.2 = fsub float %x, %n.1
+  %.3 = call float @llvm.fma.f32(float 0x3F23FA2060000000, float %r.2, float 0x3F55F0B820000000)
+  %.4 = call float @llvm.fma.f32(float %.3, float %r.2, float 0x3F83B30A00000000)
+  %.5 = call float @llvm.fma.f32(float %.4, float %r.2, float 0x3FAC6AF760000000)
+  %.6 = call float @llvm.fma.f32(float %.5, float %r.2, float 0x3FCEBFBD80000000)
+  %.7 = call float @llvm.fma.f32(float %.6, float %r.2, float 0x3FE62E4300000000)
+  %.8 = call float @__clc_fma_impl_f32(float %.7, float %r.2, float 0x3FF0000000000000)
+  %.9 = bitcast float %.8 to i32
+  %.10 = fptosi float %n.1 to i32
+  %.11 = freeze i32 %.10
+  %.12 = shl i32 %.11, 23
+  %.13 = add i32 %.9, %.12
+  %scaled.14 = bitcast i32 %.13 to float
+  %.15 = fcmp une float %x, %x
+  br i1 %.15, label %block.1, label %block.2
+block.1:
+  br label %block.7
+block.2:
+  %.16 = fcmp oge float %x, 0x4060000000000000
+  %.17 = fcmp olt float %x, 0xC05F800000000000
+  %.18 = select i1 %.17, float 0x0000000000000000, float %scaled.14
+  %.19 = select i1 %.16, float 0x7FF0000000000000, float %.18
+  br label %block.7
+block.7:
+  %.20 = phi float [ %x, %block.1 ], [ %.19, %block.2 ]
+  ret float %.20
+}
+
 ; The hardware's estimate of log2(x). It flushes subnormals.
 define float @__clc_helper_lg2_approx_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_lg2_approx_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_lg2_approx_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_lg2_approx_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "lg2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_lg2_approx_f32.1(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = bitcast float %x to i32
+  %.2 = sub i32 %.1, 1060439283
+  %n.3 = ashr i32 %.2, 23
+  %.4 = bitcast float %x to i32
+  %.5 = shl i32 %n.3, 23
+  %.6 = sub i32 %.4, %.5
+  %.7 = bitcast i32 %.6 to float
+  %t.8 = fsub float %.7, 0x3FF0000000000000
+  %.9 = call float @llvm.fma.f32(float 0xBFB949BF80000000, float %t.8, float 0x3FC70972C0000000)
+  %.10 = call float @llvm.fma.f32(float %.9, float %t.8, float 0xBFC8B508A0000000)
+  %.11 = call float @llvm.fma.f32(float %.10, float %t.8, float 0x3FCA5B7100000000)
+  %.12 = call float @llvm.fma.f32(float %.11, float %t.8, float 0xBFCEA82080000000)
+  %.13 = call float @llvm.fma.f32(float %.12, float %t.8, float 0x3FD2765580000000)
+  %.14 = call float @llvm.fma.f32(float %.13, float %t.8, float 0xBFD715B180000000)
+  %.15 = call float @llvm.fma.f32(float %.14, float %t.8, float 0x3FDEC71440000000)
+  %.16 = call float @llvm.fma.f32(float %.15, float %t.8, float 0xBFE7154700000000)
+  %.17 = call float @llvm.fma.f32(float %.16, float %t.8, float 0x3FF7154760000000)
+  %.18 = sitofp i32 %n.3 to float
+  %log.19 = call float @__clc_fma_impl_f32(float %.17, float %t.8, float %.18)
+  %.20 = call float @__clc_fabs_impl_f32(float %x)
+  %.21 = fcmp olt float %.20, 0x3810000000000000
+  br i1 %.21, label %block.1, label %block.2
+block.1:
+  br label %block.7
+block.2:
+  %.22 = fcmp olt float %x, 0x0000000000000000
+  %.23 = fcmp olt float %x, 0x7FF0000000000000
+  %.24 = select i1 %.23, float %log.19, float %x
+  %.25 = select i1 %.22, float 0x7FF8000000000000, float %.24
+  br label %block.7
+block.7:
+  %.26 = phi float [ 0xFFF0000000000000, %block.1 ], [ %.25, %block.2 ]
+  ret float %.26
+}
+
+define double @__clc_helper_round_to_high_word_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp une double %x, %x
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = bitcast double %x to i64
+  %.3 = add i64 %.2, 2147483648
+  %.4 = lshr i64 %.3, 32
+  %.5 = shl i64 %.4, 32
+  %.6 = bitcast i64 %.5 to double
+  br label %block.3
+block.3:
+  %.7 = phi double [ %x, %block.1 ], [ %.6, %block.2 ]
+  ret double %.7
+}
+
 ; The hardware's estimate of 1 / x, to 20 bits. It flushes subnormals.
 define double @__clc_helper_rcp_approx_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_rcp_approx_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_rcp_approx_f64.1(double %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_rcp_approx_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call double asm "rcp.approx.ftz.f64 $0, $1;", "=d,d"(double %x) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_helper_rcp_approx_f64.1(double %x) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_zero_if_subnormal_f64(double %x)
+  %.2 = fdiv double 0x3FF0000000000000, %.1
+  %.3 = call double @__clc_helper_zero_if_subnormal_f64(double %.2)
+  %.4 = call double @__clc_helper_round_to_high_word_f64(double %.3)
+  ret double %.4
+}
+
 ; The hardware's estimate of 1 / sqrt(x), to 20 bits. It flushes subnormals.
 define double @__clc_helper_rsqrt_approx_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_helper_rsqrt_approx_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call double @__clc_helper_rsqrt_approx_f64.1(double %x)
+  ret double %.3
+block.2:
+  ret double %.1
+}
+
+define double @__clc_helper_rsqrt_approx_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call double asm "rsqrt.approx.ftz.f64 $0, $1;", "=d,d"(double %x) nounwind readnone willreturn
   ret double %.1
+}
+
+define double @__clc_helper_rsqrt_approx_f64.1(double %x) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_zero_if_subnormal_f64(double %x)
+  %.2 = call double @__clc_helper_generic_sqrt_f64(double %.1)
+  %.3 = fdiv double 0x3FF0000000000000, %.2
+  %.4 = call double @__clc_helper_round_to_high_word_f64(double %.3)
+  ret double %.4
 }

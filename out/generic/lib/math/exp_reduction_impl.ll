@@ -2,21 +2,55 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f32(float %p0)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @__clc_fmin_impl_f32(float %x, float %y)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_helper_low_word_f64(double %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
+declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
 declare double @__clc_helper_power_of_two_f64_s32(i32 %n)
-declare double @__clc_fabs_impl_f64(double %x)
+declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
 ; a b + c, clamped to [0, 1]. NaN gives 0.
 define float @__clc_helper_fma_to_unit_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_fma_to_unit_f32.0(float %a, float %b, float %c)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.f32(float %c)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call float @__clc_helper_fma_to_unit_f32.1(float %a, float %b, float %c)
+  ret float %.7
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_fma_to_unit_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_helper_fma_to_unit_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+block.0:
+  %sum.1 = call float @__clc_fma_impl_f32(float %a, float %b, float %c)
+  %.2 = fcmp ogt float %sum.1, 0x0000000000000000
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_fmin_impl_f32(float %sum.1, float 0x3FF0000000000000)
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  %.4 = phi float [ %.3, %block.1 ], [ 0x0000000000000000, %block.2 ]
+  ret float %.4
 }
 
 ; 2^(k - 127), where `shifted` is INTEGER_SHIFT[f32] + k.
@@ -70,24 +104,32 @@ define double @__clc_helper_add_to_exponent_f64(double %x, double %shifted) noun
   ret double %.5
 }
 
-; x 2^n, for an x near 1 and a whole n of any size. Where n alone settles the result, x may be anything. It is rare but inline: past a call, ptxas builds every long coefficient again.
-define double @__clc_helper_scale_to_extreme_f64(double %x, double %n) nounwind readnone alwaysinline {
-  %.1 = fptosi double %n to i32
-  %k.2 = freeze i32 %.1
-  %.3 = ashr i32 %k.2, 1
-  %.4 = call double @__clc_helper_power_of_two_f64_s32(i32 %.3)
-  %.5 = fmul double %x, %.4
-  %.6 = ashr i32 %k.2, 1
-  %.7 = sub i32 %k.2, %.6
+; x 2^(n - less), for an x near 1, where `shifted` is INTEGER_SHIFT[f64] + n and n has any size. Where n alone settles the result, x may be anything. It is rare but inline: past a call, ptxas builds every long coefficient again.
+define double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less) nounwind readnone alwaysinline {
+block.0:
+  %n.1 = fsub double %shifted, 0x4338000000000000
+  %.2 = call i32 @__clc_helper_low_word_f64(double %shifted)
+  %k.3 = sub i32 %.2, %less
+  %.4 = ashr i32 %k.3, 1
+  %.5 = call double @__clc_helper_scale_normal_f64_s32(double %x, i32 %.4)
+  %.6 = ashr i32 %k.3, 1
+  %.7 = sub i32 %k.3, %.6
   %.8 = call double @__clc_helper_power_of_two_f64_s32(i32 %.7)
   %scaled.9 = fmul double %.5, %.8
-  %.10 = call double @__clc_fabs_impl_f64(double %n)
-  %.11 = fcmp olt double %.10, 0x4091300000000000
-  %.12 = fcmp olt double %n, 0x0000000000000000
-  %.13 = fmul double %n, 0x7FF0000000000000
-  %.14 = select i1 %.12, double 0x0000000000000000, double %.13
-  %.15 = select i1 %.11, double %scaled.9, double %.14
-  ret double %.15
+  %.10 = fcmp olt double %n.1, 0x0000000000000000
+  br i1 %.10, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.11 = fmul double %n.1, 0x7FF0000000000000
+  %.12 = call i32 @__clc_helper_high_word_f64(double %.11)
+  br label %block.3
+block.3:
+  %.13 = phi i32 [ 0, %block.1 ], [ %.12, %block.2 ]
+  %far.14 = call double @__clc_helper_from_words_u32(i32 %.13, i32 0)
+  %.15 = call i1 @__clc_helper_top_word_below_f64(double %n.1, double 0x4091300000000000)
+  %.16 = select i1 %.15, double %scaled.9, double %far.14
+  ret double %.16
 }
 
 ; x 2^n, for an x near 1, where `shifted` is INTEGER_SHIFT[f64] + n.
@@ -99,12 +141,11 @@ block.0:
 block.1:
   br label %block.3
 block.2:
-  %.3 = fsub double %shifted, 0x4338000000000000
-  %.4 = call double @__clc_helper_scale_to_extreme_f64(double %x, double %.3)
+  %.3 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 0)
   br label %block.3
 block.3:
-  %.5 = phi double [ %moderate.1, %block.1 ], [ %.4, %block.2 ]
-  ret double %.5
+  %.4 = phi double [ %moderate.1, %block.1 ], [ %.3, %block.2 ]
+  ret double %.4
 }
 
 ; 2^r for |r| <= 1/2.

@@ -11,7 +11,7 @@ declare { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x)
 declare double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
-declare double @__clc_helper_scale_to_extreme_f64(double %x, double %n)
+declare double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
@@ -58,13 +58,12 @@ block.1:
   br label %block.3
 block.2:
   %.10 = fadd double %p.4, 0x3FF0000000000000
-  %.11 = fsub double %shifted.3, 0x4338000000000000
-  %.12 = call double @__clc_helper_scale_to_extreme_f64(double %.10, double %.11)
-  %.13 = fsub double %.12, 0x3FF0000000000000
+  %.11 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %.10, double %shifted.3, i32 0)
+  %.12 = fsub double %.11, 0x3FF0000000000000
   br label %block.3
 block.3:
-  %.14 = phi double [ %moderate.8, %block.1 ], [ %.13, %block.2 ]
-  ret double %.14
+  %.13 = phi double [ %moderate.8, %block.1 ], [ %.12, %block.2 ]
+  ret double %.13
 }
 
 ; e^r - 1, over the interval of its table.

@@ -2,12 +2,13 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare float @__clc_fabs_impl_f32(float %x)
-declare double @__clc_fabs_impl_f64(double %x)
-declare i1 @__clc_isfinite_impl_f32(float %x)
-declare i1 @__clc_isfinite_impl_f64(double %x)
 declare i32 @__clc_helper_top_word_f32(float %x)
+declare float @__clc_fabs_impl_f32(float %x)
+declare float @__clc_helper_lg2_approx_f32(float %x)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare double @__clc_fabs_impl_f64(double %x)
+declare i1 @llvm.is.constant.f64(double %p0)
+declare i1 @__clc_isfinite_impl_f64(double %x)
 declare i32 @__clc_helper_top_word_f64(double %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare float @__clc_helper_power_of_two_f32_s32(i32 %n)
@@ -138,37 +139,33 @@ define i32 @__clc_ilogb_impl_f64(double %x) nounwind readnone alwaysinline {
 
 ; The exponent of x, as a number of its own type.
 define half @__clc_logb_impl_f16(half %x) nounwind readnone alwaysinline {
-block.0:
   %v.1 = fpext half %x to float
-  %e.2 = call float @__clc_helper_exponent_as_float_f32(float %v.1)
-  %.3 = call float @__clc_fabs_impl_f32(float %e.2)
-  %.4 = fcmp olt float %.3, 0x405FC00000000000
-  br i1 %.4, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.5 = call float @__clc_helper_logb_extreme_f32(float %v.1)
-  br label %block.3
-block.3:
-  %.6 = phi float [ %e.2, %block.1 ], [ %.5, %block.2 ]
-  %.7 = fptrunc float %.6 to half
-  ret half %.7
+  %.2 = call i32 @__clc_helper_top_word_f32(float %v.1)
+  %.3 = and i32 %.2, 2139095040
+  %field.4 = sitofp i32 %.3 to float
+  %.5 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.6 = call float @__clc_helper_lg2_approx_f32(float %.5)
+  %sum.7 = call float @__clc_fma_impl_f32(float %.6, float 0x3F50000000000000, float %field.4)
+  %exponent.8 = call float @__clc_fma_impl_f32(float %sum.7, float 0x3E80000000000000, float 0xC05FC00000000000)
+  %.9 = fptrunc float %exponent.8 to half
+  ret half %.9
 }
 
 define float @__clc_logb_impl_f32(float %x) nounwind readnone alwaysinline {
-block.0:
-  %e.1 = call float @__clc_helper_exponent_as_float_f32(float %x)
-  %.2 = call float @__clc_fabs_impl_f32(float %e.1)
-  %.3 = fcmp olt float %.2, 0x405FC00000000000
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.4 = call float @__clc_helper_logb_extreme_f32(float %x)
-  br label %block.3
-block.3:
-  %.5 = phi float [ %e.1, %block.1 ], [ %.4, %block.2 ]
-  ret float %.5
+  %.1 = call float @__clc_fabs_impl_f32(float %x)
+  %tiny.2 = fcmp olt float %.1, 0x3810000000000000
+  %.3 = fmul float %x, 0x4170000000000000
+  %normal.4 = select i1 %tiny.2, float %.3, float %x
+  %.5 = call i32 @__clc_helper_top_word_f32(float %normal.4)
+  %.6 = and i32 %.5, 2139095040
+  %field.7 = sitofp i32 %.6 to float
+  %.8 = call float @__clc_fabs_impl_f32(float %normal.4)
+  %.9 = call float @__clc_helper_lg2_approx_f32(float %.8)
+  %sum.10 = call float @__clc_fma_impl_f32(float %.9, float 0x3F50000000000000, float %field.7)
+  %exponent.11 = call float @__clc_fma_impl_f32(float %sum.10, float 0x3E80000000000000, float 0xC05FC00000000000)
+  %.12 = fsub float %exponent.11, 0x4038000000000000
+  %.13 = select i1 %tiny.2, float %.12, float %exponent.11
+  ret float %.13
 }
 
 define double @__clc_logb_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -188,35 +185,47 @@ block.3:
 }
 
 ; logb for the least and greatest exponent fields.
-define float @__clc_helper_logb_extreme_f32(float %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_logb_extreme_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %x)
-  %normal.2 = extractvalue { float, i32 } %.1, 0
-  %shift.3 = extractvalue { float, i32 } %.1, 1
-  %.4 = fcmp oeq float %normal.2, 0x0000000000000000
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_logb_extreme_f64.1(double %x)
+  ret double %.2
+block.2:
+  %.3 = call double @__clc_helper_logb_extreme_f64.0(double %x)
+  ret double %.3
+}
+
+define double @__clc_helper_logb_extreme_f64.0(double %x) nounwind readnone willreturn noinline cold {
+block.0:
+  %.1 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %x)
+  %normal.2 = extractvalue { double, i32 } %.1, 0
+  %shift.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = fcmp oeq double %normal.2, 0x0000000000000000
   br i1 %.4, label %block.1, label %block.2
 block.1:
   br label %block.6
 block.2:
-  %.5 = call i1 @__clc_isfinite_impl_f32(float %x)
+  %.5 = call i1 @__clc_isfinite_impl_f64(double %x)
   br i1 %.5, label %block.3, label %block.4
 block.3:
-  %.6 = call float @__clc_helper_exponent_as_float_f32(float %normal.2)
-  %.7 = sitofp i32 %shift.3 to float
-  %.8 = fsub float %.6, %.7
+  %.6 = call double @__clc_helper_exponent_as_float_f64(double %normal.2)
+  %.7 = sitofp i32 %shift.3 to double
+  %.8 = fsub double %.6, %.7
   br label %block.5
 block.4:
-  %.9 = fmul float %x, %x
+  %.9 = fmul double %x, %x
   br label %block.5
 block.5:
-  %.10 = phi float [ %.8, %block.3 ], [ %.9, %block.4 ]
+  %.10 = phi double [ %.8, %block.3 ], [ %.9, %block.4 ]
   br label %block.6
 block.6:
-  %.11 = phi float [ 0xFFF0000000000000, %block.1 ], [ %.10, %block.5 ]
-  ret float %.11
+  %.11 = phi double [ 0xFFF0000000000000, %block.1 ], [ %.10, %block.5 ]
+  ret double %.11
 }
 
-define double @__clc_helper_logb_extreme_f64(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_logb_extreme_f64.1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %x)
   %normal.2 = extractvalue { double, i32 } %.1, 0
@@ -245,14 +254,6 @@ block.6:
 }
 
 ; The exponent field less its bias. Converting the field where it stands spares a shift.
-define float @__clc_helper_exponent_as_float_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call i32 @__clc_helper_top_word_f32(float %x)
-  %.2 = and i32 %.1, 2139095040
-  %.3 = sitofp i32 %.2 to float
-  %.4 = call float @__clc_fma_impl_f32(float %.3, float 0x3E80000000000000, float 0xC05FC00000000000)
-  ret float %.4
-}
-
 define double @__clc_helper_exponent_as_float_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_helper_top_word_f64(double %x)
   %.2 = and i32 %.1, 2146435072

@@ -19,8 +19,9 @@ declare float @__clc_helper_biased_power_f32(float %shifted)
 declare { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
-declare double @__clc_helper_scale_to_extreme_f64(double %x, double %n)
 declare i32 @__clc_helper_low_word_f64(double %x)
+declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
+declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
@@ -173,17 +174,21 @@ block.0:
   %.23 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
   br i1 %.23, label %block.1, label %block.2
 block.1:
-  br label %block.3
+  br label %block.5
 block.2:
   %.24 = fadd double %sinh_r.10, %cosh_r_less_1.15
   %.25 = fadd double %.24, 0x3FF0000000000000
-  %.26 = fsub double %shifted.3, 0x4338000000000000
-  %.27 = fsub double %.26, 0x3FF0000000000000
-  %.28 = call double @__clc_helper_scale_to_extreme_f64(double %.25, double %.27)
-  br label %block.3
-block.3:
-  %.29 = phi double [ %moderate.22, %block.1 ], [ %.28, %block.2 ]
-  ret double %.29
+  %.26 = call i32 @__clc_helper_low_word_f64(double %shifted.3)
+  %.27 = sub i32 %.26, 3
+  %.28 = call double @__clc_helper_scale_normal_f64_s32(double %.25, i32 %.27)
+  %large.29 = fmul double %.28, 0x4010000000000000
+  %beyond.30 = fmul double %a, 0x7FF0000000000000
+  %.31 = call i1 @__clc_helper_top_word_below_f64(double %a, double 0x4086380000000000)
+  %.32 = select i1 %.31, double %large.29, double %beyond.30
+  br label %block.5
+block.5:
+  %.33 = phi double [ %moderate.22, %block.1 ], [ %.32, %block.2 ]
+  ret double %.33
 }
 
 define double @__clc_helper_sinh_or_cosh_1_f64(double %a) nounwind readnone alwaysinline {
@@ -213,17 +218,21 @@ block.0:
   %.23 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
   br i1 %.23, label %block.1, label %block.2
 block.1:
-  br label %block.3
+  br label %block.5
 block.2:
   %.24 = fadd double %sinh_r.10, %cosh_r_less_1.15
   %.25 = fadd double %.24, 0x3FF0000000000000
-  %.26 = fsub double %shifted.3, 0x4338000000000000
-  %.27 = fsub double %.26, 0x3FF0000000000000
-  %.28 = call double @__clc_helper_scale_to_extreme_f64(double %.25, double %.27)
-  br label %block.3
-block.3:
-  %.29 = phi double [ %moderate.22, %block.1 ], [ %.28, %block.2 ]
-  ret double %.29
+  %.26 = call i32 @__clc_helper_low_word_f64(double %shifted.3)
+  %.27 = sub i32 %.26, 3
+  %.28 = call double @__clc_helper_scale_normal_f64_s32(double %.25, i32 %.27)
+  %large.29 = fmul double %.28, 0x4010000000000000
+  %beyond.30 = fmul double %a, 0x7FF0000000000000
+  %.31 = call i1 @__clc_helper_top_word_below_f64(double %a, double 0x4086380000000000)
+  %.32 = select i1 %.31, double %large.29, double %beyond.30
+  br label %block.5
+block.5:
+  %.33 = phi double [ %moderate.22, %block.1 ], [ %.32, %block.2 ]
+  ret double %.33
 }
 
 ; 2^n / 2 and 2^-n / 2, where `shifted` is INTEGER_SHIFT[f64] + n.

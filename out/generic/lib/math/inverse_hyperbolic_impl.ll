@@ -16,6 +16,7 @@ declare double @__clc_helper_log_of_anything_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @__clc_helper_is_positive_moderate_f64(double %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
+declare i1 @llvm.is.constant.f64(double %p0)
 declare double @__clc_helper_rsqrt_approx_f64(double %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
@@ -179,7 +180,36 @@ define double @__clc_atanh_impl_f64(double %x) nounwind readnone alwaysinline {
 }
 
 ; acosh of 1, of a number whose square is near overflow, or of anything outside its domain.
-define double @__clc_helper_acosh_of_unusual_f64(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_acosh_of_unusual_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_acosh_of_unusual_f64.1(double %x)
+  ret double %.2
+block.2:
+  %.3 = call double @__clc_helper_acosh_of_unusual_f64.0(double %x)
+  ret double %.3
+}
+
+define double @__clc_helper_acosh_of_unusual_f64.0(double %x) nounwind readnone willreturn noinline cold {
+block.0:
+  %.1 = fcmp ogt double %x, 0x3FF0000000000000
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_log_of_anything_f64(double %x)
+  %.3 = fadd double %.2, 0x3FE62E42FEFA39EF
+  br label %block.5
+block.2:
+  %.4 = fcmp oeq double %x, 0x3FF0000000000000
+  %.5 = select i1 %.4, double 0x0000000000000000, double 0x7FF8000000000000
+  br label %block.5
+block.5:
+  %.6 = phi double [ %.3, %block.1 ], [ %.5, %block.2 ]
+  ret double %.6
+}
+
+define double @__clc_helper_acosh_of_unusual_f64.1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp ogt double %x, 0x3FF0000000000000
   br i1 %.1, label %block.1, label %block.2

@@ -2,8 +2,10 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare float @__clc_fabs_impl_f32(float %x)
 declare i1 @__clc_helper_is_positive_normal_f32(float %x)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare double @__clc_fabs_impl_f64(double %x)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare float @__clc_floor_impl_f32(float %x)
@@ -15,11 +17,11 @@ declare { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %x)
 declare { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %x)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
-declare float @__clc_fabs_impl_f32(float %x)
+declare i1 @llvm.is.constant.f32(float %p0)
 declare float @__clc_rint_impl_f32(float %x)
 declare float @__clc_log_impl_f32(float %x)
 declare float @__clc_helper_rcp_approx_f32(float %x)
-declare double @__clc_fabs_impl_f64(double %x)
+declare i1 @llvm.is.constant.f64(double %p0)
 declare double @__clc_rint_impl_f64(double %x)
 declare double @__clc_log_impl_f64(double %x)
 declare double @__clc_helper_rcp_approx_f64(double %x)
@@ -28,60 +30,68 @@ declare double @__clc_helper_rcp_approx_f64(double %x)
 define half @__clc_lgamma_impl_f16(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
-  %.2 = call i1 @__clc_helper_is_positive_normal_f32(float %v.1)
-  br i1 %.2, label %block.1, label %block.2
-block.1:
-  %.3 = call { float, float, float } @__clc_helper_lgamma_terms_f16_f32(float %v.1)
+  %.2 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.3 = call { float, float, float } @__clc_helper_lgamma_terms_f16_f32(float %.2)
   %p.4 = extractvalue { float, float, float } %.3, 0
   %q.5 = extractvalue { float, float, float } %.3, 1
   %r.6 = extractvalue { float, float, float } %.3, 2
-  %.7 = call float @__clc_fma_impl_f32(float %p.4, float %q.5, float %r.6)
+  %.7 = call i1 @__clc_helper_is_positive_normal_f32(float %v.1)
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = call float @__clc_fma_impl_f32(float %p.4, float %q.5, float %r.6)
   br label %block.3
 block.2:
-  %.8 = call float @__clc_helper_lgamma_elsewhere_f32(float %v.1)
+  %.9 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.10 = call { float, float, float } @__clc_helper_lgamma_terms_f32_f32(float %.9)
+  %close_p.11 = extractvalue { float, float, float } %.10, 0
+  %close_q.12 = extractvalue { float, float, float } %.10, 1
+  %close_r.13 = extractvalue { float, float, float } %.10, 2
+  %.14 = call float @__clc_helper_lgamma_elsewhere_f32(float %v.1, float %close_p.11, float %close_q.12, float %close_r.13)
   br label %block.3
 block.3:
-  %.9 = phi float [ %.7, %block.1 ], [ %.8, %block.2 ]
-  %.10 = fptrunc float %.9 to half
-  ret half %.10
+  %.15 = phi float [ %.8, %block.1 ], [ %.14, %block.2 ]
+  %.16 = fptrunc float %.15 to half
+  ret half %.16
 }
 
 define float @__clc_lgamma_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_positive_normal_f32(float %x)
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  %.2 = call { float, float, float } @__clc_helper_lgamma_terms_f32_f32(float %x)
+  %.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = call { float, float, float } @__clc_helper_lgamma_terms_f32_f32(float %.1)
   %p.3 = extractvalue { float, float, float } %.2, 0
   %q.4 = extractvalue { float, float, float } %.2, 1
   %r.5 = extractvalue { float, float, float } %.2, 2
-  %.6 = call float @__clc_fma_impl_f32(float %p.3, float %q.4, float %r.5)
+  %.6 = call i1 @__clc_helper_is_positive_normal_f32(float %x)
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call float @__clc_fma_impl_f32(float %p.3, float %q.4, float %r.5)
   br label %block.3
 block.2:
-  %.7 = call float @__clc_helper_lgamma_elsewhere_f32(float %x)
+  %.8 = call float @__clc_helper_lgamma_elsewhere_f32(float %x, float %p.3, float %q.4, float %r.5)
   br label %block.3
 block.3:
-  %.8 = phi float [ %.6, %block.1 ], [ %.7, %block.2 ]
-  ret float %.8
+  %.9 = phi float [ %.7, %block.1 ], [ %.8, %block.2 ]
+  ret float %.9
 }
 
 define double @__clc_lgamma_impl_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  %.2 = call { double, double, double } @__clc_helper_lgamma_terms_f64_f64(double %x)
+  %.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = call { double, double, double } @__clc_helper_lgamma_terms_f64_f64(double %.1)
   %p.3 = extractvalue { double, double, double } %.2, 0
   %q.4 = extractvalue { double, double, double } %.2, 1
   %r.5 = extractvalue { double, double, double } %.2, 2
-  %.6 = call double @__clc_fma_impl_f64(double %p.3, double %q.4, double %r.5)
+  %.6 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call double @__clc_fma_impl_f64(double %p.3, double %q.4, double %r.5)
   br label %block.3
 block.2:
-  %.7 = call double @__clc_helper_lgamma_elsewhere_f64(double %x)
+  %.8 = call double @__clc_helper_lgamma_elsewhere_f64(double %x, double %p.3, double %q.4, double %r.5)
   br label %block.3
 block.3:
-  %.8 = phi double [ %.6, %block.1 ], [ %.7, %block.2 ]
-  ret double %.8
+  %.9 = phi double [ %.7, %block.1 ], [ %.8, %block.2 ]
+  ret double %.9
 }
 
 ; lgamma(x). The sign of tgamma(x) goes to `sign`, or 0 at zero and the negative integers.
@@ -546,8 +556,26 @@ block.5:
   ret { double, double, double } %.60
 }
 
-; lgamma for arguments that are negative, zero, subnormal, infinite or NaN.
-define float @__clc_helper_lgamma_elsewhere_f32(float %x) nounwind readnone willreturn noinline cold {
+; lgamma for arguments that are negative, zero, subnormal, infinite or NaN, given `lgamma_terms` of |x|.
+define float @__clc_helper_lgamma_elsewhere_f32(float %x, float %p, float %q, float %r) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f32(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %p)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.f32(float %q)
+  %.5 = and i1 %.3, %.4
+  %.6 = call i1 @llvm.is.constant.f32(float %r)
+  %.7 = and i1 %.5, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = call float @__clc_helper_lgamma_elsewhere_f32.1(float %x, float %p, float %q, float %r)
+  ret float %.8
+block.2:
+  %.9 = call float @__clc_helper_lgamma_elsewhere_f32.0(float %x, float %p, float %q, float %r)
+  ret float %.9
+}
+
+define float @__clc_helper_lgamma_elsewhere_f32.0(float %x, float %p, float %q, float %r) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = call float @__clc_rint_impl_f32(float %x)
@@ -584,32 +612,104 @@ block.6:
   %.21 = call float @llvm.fma.f32(float %.20, float %.17, float 0xBFE151A580000000)
   %.22 = call float @llvm.fma.f32(float %.21, float %.17, float 0xBFFA51A5A0000000)
   %log_sinc.23 = fmul float %.16, %.22
-  %.24 = call { float, float, float } @__clc_helper_lgamma_terms_f32_f32(float %a.1)
-  %p.25 = extractvalue { float, float, float } %.24, 0
-  %q.26 = extractvalue { float, float, float } %.24, 1
-  %r.27 = extractvalue { float, float, float } %.24, 2
-  %.28 = call float @__clc_fma_impl_f32(float %p.25, float %q.26, float %log.14)
-  %.29 = fadd float %r.27, %log_sinc.23
-  %.30 = fneg float %product.12
-  %.31 = call float @__clc_fma_impl_f32(float %a.1, float %d.11, float %.30)
-  %.32 = call float @__clc_helper_rcp_approx_f32(float %product.12)
-  %.33 = call float @__clc_fma_impl_f32(float %.31, float %.32, float %log_rest.15)
-  %.34 = fadd float %.29, %.33
-  %.35 = fadd float %.28, %.34
-  %.36 = fneg float %.35
+  %.24 = call float @__clc_fma_impl_f32(float %p, float %q, float %log.14)
+  %.25 = fadd float %r, %log_sinc.23
+  %.26 = fneg float %product.12
+  %.27 = call float @__clc_fma_impl_f32(float %a.1, float %d.11, float %.26)
+  %.28 = call float @__clc_helper_rcp_approx_f32(float %product.12)
+  %.29 = call float @__clc_fma_impl_f32(float %.27, float %.28, float %log_rest.15)
+  %.30 = fadd float %.25, %.29
+  %.31 = fadd float %.24, %.30
+  %.32 = fneg float %.31
   br label %block.7
 block.7:
-  %.37 = phi float [ %.8, %block.5 ], [ %.36, %block.6 ]
+  %.33 = phi float [ %.8, %block.5 ], [ %.32, %block.6 ]
   br label %block.8
 block.8:
-  %.38 = phi float [ %.5, %block.3 ], [ %.37, %block.7 ]
+  %.34 = phi float [ %.5, %block.3 ], [ %.33, %block.7 ]
   br label %block.9
 block.9:
-  %.39 = phi float [ 0x7FF0000000000000, %block.1 ], [ %.38, %block.8 ]
-  ret float %.39
+  %.35 = phi float [ 0x7FF0000000000000, %block.1 ], [ %.34, %block.8 ]
+  ret float %.35
 }
 
-define double @__clc_helper_lgamma_elsewhere_f64(double %x) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_lgamma_elsewhere_f32.1(float %x, float %p, float %q, float %r) nounwind readnone alwaysinline {
+block.0:
+  %a.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = call float @__clc_rint_impl_f32(float %x)
+  %.3 = fcmp oeq float %x, %.2
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.9
+block.2:
+  %.4 = fcmp une float %x, %x
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  %.5 = fadd float %x, %x
+  br label %block.8
+block.4:
+  %.6 = fcmp olt float %a.1, 0x3C30000000000000
+  br i1 %.6, label %block.5, label %block.6
+block.5:
+  %.7 = call float @__clc_log_impl_f32(float %a.1)
+  %.8 = fneg float %.7
+  br label %block.7
+block.6:
+  %.9 = call float @__clc_rint_impl_f32(float %a.1)
+  %.10 = fsub float %a.1, %.9
+  %d.11 = call float @__clc_fabs_impl_f32(float %.10)
+  %product.12 = fmul float %a.1, %d.11
+  %.13 = call { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %product.12)
+  %log.14 = extractvalue { float, float } %.13, 0
+  %log_rest.15 = extractvalue { float, float } %.13, 1
+  %.16 = fmul float %d.11, %d.11
+  %.17 = fmul float %d.11, %d.11
+  %.18 = call float @llvm.fma.f32(float 0xBFD85A7FA0000000, float %.17, float 0xBFBD7C2020000000)
+  %.19 = call float @llvm.fma.f32(float %.18, float %.17, float 0xBFD10CC000000000)
+  %.20 = call float @llvm.fma.f32(float %.19, float %.17, float 0xBFD59DAA40000000)
+  %.21 = call float @llvm.fma.f32(float %.20, float %.17, float 0xBFE151A580000000)
+  %.22 = call float @llvm.fma.f32(float %.21, float %.17, float 0xBFFA51A5A0000000)
+  %log_sinc.23 = fmul float %.16, %.22
+  %.24 = call float @__clc_fma_impl_f32(float %p, float %q, float %log.14)
+  %.25 = fadd float %r, %log_sinc.23
+  %.26 = fneg float %product.12
+  %.27 = call float @__clc_fma_impl_f32(float %a.1, float %d.11, float %.26)
+  %.28 = call float @__clc_helper_rcp_approx_f32(float %product.12)
+  %.29 = call float @__clc_fma_impl_f32(float %.27, float %.28, float %log_rest.15)
+  %.30 = fadd float %.25, %.29
+  %.31 = fadd float %.24, %.30
+  %.32 = fneg float %.31
+  br label %block.7
+block.7:
+  %.33 = phi float [ %.8, %block.5 ], [ %.32, %block.6 ]
+  br label %block.8
+block.8:
+  %.34 = phi float [ %.5, %block.3 ], [ %.33, %block.7 ]
+  br label %block.9
+block.9:
+  %.35 = phi float [ 0x7FF0000000000000, %block.1 ], [ %.34, %block.8 ]
+  ret float %.35
+}
+
+define double @__clc_helper_lgamma_elsewhere_f64(double %x, double %p, double %q, double %r) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %p)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.f64(double %q)
+  %.5 = and i1 %.3, %.4
+  %.6 = call i1 @llvm.is.constant.f64(double %r)
+  %.7 = and i1 %.5, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = call double @__clc_helper_lgamma_elsewhere_f64.1(double %x, double %p, double %q, double %r)
+  ret double %.8
+block.2:
+  %.9 = call double @__clc_helper_lgamma_elsewhere_f64.0(double %x, double %p, double %q, double %r)
+  ret double %.9
+}
+
+define double @__clc_helper_lgamma_elsewhere_f64.0(double %x, double %p, double %q, double %r) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call double @__clc_fabs_impl_f64(double %x)
   %.2 = call double @__clc_rint_impl_f64(double %x)
@@ -654,27 +754,89 @@ block.6:
   %.29 = call double @llvm.fma.f64(double %.28, double %.17, double 0xBFE151322AC7E5EA)
   %.30 = call double @llvm.fma.f64(double %.29, double %.17, double 0xBFFA51A6625307CE)
   %log_sinc.31 = fmul double %.16, %.30
-  %.32 = call { double, double, double } @__clc_helper_lgamma_terms_f64_f64(double %a.1)
-  %p.33 = extractvalue { double, double, double } %.32, 0
-  %q.34 = extractvalue { double, double, double } %.32, 1
-  %r.35 = extractvalue { double, double, double } %.32, 2
-  %.36 = call double @__clc_fma_impl_f64(double %p.33, double %q.34, double %log.14)
-  %.37 = fadd double %r.35, %log_sinc.31
-  %.38 = fneg double %product.12
-  %.39 = call double @__clc_fma_impl_f64(double %a.1, double %d.11, double %.38)
-  %.40 = call double @__clc_helper_rcp_approx_f64(double %product.12)
-  %.41 = call double @__clc_fma_impl_f64(double %.39, double %.40, double %log_rest.15)
-  %.42 = fadd double %.37, %.41
-  %.43 = fadd double %.36, %.42
-  %.44 = fneg double %.43
+  %.32 = call double @__clc_fma_impl_f64(double %p, double %q, double %log.14)
+  %.33 = fadd double %r, %log_sinc.31
+  %.34 = fneg double %product.12
+  %.35 = call double @__clc_fma_impl_f64(double %a.1, double %d.11, double %.34)
+  %.36 = call double @__clc_helper_rcp_approx_f64(double %product.12)
+  %.37 = call double @__clc_fma_impl_f64(double %.35, double %.36, double %log_rest.15)
+  %.38 = fadd double %.33, %.37
+  %.39 = fadd double %.32, %.38
+  %.40 = fneg double %.39
   br label %block.7
 block.7:
-  %.45 = phi double [ %.8, %block.5 ], [ %.44, %block.6 ]
+  %.41 = phi double [ %.8, %block.5 ], [ %.40, %block.6 ]
   br label %block.8
 block.8:
-  %.46 = phi double [ %.5, %block.3 ], [ %.45, %block.7 ]
+  %.42 = phi double [ %.5, %block.3 ], [ %.41, %block.7 ]
   br label %block.9
 block.9:
-  %.47 = phi double [ 0x7FF0000000000000, %block.1 ], [ %.46, %block.8 ]
-  ret double %.47
+  %.43 = phi double [ 0x7FF0000000000000, %block.1 ], [ %.42, %block.8 ]
+  ret double %.43
+}
+
+define double @__clc_helper_lgamma_elsewhere_f64.1(double %x, double %p, double %q, double %r) nounwind readnone alwaysinline {
+block.0:
+  %a.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = call double @__clc_rint_impl_f64(double %x)
+  %.3 = fcmp oeq double %x, %.2
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  br label %block.9
+block.2:
+  %.4 = fcmp une double %x, %x
+  br i1 %.4, label %block.3, label %block.4
+block.3:
+  %.5 = fadd double %x, %x
+  br label %block.8
+block.4:
+  %.6 = fcmp olt double %a.1, 0x3C30000000000000
+  br i1 %.6, label %block.5, label %block.6
+block.5:
+  %.7 = call double @__clc_log_impl_f64(double %a.1)
+  %.8 = fneg double %.7
+  br label %block.7
+block.6:
+  %.9 = call double @__clc_rint_impl_f64(double %a.1)
+  %.10 = fsub double %a.1, %.9
+  %d.11 = call double @__clc_fabs_impl_f64(double %.10)
+  %product.12 = fmul double %a.1, %d.11
+  %.13 = call { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %product.12)
+  %log.14 = extractvalue { double, double } %.13, 0
+  %log_rest.15 = extractvalue { double, double } %.13, 1
+  %.16 = fmul double %d.11, %d.11
+  %.17 = fmul double %d.11, %d.11
+  %.18 = call double @llvm.fma.f64(double 0xBFDFD5B081ABCD06, double %.17, double 0x3FD9D5D5486E9F0D)
+  %.19 = call double @llvm.fma.f64(double %.18, double %.17, double 0xBFD723D225F8A3A0)
+  %.20 = call double @llvm.fma.f64(double %.19, double %.17, double 0x3F840CDCC10E0D54)
+  %.21 = call double @llvm.fma.f64(double %.20, double %.17, double 0xBFBFE9DA9BB21A57)
+  %.22 = call double @llvm.fma.f64(double %.21, double %.17, double 0xBFBB5BFE124DB4C2)
+  %.23 = call double @llvm.fma.f64(double %.22, double %.17, double 0xBFC0110FA28858DC)
+  %.24 = call double @llvm.fma.f64(double %.23, double %.17, double 0xBFC247F341A15DEB)
+  %.25 = call double @llvm.fma.f64(double %.24, double %.17, double 0xBFC556C47B98B422)
+  %.26 = call double @llvm.fma.f64(double %.25, double %.17, double 0xBFC9A01D433943CB)
+  %.27 = call double @llvm.fma.f64(double %.26, double %.17, double 0xBFD010B36E407195)
+  %.28 = call double @llvm.fma.f64(double %.27, double %.17, double 0xBFD5B40CB0F37308)
+  %.29 = call double @llvm.fma.f64(double %.28, double %.17, double 0xBFE151322AC7E5EA)
+  %.30 = call double @llvm.fma.f64(double %.29, double %.17, double 0xBFFA51A6625307CE)
+  %log_sinc.31 = fmul double %.16, %.30
+  %.32 = call double @__clc_fma_impl_f64(double %p, double %q, double %log.14)
+  %.33 = fadd double %r, %log_sinc.31
+  %.34 = fneg double %product.12
+  %.35 = call double @__clc_fma_impl_f64(double %a.1, double %d.11, double %.34)
+  %.36 = call double @__clc_helper_rcp_approx_f64(double %product.12)
+  %.37 = call double @__clc_fma_impl_f64(double %.35, double %.36, double %log_rest.15)
+  %.38 = fadd double %.33, %.37
+  %.39 = fadd double %.32, %.38
+  %.40 = fneg double %.39
+  br label %block.7
+block.7:
+  %.41 = phi double [ %.8, %block.5 ], [ %.40, %block.6 ]
+  br label %block.8
+block.8:
+  %.42 = phi double [ %.5, %block.3 ], [ %.41, %block.7 ]
+  br label %block.9
+block.9:
+  %.43 = phi double [ 0x7FF0000000000000, %block.1 ], [ %.42, %block.8 ]
+  ret double %.43
 }

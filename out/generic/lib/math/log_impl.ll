@@ -19,6 +19,7 @@ declare i32 @__clc_helper_exponent_above_f64_u32(double %x, i32 %least)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_log1p_near_zero_f64(double %f)
+declare i1 @llvm.is.constant.f64(double %p0)
 
 ; The natural logarithm.
 define half @__clc_log_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -184,7 +185,24 @@ define double @__clc_helper_log1p_of_moderate_f64(double %x) nounwind readnone a
 }
 
 ; log(x), out of line.
-define double @__clc_helper_log_of_anything_f64(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_anything_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_log_of_anything_f64.1(double %x)
+  ret double %.2
+block.2:
+  %.3 = call double @__clc_helper_log_of_anything_f64.0(double %x)
+  ret double %.3
+}
+
+define double @__clc_helper_log_of_anything_f64.0(double %x) nounwind readnone willreturn noinline cold {
+  %.1 = call double @__clc_log_impl_f64(double %x)
+  ret double %.1
+}
+
+define double @__clc_helper_log_of_anything_f64.1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_log_impl_f64(double %x)
   ret double %.1
 }

@@ -11,6 +11,7 @@ declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
+declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 
 ; INTEGER_SHIFT[f32] + n, where n is the integer nearest log2(x). Where x is not positive and normal this is the infinity or NaN that its logarithm is, so the special cases cost nothing.
@@ -168,64 +169,172 @@ define double @__clc_helper_log_of_normal_10_f64_s32(double %x, i32 %lift) nounw
 }
 
 ; The logarithm to base B of anything but a positive normal number.
-define double @__clc_helper_log_of_unusual_e_f64(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_unusual_e_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = fmul double %x, 0x43F0000000000000
-  %subnormal.2 = call double @__clc_helper_log_of_normal_e_f64_s32(double %.1, i32 64)
-  %.3 = fcmp oeq double %x, 0x0000000000000000
-  br i1 %.3, label %block.1, label %block.2
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
 block.1:
-  br label %block.7
+  %.2 = call double @__clc_helper_log_of_unusual_e_f64.1(double %x)
+  ret double %.2
 block.2:
-  %.4 = fcmp olt double %x, 0x0000000000000000
-  %.5 = fcmp olt double %x, 0x3FF0000000000000
-  %.6 = fadd double %x, %x
-  %.7 = select i1 %.5, double %subnormal.2, double %.6
-  %.8 = select i1 %.4, double 0x7FF8000000000000, double %.7
-  br label %block.7
-block.7:
-  %.9 = phi double [ 0xFFF0000000000000, %block.1 ], [ %.8, %block.2 ]
-  ret double %.9
+  %.3 = call double @__clc_helper_log_of_unusual_e_f64.0(double %x)
+  ret double %.3
 }
 
-define double @__clc_helper_log_of_unusual_2_f64(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_unusual_e_f64.0(double %x) nounwind readnone willreturn noinline cold {
 block.0:
-  %.1 = fmul double %x, 0x43F0000000000000
-  %subnormal.2 = call double @__clc_helper_log_of_normal_2_f64_s32(double %.1, i32 64)
-  %.3 = fcmp oeq double %x, 0x0000000000000000
-  br i1 %.3, label %block.1, label %block.2
-block.1:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  %.2 = fcmp olt double %x, 0x0000000000000000
+  %.3 = fadd double %x, %x
+  %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
+  %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_log_of_normal_e_f64_s32(double %.9, i32 64)
   br label %block.7
-block.2:
-  %.4 = fcmp olt double %x, 0x0000000000000000
-  %.5 = fcmp olt double %x, 0x3FF0000000000000
-  %.6 = fadd double %x, %x
-  %.7 = select i1 %.5, double %subnormal.2, double %.6
-  %.8 = select i1 %.4, double 0x7FF8000000000000, double %.7
+block.6:
   br label %block.7
 block.7:
-  %.9 = phi double [ 0xFFF0000000000000, %block.1 ], [ %.8, %block.2 ]
-  ret double %.9
+  %.11 = phi double [ %.10, %block.5 ], [ %special.5, %block.6 ]
+  ret double %.11
 }
 
-define double @__clc_helper_log_of_unusual_10_f64(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_unusual_e_f64.1(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = fmul double %x, 0x43F0000000000000
-  %subnormal.2 = call double @__clc_helper_log_of_normal_10_f64_s32(double %.1, i32 64)
-  %.3 = fcmp oeq double %x, 0x0000000000000000
-  br i1 %.3, label %block.1, label %block.2
-block.1:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  %.2 = fcmp olt double %x, 0x0000000000000000
+  %.3 = fadd double %x, %x
+  %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
+  %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_log_of_normal_e_f64_s32(double %.9, i32 64)
   br label %block.7
-block.2:
-  %.4 = fcmp olt double %x, 0x0000000000000000
-  %.5 = fcmp olt double %x, 0x3FF0000000000000
-  %.6 = fadd double %x, %x
-  %.7 = select i1 %.5, double %subnormal.2, double %.6
-  %.8 = select i1 %.4, double 0x7FF8000000000000, double %.7
+block.6:
   br label %block.7
 block.7:
-  %.9 = phi double [ 0xFFF0000000000000, %block.1 ], [ %.8, %block.2 ]
-  ret double %.9
+  %.11 = phi double [ %.10, %block.5 ], [ %special.5, %block.6 ]
+  ret double %.11
+}
+
+define double @__clc_helper_log_of_unusual_2_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_log_of_unusual_2_f64.1(double %x)
+  ret double %.2
+block.2:
+  %.3 = call double @__clc_helper_log_of_unusual_2_f64.0(double %x)
+  ret double %.3
+}
+
+define double @__clc_helper_log_of_unusual_2_f64.0(double %x) nounwind readnone willreturn noinline cold {
+block.0:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  %.2 = fcmp olt double %x, 0x0000000000000000
+  %.3 = fadd double %x, %x
+  %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
+  %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_log_of_normal_2_f64_s32(double %.9, i32 64)
+  br label %block.7
+block.6:
+  br label %block.7
+block.7:
+  %.11 = phi double [ %.10, %block.5 ], [ %special.5, %block.6 ]
+  ret double %.11
+}
+
+define double @__clc_helper_log_of_unusual_2_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  %.2 = fcmp olt double %x, 0x0000000000000000
+  %.3 = fadd double %x, %x
+  %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
+  %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_log_of_normal_2_f64_s32(double %.9, i32 64)
+  br label %block.7
+block.6:
+  br label %block.7
+block.7:
+  %.11 = phi double [ %.10, %block.5 ], [ %special.5, %block.6 ]
+  ret double %.11
+}
+
+define double @__clc_helper_log_of_unusual_10_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_log_of_unusual_10_f64.1(double %x)
+  ret double %.2
+block.2:
+  %.3 = call double @__clc_helper_log_of_unusual_10_f64.0(double %x)
+  ret double %.3
+}
+
+define double @__clc_helper_log_of_unusual_10_f64.0(double %x) nounwind readnone willreturn noinline cold {
+block.0:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  %.2 = fcmp olt double %x, 0x0000000000000000
+  %.3 = fadd double %x, %x
+  %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
+  %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_log_of_normal_10_f64_s32(double %.9, i32 64)
+  br label %block.7
+block.6:
+  br label %block.7
+block.7:
+  %.11 = phi double [ %.10, %block.5 ], [ %special.5, %block.6 ]
+  ret double %.11
+}
+
+define double @__clc_helper_log_of_unusual_10_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  %.2 = fcmp olt double %x, 0x0000000000000000
+  %.3 = fadd double %x, %x
+  %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
+  %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_log_of_normal_10_f64_s32(double %.9, i32 64)
+  br label %block.7
+block.6:
+  br label %block.7
+block.7:
+  %.11 = phi double [ %.10, %block.5 ], [ %special.5, %block.6 ]
+  ret double %.11
 }
 
 define double @__clc_helper_log_to_base_e_f64(double %x) nounwind readnone alwaysinline {

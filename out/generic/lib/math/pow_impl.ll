@@ -2,16 +2,29 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @__clc_helper_is_plain_power_f16(half %y)
+declare half @__clc_helper_plain_power_f16(half %x, half %y)
 declare i1 @__clc_helper_is_folded_f16(half %x)
+declare half @__clc_exp2_impl_f16(half %x)
+declare half @__clc_exp10_impl_f16(half %x)
+declare i1 @__clc_helper_is_plain_power_f32(float %y)
+declare float @__clc_helper_plain_power_f32(float %x, float %y)
 declare i1 @__clc_helper_is_folded_f32(float %x)
+declare float @__clc_exp2_impl_f32(float %x)
+declare float @__clc_exp10_impl_f32(float %x)
+declare i1 @__clc_helper_is_plain_power_f64(double %y)
+declare double @__clc_helper_plain_power_f64(double %x, double %y)
 declare i1 @__clc_helper_is_folded_f64(double %x)
+declare double @__clc_exp2_impl_f64(double %x)
+declare double @__clc_exp10_impl_f64(double %x)
+declare half @__clc_fabs_impl_f16(half %x)
 declare float @__clc_helper_powr_roughly_f32(float %x, float %y)
+declare float @__clc_fabs_impl_f32(float %x)
 declare { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %lift)
 declare { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low)
+declare double @__clc_fabs_impl_f64(double %x)
 declare { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 %lift)
 declare { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high, double %low)
-declare float @__clc_fabs_impl_f32(float %x)
-declare double @__clc_fabs_impl_f64(double %x)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
@@ -21,8 +34,16 @@ declare float @__clc_rint_impl_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare double @__clc_rint_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
+declare i1 @llvm.is.constant.f32(float %p0)
+declare i1 @llvm.is.constant.i1(i1 %p0)
 declare float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
+declare i1 @llvm.is.constant.f64(double %p0)
+declare i1 @__clc_helper_is_below_f64(double %x, double %limit)
+declare i32 @__clc_helper_low_word_f64(double %x)
+declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
+declare double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less)
 declare double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
+declare i1 @llvm.is.constant.i32(i32 %p0)
 declare float @__clc_helper_rcp_approx_f32(float %x)
 declare double @__clc_helper_rcp_approx_f64(double %x)
 declare i32 @__clc_helper_top_word_f32(float %x)
@@ -33,100 +54,203 @@ declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 ; x^y.
 define half @__clc_pow_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_folded_f16(half %y)
-  %.2 = fcmp oeq half %y, 0xH4000
-  %.3 = select i1 %.1, i1 %.2, i1 false
-  br i1 %.3, label %block.3, label %block.4
-block.3:
-  %.4 = fmul half %x, %x
-  br label %block.5
-block.4:
-  %.5 = call half @__clc_helper_general_pow_f16(half %x, half %y)
-  br label %block.5
+  %.1 = call i1 @__clc_helper_is_plain_power_f16(half %y)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call half @__clc_helper_plain_power_f16(half %x, half %y)
+  br label %block.13
+block.2:
+  %.3 = call i1 @__clc_helper_is_folded_f16(half %x)
+  %.4 = fcmp oeq half %x, 0xH4000
+  %.5 = select i1 %.3, i1 %.4, i1 false
+  br i1 %.5, label %block.5, label %block.6
 block.5:
-  %.6 = phi half [ %.4, %block.3 ], [ %.5, %block.4 ]
-  ret half %.6
+  %.6 = call half @__clc_exp2_impl_f16(half %y)
+  br label %block.12
+block.6:
+  %.7 = call i1 @__clc_helper_is_folded_f16(half %x)
+  %.8 = fcmp oeq half %x, 0xH4900
+  %.9 = select i1 %.7, i1 %.8, i1 false
+  br i1 %.9, label %block.9, label %block.10
+block.9:
+  %.10 = call half @__clc_exp10_impl_f16(half %y)
+  br label %block.11
+block.10:
+  %.11 = call half @__clc_helper_general_pow_f16(half %x, half %y)
+  br label %block.11
+block.11:
+  %.12 = phi half [ %.10, %block.9 ], [ %.11, %block.10 ]
+  br label %block.12
+block.12:
+  %.13 = phi half [ %.6, %block.5 ], [ %.12, %block.11 ]
+  br label %block.13
+block.13:
+  %.14 = phi half [ %.2, %block.1 ], [ %.13, %block.12 ]
+  ret half %.14
 }
 
 define float @__clc_pow_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_folded_f32(float %y)
-  %.2 = fcmp oeq float %y, 0x4000000000000000
-  %.3 = select i1 %.1, i1 %.2, i1 false
-  br i1 %.3, label %block.3, label %block.4
-block.3:
-  %.4 = fmul float %x, %x
-  br label %block.5
-block.4:
-  %.5 = call float @__clc_helper_general_pow_f32(float %x, float %y)
-  br label %block.5
+  %.1 = call i1 @__clc_helper_is_plain_power_f32(float %y)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call float @__clc_helper_plain_power_f32(float %x, float %y)
+  br label %block.13
+block.2:
+  %.3 = call i1 @__clc_helper_is_folded_f32(float %x)
+  %.4 = fcmp oeq float %x, 0x4000000000000000
+  %.5 = select i1 %.3, i1 %.4, i1 false
+  br i1 %.5, label %block.5, label %block.6
 block.5:
-  %.6 = phi float [ %.4, %block.3 ], [ %.5, %block.4 ]
-  ret float %.6
+  %.6 = call float @__clc_exp2_impl_f32(float %y)
+  br label %block.12
+block.6:
+  %.7 = call i1 @__clc_helper_is_folded_f32(float %x)
+  %.8 = fcmp oeq float %x, 0x4024000000000000
+  %.9 = select i1 %.7, i1 %.8, i1 false
+  br i1 %.9, label %block.9, label %block.10
+block.9:
+  %.10 = call float @__clc_exp10_impl_f32(float %y)
+  br label %block.11
+block.10:
+  %.11 = call float @__clc_helper_general_pow_f32(float %x, float %y)
+  br label %block.11
+block.11:
+  %.12 = phi float [ %.10, %block.9 ], [ %.11, %block.10 ]
+  br label %block.12
+block.12:
+  %.13 = phi float [ %.6, %block.5 ], [ %.12, %block.11 ]
+  br label %block.13
+block.13:
+  %.14 = phi float [ %.2, %block.1 ], [ %.13, %block.12 ]
+  ret float %.14
 }
 
 define double @__clc_pow_impl_f64(double %x, double %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_folded_f64(double %y)
-  %.2 = fcmp oeq double %y, 0x4000000000000000
-  %.3 = select i1 %.1, i1 %.2, i1 false
-  br i1 %.3, label %block.3, label %block.4
-block.3:
-  %.4 = fmul double %x, %x
-  br label %block.5
-block.4:
-  %.5 = call double @__clc_helper_general_pow_f64(double %x, double %y)
-  br label %block.5
+  %.1 = call i1 @__clc_helper_is_plain_power_f64(double %y)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_plain_power_f64(double %x, double %y)
+  br label %block.13
+block.2:
+  %.3 = call i1 @__clc_helper_is_folded_f64(double %x)
+  %.4 = fcmp oeq double %x, 0x4000000000000000
+  %.5 = select i1 %.3, i1 %.4, i1 false
+  br i1 %.5, label %block.5, label %block.6
 block.5:
-  %.6 = phi double [ %.4, %block.3 ], [ %.5, %block.4 ]
-  ret double %.6
+  %.6 = call double @__clc_exp2_impl_f64(double %y)
+  br label %block.12
+block.6:
+  %.7 = call i1 @__clc_helper_is_folded_f64(double %x)
+  %.8 = fcmp oeq double %x, 0x4024000000000000
+  %.9 = select i1 %.7, i1 %.8, i1 false
+  br i1 %.9, label %block.9, label %block.10
+block.9:
+  %.10 = call double @__clc_exp10_impl_f64(double %y)
+  br label %block.11
+block.10:
+  %.11 = call double @__clc_helper_general_pow_f64(double %x, double %y)
+  br label %block.11
+block.11:
+  %.12 = phi double [ %.10, %block.9 ], [ %.11, %block.10 ]
+  br label %block.12
+block.12:
+  %.13 = phi double [ %.6, %block.5 ], [ %.12, %block.11 ]
+  br label %block.13
+block.13:
+  %.14 = phi double [ %.2, %block.1 ], [ %.13, %block.12 ]
+  ret double %.14
 }
 
 ; x^y for x >= 0, as exp(y log(x)).
 define half @__clc_powr_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
-  %.1 = fpext half %x to float
-  %.2 = fpext half %y to float
-  %.3 = call float @__clc_helper_powr_roughly_f32(float %.1, float %.2)
-  %.4 = fptrunc float %.3 to half
-  ret half %.4
+block.0:
+  %.1 = call i1 @__clc_helper_is_plain_power_f16(half %y)
+  %.2 = fcmp une half %y, 0xH0000
+  %.3 = select i1 %.1, i1 %.2, i1 false
+  br i1 %.3, label %block.3, label %block.4
+block.3:
+  %.4 = call half @__clc_fabs_impl_f16(half %x)
+  %power.5 = call half @__clc_helper_plain_power_f16(half %.4, half %y)
+  %.6 = fcmp olt half %x, 0xH0000
+  %.7 = select i1 %.6, half 0xH7E00, half %power.5
+  br label %block.7
+block.4:
+  %.8 = fpext half %x to float
+  %.9 = fpext half %y to float
+  %.10 = call float @__clc_helper_powr_roughly_f32(float %.8, float %.9)
+  %.11 = fptrunc float %.10 to half
+  br label %block.7
+block.7:
+  %.12 = phi half [ %.7, %block.3 ], [ %.11, %block.4 ]
+  ret half %.12
 }
 
 define float @__clc_powr_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 0)
-  %high.2 = extractvalue { float, float } %.1, 0
-  %low.3 = extractvalue { float, float } %.1, 1
-  %.4 = call { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high.2, float %low.3)
-  %power.5 = extractvalue { float, i1 } %.4, 0
-  %trusted.6 = extractvalue { float, i1 } %.4, 1
-  br i1 %trusted.6, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.7 = call float @__clc_helper_powr_of_unusual_f32(float %x, float %y)
-  br label %block.3
+  %.1 = call i1 @__clc_helper_is_plain_power_f32(float %y)
+  %.2 = fcmp une float %y, 0x0000000000000000
+  %.3 = select i1 %.1, i1 %.2, i1 false
+  br i1 %.3, label %block.3, label %block.4
 block.3:
-  %.8 = phi float [ %power.5, %block.1 ], [ %.7, %block.2 ]
-  ret float %.8
+  %.4 = call float @__clc_fabs_impl_f32(float %x)
+  %power.5 = call float @__clc_helper_plain_power_f32(float %.4, float %y)
+  %.6 = fcmp olt float %x, 0x0000000000000000
+  %.7 = select i1 %.6, float 0x7FF8000000000000, float %power.5
+  br label %block.10
+block.4:
+  %.8 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 0)
+  %high.9 = extractvalue { float, float } %.8, 0
+  %low.10 = extractvalue { float, float } %.8, 1
+  %.11 = call { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high.9, float %low.10)
+  %power.12 = extractvalue { float, i1 } %.11, 0
+  %trusted.13 = extractvalue { float, i1 } %.11, 1
+  br i1 %trusted.13, label %block.7, label %block.8
+block.7:
+  br label %block.9
+block.8:
+  %.14 = call float @__clc_helper_powr_of_unusual_f32(float %x, float %y)
+  br label %block.9
+block.9:
+  %.15 = phi float [ %power.12, %block.7 ], [ %.14, %block.8 ]
+  br label %block.10
+block.10:
+  %.16 = phi float [ %.7, %block.3 ], [ %.15, %block.9 ]
+  ret float %.16
 }
 
 define double @__clc_powr_impl_f64(double %x, double %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 0)
-  %high.2 = extractvalue { double, double } %.1, 0
-  %low.3 = extractvalue { double, double } %.1, 1
-  %.4 = call { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high.2, double %low.3)
-  %power.5 = extractvalue { double, i1 } %.4, 0
-  %trusted.6 = extractvalue { double, i1 } %.4, 1
-  br i1 %trusted.6, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.7 = call double @__clc_helper_powr_of_unusual_f64(double %x, double %y)
-  br label %block.3
+  %.1 = call i1 @__clc_helper_is_plain_power_f64(double %y)
+  %.2 = fcmp une double %y, 0x0000000000000000
+  %.3 = select i1 %.1, i1 %.2, i1 false
+  br i1 %.3, label %block.3, label %block.4
 block.3:
-  %.8 = phi double [ %power.5, %block.1 ], [ %.7, %block.2 ]
-  ret double %.8
+  %.4 = call double @__clc_fabs_impl_f64(double %x)
+  %power.5 = call double @__clc_helper_plain_power_f64(double %.4, double %y)
+  %.6 = fcmp olt double %x, 0x0000000000000000
+  %.7 = select i1 %.6, double 0x7FF8000000000000, double %power.5
+  br label %block.10
+block.4:
+  %.8 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 0)
+  %high.9 = extractvalue { double, double } %.8, 0
+  %low.10 = extractvalue { double, double } %.8, 1
+  %.11 = call { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high.9, double %low.10)
+  %power.12 = extractvalue { double, i1 } %.11, 0
+  %trusted.13 = extractvalue { double, i1 } %.11, 1
+  br i1 %trusted.13, label %block.7, label %block.8
+block.7:
+  br label %block.9
+block.8:
+  %.14 = call double @__clc_helper_powr_of_unusual_f64(double %x, double %y)
+  br label %block.9
+block.9:
+  %.15 = phi double [ %power.12, %block.7 ], [ %.14, %block.8 ]
+  br label %block.10
+block.10:
+  %.16 = phi double [ %.7, %block.3 ], [ %.15, %block.9 ]
+  ret double %.16
 }
 
 ; x^n.
@@ -134,37 +258,37 @@ define half @__clc_pown_impl_f16_s32(half %x, i32 %n) nounwind readnone alwaysin
 block.0:
   %v.1 = fpext half %x to float
   %y.2 = sitofp i32 %n to float
-  %.3 = call i1 @__clc_helper_is_folded_f32(float %y.2)
-  %.4 = icmp eq i32 %n, 2
-  %.5 = select i1 %.3, i1 %.4, i1 false
-  br i1 %.5, label %block.3, label %block.4
-block.3:
-  %.6 = fmul half %x, %x
-  br label %block.7
-block.4:
+  %.3 = sitofp i32 %n to half
+  %.4 = call i1 @__clc_helper_is_plain_power_f16(half %.3)
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = sitofp i32 %n to half
+  %.6 = call half @__clc_helper_plain_power_f16(half %x, half %.5)
+  br label %block.5
+block.2:
   %.7 = call float @__clc_fabs_impl_f32(float %v.1)
   %size.8 = call float @__clc_helper_powr_roughly_f32(float %.7, float %y.2)
   %.9 = icmp eq i32 %n, 0
   %.10 = select i1 %.9, float 0x3FF0000000000000, float %size.8
   %.11 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %.10, float %v.1, i32 %n)
   %.12 = fptrunc float %.11 to half
-  br label %block.7
-block.7:
-  %.13 = phi half [ %.6, %block.3 ], [ %.12, %block.4 ]
+  br label %block.5
+block.5:
+  %.13 = phi half [ %.6, %block.1 ], [ %.12, %block.2 ]
   ret half %.13
 }
 
 define float @__clc_pown_impl_f32_s32(float %x, i32 %n) nounwind readnone alwaysinline {
 block.0:
   %y.1 = sitofp i32 %n to float
-  %.2 = call i1 @__clc_helper_is_folded_f32(float %y.1)
-  %.3 = icmp eq i32 %n, 2
-  %.4 = select i1 %.2, i1 %.3, i1 false
-  br i1 %.4, label %block.3, label %block.4
-block.3:
-  %.5 = fmul float %x, %x
-  br label %block.10
-block.4:
+  %.2 = sitofp i32 %n to float
+  %.3 = call i1 @__clc_helper_is_plain_power_f32(float %.2)
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = sitofp i32 %n to float
+  %.5 = call float @__clc_helper_plain_power_f32(float %x, float %.4)
+  br label %block.8
+block.2:
   %.6 = call float @__clc_fabs_impl_f32(float %x)
   %.7 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %.6, i32 0)
   %high.8 = extractvalue { float, float } %.7, 0
@@ -175,33 +299,33 @@ block.4:
   %.13 = call float @__clc_fabs_impl_f32(float %y.1)
   %n_fits.14 = fcmp olt float %.13, 0x4170000000000000
   %.15 = select i1 %trusted.12, i1 %n_fits.14, i1 false
-  br i1 %.15, label %block.7, label %block.8
-block.7:
-  br label %block.9
-block.8:
+  br i1 %.15, label %block.5, label %block.6
+block.5:
+  br label %block.7
+block.6:
   %.16 = call float @__clc_fabs_impl_f32(float %x)
   %.17 = call float @__clc_helper_pown_of_unusual_f32_s32(float %.16, i32 %n)
-  br label %block.9
-block.9:
-  %.18 = phi float [ %size.11, %block.7 ], [ %.17, %block.8 ]
+  br label %block.7
+block.7:
+  %.18 = phi float [ %size.11, %block.5 ], [ %.17, %block.6 ]
   %.19 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %.18, float %x, i32 %n)
-  br label %block.10
-block.10:
-  %.20 = phi float [ %.5, %block.3 ], [ %.19, %block.9 ]
+  br label %block.8
+block.8:
+  %.20 = phi float [ %.5, %block.1 ], [ %.19, %block.7 ]
   ret float %.20
 }
 
 define double @__clc_pown_impl_f64_s32(double %x, i32 %n) nounwind readnone alwaysinline {
 block.0:
   %y.1 = sitofp i32 %n to double
-  %.2 = call i1 @__clc_helper_is_folded_f64(double %y.1)
-  %.3 = icmp eq i32 %n, 2
-  %.4 = select i1 %.2, i1 %.3, i1 false
-  br i1 %.4, label %block.3, label %block.4
-block.3:
-  %.5 = fmul double %x, %x
-  br label %block.10
-block.4:
+  %.2 = sitofp i32 %n to double
+  %.3 = call i1 @__clc_helper_is_plain_power_f64(double %.2)
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = sitofp i32 %n to double
+  %.5 = call double @__clc_helper_plain_power_f64(double %x, double %.4)
+  br label %block.8
+block.2:
   %.6 = call double @__clc_fabs_impl_f64(double %x)
   %.7 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %.6, i32 0)
   %high.8 = extractvalue { double, double } %.7, 0
@@ -210,19 +334,19 @@ block.4:
   %size.11 = extractvalue { double, i1 } %.10, 0
   %trusted.12 = extractvalue { double, i1 } %.10, 1
   %.13 = select i1 %trusted.12, i1 true, i1 false
-  br i1 %.13, label %block.7, label %block.8
-block.7:
-  br label %block.9
-block.8:
+  br i1 %.13, label %block.5, label %block.6
+block.5:
+  br label %block.7
+block.6:
   %.14 = call double @__clc_fabs_impl_f64(double %x)
   %.15 = call double @__clc_helper_pown_of_unusual_f64_s32(double %.14, i32 %n)
-  br label %block.9
-block.9:
-  %.16 = phi double [ %size.11, %block.7 ], [ %.15, %block.8 ]
+  br label %block.7
+block.7:
+  %.16 = phi double [ %size.11, %block.5 ], [ %.15, %block.6 ]
   %.17 = call double @__clc_helper_signed_if_odd_f64_f64_s32(double %.16, double %x, i32 %n)
-  br label %block.10
-block.10:
-  %.18 = phi double [ %.5, %block.3 ], [ %.17, %block.9 ]
+  br label %block.8
+block.8:
+  %.18 = phi double [ %.5, %block.1 ], [ %.17, %block.7 ]
   ret double %.18
 }
 
@@ -339,7 +463,7 @@ block.0:
 block.3:
   br label %block.5
 block.4:
-  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_bool(float %x, float %y, float %size.6, i1 %trusted.7)
+  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool(float %x, float %y, float %high.3, float %size.6, i1 %trusted.7)
   br label %block.5
 block.5:
   %.11 = phi float [ %size.6, %block.3 ], [ %.10, %block.4 ]
@@ -361,7 +485,7 @@ block.0:
 block.3:
   br label %block.5
 block.4:
-  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_bool(double %x, double %y, double %size.6, i1 %trusted.7)
+  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool(double %x, double %y, double %high.3, double %size.6, i1 %trusted.7)
   br label %block.5
 block.5:
   %.11 = phi double [ %size.6, %block.3 ], [ %.10, %block.4 ]
@@ -440,37 +564,137 @@ block.7:
 }
 
 ; A negative base keeps the size that the usual path found.
-define float @__clc_helper_pow_of_unusual_f32_f32_f32_bool(float %x, float %y, float %size, i1 %trusted) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone alwaysinline {
 block.0:
+  %.1 = call i1 @llvm.is.constant.f32(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %y)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.f32(float %log)
+  %.5 = and i1 %.3, %.4
+  %.6 = call i1 @llvm.is.constant.f32(float %size)
+  %.7 = and i1 %.5, %.6
+  %.8 = call i1 @llvm.is.constant.i1(i1 %trusted)
+  %.9 = and i1 %.7, %.8
+  br i1 %.9, label %block.1, label %block.2
+block.1:
+  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.1(float %x, float %y, float %log, float %size, i1 %trusted)
+  ret float %.10
+block.2:
+  %.11 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.0(float %x, float %y, float %log, float %size, i1 %trusted)
+  ret float %.11
+}
+
+define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.0(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone willreturn noinline cold {
+block.0:
+  %shifted.1 = call float @__clc_fma_impl_f32(float %y, float %log, float 0x4168000000000000)
   br i1 %trusted, label %block.1, label %block.2
 block.1:
   br label %block.3
 block.2:
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %.2 = call float @__clc_helper_power_of_anything_f32(float %.1, float %y, float 0x0000000000000000)
+  %.2 = call float @__clc_fabs_impl_f32(float %x)
+  %.3 = call float @__clc_helper_power_of_anything_f32(float %.2, float %y, float 0x0000000000000000)
   br label %block.3
 block.3:
-  %.3 = phi float [ %size, %block.1 ], [ %.2, %block.2 ]
-  %.4 = call float @__clc_helper_finish_pow_f32(float %x, float %y, float %.3)
+  %.4 = phi float [ %size, %block.1 ], [ %.3, %block.2 ]
+  %.5 = call float @__clc_helper_finish_pow_f32(float %x, float %y, float %.4)
+  ret float %.5
+}
+
+define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.1(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone alwaysinline {
+block.0:
+  %shifted.1 = call float @__clc_fma_impl_f32(float %y, float %log, float 0x4168000000000000)
+  br i1 %trusted, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call float @__clc_fabs_impl_f32(float %x)
+  %.3 = call float @__clc_helper_power_of_anything_f32(float %.2, float %y, float 0x0000000000000000)
+  br label %block.3
+block.3:
+  %.4 = phi float [ %size, %block.1 ], [ %.3, %block.2 ]
+  %.5 = call float @__clc_helper_finish_pow_f32(float %x, float %y, float %.4)
+  ret float %.5
+}
+
+define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %y)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.f64(double %log)
+  %.5 = and i1 %.3, %.4
+  %.6 = call i1 @llvm.is.constant.f64(double %size)
+  %.7 = and i1 %.5, %.6
+  %.8 = call i1 @llvm.is.constant.i1(i1 %trusted)
+  %.9 = and i1 %.7, %.8
+  br i1 %.9, label %block.1, label %block.2
+block.1:
+  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.1(double %x, double %y, double %log, double %size, i1 %trusted)
+  ret double %.10
+block.2:
+  %.11 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.0(double %x, double %y, double %log, double %size, i1 %trusted)
+  ret double %.11
+}
+
+define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.0(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone willreturn noinline cold {
+block.0:
+  %shifted.1 = call double @__clc_fma_impl_f64(double %y, double %log, double 0x4338000000000000)
+  %.2 = call double @__clc_fabs_impl_f64(double %shifted.1)
+  %is_known.3 = call i1 @__clc_helper_is_below_f64(double 0xBFF0000000000000, double %.2)
+  %.4 = call i32 @__clc_helper_low_word_f64(double %shifted.1)
+  %.5 = sub i32 0, %.4
+  %.6 = call double @__clc_helper_scale_normal_f64_s32(double %size, i32 %.5)
+  %known.7 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %.6, double %shifted.1, i32 0)
+  br i1 %is_known.3, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.8 = call double @__clc_fabs_impl_f64(double %x)
+  %.9 = call double @__clc_helper_power_of_anything_f64(double %.8, double %y, double 0x0000000000000000)
+  br label %block.3
+block.3:
+  %.10 = phi double [ %known.7, %block.1 ], [ %.9, %block.2 ]
+  %.11 = call double @__clc_helper_finish_pow_f64(double %x, double %y, double %.10)
+  ret double %.11
+}
+
+define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.1(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone alwaysinline {
+block.0:
+  %shifted.1 = call double @__clc_fma_impl_f64(double %y, double %log, double 0x4338000000000000)
+  %.2 = call double @__clc_fabs_impl_f64(double %shifted.1)
+  %is_known.3 = call i1 @__clc_helper_is_below_f64(double 0xBFF0000000000000, double %.2)
+  %.4 = call i32 @__clc_helper_low_word_f64(double %shifted.1)
+  %.5 = sub i32 0, %.4
+  %.6 = call double @__clc_helper_scale_normal_f64_s32(double %size, i32 %.5)
+  %known.7 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %.6, double %shifted.1, i32 0)
+  br i1 %is_known.3, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.8 = call double @__clc_fabs_impl_f64(double %x)
+  %.9 = call double @__clc_helper_power_of_anything_f64(double %.8, double %y, double 0x0000000000000000)
+  br label %block.3
+block.3:
+  %.10 = phi double [ %known.7, %block.1 ], [ %.9, %block.2 ]
+  %.11 = call double @__clc_helper_finish_pow_f64(double %x, double %y, double %.10)
+  ret double %.11
+}
+
+define float @__clc_helper_powr_of_unusual_f32(float %x, float %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f32(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %y)
+  %.3 = and i1 %.1, %.2
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = call float @__clc_helper_powr_of_unusual_f32.1(float %x, float %y)
   ret float %.4
-}
-
-define double @__clc_helper_pow_of_unusual_f64_f64_f64_bool(double %x, double %y, double %size, i1 %trusted) nounwind readnone willreturn noinline cold {
-block.0:
-  br i1 %trusted, label %block.1, label %block.2
-block.1:
-  br label %block.3
 block.2:
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %.2 = call double @__clc_helper_power_of_anything_f64(double %.1, double %y, double 0x0000000000000000)
-  br label %block.3
-block.3:
-  %.3 = phi double [ %size, %block.1 ], [ %.2, %block.2 ]
-  %.4 = call double @__clc_helper_finish_pow_f64(double %x, double %y, double %.3)
-  ret double %.4
+  %.5 = call float @__clc_helper_powr_of_unusual_f32.0(float %x, float %y)
+  ret float %.5
 }
 
-define float @__clc_helper_powr_of_unusual_f32(float %x, float %y) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_powr_of_unusual_f32.0(float %x, float %y) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp olt float %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2
@@ -485,7 +709,36 @@ block.3:
   ret float %.4
 }
 
-define double @__clc_helper_powr_of_unusual_f64(double %x, double %y) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_powr_of_unusual_f32.1(float %x, float %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp olt float %x, 0x0000000000000000
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call float @__clc_fabs_impl_f32(float %x)
+  %.3 = call float @__clc_helper_power_of_anything_f32(float %.2, float %y, float 0x0000000000000000)
+  br label %block.3
+block.3:
+  %.4 = phi float [ 0x7FF8000000000000, %block.1 ], [ %.3, %block.2 ]
+  ret float %.4
+}
+
+define double @__clc_helper_powr_of_unusual_f64(double %x, double %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %y)
+  %.3 = and i1 %.1, %.2
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = call double @__clc_helper_powr_of_unusual_f64.1(double %x, double %y)
+  ret double %.4
+block.2:
+  %.5 = call double @__clc_helper_powr_of_unusual_f64.0(double %x, double %y)
+  ret double %.5
+}
+
+define double @__clc_helper_powr_of_unusual_f64.0(double %x, double %y) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp olt double %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2
@@ -500,7 +753,36 @@ block.3:
   ret double %.4
 }
 
-define float @__clc_helper_pown_of_unusual_f32_s32(float %a, i32 %n) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_powr_of_unusual_f64.1(double %x, double %y) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp olt double %x, 0x0000000000000000
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.2 = call double @__clc_fabs_impl_f64(double %x)
+  %.3 = call double @__clc_helper_power_of_anything_f64(double %.2, double %y, double 0x0000000000000000)
+  br label %block.3
+block.3:
+  %.4 = phi double [ 0x7FF8000000000000, %block.1 ], [ %.3, %block.2 ]
+  ret double %.4
+}
+
+define float @__clc_helper_pown_of_unusual_f32_s32(float %a, i32 %n) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f32(float %a)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %n)
+  %.3 = and i1 %.1, %.2
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = call float @__clc_helper_pown_of_unusual_f32_s32.1(float %a, i32 %n)
+  ret float %.4
+block.2:
+  %.5 = call float @__clc_helper_pown_of_unusual_f32_s32.0(float %a, i32 %n)
+  ret float %.5
+}
+
+define float @__clc_helper_pown_of_unusual_f32_s32.0(float %a, i32 %n) nounwind readnone willreturn noinline cold {
 block.0:
   %y.1 = sitofp i32 %n to float
   %.2 = and i32 %n, -256
@@ -523,7 +805,44 @@ block.3:
   ret float %.12
 }
 
-define double @__clc_helper_pown_of_unusual_f64_s32(double %a, i32 %n) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_pown_of_unusual_f32_s32.1(float %a, i32 %n) nounwind readnone alwaysinline {
+block.0:
+  %y.1 = sitofp i32 %n to float
+  %.2 = and i32 %n, -256
+  %.3 = sitofp i32 %.2 to float
+  %.4 = fsub float %.3, %y.1
+  %.5 = and i32 %n, 255
+  %.6 = sitofp i32 %.5 to float
+  %.7 = fadd float %.4, %.6
+  %.8 = call float @__clc_helper_rcp_approx_f32(float %y.1)
+  %excess.9 = fmul float %.7, %.8
+  %.10 = icmp eq i32 %n, 0
+  br i1 %.10, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.11 = call float @__clc_helper_power_of_anything_f32(float %a, float %y.1, float %excess.9)
+  br label %block.3
+block.3:
+  %.12 = phi float [ 0x3FF0000000000000, %block.1 ], [ %.11, %block.2 ]
+  ret float %.12
+}
+
+define double @__clc_helper_pown_of_unusual_f64_s32(double %a, i32 %n) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %a)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %n)
+  %.3 = and i1 %.1, %.2
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = call double @__clc_helper_pown_of_unusual_f64_s32.1(double %a, i32 %n)
+  ret double %.4
+block.2:
+  %.5 = call double @__clc_helper_pown_of_unusual_f64_s32.0(double %a, i32 %n)
+  ret double %.5
+}
+
+define double @__clc_helper_pown_of_unusual_f64_s32.0(double %a, i32 %n) nounwind readnone willreturn noinline cold {
 block.0:
   %y.1 = sitofp i32 %n to double
   %.2 = and i32 %n, -256
@@ -546,12 +865,77 @@ block.3:
   ret double %.12
 }
 
-define float @__clc_helper_rootn_of_unusual_f32(float %a, float %y, float %excess) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_pown_of_unusual_f64_s32.1(double %a, i32 %n) nounwind readnone alwaysinline {
+block.0:
+  %y.1 = sitofp i32 %n to double
+  %.2 = and i32 %n, -256
+  %.3 = sitofp i32 %.2 to double
+  %.4 = fsub double %.3, %y.1
+  %.5 = and i32 %n, 255
+  %.6 = sitofp i32 %.5 to double
+  %.7 = fadd double %.4, %.6
+  %.8 = call double @__clc_helper_rcp_approx_f64(double %y.1)
+  %excess.9 = fmul double %.7, %.8
+  %.10 = icmp eq i32 %n, 0
+  br i1 %.10, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.11 = call double @__clc_helper_power_of_anything_f64(double %a, double %y.1, double %excess.9)
+  br label %block.3
+block.3:
+  %.12 = phi double [ 0x3FF0000000000000, %block.1 ], [ %.11, %block.2 ]
+  ret double %.12
+}
+
+define float @__clc_helper_rootn_of_unusual_f32(float %a, float %y, float %excess) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f32(float %a)
+  %.2 = call i1 @llvm.is.constant.f32(float %y)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.f32(float %excess)
+  %.5 = and i1 %.3, %.4
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call float @__clc_helper_rootn_of_unusual_f32.1(float %a, float %y, float %excess)
+  ret float %.6
+block.2:
+  %.7 = call float @__clc_helper_rootn_of_unusual_f32.0(float %a, float %y, float %excess)
+  ret float %.7
+}
+
+define float @__clc_helper_rootn_of_unusual_f32.0(float %a, float %y, float %excess) nounwind readnone willreturn noinline cold {
   %.1 = call float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
   ret float %.1
 }
 
-define double @__clc_helper_rootn_of_unusual_f64(double %a, double %y, double %excess) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_rootn_of_unusual_f32.1(float %a, float %y, float %excess) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
+  ret float %.1
+}
+
+define double @__clc_helper_rootn_of_unusual_f64(double %a, double %y, double %excess) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %a)
+  %.2 = call i1 @llvm.is.constant.f64(double %y)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.f64(double %excess)
+  %.5 = and i1 %.3, %.4
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call double @__clc_helper_rootn_of_unusual_f64.1(double %a, double %y, double %excess)
+  ret double %.6
+block.2:
+  %.7 = call double @__clc_helper_rootn_of_unusual_f64.0(double %a, double %y, double %excess)
+  ret double %.7
+}
+
+define double @__clc_helper_rootn_of_unusual_f64.0(double %a, double %y, double %excess) nounwind readnone willreturn noinline cold {
+  %.1 = call double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
+  ret double %.1
+}
+
+define double @__clc_helper_rootn_of_unusual_f64.1(double %a, double %y, double %excess) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
   ret double %.1
 }

@@ -85,8 +85,14 @@ define double @__clc_helper_improve_rsqrt_f64(double %x, double %y) nounwind rea
   %.6 = bitcast float %.5 to i32
   %.7 = call i32 @__clc_helper_low_word_f64(double %residual.3)
   %e.8 = call double @__clc_helper_from_words_u32(i32 %.6, i32 %.7)
-  %.9 = call double @__clc_fma_impl_f64(double %e.8, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %.10 = fmul double %e.8, %.9
-  %.11 = call double @__clc_fma_impl_f64(double %y, double %.10, double %y)
-  ret double %.11
+  %.9 = call double @__clc_helper_correct_rsqrt_f64(double %y, double %e.8)
+  ret double %.9
+}
+
+; 1 / sqrt(x) = y / sqrt(1 - e) = y (1 + e / 2 + 3 e^2 / 8 + ...), where e = 1 - x y^2.
+define double @__clc_helper_correct_rsqrt_f64(double %y, double %e) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_fma_impl_f64(double %e, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %.2 = fmul double %e, %.1
+  %.3 = call double @__clc_fma_impl_f64(double %y, double %.2, double %y)
+  ret double %.3
 }

@@ -18,11 +18,12 @@ declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
 declare i1 @__clc_helper_is_below_f64(double %x, double %limit)
 declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
-declare { float, i32 } @__clc_helper_split_exponent_f32(float %x)
-declare i32 @__clc_min_impl_s32(i32 %x, i32 %y)
-declare float @__clc_ldexp_impl_f32_s32(float %x, i32 %n)
-declare { double, i32 } @__clc_helper_split_exponent_f64(double %x)
-declare double @__clc_ldexp_impl_f64_s32(double %x, i32 %n)
+declare { float, i32 } @__clc_helper_normalise_subnormal_f32(float %x)
+declare i32 @__clc_helper_top_word_f32(float %x)
+declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
+declare { double, i32 } @__clc_helper_normalise_subnormal_f64(double %x)
+declare i32 @__clc_helper_top_word_f64(double %x)
+declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 declare float @__clc_helper_rcp_approx_f32(float %x)
 declare double @__clc_helper_rcp_approx_f64(double %x)
 
@@ -430,8 +431,8 @@ block.5:
   ret { double, i32 } %.26
 }
 
-; a - n b and the low bits of n, where n is a / b rounded down or to nearest. Neither argument is negative.
-define { float, i32 } @__clc_helper_long_division_0_f32_f32(float %a, float %b) nounwind readnone willreturn noinline cold {
+; a - n b and the low bits of n, where n is a / b rounded down or to nearest. Neither argument is negative. It is inline, since in a called function ptxas does not bring together the lanes that leave the loop in different rounds.
+define { float, i32 } @__clc_helper_long_division_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp olt float %a, 0x7FF0000000000000
   %.2 = fcmp ogt float %b, 0x0000000000000000
@@ -439,68 +440,78 @@ block.0:
   %.4 = xor i1 %.3, true
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  br label %block.13
+  br label %block.16
 block.4:
   %.5 = fcmp olt float %a, %b
   br i1 %.5, label %block.5, label %block.6
 block.5:
-  br label %block.12
+  br label %block.15
 block.6:
-  %.6 = call { float, i32 } @__clc_helper_split_exponent_f32(float %a)
-  %dividend.7 = extractvalue { float, i32 } %.6, 0
-  %top.8 = extractvalue { float, i32 } %.6, 1
-  %.9 = call { float, i32 } @__clc_helper_split_exponent_f32(float %b)
-  %divisor.10 = extractvalue { float, i32 } %.9, 0
-  %bottom.11 = extractvalue { float, i32 } %.9, 1
-  %.12 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
-  %unit.13 = fmul float 0x3FF8000000000000, %.12
-  %inverse.14 = call float @__clc_helper_divisor_reciprocal_f32(float %divisor.10)
-  %rest.15 = fmul float 0x3FE0000000000000, %dividend.7
-  %.16 = sub i32 %top.8, %bottom.11
-  %left.17 = add i32 %.16, 1
+  %.6 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %a)
+  %normal_a.7 = extractvalue { float, i32 } %.6, 0
+  %shift_a.8 = extractvalue { float, i32 } %.6, 1
+  %.9 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %b)
+  %normal_b.10 = extractvalue { float, i32 } %.9, 0
+  %shift_b.11 = extractvalue { float, i32 } %.9, 1
+  %.12 = call i32 @__clc_helper_top_word_f32(float %normal_b.10)
+  %scale.13 = and i32 %.12, 2139095040
+  %divisor.14 = call float @__clc_helper_with_exponent_of_f32(float %normal_b.10, float 0x3FF0000000000000)
+  %inverse.15 = call float @__clc_helper_divisor_reciprocal_f32(float %divisor.14)
+  %rest.16 = call float @__clc_helper_with_exponent_of_f32(float %normal_a.7, float 0x3FE0000000000000)
+  %.17 = call i32 @__clc_helper_top_word_f32(float %normal_a.7)
+  %.18 = sub i32 %.17, %scale.13
+  %.19 = ashr i32 %.18, 23
+  %.20 = sub i32 %.19, %shift_a.8
+  %.21 = add i32 %.20, %shift_b.11
+  %left.22 = add i32 %.21, 1
   br label %block.7
 block.7:
-  %.18 = phi float [ %rest.15, %block.6 ], [ %rest.27, %block.8 ]
-  %.19 = phi i32 [ 0, %block.6 ], [ %n.33, %block.8 ]
-  %.20 = phi i32 [ %left.17, %block.6 ], [ %left.34, %block.8 ]
-  %.21 = icmp sgt i32 %.20, 0
-  br i1 %.21, label %block.8, label %block.9
+  %.23 = phi float [ %rest.16, %block.6 ], [ %next_rest.28, %block.8 ]
+  %.24 = phi i32 [ 0, %block.6 ], [ %next_n.29, %block.8 ]
+  %.25 = phi i32 [ %left.22, %block.6 ], [ %left.30, %block.8 ]
+  %.26 = icmp sgt i32 %.25, 21
+  br i1 %.26, label %block.8, label %block.9
 block.8:
-  %bits.22 = call i32 @__clc_min_impl_s32(i32 %.20, i32 20)
-  %.23 = call float @__clc_helper_power_of_two_f32_s32(i32 %bits.22)
-  %shifted.24 = fmul float %.18, %.23
-  %digit.25 = call float @__clc_fma_impl_f32(float %shifted.24, float %inverse.14, float %unit.13)
-  %.26 = fsub float %unit.13, %digit.25
-  %rest.27 = call float @__clc_fma_impl_f32(float %.26, float %divisor.10, float %shifted.24)
-  %.28 = and i32 %bits.22, 31
-  %.29 = shl i32 %.19, %.28
-  %.30 = bitcast float %digit.25 to i32
-  %.31 = bitcast float %unit.13 to i32
-  %.32 = sub i32 %.30, %.31
-  %n.33 = add i32 %.29, %.32
-  %left.34 = sub i32 %.20, %bits.22
+  %.27 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.23, i32 %.24, float %divisor.14, float %inverse.15, i32 21)
+  %next_rest.28 = extractvalue { float, i32 } %.27, 0
+  %next_n.29 = extractvalue { float, i32 } %.27, 1
+  %left.30 = sub i32 %.25, 21
   br label %block.7
 block.9:
-  %.35 = fcmp olt float %.18, 0x0000000000000000
-  %rest.36 = fadd float %.18, %divisor.10
-  %n.37 = sub i32 %.19, 1
-  %.38 = select i1 %.35, float %rest.36, float %.18
-  %.39 = select i1 %.35, i32 %n.37, i32 %.19
-  %.40 = call float @__clc_ldexp_impl_f32_s32(float %.38, i32 %bottom.11)
-  br label %block.12
+  %.31 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.23, i32 %.24, float %divisor.14, float %inverse.15, i32 %.25)
+  %last_rest.32 = extractvalue { float, i32 } %.31, 0
+  %last_n.33 = extractvalue { float, i32 } %.31, 1
+  %.34 = fcmp olt float %last_rest.32, 0x0000000000000000
+  %rest.35 = fadd float %last_rest.32, %divisor.14
+  %n.36 = sub i32 %last_n.33, 1
+  %.37 = select i1 %.34, float %rest.35, float %last_rest.32
+  %.38 = select i1 %.34, i32 %n.36, i32 %last_n.33
+  %.39 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %scale.13)
+  %scaled.40 = fmul float %.37, %.39
+  %.41 = icmp ne i32 %shift_b.11, 0
+  br i1 %.41, label %block.12, label %block.13
 block.12:
-  %.41 = phi float [ %a, %block.5 ], [ %.40, %block.9 ]
-  %.42 = phi i32 [ 0, %block.5 ], [ %.39, %block.9 ]
-  br label %block.13
+  %.42 = call float @__clc_helper_power_of_two_f32_s32(i32 -32)
+  %.43 = fmul float %scaled.40, %.42
+  br label %block.14
 block.13:
-  %.43 = phi float [ 0x7FF8000000000000, %block.3 ], [ %.41, %block.12 ]
-  %.44 = phi i32 [ 0, %block.3 ], [ %.42, %block.12 ]
-  %.45 = insertvalue { float, i32 } undef, float %.43, 0
-  %.46 = insertvalue { float, i32 } %.45, i32 %.44, 1
-  ret { float, i32 } %.46
+  br label %block.14
+block.14:
+  %.44 = phi float [ %.43, %block.12 ], [ %scaled.40, %block.13 ]
+  br label %block.15
+block.15:
+  %.45 = phi float [ %a, %block.5 ], [ %.44, %block.14 ]
+  %.46 = phi i32 [ 0, %block.5 ], [ %.38, %block.14 ]
+  br label %block.16
+block.16:
+  %.47 = phi float [ 0x7FF8000000000000, %block.3 ], [ %.45, %block.15 ]
+  %.48 = phi i32 [ 0, %block.3 ], [ %.46, %block.15 ]
+  %.49 = insertvalue { float, i32 } undef, float %.47, 0
+  %.50 = insertvalue { float, i32 } %.49, i32 %.48, 1
+  ret { float, i32 } %.50
 }
 
-define { double, i32 } @__clc_helper_long_division_0_f64_f64(double %a, double %b) nounwind readnone willreturn noinline cold {
+define { double, i32 } @__clc_helper_long_division_0_f64_f64(double %a, double %b) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp olt double %a, 0x7FF0000000000000
   %.2 = fcmp ogt double %b, 0x0000000000000000
@@ -508,69 +519,78 @@ block.0:
   %.4 = xor i1 %.3, true
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  br label %block.13
+  br label %block.16
 block.4:
   %.5 = fcmp olt double %a, %b
   br i1 %.5, label %block.5, label %block.6
 block.5:
-  br label %block.12
+  br label %block.15
 block.6:
-  %.6 = call { double, i32 } @__clc_helper_split_exponent_f64(double %a)
-  %dividend.7 = extractvalue { double, i32 } %.6, 0
-  %top.8 = extractvalue { double, i32 } %.6, 1
-  %.9 = call { double, i32 } @__clc_helper_split_exponent_f64(double %b)
-  %divisor.10 = extractvalue { double, i32 } %.9, 0
-  %bottom.11 = extractvalue { double, i32 } %.9, 1
-  %.12 = call double @__clc_helper_power_of_two_f64_s32(i32 52)
-  %unit.13 = fmul double 0x3FF8000000000000, %.12
-  %inverse.14 = call double @__clc_helper_divisor_reciprocal_f64(double %divisor.10)
-  %rest.15 = fmul double 0x3FE0000000000000, %dividend.7
-  %.16 = sub i32 %top.8, %bottom.11
-  %left.17 = add i32 %.16, 1
+  %.6 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %a)
+  %normal_a.7 = extractvalue { double, i32 } %.6, 0
+  %shift_a.8 = extractvalue { double, i32 } %.6, 1
+  %.9 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %b)
+  %normal_b.10 = extractvalue { double, i32 } %.9, 0
+  %shift_b.11 = extractvalue { double, i32 } %.9, 1
+  %.12 = call i32 @__clc_helper_top_word_f64(double %normal_b.10)
+  %scale.13 = and i32 %.12, 2146435072
+  %divisor.14 = call double @__clc_helper_with_exponent_of_f64(double %normal_b.10, double 0x3FF0000000000000)
+  %inverse.15 = call double @__clc_helper_divisor_reciprocal_f64(double %divisor.14)
+  %rest.16 = call double @__clc_helper_with_exponent_of_f64(double %normal_a.7, double 0x3FE0000000000000)
+  %.17 = call i32 @__clc_helper_top_word_f64(double %normal_a.7)
+  %.18 = sub i32 %.17, %scale.13
+  %.19 = ashr i32 %.18, 20
+  %.20 = sub i32 %.19, %shift_a.8
+  %.21 = add i32 %.20, %shift_b.11
+  %left.22 = add i32 %.21, 1
   br label %block.7
 block.7:
-  %.18 = phi double [ %rest.15, %block.6 ], [ %rest.27, %block.8 ]
-  %.19 = phi i32 [ 0, %block.6 ], [ %n.34, %block.8 ]
-  %.20 = phi i32 [ %left.17, %block.6 ], [ %left.35, %block.8 ]
-  %.21 = icmp sgt i32 %.20, 0
-  br i1 %.21, label %block.8, label %block.9
+  %.23 = phi double [ %rest.16, %block.6 ], [ %next_rest.28, %block.8 ]
+  %.24 = phi i32 [ 0, %block.6 ], [ %next_n.29, %block.8 ]
+  %.25 = phi i32 [ %left.22, %block.6 ], [ %left.30, %block.8 ]
+  %.26 = icmp sgt i32 %.25, 30
+  br i1 %.26, label %block.8, label %block.9
 block.8:
-  %bits.22 = call i32 @__clc_min_impl_s32(i32 %.20, i32 30)
-  %.23 = call double @__clc_helper_power_of_two_f64_s32(i32 %bits.22)
-  %shifted.24 = fmul double %.18, %.23
-  %digit.25 = call double @__clc_fma_impl_f64(double %shifted.24, double %inverse.14, double %unit.13)
-  %.26 = fsub double %unit.13, %digit.25
-  %rest.27 = call double @__clc_fma_impl_f64(double %.26, double %divisor.10, double %shifted.24)
-  %.28 = and i32 %bits.22, 31
-  %.29 = shl i32 %.19, %.28
-  %.30 = bitcast double %digit.25 to i64
-  %.31 = bitcast double %unit.13 to i64
-  %.32 = sub i64 %.30, %.31
-  %.33 = trunc i64 %.32 to i32
-  %n.34 = add i32 %.29, %.33
-  %left.35 = sub i32 %.20, %bits.22
+  %.27 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.23, i32 %.24, double %divisor.14, double %inverse.15, i32 30)
+  %next_rest.28 = extractvalue { double, i32 } %.27, 0
+  %next_n.29 = extractvalue { double, i32 } %.27, 1
+  %left.30 = sub i32 %.25, 30
   br label %block.7
 block.9:
-  %.36 = fcmp olt double %.18, 0x0000000000000000
-  %rest.37 = fadd double %.18, %divisor.10
-  %n.38 = sub i32 %.19, 1
-  %.39 = select i1 %.36, double %rest.37, double %.18
-  %.40 = select i1 %.36, i32 %n.38, i32 %.19
-  %.41 = call double @__clc_ldexp_impl_f64_s32(double %.39, i32 %bottom.11)
-  br label %block.12
+  %.31 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.23, i32 %.24, double %divisor.14, double %inverse.15, i32 %.25)
+  %last_rest.32 = extractvalue { double, i32 } %.31, 0
+  %last_n.33 = extractvalue { double, i32 } %.31, 1
+  %.34 = fcmp olt double %last_rest.32, 0x0000000000000000
+  %rest.35 = fadd double %last_rest.32, %divisor.14
+  %n.36 = sub i32 %last_n.33, 1
+  %.37 = select i1 %.34, double %rest.35, double %last_rest.32
+  %.38 = select i1 %.34, i32 %n.36, i32 %last_n.33
+  %.39 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %scale.13)
+  %scaled.40 = fmul double %.37, %.39
+  %.41 = icmp ne i32 %shift_b.11, 0
+  br i1 %.41, label %block.12, label %block.13
 block.12:
-  %.42 = phi double [ %a, %block.5 ], [ %.41, %block.9 ]
-  %.43 = phi i32 [ 0, %block.5 ], [ %.40, %block.9 ]
-  br label %block.13
+  %.42 = call double @__clc_helper_power_of_two_f64_s32(i32 -64)
+  %.43 = fmul double %scaled.40, %.42
+  br label %block.14
 block.13:
-  %.44 = phi double [ 0x7FF8000000000000, %block.3 ], [ %.42, %block.12 ]
-  %.45 = phi i32 [ 0, %block.3 ], [ %.43, %block.12 ]
-  %.46 = insertvalue { double, i32 } undef, double %.44, 0
-  %.47 = insertvalue { double, i32 } %.46, i32 %.45, 1
-  ret { double, i32 } %.47
+  br label %block.14
+block.14:
+  %.44 = phi double [ %.43, %block.12 ], [ %scaled.40, %block.13 ]
+  br label %block.15
+block.15:
+  %.45 = phi double [ %a, %block.5 ], [ %.44, %block.14 ]
+  %.46 = phi i32 [ 0, %block.5 ], [ %.38, %block.14 ]
+  br label %block.16
+block.16:
+  %.47 = phi double [ 0x7FF8000000000000, %block.3 ], [ %.45, %block.15 ]
+  %.48 = phi i32 [ 0, %block.3 ], [ %.46, %block.15 ]
+  %.49 = insertvalue { double, i32 } undef, double %.47, 0
+  %.50 = insertvalue { double, i32 } %.49, i32 %.48, 1
+  ret { double, i32 } %.50
 }
 
-define { float, i32 } @__clc_helper_long_division_1_f32_f32(float %a, float %b) nounwind readnone willreturn noinline cold {
+define { float, i32 } @__clc_helper_long_division_1_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp olt float %a, 0x7FF0000000000000
   %.2 = fcmp ogt float %b, 0x0000000000000000
@@ -578,7 +598,7 @@ block.0:
   %.4 = xor i1 %.3, true
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  br label %block.22
+  br label %block.25
 block.4:
   %.5 = fcmp olt float %a, %b
   br i1 %.5, label %block.5, label %block.6
@@ -587,82 +607,92 @@ block.5:
   %.7 = fcmp ogt float %a, %.6
   %.8 = fsub float %a, %b
   %.9 = select i1 %.7, float %.8, float %a
-  %.58 = select i1 %.7, i32 1, i32 0
-  br label %block.21
+  %.62 = select i1 %.7, i32 1, i32 0
+  br label %block.24
 block.6:
-  %.10 = call { float, i32 } @__clc_helper_split_exponent_f32(float %a)
-  %dividend.11 = extractvalue { float, i32 } %.10, 0
-  %top.12 = extractvalue { float, i32 } %.10, 1
-  %.13 = call { float, i32 } @__clc_helper_split_exponent_f32(float %b)
-  %divisor.14 = extractvalue { float, i32 } %.13, 0
-  %bottom.15 = extractvalue { float, i32 } %.13, 1
-  %.16 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
-  %unit.17 = fmul float 0x3FF8000000000000, %.16
-  %inverse.18 = call float @__clc_helper_divisor_reciprocal_f32(float %divisor.14)
-  %rest.19 = fmul float 0x3FE0000000000000, %dividend.11
-  %.20 = sub i32 %top.12, %bottom.15
-  %left.21 = add i32 %.20, 1
+  %.10 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %a)
+  %normal_a.11 = extractvalue { float, i32 } %.10, 0
+  %shift_a.12 = extractvalue { float, i32 } %.10, 1
+  %.13 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %b)
+  %normal_b.14 = extractvalue { float, i32 } %.13, 0
+  %shift_b.15 = extractvalue { float, i32 } %.13, 1
+  %.16 = call i32 @__clc_helper_top_word_f32(float %normal_b.14)
+  %scale.17 = and i32 %.16, 2139095040
+  %divisor.18 = call float @__clc_helper_with_exponent_of_f32(float %normal_b.14, float 0x3FF0000000000000)
+  %inverse.19 = call float @__clc_helper_divisor_reciprocal_f32(float %divisor.18)
+  %rest.20 = call float @__clc_helper_with_exponent_of_f32(float %normal_a.11, float 0x3FE0000000000000)
+  %.21 = call i32 @__clc_helper_top_word_f32(float %normal_a.11)
+  %.22 = sub i32 %.21, %scale.17
+  %.23 = ashr i32 %.22, 23
+  %.24 = sub i32 %.23, %shift_a.12
+  %.25 = add i32 %.24, %shift_b.15
+  %left.26 = add i32 %.25, 1
   br label %block.9
 block.9:
-  %.22 = phi float [ %rest.19, %block.6 ], [ %rest.31, %block.10 ]
-  %.23 = phi i32 [ 0, %block.6 ], [ %n.37, %block.10 ]
-  %.24 = phi i32 [ %left.21, %block.6 ], [ %left.38, %block.10 ]
-  %.25 = icmp sgt i32 %.24, 0
-  br i1 %.25, label %block.10, label %block.11
+  %.27 = phi float [ %rest.20, %block.6 ], [ %next_rest.32, %block.10 ]
+  %.28 = phi i32 [ 0, %block.6 ], [ %next_n.33, %block.10 ]
+  %.29 = phi i32 [ %left.26, %block.6 ], [ %left.34, %block.10 ]
+  %.30 = icmp sgt i32 %.29, 21
+  br i1 %.30, label %block.10, label %block.11
 block.10:
-  %bits.26 = call i32 @__clc_min_impl_s32(i32 %.24, i32 20)
-  %.27 = call float @__clc_helper_power_of_two_f32_s32(i32 %bits.26)
-  %shifted.28 = fmul float %.22, %.27
-  %digit.29 = call float @__clc_fma_impl_f32(float %shifted.28, float %inverse.18, float %unit.17)
-  %.30 = fsub float %unit.17, %digit.29
-  %rest.31 = call float @__clc_fma_impl_f32(float %.30, float %divisor.14, float %shifted.28)
-  %.32 = and i32 %bits.26, 31
-  %.33 = shl i32 %.23, %.32
-  %.34 = bitcast float %digit.29 to i32
-  %.35 = bitcast float %unit.17 to i32
-  %.36 = sub i32 %.34, %.35
-  %n.37 = add i32 %.33, %.36
-  %left.38 = sub i32 %.24, %bits.26
+  %.31 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.27, i32 %.28, float %divisor.18, float %inverse.19, i32 21)
+  %next_rest.32 = extractvalue { float, i32 } %.31, 0
+  %next_n.33 = extractvalue { float, i32 } %.31, 1
+  %left.34 = sub i32 %.29, 21
   br label %block.9
 block.11:
-  %.39 = fcmp olt float %.22, 0x0000000000000000
-  %rest.40 = fadd float %.22, %divisor.14
-  %n.41 = sub i32 %.23, 1
-  %.42 = select i1 %.39, float %rest.40, float %.22
-  %.43 = select i1 %.39, i32 %n.41, i32 %.23
-  %.44 = fmul float 0x4000000000000000, %.42
-  %.45 = fcmp ogt float %.44, %divisor.14
-  br i1 %.45, label %block.14, label %block.15
+  %.35 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.27, i32 %.28, float %divisor.18, float %inverse.19, i32 %.29)
+  %last_rest.36 = extractvalue { float, i32 } %.35, 0
+  %last_n.37 = extractvalue { float, i32 } %.35, 1
+  %.38 = fcmp olt float %last_rest.36, 0x0000000000000000
+  %rest.39 = fadd float %last_rest.36, %divisor.18
+  %n.40 = sub i32 %last_n.37, 1
+  %.41 = select i1 %.38, float %rest.39, float %last_rest.36
+  %.42 = select i1 %.38, i32 %n.40, i32 %last_n.37
+  %.43 = fmul float 0x4000000000000000, %.41
+  %.44 = fcmp ogt float %.43, %divisor.18
+  br i1 %.44, label %block.14, label %block.15
 block.14:
   br label %block.18
 block.15:
-  %.46 = fmul float 0x4000000000000000, %.42
-  %.47 = fcmp oeq float %.46, %divisor.14
-  %.48 = and i32 %.43, 1
-  %.49 = icmp eq i32 %.48, 1
-  %.50 = select i1 %.47, i1 %.49, i1 false
+  %.45 = fmul float 0x4000000000000000, %.41
+  %.46 = fcmp oeq float %.45, %divisor.18
+  %.47 = and i32 %.42, 1
+  %.48 = icmp eq i32 %.47, 1
+  %.49 = select i1 %.46, i1 %.48, i1 false
   br label %block.18
 block.18:
-  %.51 = phi i1 [ true, %block.14 ], [ %.50, %block.15 ]
-  %rest.52 = fsub float %.42, %divisor.14
-  %n.53 = add i32 %.43, 1
-  %.54 = select i1 %.51, float %rest.52, float %.42
-  %.55 = select i1 %.51, i32 %n.53, i32 %.43
-  %.56 = call float @__clc_ldexp_impl_f32_s32(float %.54, i32 %bottom.15)
-  br label %block.21
+  %.50 = phi i1 [ true, %block.14 ], [ %.49, %block.15 ]
+  %rest.51 = fsub float %.41, %divisor.18
+  %n.52 = add i32 %.42, 1
+  %.53 = select i1 %.50, float %rest.51, float %.41
+  %.54 = select i1 %.50, i32 %n.52, i32 %.42
+  %.55 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %scale.17)
+  %scaled.56 = fmul float %.53, %.55
+  %.57 = icmp ne i32 %shift_b.15, 0
+  br i1 %.57, label %block.21, label %block.22
 block.21:
-  %.57 = phi float [ %.9, %block.5 ], [ %.56, %block.18 ]
-  %.59 = phi i32 [ %.58, %block.5 ], [ %.55, %block.18 ]
-  br label %block.22
+  %.58 = call float @__clc_helper_power_of_two_f32_s32(i32 -32)
+  %.59 = fmul float %scaled.56, %.58
+  br label %block.23
 block.22:
-  %.60 = phi float [ 0x7FF8000000000000, %block.3 ], [ %.57, %block.21 ]
-  %.61 = phi i32 [ 0, %block.3 ], [ %.59, %block.21 ]
-  %.62 = insertvalue { float, i32 } undef, float %.60, 0
-  %.63 = insertvalue { float, i32 } %.62, i32 %.61, 1
-  ret { float, i32 } %.63
+  br label %block.23
+block.23:
+  %.60 = phi float [ %.59, %block.21 ], [ %scaled.56, %block.22 ]
+  br label %block.24
+block.24:
+  %.61 = phi float [ %.9, %block.5 ], [ %.60, %block.23 ]
+  %.63 = phi i32 [ %.62, %block.5 ], [ %.54, %block.23 ]
+  br label %block.25
+block.25:
+  %.64 = phi float [ 0x7FF8000000000000, %block.3 ], [ %.61, %block.24 ]
+  %.65 = phi i32 [ 0, %block.3 ], [ %.63, %block.24 ]
+  %.66 = insertvalue { float, i32 } undef, float %.64, 0
+  %.67 = insertvalue { float, i32 } %.66, i32 %.65, 1
+  ret { float, i32 } %.67
 }
 
-define { double, i32 } @__clc_helper_long_division_1_f64_f64(double %a, double %b) nounwind readnone willreturn noinline cold {
+define { double, i32 } @__clc_helper_long_division_1_f64_f64(double %a, double %b) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp olt double %a, 0x7FF0000000000000
   %.2 = fcmp ogt double %b, 0x0000000000000000
@@ -670,7 +700,7 @@ block.0:
   %.4 = xor i1 %.3, true
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  br label %block.22
+  br label %block.25
 block.4:
   %.5 = fcmp olt double %a, %b
   br i1 %.5, label %block.5, label %block.6
@@ -679,80 +709,148 @@ block.5:
   %.7 = fcmp ogt double %a, %.6
   %.8 = fsub double %a, %b
   %.9 = select i1 %.7, double %.8, double %a
-  %.59 = select i1 %.7, i32 1, i32 0
-  br label %block.21
+  %.62 = select i1 %.7, i32 1, i32 0
+  br label %block.24
 block.6:
-  %.10 = call { double, i32 } @__clc_helper_split_exponent_f64(double %a)
-  %dividend.11 = extractvalue { double, i32 } %.10, 0
-  %top.12 = extractvalue { double, i32 } %.10, 1
-  %.13 = call { double, i32 } @__clc_helper_split_exponent_f64(double %b)
-  %divisor.14 = extractvalue { double, i32 } %.13, 0
-  %bottom.15 = extractvalue { double, i32 } %.13, 1
-  %.16 = call double @__clc_helper_power_of_two_f64_s32(i32 52)
-  %unit.17 = fmul double 0x3FF8000000000000, %.16
-  %inverse.18 = call double @__clc_helper_divisor_reciprocal_f64(double %divisor.14)
-  %rest.19 = fmul double 0x3FE0000000000000, %dividend.11
-  %.20 = sub i32 %top.12, %bottom.15
-  %left.21 = add i32 %.20, 1
+  %.10 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %a)
+  %normal_a.11 = extractvalue { double, i32 } %.10, 0
+  %shift_a.12 = extractvalue { double, i32 } %.10, 1
+  %.13 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %b)
+  %normal_b.14 = extractvalue { double, i32 } %.13, 0
+  %shift_b.15 = extractvalue { double, i32 } %.13, 1
+  %.16 = call i32 @__clc_helper_top_word_f64(double %normal_b.14)
+  %scale.17 = and i32 %.16, 2146435072
+  %divisor.18 = call double @__clc_helper_with_exponent_of_f64(double %normal_b.14, double 0x3FF0000000000000)
+  %inverse.19 = call double @__clc_helper_divisor_reciprocal_f64(double %divisor.18)
+  %rest.20 = call double @__clc_helper_with_exponent_of_f64(double %normal_a.11, double 0x3FE0000000000000)
+  %.21 = call i32 @__clc_helper_top_word_f64(double %normal_a.11)
+  %.22 = sub i32 %.21, %scale.17
+  %.23 = ashr i32 %.22, 20
+  %.24 = sub i32 %.23, %shift_a.12
+  %.25 = add i32 %.24, %shift_b.15
+  %left.26 = add i32 %.25, 1
   br label %block.9
 block.9:
-  %.22 = phi double [ %rest.19, %block.6 ], [ %rest.31, %block.10 ]
-  %.23 = phi i32 [ 0, %block.6 ], [ %n.38, %block.10 ]
-  %.24 = phi i32 [ %left.21, %block.6 ], [ %left.39, %block.10 ]
-  %.25 = icmp sgt i32 %.24, 0
-  br i1 %.25, label %block.10, label %block.11
+  %.27 = phi double [ %rest.20, %block.6 ], [ %next_rest.32, %block.10 ]
+  %.28 = phi i32 [ 0, %block.6 ], [ %next_n.33, %block.10 ]
+  %.29 = phi i32 [ %left.26, %block.6 ], [ %left.34, %block.10 ]
+  %.30 = icmp sgt i32 %.29, 30
+  br i1 %.30, label %block.10, label %block.11
 block.10:
-  %bits.26 = call i32 @__clc_min_impl_s32(i32 %.24, i32 30)
-  %.27 = call double @__clc_helper_power_of_two_f64_s32(i32 %bits.26)
-  %shifted.28 = fmul double %.22, %.27
-  %digit.29 = call double @__clc_fma_impl_f64(double %shifted.28, double %inverse.18, double %unit.17)
-  %.30 = fsub double %unit.17, %digit.29
-  %rest.31 = call double @__clc_fma_impl_f64(double %.30, double %divisor.14, double %shifted.28)
-  %.32 = and i32 %bits.26, 31
-  %.33 = shl i32 %.23, %.32
-  %.34 = bitcast double %digit.29 to i64
-  %.35 = bitcast double %unit.17 to i64
-  %.36 = sub i64 %.34, %.35
-  %.37 = trunc i64 %.36 to i32
-  %n.38 = add i32 %.33, %.37
-  %left.39 = sub i32 %.24, %bits.26
+  %.31 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.27, i32 %.28, double %divisor.18, double %inverse.19, i32 30)
+  %next_rest.32 = extractvalue { double, i32 } %.31, 0
+  %next_n.33 = extractvalue { double, i32 } %.31, 1
+  %left.34 = sub i32 %.29, 30
   br label %block.9
 block.11:
-  %.40 = fcmp olt double %.22, 0x0000000000000000
-  %rest.41 = fadd double %.22, %divisor.14
-  %n.42 = sub i32 %.23, 1
-  %.43 = select i1 %.40, double %rest.41, double %.22
-  %.44 = select i1 %.40, i32 %n.42, i32 %.23
-  %.45 = fmul double 0x4000000000000000, %.43
-  %.46 = fcmp ogt double %.45, %divisor.14
-  br i1 %.46, label %block.14, label %block.15
+  %.35 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.27, i32 %.28, double %divisor.18, double %inverse.19, i32 %.29)
+  %last_rest.36 = extractvalue { double, i32 } %.35, 0
+  %last_n.37 = extractvalue { double, i32 } %.35, 1
+  %.38 = fcmp olt double %last_rest.36, 0x0000000000000000
+  %rest.39 = fadd double %last_rest.36, %divisor.18
+  %n.40 = sub i32 %last_n.37, 1
+  %.41 = select i1 %.38, double %rest.39, double %last_rest.36
+  %.42 = select i1 %.38, i32 %n.40, i32 %last_n.37
+  %.43 = fmul double 0x4000000000000000, %.41
+  %.44 = fcmp ogt double %.43, %divisor.18
+  br i1 %.44, label %block.14, label %block.15
 block.14:
   br label %block.18
 block.15:
-  %.47 = fmul double 0x4000000000000000, %.43
-  %.48 = fcmp oeq double %.47, %divisor.14
-  %.49 = and i32 %.44, 1
-  %.50 = icmp eq i32 %.49, 1
-  %.51 = select i1 %.48, i1 %.50, i1 false
+  %.45 = fmul double 0x4000000000000000, %.41
+  %.46 = fcmp oeq double %.45, %divisor.18
+  %.47 = and i32 %.42, 1
+  %.48 = icmp eq i32 %.47, 1
+  %.49 = select i1 %.46, i1 %.48, i1 false
   br label %block.18
 block.18:
-  %.52 = phi i1 [ true, %block.14 ], [ %.51, %block.15 ]
-  %rest.53 = fsub double %.43, %divisor.14
-  %n.54 = add i32 %.44, 1
-  %.55 = select i1 %.52, double %rest.53, double %.43
-  %.56 = select i1 %.52, i32 %n.54, i32 %.44
-  %.57 = call double @__clc_ldexp_impl_f64_s32(double %.55, i32 %bottom.15)
-  br label %block.21
+  %.50 = phi i1 [ true, %block.14 ], [ %.49, %block.15 ]
+  %rest.51 = fsub double %.41, %divisor.18
+  %n.52 = add i32 %.42, 1
+  %.53 = select i1 %.50, double %rest.51, double %.41
+  %.54 = select i1 %.50, i32 %n.52, i32 %.42
+  %.55 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %scale.17)
+  %scaled.56 = fmul double %.53, %.55
+  %.57 = icmp ne i32 %shift_b.15, 0
+  br i1 %.57, label %block.21, label %block.22
 block.21:
-  %.58 = phi double [ %.9, %block.5 ], [ %.57, %block.18 ]
-  %.60 = phi i32 [ %.59, %block.5 ], [ %.56, %block.18 ]
-  br label %block.22
+  %.58 = call double @__clc_helper_power_of_two_f64_s32(i32 -64)
+  %.59 = fmul double %scaled.56, %.58
+  br label %block.23
 block.22:
-  %.61 = phi double [ 0x7FF8000000000000, %block.3 ], [ %.58, %block.21 ]
-  %.62 = phi i32 [ 0, %block.3 ], [ %.60, %block.21 ]
-  %.63 = insertvalue { double, i32 } undef, double %.61, 0
-  %.64 = insertvalue { double, i32 } %.63, i32 %.62, 1
-  ret { double, i32 } %.64
+  br label %block.23
+block.23:
+  %.60 = phi double [ %.59, %block.21 ], [ %scaled.56, %block.22 ]
+  br label %block.24
+block.24:
+  %.61 = phi double [ %.9, %block.5 ], [ %.60, %block.23 ]
+  %.63 = phi i32 [ %.62, %block.5 ], [ %.54, %block.23 ]
+  br label %block.25
+block.25:
+  %.64 = phi double [ 0x7FF8000000000000, %block.3 ], [ %.61, %block.24 ]
+  %.65 = phi i32 [ 0, %block.3 ], [ %.63, %block.24 ]
+  %.66 = insertvalue { double, i32 } undef, double %.64, 0
+  %.67 = insertvalue { double, i32 } %.66, i32 %.65, 1
+  ret { double, i32 } %.67
+}
+
+; Takes more bits of the quotient: so few that the estimate is within 1, and so |rest| < divisor and the fma is exact.
+define { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %rest, i32 %n, float %divisor, float %inverse, i32 %bits) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
+  %unit.2 = fmul float 0x3FF8000000000000, %.1
+  %.3 = call float @__clc_helper_power_of_two_f32_s32(i32 %bits)
+  %shifted.4 = fmul float %rest, %.3
+  %digit.5 = call float @__clc_fma_impl_f32(float %shifted.4, float %inverse, float %unit.2)
+  %.6 = fsub float %unit.2, %digit.5
+  %.7 = call float @__clc_fma_impl_f32(float %.6, float %divisor, float %shifted.4)
+  %.8 = and i32 %bits, 31
+  %.9 = shl i32 %n, %.8
+  %.10 = bitcast float %digit.5 to i32
+  %.11 = bitcast float %unit.2 to i32
+  %.12 = sub i32 %.10, %.11
+  %.13 = add i32 %.9, %.12
+  %.14 = insertvalue { float, i32 } undef, float %.7, 0
+  %.15 = insertvalue { float, i32 } %.14, i32 %.13, 1
+  ret { float, i32 } %.15
+}
+
+define { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %rest, i32 %n, double %divisor, double %inverse, i32 %bits) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_power_of_two_f64_s32(i32 52)
+  %unit.2 = fmul double 0x3FF8000000000000, %.1
+  %.3 = call double @__clc_helper_power_of_two_f64_s32(i32 %bits)
+  %shifted.4 = fmul double %rest, %.3
+  %digit.5 = call double @__clc_fma_impl_f64(double %shifted.4, double %inverse, double %unit.2)
+  %.6 = fsub double %unit.2, %digit.5
+  %.7 = call double @__clc_fma_impl_f64(double %.6, double %divisor, double %shifted.4)
+  %.8 = and i32 %bits, 31
+  %.9 = shl i32 %n, %.8
+  %.10 = bitcast double %digit.5 to i64
+  %.11 = bitcast double %unit.2 to i64
+  %.12 = sub i64 %.10, %.11
+  %.13 = trunc i64 %.12 to i32
+  %.14 = add i32 %.9, %.13
+  %.15 = insertvalue { double, i32 } undef, double %.7, 0
+  %.16 = insertvalue { double, i32 } %.15, i32 %.14, 1
+  ret { double, i32 } %.16
+}
+
+; The fraction of x, with the sign and exponent of a power of two.
+define float @__clc_helper_with_exponent_of_f32(float %x, float %power) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_top_word_f32(float %x)
+  %.2 = and i32 %.1, 8388607
+  %.3 = call i32 @__clc_helper_top_word_f32(float %power)
+  %.4 = or i32 %.2, %.3
+  %.5 = call float @__clc_helper_with_top_word_f32_u32(float %x, i32 %.4)
+  ret float %.5
+}
+
+define double @__clc_helper_with_exponent_of_f64(double %x, double %power) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_top_word_f64(double %x)
+  %.2 = and i32 %.1, 1048575
+  %.3 = call i32 @__clc_helper_top_word_f64(double %power)
+  %.4 = or i32 %.2, %.3
+  %.5 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.4)
+  ret double %.5
 }
 
 ; 1 / b, to 22 bits in float and 38 in double.

@@ -6,11 +6,12 @@ declare float @__clc_helper_sqrt_approx_f32(float %x)
 declare float @__clc_fabs_impl_f32(float %x)
 declare double @llvm.sqrt.f64(double %p0)
 declare float @__clc_helper_rsqrt_approx_f32(float %x)
-declare float @__clc_helper_high_word_as_float_f64(double %x)
-declare i32 @__clc_helper_high_word_f64(double %x)
-declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
+declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare double @__clc_helper_rsqrt_approx_f64(double %x)
-declare double @__clc_helper_improve_rsqrt_f64(double %x, double %y)
+declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @__clc_helper_correct_rsqrt_f64(double %y, double %e)
+declare i1 @llvm.is.constant.f64(double %p0)
+declare double @__clc_copysign_impl_f64(double %x, double %y)
 
 ; The square root. That of a double is correctly rounded.
 define half @__clc_sqrt_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -56,35 +57,96 @@ define float @__clc_rsqrt_impl_f32(float %x) nounwind readnone alwaysinline {
 }
 
 define double @__clc_rsqrt_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_helper_rsqrt_of_double_f64(double %x)
-  ret double %.1
-}
-
-; Refines the hardware's estimate, with no branch. The rare cases are met on high words, read as floats.
-define double @__clc_helper_rsqrt_of_double_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = fmul double %x, 0x43F0000000000000
-  %scaled.2 = call float @__clc_helper_high_word_as_float_f64(double %.1)
-  %.3 = fcmp une float %scaled.2, 0x0000000000000000
-  %.4 = call float @__clc_fabs_impl_f32(float %scaled.2)
-  %.5 = fcmp olt float %.4, 0x3890000000000000
-  %tiny.6 = and i1 %.3, %.5
-  br i1 %tiny.6, label %block.1, label %block.2
+  %usual.1 = call double @__clc_helper_rsqrt_of_normal_f64(double %x)
+  %.2 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.7 = bitcast float %scaled.2 to i32
   br label %block.3
 block.2:
-  %.8 = call i32 @__clc_helper_high_word_f64(double %x)
+  %.3 = call double @__clc_helper_rsqrt_of_unusual_f64(double %x)
   br label %block.3
 block.3:
-  %word.9 = phi i32 [ %.7, %block.1 ], [ %.8, %block.2 ]
-  %.10 = call double @__clc_helper_from_words_u32(i32 %word.9, i32 0)
-  %.11 = call double @__clc_helper_rsqrt_approx_f64(double %.10)
-  %estimate.12 = call float @__clc_helper_high_word_as_float_f64(double %.11)
-  %.13 = fmul float %estimate.12, 0x4030000000000000
-  %.14 = select i1 %tiny.6, float %.13, float %estimate.12
-  %.15 = bitcast float %.14 to i32
-  %.16 = call double @__clc_helper_from_words_u32(i32 %.15, i32 0)
-  %.17 = call double @__clc_helper_improve_rsqrt_f64(double %x, double %.16)
-  ret double %.17
+  %.4 = phi double [ %usual.1, %block.1 ], [ %.3, %block.2 ]
+  ret double %.4
+}
+
+define double @__clc_helper_rsqrt_of_normal_f64(double %x) nounwind readnone alwaysinline {
+  %estimate.1 = call double @__clc_helper_rsqrt_approx_f64(double %x)
+  %.2 = fneg double %estimate.1
+  %.3 = fmul double %x, %.2
+  %.4 = call double @__clc_fma_impl_f64(double %.3, double %estimate.1, double 0x3FF0000000000000)
+  %.5 = call double @__clc_helper_correct_rsqrt_f64(double %estimate.1, double %.4)
+  ret double %.5
+}
+
+; 1 / sqrt(x) for anything but a positive normal number.
+define double @__clc_helper_rsqrt_of_unusual_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_helper_rsqrt_of_unusual_f64.1(double %x)
+  ret double %.2
+block.2:
+  %.3 = call double @__clc_helper_rsqrt_of_unusual_f64.0(double %x)
+  ret double %.3
+}
+
+define double @__clc_helper_rsqrt_of_unusual_f64.0(double %x) nounwind readnone willreturn noinline cold {
+block.0:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_copysign_impl_f64(double 0x7FF0000000000000, double %x)
+  br label %block.5
+block.2:
+  %.3 = fcmp ogt double %x, 0x0000000000000000
+  %.4 = select i1 %.3, double 0x0000000000000000, double 0x7FF8000000000000
+  br label %block.5
+block.5:
+  %special.5 = phi double [ %.2, %block.1 ], [ %.4, %block.2 ]
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.6, label %block.7
+block.6:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_rsqrt_of_normal_f64(double %.9)
+  %.11 = fmul double %.10, 0x41F0000000000000
+  br label %block.8
+block.7:
+  br label %block.8
+block.8:
+  %.12 = phi double [ %.11, %block.6 ], [ %special.5, %block.7 ]
+  ret double %.12
+}
+
+define double @__clc_helper_rsqrt_of_unusual_f64.1(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = fcmp oeq double %x, 0x0000000000000000
+  br i1 %.1, label %block.1, label %block.2
+block.1:
+  %.2 = call double @__clc_copysign_impl_f64(double 0x7FF0000000000000, double %x)
+  br label %block.5
+block.2:
+  %.3 = fcmp ogt double %x, 0x0000000000000000
+  %.4 = select i1 %.3, double 0x0000000000000000, double 0x7FF8000000000000
+  br label %block.5
+block.5:
+  %special.5 = phi double [ %.2, %block.1 ], [ %.4, %block.2 ]
+  %.6 = fcmp ogt double %x, 0x0000000000000000
+  %.7 = fcmp olt double %x, 0x3FF0000000000000
+  %.8 = and i1 %.6, %.7
+  br i1 %.8, label %block.6, label %block.7
+block.6:
+  %.9 = fmul double %x, 0x43F0000000000000
+  %.10 = call double @__clc_helper_rsqrt_of_normal_f64(double %.9)
+  %.11 = fmul double %.10, 0x41F0000000000000
+  br label %block.8
+block.7:
+  br label %block.8
+block.8:
+  %.12 = phi double [ %.11, %block.6 ], [ %special.5, %block.7 ]
+  ret double %.12
 }

@@ -2,23 +2,24 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_scale_normal_f32_s32(float %x, i32 %n)
 declare i1 @__clc_helper_top_word_below_f32(float %x, float %limit)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare float @__clc_rint_impl_f32(float %x)
 declare { float, i32 } @__clc_helper_round_product_f32(float %x, float %c)
+declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @__clc_rint_impl_f64(double %x)
 declare { double, i32 } @__clc_helper_round_product_f64(double %x, double %c)
-declare float @__clc_fabs_impl_f32(float %x)
-declare float @__clc_fmin_impl_f32(float %x, float %y)
+declare i1 @llvm.is.constant.f32(float %p0)
+declare i1 @llvm.is.constant.i32(i32 %p0)
 declare float @__clc_ldexp_impl_f32_s32(float %x, i32 %n)
 declare float @__clc_sinpi_impl_f32(float %x)
 declare float @__clc_fmax_impl_f32(float %x, float %y)
-declare double @__clc_fabs_impl_f64(double %x)
-declare double @__clc_fmin_impl_f64(double %x, double %y)
+declare i1 @llvm.is.constant.f64(double %p0)
 declare double @__clc_ldexp_impl_f64_s32(double %x, i32 %n)
 declare double @__clc_sinpi_impl_f64(double %x)
 declare double @__clc_fmax_impl_f64(double %x, double %y)
@@ -38,87 +39,110 @@ block.0:
   %v.1 = fpext half %x to float
   %is_positive.2 = fcmp oge float %v.1, 0x3C30000000000000
   %is_moderate.3 = fcmp ole float %v.1, 0x4041800000000000
-  %.4 = select i1 %is_positive.2, i1 %is_moderate.3, i1 false
-  br i1 %.4, label %block.3, label %block.4
-block.3:
-  %.5 = call { float, i32 } @__clc_helper_shifted_gamma_f16_f32(float %v.1)
+  %.4 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.5 = call { float, i32 } @__clc_helper_shifted_gamma_f16_f32(float %.4)
   %m.6 = extractvalue { float, i32 } %.5, 0
   %n.7 = extractvalue { float, i32 } %.5, 1
-  %.8 = call float @__clc_helper_scale_normal_f32_s32(float %m.6, i32 %n.7)
-  %.9 = call i1 @__clc_helper_top_word_below_f32(float %v.1, float 0x3FF0000000000000)
-  %.10 = select i1 %.9, float %v.1, float 0x3FF0000000000000
-  %gamma.11 = call float @__clc_helper_divide_refined_f32(float %.8, float %.10)
-  %whole.12 = call float @__clc_rint_impl_f32(float %gamma.11)
+  %.8 = select i1 %is_positive.2, i1 %is_moderate.3, i1 false
+  br i1 %.8, label %block.3, label %block.4
+block.3:
+  %.9 = call float @__clc_helper_scale_normal_f32_s32(float %m.6, i32 %n.7)
+  %.10 = call i1 @__clc_helper_top_word_below_f32(float %v.1, float 0x3FF0000000000000)
+  %.11 = select i1 %.10, float %v.1, float 0x3FF0000000000000
+  %gamma.12 = call float @__clc_helper_divide_refined_f32(float %.9, float %.11)
+  %whole.13 = call float @__clc_rint_impl_f32(float %gamma.12)
   br label %block.7
 block.4:
-  %.13 = call float @__clc_helper_tgamma_elsewhere_f32(float %v.1)
+  %.14 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.15 = call { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %.14)
+  %close_m.16 = extractvalue { float, i32 } %.15, 0
+  %close_n.17 = extractvalue { float, i32 } %.15, 1
+  %.18 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32(float %v.1, float %close_m.16, i32 %close_n.17)
   br label %block.7
 block.7:
-  %.14 = phi float [ %gamma.11, %block.3 ], [ %.13, %block.4 ]
-  %.15 = fptrunc float %.14 to half
-  ret half %.15
+  %.19 = phi float [ %gamma.12, %block.3 ], [ %.18, %block.4 ]
+  %.20 = fptrunc float %.19 to half
+  ret half %.20
 }
 
 define float @__clc_tgamma_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
   %is_positive.1 = fcmp oge float %x, 0x3C30000000000000
   %is_moderate.2 = fcmp ole float %x, 0x4041800000000000
-  %.3 = select i1 %is_positive.1, i1 %is_moderate.2, i1 false
-  br i1 %.3, label %block.3, label %block.4
-block.3:
-  %.4 = call { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %x)
+  %.3 = call float @__clc_fabs_impl_f32(float %x)
+  %.4 = call { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %.3)
   %m.5 = extractvalue { float, i32 } %.4, 0
   %n.6 = extractvalue { float, i32 } %.4, 1
-  %.7 = call float @__clc_helper_scale_normal_f32_s32(float %m.5, i32 %n.6)
-  %.8 = call i1 @__clc_helper_top_word_below_f32(float %x, float 0x3FF0000000000000)
-  %.9 = select i1 %.8, float %x, float 0x3FF0000000000000
-  %gamma.10 = call float @__clc_helper_divide_refined_f32(float %.7, float %.9)
-  %whole.11 = call float @__clc_rint_impl_f32(float %gamma.10)
-  %.12 = call { float, i32 } @__clc_helper_round_product_f32(float %x, float 0x3FF0000000000000)
-  %.13 = extractvalue { float, i32 } %.12, 0
-  %.14 = extractvalue { float, i32 } %.12, 1
-  %.15 = fcmp oeq float %.13, %x
-  %.16 = select i1 %.15, float %whole.11, float %gamma.10
+  %.7 = select i1 %is_positive.1, i1 %is_moderate.2, i1 false
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call float @__clc_helper_scale_normal_f32_s32(float %m.5, i32 %n.6)
+  %.9 = call i1 @__clc_helper_top_word_below_f32(float %x, float 0x3FF0000000000000)
+  %.10 = select i1 %.9, float %x, float 0x3FF0000000000000
+  %gamma.11 = call float @__clc_helper_divide_refined_f32(float %.8, float %.10)
+  %whole.12 = call float @__clc_rint_impl_f32(float %gamma.11)
+  %.13 = call { float, i32 } @__clc_helper_round_product_f32(float %x, float 0x3FF0000000000000)
+  %.14 = extractvalue { float, i32 } %.13, 0
+  %.15 = extractvalue { float, i32 } %.13, 1
+  %.16 = fcmp oeq float %.14, %x
+  %.17 = select i1 %.16, float %whole.12, float %gamma.11
   br label %block.9
 block.4:
-  %.17 = call float @__clc_helper_tgamma_elsewhere_f32(float %x)
+  %.18 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32(float %x, float %m.5, i32 %n.6)
   br label %block.9
 block.9:
-  %.18 = phi float [ %.16, %block.3 ], [ %.17, %block.4 ]
-  ret float %.18
+  %.19 = phi float [ %.17, %block.3 ], [ %.18, %block.4 ]
+  ret float %.19
 }
 
 define double @__clc_tgamma_impl_f64(double %x) nounwind readnone alwaysinline {
 block.0:
   %is_positive.1 = fcmp oge double %x, 0x3C30000000000000
   %is_moderate.2 = fcmp ole double %x, 0x4065700000000000
-  %.3 = select i1 %is_positive.1, i1 %is_moderate.2, i1 false
-  br i1 %.3, label %block.3, label %block.4
-block.3:
-  %.4 = call { double, i32 } @__clc_helper_shifted_gamma_f64_f64(double %x)
+  %.3 = call double @__clc_fabs_impl_f64(double %x)
+  %.4 = call { double, i32 } @__clc_helper_shifted_gamma_f64_f64(double %.3)
   %m.5 = extractvalue { double, i32 } %.4, 0
   %n.6 = extractvalue { double, i32 } %.4, 1
-  %.7 = call double @__clc_helper_scale_normal_f64_s32(double %m.5, i32 %n.6)
-  %.8 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FF0000000000000)
-  %.9 = select i1 %.8, double %x, double 0x3FF0000000000000
-  %gamma.10 = call double @__clc_helper_divide_refined_f64(double %.7, double %.9)
-  %whole.11 = call double @__clc_rint_impl_f64(double %gamma.10)
-  %.12 = call { double, i32 } @__clc_helper_round_product_f64(double %x, double 0x3FF0000000000000)
-  %.13 = extractvalue { double, i32 } %.12, 0
-  %.14 = extractvalue { double, i32 } %.12, 1
-  %.15 = fcmp oeq double %.13, %x
-  %.16 = select i1 %.15, double %whole.11, double %gamma.10
+  %.7 = select i1 %is_positive.1, i1 %is_moderate.2, i1 false
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call double @__clc_helper_scale_normal_f64_s32(double %m.5, i32 %n.6)
+  %.9 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FF0000000000000)
+  %.10 = select i1 %.9, double %x, double 0x3FF0000000000000
+  %gamma.11 = call double @__clc_helper_divide_refined_f64(double %.8, double %.10)
+  %whole.12 = call double @__clc_rint_impl_f64(double %gamma.11)
+  %.13 = call { double, i32 } @__clc_helper_round_product_f64(double %x, double 0x3FF0000000000000)
+  %.14 = extractvalue { double, i32 } %.13, 0
+  %.15 = extractvalue { double, i32 } %.13, 1
+  %.16 = fcmp oeq double %.14, %x
+  %.17 = select i1 %.16, double %whole.12, double %gamma.11
   br label %block.9
 block.4:
-  %.17 = call double @__clc_helper_tgamma_elsewhere_f64(double %x)
+  %.18 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32(double %x, double %m.5, i32 %n.6)
   br label %block.9
 block.9:
-  %.18 = phi double [ %.16, %block.3 ], [ %.17, %block.4 ]
-  ret double %.18
+  %.19 = phi double [ %.17, %block.3 ], [ %.18, %block.4 ]
+  ret double %.19
 }
 
-; tgamma for arguments that are negative, tiny, large or NaN.
-define float @__clc_helper_tgamma_elsewhere_f32(float %x) nounwind readnone willreturn noinline cold {
+; tgamma for arguments that are negative, tiny, large or NaN, given `shifted_gamma` of |x|.
+define float @__clc_helper_tgamma_elsewhere_f32_f32_s32(float %x, float %found_m, i32 %found_n) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f32(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %found_m)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.i32(i32 %found_n)
+  %.5 = and i1 %.3, %.4
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32.1(float %x, float %found_m, i32 %found_n)
+  ret float %.6
+block.2:
+  %.7 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32.0(float %x, float %found_m, i32 %found_n)
+  ret float %.7
+}
+
+define float @__clc_helper_tgamma_elsewhere_f32_f32_s32.0(float %x, float %found_m, i32 %found_n) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = fcmp oge float %a.1, 0x3C30000000000000
@@ -126,44 +150,103 @@ block.0:
   br i1 %.3, label %block.1, label %block.2
 block.1:
   %.4 = fdiv float 0x3FF0000000000000, %x
-  br label %block.9
+  br label %block.11
 block.2:
-  %.5 = call float @__clc_fmin_impl_f32(float %a.1, float 0x4048000000000000)
-  %.6 = call { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %.5)
-  %m.7 = extractvalue { float, i32 } %.6, 0
-  %n.8 = extractvalue { float, i32 } %.6, 1
-  %.9 = fcmp ogt float %x, 0x0000000000000000
-  br i1 %.9, label %block.3, label %block.4
-block.3:
-  %.10 = call float @__clc_ldexp_impl_f32_s32(float %m.7, i32 %n.8)
-  br label %block.8
-block.4:
-  %.11 = call float @__clc_rint_impl_f32(float %x)
-  %.12 = fcmp oeq float %x, %.11
-  br i1 %.12, label %block.5, label %block.6
+  %.5 = fcmp olt float %a.1, 0x4048000000000000
+  %m.6 = select i1 %.5, float %found_m, float 0x3FF0000000000000
+  %n.7 = select i1 %.5, i32 %found_n, i32 254
+  %.8 = fcmp ogt float %x, 0x0000000000000000
+  br i1 %.8, label %block.5, label %block.6
 block.5:
-  br label %block.7
+  %.9 = call float @__clc_ldexp_impl_f32_s32(float %m.6, i32 %n.7)
+  br label %block.10
 block.6:
-  %.13 = call float @__clc_sinpi_impl_f32(float %x)
-  %.14 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
-  %.15 = fmul float %m.7, %.14
-  %.16 = fmul float %.13, %.15
-  %.17 = fdiv float 0x400921FB60000000, %.16
-  %.18 = sub i32 0, %n.8
-  %.19 = call float @__clc_ldexp_impl_f32_s32(float %.17, i32 %.18)
-  br label %block.7
+  %.10 = call float @__clc_rint_impl_f32(float %x)
+  %.11 = fcmp oeq float %x, %.10
+  br i1 %.11, label %block.7, label %block.8
 block.7:
-  %.20 = phi float [ 0x7FF8000000000000, %block.5 ], [ %.19, %block.6 ]
-  br label %block.8
+  br label %block.9
 block.8:
-  %.21 = phi float [ %.10, %block.3 ], [ %.20, %block.7 ]
+  %.12 = call float @__clc_sinpi_impl_f32(float %x)
+  %.13 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
+  %.14 = fmul float %m.6, %.13
+  %.15 = fmul float %.12, %.14
+  %.16 = fdiv float 0x400921FB60000000, %.15
+  %.17 = sub i32 0, %n.7
+  %.18 = call float @__clc_ldexp_impl_f32_s32(float %.16, i32 %.17)
   br label %block.9
 block.9:
-  %.22 = phi float [ %.4, %block.1 ], [ %.21, %block.8 ]
-  ret float %.22
+  %.19 = phi float [ 0x7FF8000000000000, %block.7 ], [ %.18, %block.8 ]
+  br label %block.10
+block.10:
+  %.20 = phi float [ %.9, %block.5 ], [ %.19, %block.9 ]
+  br label %block.11
+block.11:
+  %.21 = phi float [ %.4, %block.1 ], [ %.20, %block.10 ]
+  ret float %.21
 }
 
-define double @__clc_helper_tgamma_elsewhere_f64(double %x) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_tgamma_elsewhere_f32_f32_s32.1(float %x, float %found_m, i32 %found_n) nounwind readnone alwaysinline {
+block.0:
+  %a.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = fcmp oge float %a.1, 0x3C30000000000000
+  %.3 = xor i1 %.2, true
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = fdiv float 0x3FF0000000000000, %x
+  br label %block.11
+block.2:
+  %.5 = fcmp olt float %a.1, 0x4048000000000000
+  %m.6 = select i1 %.5, float %found_m, float 0x3FF0000000000000
+  %n.7 = select i1 %.5, i32 %found_n, i32 254
+  %.8 = fcmp ogt float %x, 0x0000000000000000
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = call float @__clc_ldexp_impl_f32_s32(float %m.6, i32 %n.7)
+  br label %block.10
+block.6:
+  %.10 = call float @__clc_rint_impl_f32(float %x)
+  %.11 = fcmp oeq float %x, %.10
+  br i1 %.11, label %block.7, label %block.8
+block.7:
+  br label %block.9
+block.8:
+  %.12 = call float @__clc_sinpi_impl_f32(float %x)
+  %.13 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
+  %.14 = fmul float %m.6, %.13
+  %.15 = fmul float %.12, %.14
+  %.16 = fdiv float 0x400921FB60000000, %.15
+  %.17 = sub i32 0, %n.7
+  %.18 = call float @__clc_ldexp_impl_f32_s32(float %.16, i32 %.17)
+  br label %block.9
+block.9:
+  %.19 = phi float [ 0x7FF8000000000000, %block.7 ], [ %.18, %block.8 ]
+  br label %block.10
+block.10:
+  %.20 = phi float [ %.9, %block.5 ], [ %.19, %block.9 ]
+  br label %block.11
+block.11:
+  %.21 = phi float [ %.4, %block.1 ], [ %.20, %block.10 ]
+  ret float %.21
+}
+
+define double @__clc_helper_tgamma_elsewhere_f64_f64_s32(double %x, double %found_m, i32 %found_n) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i1 @llvm.is.constant.f64(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %found_m)
+  %.3 = and i1 %.1, %.2
+  %.4 = call i1 @llvm.is.constant.i32(i32 %found_n)
+  %.5 = and i1 %.3, %.4
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32.1(double %x, double %found_m, i32 %found_n)
+  ret double %.6
+block.2:
+  %.7 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32.0(double %x, double %found_m, i32 %found_n)
+  ret double %.7
+}
+
+define double @__clc_helper_tgamma_elsewhere_f64_f64_s32.0(double %x, double %found_m, i32 %found_n) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call double @__clc_fabs_impl_f64(double %x)
   %.2 = fcmp oge double %a.1, 0x3C30000000000000
@@ -171,41 +254,84 @@ block.0:
   br i1 %.3, label %block.1, label %block.2
 block.1:
   %.4 = fdiv double 0x3FF0000000000000, %x
-  br label %block.9
+  br label %block.11
 block.2:
-  %.5 = call double @__clc_fmin_impl_f64(double %a.1, double 0x4067C00000000000)
-  %.6 = call { double, i32 } @__clc_helper_shifted_gamma_f64_f64(double %.5)
-  %m.7 = extractvalue { double, i32 } %.6, 0
-  %n.8 = extractvalue { double, i32 } %.6, 1
-  %.9 = fcmp ogt double %x, 0x0000000000000000
-  br i1 %.9, label %block.3, label %block.4
-block.3:
-  %.10 = call double @__clc_ldexp_impl_f64_s32(double %m.7, i32 %n.8)
-  br label %block.8
-block.4:
-  %.11 = call double @__clc_rint_impl_f64(double %x)
-  %.12 = fcmp oeq double %x, %.11
-  br i1 %.12, label %block.5, label %block.6
+  %.5 = fcmp olt double %a.1, 0x4067C00000000000
+  %m.6 = select i1 %.5, double %found_m, double 0x3FF0000000000000
+  %n.7 = select i1 %.5, i32 %found_n, i32 2046
+  %.8 = fcmp ogt double %x, 0x0000000000000000
+  br i1 %.8, label %block.5, label %block.6
 block.5:
-  br label %block.7
+  %.9 = call double @__clc_ldexp_impl_f64_s32(double %m.6, i32 %n.7)
+  br label %block.10
 block.6:
-  %.13 = call double @__clc_sinpi_impl_f64(double %x)
-  %.14 = call double @__clc_fmax_impl_f64(double %a.1, double 0x3FF0000000000000)
-  %.15 = fmul double %m.7, %.14
-  %.16 = fmul double %.13, %.15
-  %.17 = fdiv double 0x400921FB54442D18, %.16
-  %.18 = sub i32 0, %n.8
-  %.19 = call double @__clc_ldexp_impl_f64_s32(double %.17, i32 %.18)
-  br label %block.7
+  %.10 = call double @__clc_rint_impl_f64(double %x)
+  %.11 = fcmp oeq double %x, %.10
+  br i1 %.11, label %block.7, label %block.8
 block.7:
-  %.20 = phi double [ 0x7FF8000000000000, %block.5 ], [ %.19, %block.6 ]
-  br label %block.8
+  br label %block.9
 block.8:
-  %.21 = phi double [ %.10, %block.3 ], [ %.20, %block.7 ]
+  %.12 = call double @__clc_sinpi_impl_f64(double %x)
+  %.13 = call double @__clc_fmax_impl_f64(double %a.1, double 0x3FF0000000000000)
+  %.14 = fmul double %m.6, %.13
+  %.15 = fmul double %.12, %.14
+  %.16 = fdiv double 0x400921FB54442D18, %.15
+  %.17 = sub i32 0, %n.7
+  %.18 = call double @__clc_ldexp_impl_f64_s32(double %.16, i32 %.17)
   br label %block.9
 block.9:
-  %.22 = phi double [ %.4, %block.1 ], [ %.21, %block.8 ]
-  ret double %.22
+  %.19 = phi double [ 0x7FF8000000000000, %block.7 ], [ %.18, %block.8 ]
+  br label %block.10
+block.10:
+  %.20 = phi double [ %.9, %block.5 ], [ %.19, %block.9 ]
+  br label %block.11
+block.11:
+  %.21 = phi double [ %.4, %block.1 ], [ %.20, %block.10 ]
+  ret double %.21
+}
+
+define double @__clc_helper_tgamma_elsewhere_f64_f64_s32.1(double %x, double %found_m, i32 %found_n) nounwind readnone alwaysinline {
+block.0:
+  %a.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = fcmp oge double %a.1, 0x3C30000000000000
+  %.3 = xor i1 %.2, true
+  br i1 %.3, label %block.1, label %block.2
+block.1:
+  %.4 = fdiv double 0x3FF0000000000000, %x
+  br label %block.11
+block.2:
+  %.5 = fcmp olt double %a.1, 0x4067C00000000000
+  %m.6 = select i1 %.5, double %found_m, double 0x3FF0000000000000
+  %n.7 = select i1 %.5, i32 %found_n, i32 2046
+  %.8 = fcmp ogt double %x, 0x0000000000000000
+  br i1 %.8, label %block.5, label %block.6
+block.5:
+  %.9 = call double @__clc_ldexp_impl_f64_s32(double %m.6, i32 %n.7)
+  br label %block.10
+block.6:
+  %.10 = call double @__clc_rint_impl_f64(double %x)
+  %.11 = fcmp oeq double %x, %.10
+  br i1 %.11, label %block.7, label %block.8
+block.7:
+  br label %block.9
+block.8:
+  %.12 = call double @__clc_sinpi_impl_f64(double %x)
+  %.13 = call double @__clc_fmax_impl_f64(double %a.1, double 0x3FF0000000000000)
+  %.14 = fmul double %m.6, %.13
+  %.15 = fmul double %.12, %.14
+  %.16 = fdiv double 0x400921FB54442D18, %.15
+  %.17 = sub i32 0, %n.7
+  %.18 = call double @__clc_ldexp_impl_f64_s32(double %.16, i32 %.17)
+  br label %block.9
+block.9:
+  %.19 = phi double [ 0x7FF8000000000000, %block.7 ], [ %.18, %block.8 ]
+  br label %block.10
+block.10:
+  %.20 = phi double [ %.9, %block.5 ], [ %.19, %block.9 ]
+  br label %block.11
+block.11:
+  %.21 = phi double [ %.4, %block.1 ], [ %.20, %block.10 ]
+  ret double %.21
 }
 
 ; m and n with m 2^n = gamma(x), or gamma(x + 1) if x < 1, to the accuracy of T.

@@ -2,15 +2,34 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f32(float %p0)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_helper_low_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare float @__clc_fabs_impl_f32(float %x)
 declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
+declare i1 @llvm.is.constant.f64(double %p0)
 
 ; The word of x that holds its sign and exponent.
 define i32 @__clc_helper_top_word_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_top_word_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i32 @__clc_helper_top_word_f32.1(float %x)
+  ret i32 %.3
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_top_word_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "mov.b32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_top_word_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = bitcast float %x to i32
   ret i32 %.1
 }
 
@@ -87,8 +106,26 @@ define i1 @__clc_helper_top_word_below_f64(double %x, double %limit) nounwind re
 
 ; The float with the bits of the high word. Such floats order as their doubles do, and are NaN from 2^1017 up.
 define float @__clc_helper_high_word_as_float_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_high_word_as_float_f64.0(double %x)
+  %.2 = call i1 @llvm.is.constant.f64(double %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_high_word_as_float_f64.1(double %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_high_word_as_float_f64.0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "{ .reg .b32 low; mov.b64 {low, $0}, $1; }", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_helper_high_word_as_float_f64.1(double %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_high_word_f64(double %x)
+  %.2 = bitcast i32 %.1 to float
+  ret float %.2
 }
 
 ; One unsigned comparison tests both ends of the range.

@@ -8,6 +8,7 @@ declare float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
 declare { float, i32 } @__clc_helper_reduce_to_quadrant_f32_f32(float %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r, float %r_cot_r, i32 %k)
+declare i1 @llvm.is.constant.f32(float %p0)
 declare float @__clc_native_divide_impl_f32(float %x, float %y)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare float @__clc_fabs_impl_f32(float %x)
@@ -43,13 +44,49 @@ define float @__clc_half_tan_impl_f32(float %x) nounwind readnone alwaysinline {
 
 ; The hardware's sine or cosine. Its error is absolute, and grows with |x| beyond pi.
 define float @__clc_native_sin_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_native_sin_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_native_sin_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_native_sin_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "sin.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_native_sin_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
+  %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
+  ret float %.2
+}
+
 define float @__clc_native_cos_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_native_cos_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_native_cos_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_native_cos_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cos.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_native_cos_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
+  %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
+  ret float %.2
 }
 
 ; native_sin(x) / native_cos(x), which loses accuracy near the poles.

@@ -2,41 +2,159 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f32(float %p0)
+declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @__clc_helper_is_folded_f32(float %x)
 declare i1 @__clc_helper_is_folded_f64(double %x)
 declare float @__clc_helper_ftz_operand_0_f32(float %x)
-declare float @__clc_helper_ftz_result_0_f32_f32(float %result, float %doubled)
 declare double @__clc_helper_ftz_operand_0_f64(double %x)
+declare float @__clc_helper_ftz_operand_1_f32(float %x)
+declare float @__clc_helper_ftz_result_0_f32_f32(float %result, float %doubled)
 declare double @__clc_helper_ftz_result_0_f64_f64(double %result, double %doubled)
+declare float @__clc_helper_ftz_result_1_f32_f32(float %result, float %doubled)
 
 ; a + b, a * b or a / b, correctly rounded. It is never fused or approximated.
 define float @__clc_nvvm_add_rn_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_add_rn_f_impl_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_nvvm_add_rn_f_impl_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_add_rn_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_nvvm_add_rn_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_rounded_arithmetic_add_0_f32_f32(float %a, float %b)
+  ret float %.1
+}
+
 define float @__clc_nvvm_add_rn_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_add_rn_ftz_f_impl_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_nvvm_add_rn_ftz_f_impl_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_add_rn_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "add.rn.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_nvvm_add_rn_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_rounded_arithmetic_add_1_f32_f32(float %a, float %b)
+  ret float %.1
+}
+
 define double @__clc_nvvm_add_rn_d_impl_f64(double %a, double %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_nvvm_add_rn_d_impl_f64.0(double %a, double %b)
+  %.2 = call i1 @llvm.is.constant.f64(double %a)
+  %.3 = call i1 @llvm.is.constant.f64(double %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call double @__clc_nvvm_add_rn_d_impl_f64.1(double %a, double %b)
+  ret double %.5
+block.2:
+  ret double %.1
+}
+
+define double @__clc_nvvm_add_rn_d_impl_f64.0(double %a, double %b) nounwind readnone alwaysinline {
   %.1 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %a, double %b) nounwind readnone willreturn
   ret double %.1
 }
 
+define double @__clc_nvvm_add_rn_d_impl_f64.1(double %a, double %b) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_rounded_arithmetic_add_0_f64_f64(double %a, double %b)
+  ret double %.1
+}
+
 define float @__clc_nvvm_mul_rn_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_mul_rn_f_impl_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_nvvm_mul_rn_f_impl_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_mul_rn_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_nvvm_mul_rn_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_rounded_arithmetic_mul_0_f32_f32(float %a, float %b)
+  ret float %.1
+}
+
 define float @__clc_nvvm_mul_rn_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_mul_rn_ftz_f_impl_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_nvvm_mul_rn_ftz_f_impl_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_mul_rn_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "mul.rn.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_nvvm_mul_rn_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_rounded_arithmetic_mul_1_f32_f32(float %a, float %b)
+  ret float %.1
+}
+
 define double @__clc_nvvm_mul_rn_d_impl_f64(double %a, double %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_nvvm_mul_rn_d_impl_f64.0(double %a, double %b)
+  %.2 = call i1 @llvm.is.constant.f64(double %a)
+  %.3 = call i1 @llvm.is.constant.f64(double %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call double @__clc_nvvm_mul_rn_d_impl_f64.1(double %a, double %b)
+  ret double %.5
+block.2:
+  ret double %.1
+}
+
+define double @__clc_nvvm_mul_rn_d_impl_f64.0(double %a, double %b) nounwind readnone alwaysinline {
   %.1 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %a, double %b) nounwind readnone willreturn
+  ret double %.1
+}
+
+define double @__clc_nvvm_mul_rn_d_impl_f64.1(double %a, double %b) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_rounded_arithmetic_mul_0_f64_f64(double %a, double %b)
   ret double %.1
 }
 
@@ -56,7 +174,26 @@ block.3:
 }
 
 define float @__clc_nvvm_div_rn_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_div_rn_ftz_f_impl_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_nvvm_div_rn_ftz_f_impl_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_div_rn_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "div.rn.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
+  ret float %.1
+}
+
+define float @__clc_nvvm_div_rn_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_rounded_arithmetic_div_1_f32_f32(float %a, float %b)
   ret float %.1
 }
 
@@ -92,7 +229,24 @@ block.3:
 }
 
 define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rcp.rn.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
+  ret float %.1
+}
+
+define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_rounded_arithmetic_div_1_f32_f32(float 0x3FF0000000000000, float %x)
   ret float %.1
 }
 
@@ -112,6 +266,60 @@ block.3:
 }
 
 ; What the instruction computes.
+define float @__clc_helper_rounded_arithmetic_add_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_0_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_0_f32(float %b)
+  %.3 = fadd float %x.1, %y.2
+  %.4 = call float @__clc_helper_ftz_operand_0_f32(float %.3)
+  ret float %.4
+}
+
+define double @__clc_helper_rounded_arithmetic_add_0_f64_f64(double %a, double %b) nounwind readnone alwaysinline {
+  %x.1 = call double @__clc_helper_ftz_operand_0_f64(double %a)
+  %y.2 = call double @__clc_helper_ftz_operand_0_f64(double %b)
+  %.3 = fadd double %x.1, %y.2
+  %.4 = call double @__clc_helper_ftz_operand_0_f64(double %.3)
+  ret double %.4
+}
+
+define float @__clc_helper_rounded_arithmetic_add_1_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
+  %.3 = fadd float %x.1, %y.2
+  %.4 = call float @__clc_helper_ftz_operand_1_f32(float %.3)
+  ret float %.4
+}
+
+define float @__clc_helper_rounded_arithmetic_mul_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_0_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_0_f32(float %b)
+  %.3 = fmul float %x.1, %y.2
+  %.4 = fmul float 0x4000000000000000, %x.1
+  %.5 = fmul float %.4, %y.2
+  %.6 = call float @__clc_helper_ftz_result_0_f32_f32(float %.3, float %.5)
+  ret float %.6
+}
+
+define double @__clc_helper_rounded_arithmetic_mul_0_f64_f64(double %a, double %b) nounwind readnone alwaysinline {
+  %x.1 = call double @__clc_helper_ftz_operand_0_f64(double %a)
+  %y.2 = call double @__clc_helper_ftz_operand_0_f64(double %b)
+  %.3 = fmul double %x.1, %y.2
+  %.4 = fmul double 0x4000000000000000, %x.1
+  %.5 = fmul double %.4, %y.2
+  %.6 = call double @__clc_helper_ftz_result_0_f64_f64(double %.3, double %.5)
+  ret double %.6
+}
+
+define float @__clc_helper_rounded_arithmetic_mul_1_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
+  %.3 = fmul float %x.1, %y.2
+  %.4 = fmul float 0x4000000000000000, %x.1
+  %.5 = fmul float %.4, %y.2
+  %.6 = call float @__clc_helper_ftz_result_1_f32_f32(float %.3, float %.5)
+  ret float %.6
+}
+
 define float @__clc_helper_rounded_arithmetic_div_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
   %x.1 = call float @__clc_helper_ftz_operand_0_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_0_f32(float %b)
@@ -130,4 +338,14 @@ define double @__clc_helper_rounded_arithmetic_div_0_f64_f64(double %a, double %
   %.5 = fdiv double %.4, %y.2
   %.6 = call double @__clc_helper_ftz_result_0_f64_f64(double %.3, double %.5)
   ret double %.6
+}
+
+define float @__clc_helper_rounded_arithmetic_div_1_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
+  %.3 = fdiv float %x.1, %y.2
+  %.4 = fmul float 0x4000000000000000, %x.1
+  %.5 = fdiv float %.4, %y.2
+  %.6 = call float @__clc_helper_ftz_result_1_f32_f32(float %.3, float %.5)
+  ret float %.6
 }

@@ -3,6 +3,7 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare i1 @__clc_helper_is_folded_f32(float %x)
+declare i1 @llvm.is.constant.f32(float %p0)
 declare i1 @__clc_helper_is_folded_f64(double %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
@@ -10,6 +11,8 @@ declare float @__clc_helper_ftz_operand_0_f32(float %x)
 declare float @__clc_helper_ftz_result_0_f32_f32(float %result, float %doubled)
 declare double @__clc_helper_ftz_operand_0_f64(double %x)
 declare double @__clc_helper_ftz_result_0_f64_f64(double %result, double %doubled)
+declare float @__clc_helper_ftz_operand_1_f32(float %x)
+declare float @__clc_helper_ftz_result_1_f32_f32(float %result, float %doubled)
 declare float @__clc_helper_fma_to_odd_f32(float %a, float %b, float %c)
 declare bfloat @__clc_nvvm_f2bf16_rn_impl_f32(float %x)
 declare half @__clc_helper_ftz_operand_0_f16(half %x)
@@ -17,6 +20,7 @@ declare bfloat @__clc_helper_ftz_operand_0_bf16(bfloat %x)
 declare float @__clc_nvvm_bf162f_impl_bf16(bfloat %x)
 declare half @__clc_helper_ftz_operand_1_f16(half %x)
 declare bfloat @__clc_helper_ftz_operand_1_bf16(bfloat %x)
+declare i32 @__clc_min_impl_u32(i32 %x, i32 %y)
 declare i16 @__clc_min_impl_u16(i16 %x, i16 %y)
 
 ; a * b + c, rounded once. `relu` turns a negative result into +0. `sat` clamps the result to +0..1, and turns NaN into +0. A 16-bit NaN result is 0x7FFF.
@@ -37,8 +41,29 @@ block.3:
 }
 
 define float @__clc_nvvm_fma_rn_ftz_f_impl_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_fma_rn_ftz_f_impl_f32.0(float %a, float %b, float %c)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.f32(float %c)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call float @__clc_nvvm_fma_rn_ftz_f_impl_f32.1(float %a, float %b, float %c)
+  ret float %.7
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_fma_rn_ftz_f_impl_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.ftz.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_fma_rn_ftz_f_impl_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %result.1 = call float @__clc_helper_unclamped_fma_1_f32_f32_f32(float %a, float %b, float %c)
+  ret float %result.1
 }
 
 define double @__clc_nvvm_fma_rn_d_impl_f64(double %a, double %b, double %c) nounwind readnone alwaysinline {
@@ -146,13 +171,57 @@ define <2 x bfloat> @__clc_nvvm_fma_rn_ftz_relu_bf16x2_impl_bf16x2(<2 x bfloat> 
 }
 
 define float @__clc_nvvm_fma_rn_sat_f_impl_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_fma_rn_sat_f_impl_f32.0(float %a, float %b, float %c)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.f32(float %c)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call float @__clc_nvvm_fma_rn_sat_f_impl_f32.1(float %a, float %b, float %c)
+  ret float %.7
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_fma_rn_sat_f_impl_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_nvvm_fma_rn_sat_f_impl_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %result.1 = call float @__clc_helper_unclamped_fma_0_f32_f32_f32(float %a, float %b, float %c)
+  %.2 = call float @__clc_helper_fma_sat_f32(float %result.1)
+  ret float %.2
+}
+
 define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.0(float %a, float %b, float %c)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.f32(float %c)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.1(float %a, float %b, float %c)
+  ret float %.7
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.ftz.sat.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %result.1 = call float @__clc_helper_unclamped_fma_1_f32_f32_f32(float %a, float %b, float %c)
+  %.2 = call float @__clc_helper_fma_sat_f32(float %result.1)
+  ret float %.2
 }
 
 define half @__clc_nvvm_fma_rn_sat_f16_impl_f16(half %a, half %b, half %c) nounwind readnone alwaysinline {
@@ -215,6 +284,11 @@ define double @__clc_helper_generic_fma_f64(double %a, double %b, double %c) nou
 }
 
 ; The plain and `.ftz` forms.
+define float @__clc_helper_unclamped_fma_0_f32_f32_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_wide_fma_0_f32_f32_f32(float %a, float %b, float %c)
+  ret float %.1
+}
+
 define half @__clc_helper_unclamped_fma_0_f16_f16_f16(half %a, half %b, half %c) nounwind readnone alwaysinline {
   %x.1 = bitcast half %a to i16
   %y.2 = bitcast half %b to i16
@@ -267,6 +341,11 @@ define <2 x bfloat> @__clc_helper_unclamped_fma_0_bf16x2_bf16x2_bf16x2(<2 x bflo
   %.13 = insertelement <2 x i16> %.12, i16 %.11, i32 1
   %.14 = bitcast <2 x i16> %.13 to <2 x bfloat>
   ret <2 x bfloat> %.14
+}
+
+define float @__clc_helper_unclamped_fma_1_f32_f32_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_wide_fma_1_f32_f32_f32(float %a, float %b, float %c)
+  ret float %.1
 }
 
 define half @__clc_helper_unclamped_fma_1_f16_f16_f16(half %a, half %b, half %c) nounwind readnone alwaysinline {
@@ -346,6 +425,18 @@ define double @__clc_helper_wide_fma_0_f64_f64_f64(double %a, double %b, double 
   %.7 = call double @__clc_helper_generic_fma_f64(double %.5, double %y.2, double %.6)
   %.8 = call double @__clc_helper_ftz_result_0_f64_f64(double %.4, double %.7)
   ret double %.8
+}
+
+define float @__clc_helper_wide_fma_1_f32_f32_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
+  %z.3 = call float @__clc_helper_ftz_operand_1_f32(float %c)
+  %.4 = call float @__clc_helper_generic_fma_f32(float %x.1, float %y.2, float %z.3)
+  %.5 = fmul float 0x4000000000000000, %x.1
+  %.6 = fmul float 0x4000000000000000, %z.3
+  %.7 = call float @__clc_helper_generic_fma_f32(float %.5, float %y.2, float %.6)
+  %.8 = call float @__clc_helper_ftz_result_1_f32_f32(float %.4, float %.7)
+  ret float %.8
 }
 
 ; What the 16-bit instructions compute in one lane.
@@ -492,6 +583,22 @@ define <2 x bfloat> @__clc_helper_fma_relu_bf16x2(<2 x bfloat> %x) nounwind read
 }
 
 ; `.sat`.
+define float @__clc_helper_fma_sat_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %bits.1 = bitcast float %x to i32
+  %.2 = icmp ugt i32 %bits.1, 2139095040
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.3 = call i32 @__clc_min_impl_u32(i32 %bits.1, i32 1065353216)
+  br label %block.3
+block.3:
+  %.4 = phi i32 [ 0, %block.1 ], [ %.3, %block.2 ]
+  %.5 = bitcast i32 %.4 to float
+  ret float %.5
+}
+
 define half @__clc_helper_fma_sat_f16(half %x) nounwind readnone alwaysinline {
 block.0:
   %bits.1 = bitcast half %x to i16

@@ -142,6 +142,15 @@ define double @__clc_helper_ftz_result_0_f64_f64(double %result, double %doubled
   ret double %result
 }
 
+define float @__clc_helper_ftz_result_1_f32_f32(float %result, float %doubled) nounwind readnone alwaysinline {
+  %.1 = fcmp olt float 0xB820000000000000, %doubled
+  %.2 = fcmp olt float %doubled, 0x3820000000000000
+  %.3 = select i1 %.1, i1 %.2, i1 false
+  %.4 = fmul float %result, 0x0000000000000000
+  %.5 = select i1 %.3, float %.4, float %result
+  ret float %.5
+}
+
 ; Whether these are the bits of a NaN.
 define i1 @__clc_helper_nan_bits_f32_u32(i32 %bits) nounwind readnone alwaysinline {
   %.1 = and i32 %bits, 2147483647

@@ -4,6 +4,8 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare i1 @__clc_helper_is_folded_f32(float %x)
 declare float @__clc_helper_ftz_operand_0_f32(float %x)
+declare i1 @llvm.is.constant.f32(float %p0)
+declare float @__clc_helper_ftz_operand_1_f32(float %x)
 declare i1 @__clc_helper_is_folded_f64(double %x)
 declare double @__clc_helper_ftz_operand_0_f64(double %x)
 declare half @__clc_helper_ftz_operand_0_f16(half %x)
@@ -14,7 +16,6 @@ declare bfloat @__clc_helper_ftz_operand_0_bf16(bfloat %x)
 declare bfloat @__clc_helper_ftz_operand_1_bf16(bfloat %x)
 declare <2 x bfloat> @__clc_helper_ftz_operand_0_bf16x2(<2 x bfloat> %x)
 declare <2 x bfloat> @__clc_helper_ftz_operand_1_bf16x2(<2 x bfloat> %x)
-declare float @__clc_helper_ftz_operand_1_f32(float %x)
 declare float @llvm.minnum.f32(float %p0, float %p1)
 declare double @llvm.minnum.f64(double %p0, double %p1)
 declare float @llvm.maxnum.f32(float %p0, float %p1)
@@ -44,8 +45,29 @@ block.3:
 }
 
 define float @__clc_nvvm_fmin_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_fmin_ftz_f_impl_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_nvvm_fmin_ftz_f_impl_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_fmin_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "min.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_fmin_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
+  %.3 = call float @__clc_helper_extremum_min_0_f32_f32(float %x.1, float %y.2)
+  ret float %.3
 }
 
 define double @__clc_nvvm_fmin_d_impl_f64(double %a, double %b) nounwind readnone alwaysinline {
@@ -349,8 +371,29 @@ block.3:
 }
 
 define float @__clc_nvvm_fmax_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_fmax_ftz_f_impl_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_nvvm_fmax_ftz_f_impl_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_fmax_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "max.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_fmax_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
+  %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
+  %.3 = call float @__clc_helper_extremum_max_0_f32_f32(float %x.1, float %y.2)
+  ret float %.3
 }
 
 define double @__clc_nvvm_fmax_d_impl_f64(double %a, double %b) nounwind readnone alwaysinline {
@@ -1060,8 +1103,27 @@ define <2 x bfloat> @__clc_helper_xorsign_extremum_max_1_bf16x2_bf16x2(<2 x bflo
 
 ; The magnitude. A NaN stays a NaN.
 define float @__clc_helper_unflushed_abs_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_unflushed_abs_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_helper_unflushed_abs_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_unflushed_abs_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "abs.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_helper_unflushed_abs_f32.1(float %x) nounwind readnone alwaysinline {
+  %bits.1 = bitcast float %x to i32
+  %.2 = and i32 %bits.1, 2147483647
+  %.3 = bitcast i32 %.2 to float
+  ret float %.3
 }
 
 define half @__clc_helper_unflushed_abs_f16(half %x) nounwind readnone alwaysinline {
@@ -1104,7 +1166,26 @@ define <2 x bfloat> @__clc_helper_unflushed_abs_bf16x2(<2 x bfloat> %x) nounwind
 
 ; The plain and `nan` forms, unflushed.
 define float @__clc_helper_extremum_min_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_extremum_min_0_f32_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_helper_extremum_min_0_f32_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_extremum_min_0_f32_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "min.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
+  ret float %.1
+}
+
+define float @__clc_helper_extremum_min_0_f32_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_extremum_by_rank_min_0_f32_f32(float %a, float %b)
   ret float %.1
 }
 
@@ -1156,7 +1237,26 @@ define <2 x bfloat> @__clc_helper_extremum_min_1_bf16x2_bf16x2(<2 x bfloat> %a, 
 }
 
 define float @__clc_helper_extremum_max_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_extremum_max_0_f32_f32.0(float %a, float %b)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call float @__clc_helper_extremum_max_0_f32_f32.1(float %a, float %b)
+  ret float %.5
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_extremum_max_0_f32_f32.0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "max.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
+  ret float %.1
+}
+
+define float @__clc_helper_extremum_max_0_f32_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_extremum_by_rank_max_0_f32_f32(float %a, float %b)
   ret float %.1
 }
 

@@ -2,6 +2,10 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f32(float %p0)
+declare double @__clc_fabs_impl_f64(double %x)
+declare i1 @__clc_signbit_impl_f64(double %x)
+
 ; a * b + c if that is a float, and otherwise the neighbour whose last bit is set. No such value is a tie in a narrower format, so rounding it to one gives what rounding the exact result would.
 define float @__clc_helper_fma_to_odd_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %below.1 = call float @__clc_helper_directed_fma_0_f32_f32_f32(float %a, float %b, float %c)
@@ -15,11 +19,135 @@ define float @__clc_helper_fma_to_odd_f32(float %a, float %b, float %c) nounwind
 
 ; a * b + c, rounded up or down.
 define float @__clc_helper_directed_fma_0_f32_f32_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_directed_fma_0_f32_f32_f32.0(float %a, float %b, float %c)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.f32(float %c)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call float @__clc_helper_directed_fma_0_f32_f32_f32.1(float %a, float %b, float %c)
+  ret float %.7
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_directed_fma_0_f32_f32_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rm.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
+define float @__clc_helper_directed_fma_0_f32_f32_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_unflushed_double_f32(float %a)
+  %.2 = fmul double 0xBFF0000000000000, %.1
+  %.3 = call double @__clc_helper_unflushed_double_f32(float %b)
+  %product.4 = fmul double %.2, %.3
+  %.5 = call double @__clc_helper_unflushed_double_f32(float %c)
+  %addend.6 = fmul double 0xBFF0000000000000, %.5
+  %sum.7 = fadd double %product.4, %addend.6
+  %share.8 = fsub double %sum.7, %product.4
+  %.9 = fsub double %sum.7, %share.8
+  %.10 = fsub double %product.4, %.9
+  %.11 = fsub double %addend.6, %share.8
+  %error.12 = fadd double %.10, %.11
+  %.13 = call double @__clc_fabs_impl_f64(double %sum.7)
+  %.14 = fmul double %.13, 0x4940000000000000
+  %.15 = fptosi double %.14 to i32
+  %.16 = freeze i32 %.15
+  %.17 = call i1 @__clc_signbit_impl_f64(double %sum.7)
+  %.18 = select i1 %.17, i32 -2147483648, i32 0
+  %subnormal.19 = or i32 %.16, %.18
+  %.20 = call double @__clc_fabs_impl_f64(double %sum.7)
+  %.21 = fcmp olt double %.20, 0x3810000000000000
+  %.22 = fptrunc double %sum.7 to float
+  %.23 = bitcast float %.22 to i32
+  %bits.24 = select i1 %.21, i32 %subnormal.19, i32 %.23
+  %.25 = bitcast i32 %bits.24 to float
+  %.26 = call double @__clc_helper_unflushed_double_f32(float %.25)
+  %.27 = fsub double %sum.7, %.26
+  %.28 = fadd double %.27, %error.12
+  %.29 = fcmp ogt double %.28, 0x0000000000000000
+  %.30 = ashr i32 %bits.24, 31
+  %.31 = or i32 %.30, 1
+  %.32 = add i32 %bits.24, %.31
+  %up.33 = select i1 %.29, i32 %.32, i32 %bits.24
+  %.34 = xor i32 %up.33, -2147483648
+  %.35 = bitcast i32 %.34 to float
+  ret float %.35
+}
+
 define float @__clc_helper_directed_fma_1_f32_f32_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_helper_directed_fma_1_f32_f32_f32.0(float %a, float %b, float %c)
+  %.2 = call i1 @llvm.is.constant.f32(float %a)
+  %.3 = call i1 @llvm.is.constant.f32(float %b)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.f32(float %c)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call float @__clc_helper_directed_fma_1_f32_f32_f32.1(float %a, float %b, float %c)
+  ret float %.7
+block.2:
+  ret float %.1
+}
+
+define float @__clc_helper_directed_fma_1_f32_f32_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rp.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_helper_directed_fma_1_f32_f32_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_unflushed_double_f32(float %a)
+  %.2 = fmul double 0x3FF0000000000000, %.1
+  %.3 = call double @__clc_helper_unflushed_double_f32(float %b)
+  %product.4 = fmul double %.2, %.3
+  %.5 = call double @__clc_helper_unflushed_double_f32(float %c)
+  %addend.6 = fmul double 0x3FF0000000000000, %.5
+  %sum.7 = fadd double %product.4, %addend.6
+  %share.8 = fsub double %sum.7, %product.4
+  %.9 = fsub double %sum.7, %share.8
+  %.10 = fsub double %product.4, %.9
+  %.11 = fsub double %addend.6, %share.8
+  %error.12 = fadd double %.10, %.11
+  %.13 = call double @__clc_fabs_impl_f64(double %sum.7)
+  %.14 = fmul double %.13, 0x4940000000000000
+  %.15 = fptosi double %.14 to i32
+  %.16 = freeze i32 %.15
+  %.17 = call i1 @__clc_signbit_impl_f64(double %sum.7)
+  %.18 = select i1 %.17, i32 -2147483648, i32 0
+  %subnormal.19 = or i32 %.16, %.18
+  %.20 = call double @__clc_fabs_impl_f64(double %sum.7)
+  %.21 = fcmp olt double %.20, 0x3810000000000000
+  %.22 = fptrunc double %sum.7 to float
+  %.23 = bitcast float %.22 to i32
+  %bits.24 = select i1 %.21, i32 %subnormal.19, i32 %.23
+  %.25 = bitcast i32 %bits.24 to float
+  %.26 = call double @__clc_helper_unflushed_double_f32(float %.25)
+  %.27 = fsub double %sum.7, %.26
+  %.28 = fadd double %.27, %error.12
+  %.29 = fcmp ogt double %.28, 0x0000000000000000
+  %.30 = ashr i32 %bits.24, 31
+  %.31 = or i32 %.30, 1
+  %.32 = add i32 %bits.24, %.31
+  %up.33 = select i1 %.29, i32 %.32, i32 %bits.24
+  %.34 = bitcast i32 %up.33 to float
+  ret float %.34
+}
+
+; x as a double, even if it is subnormal and the kernel flushes.
+define double @__clc_helper_unflushed_double_f32(float %x) nounwind readnone alwaysinline {
+  %bits.1 = bitcast float %x to i32
+  %.2 = and i32 %bits.1, 8388607
+  %.3 = sitofp i32 %.2 to double
+  %.4 = icmp slt i32 %bits.1, 0
+  %.5 = select i1 %.4, double 0xB6A0000000000000, double 0x36A0000000000000
+  %subnormal.6 = fmul double %.3, %.5
+  %.7 = and i32 %bits.1, 2139095040
+  %.8 = icmp eq i32 %.7, 0
+  %.9 = fpext float %x to double
+  %.10 = select i1 %.8, double %subnormal.6, double %.9
+  ret double %.10
 }

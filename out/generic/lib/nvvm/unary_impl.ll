@@ -4,6 +4,8 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare i1 @__clc_helper_is_folded_f32(float %x)
 declare float @__clc_helper_ftz_operand_0_f32(float %x)
+declare i1 @llvm.is.constant.f32(float %p0)
+declare float @__clc_helper_ftz_operand_1_f32(float %x)
 declare i1 @__clc_helper_is_folded_f64(double %x)
 declare double @__clc_helper_ftz_operand_0_f64(double %x)
 declare float @llvm.ceil.f32(float %p0)
@@ -36,8 +38,26 @@ block.3:
 }
 
 define float @__clc_nvvm_ceil_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_ceil_ftz_f_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_nvvm_ceil_ftz_f_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_ceil_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rpi.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_ceil_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
+  %.2 = call float @__clc_helper_generic_unary_ceil_f32(float %.1)
+  ret float %.2
 }
 
 define double @__clc_nvvm_ceil_d_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -71,8 +91,26 @@ block.3:
 }
 
 define float @__clc_nvvm_floor_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_floor_ftz_f_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_nvvm_floor_ftz_f_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_floor_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rmi.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_floor_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
+  %.2 = call float @__clc_helper_generic_unary_floor_f32(float %.1)
+  ret float %.2
 }
 
 define double @__clc_nvvm_floor_d_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -106,8 +144,26 @@ block.3:
 }
 
 define float @__clc_nvvm_trunc_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_trunc_ftz_f_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_nvvm_trunc_ftz_f_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_trunc_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rzi.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_trunc_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
+  %.2 = call float @__clc_helper_generic_unary_trunc_f32(float %.1)
+  ret float %.2
 }
 
 define double @__clc_nvvm_trunc_d_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -141,8 +197,26 @@ block.3:
 }
 
 define float @__clc_nvvm_round_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_round_ftz_f_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_nvvm_round_ftz_f_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_round_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rni.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_round_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
+  %.2 = call float @__clc_helper_generic_unary_round_f32(float %.1)
+  ret float %.2
 }
 
 define double @__clc_nvvm_round_d_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -176,8 +250,26 @@ block.3:
 }
 
 define float @__clc_nvvm_fabs_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_fabs_ftz_f_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_nvvm_fabs_ftz_f_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_fabs_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "abs.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_fabs_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
+  %.2 = call float @__clc_helper_generic_unary_fabs_f32(float %.1)
+  ret float %.2
 }
 
 define double @__clc_nvvm_fabs_d_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -211,8 +303,26 @@ block.3:
 }
 
 define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "sqrt.rn.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
+}
+
+define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
+  %.2 = call float @__clc_helper_generic_unary_sqrtrn_f32(float %.1)
+  ret float %.2
 }
 
 define double @__clc_nvvm_sqrt_rn_d_impl_f64(double %x) nounwind readnone alwaysinline {

@@ -2,7 +2,9 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.i32(i32 %p0)
 declare i32 @__clc_bitselect_impl_u32(i32 %a, i32 %b, i32 %c)
+declare i32 @__clc_clamp_impl_s32(i32 %x, i32 %low, i32 %high)
 
 ; The word that holds the vector.
 define i32 @__clc_helper_as_word_s8x4(<4 x i8> %x) nounwind readnone alwaysinline {
@@ -74,8 +76,87 @@ define i32 @__clc_helper_each_lane_u16(i16 %x) nounwind readnone alwaysinline {
 ; Picks four bytes from a (bytes 0 to 3) and b (4 to 7), by the four low hex digits of the selector.
 ; Adding 8 to a digit gives eight copies of that byte's top bit.
 define i32 @__clc_helper_permute_bytes_u32(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_permute_bytes_u32.0(i32 %a, i32 %b, i32 %selector)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %a)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %b)
+  %.4 = and i1 %.2, %.3
+  %.5 = call i1 @llvm.is.constant.i32(i32 %selector)
+  %.6 = and i1 %.4, %.5
+  br i1 %.6, label %block.1, label %block.2
+block.1:
+  %.7 = call i32 @__clc_helper_permute_bytes_u32.1(i32 %a, i32 %b, i32 %selector)
+  ret i32 %.7
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_permute_bytes_u32.0(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
   %.1 = call i32 asm "prmt.b32 $0, $1, $2, $3;", "=r,r,r,r"(i32 %a, i32 %b, i32 %selector) nounwind readnone willreturn
   ret i32 %.1
+}
+
+define i32 @__clc_helper_permute_bytes_u32.1(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
+  %.1 = insertelement <2 x i32> undef, i32 %a, i32 0
+  %.2 = insertelement <2 x i32> %.1, i32 %b, i32 1
+  %bytes.3 = bitcast <2 x i32> %.2 to i64
+  %digit.4 = lshr i32 %selector, 0
+  %.5 = and i32 %digit.4, 7
+  %.6 = mul i32 8, %.5
+  %.7 = zext i32 %.6 to i64
+  %.8 = and i64 %.7, 63
+  %.9 = lshr i64 %bytes.3, %.8
+  %byte.10 = trunc i64 %.9 to i8
+  %.11 = and i32 %digit.4, 8
+  %.12 = icmp eq i32 %.11, 0
+  %.13 = ashr i8 %byte.10, 7
+  %.14 = select i1 %.12, i8 %byte.10, i8 %.13
+  %.15 = zext i8 %.14 to i32
+  %.16 = shl i32 %.15, 0
+  %word.17 = or i32 0, %.16
+  %digit.18 = lshr i32 %selector, 4
+  %.19 = and i32 %digit.18, 7
+  %.20 = mul i32 8, %.19
+  %.21 = zext i32 %.20 to i64
+  %.22 = and i64 %.21, 63
+  %.23 = lshr i64 %bytes.3, %.22
+  %byte.24 = trunc i64 %.23 to i8
+  %.25 = and i32 %digit.18, 8
+  %.26 = icmp eq i32 %.25, 0
+  %.27 = ashr i8 %byte.24, 7
+  %.28 = select i1 %.26, i8 %byte.24, i8 %.27
+  %.29 = zext i8 %.28 to i32
+  %.30 = shl i32 %.29, 8
+  %word.31 = or i32 %word.17, %.30
+  %digit.32 = lshr i32 %selector, 8
+  %.33 = and i32 %digit.32, 7
+  %.34 = mul i32 8, %.33
+  %.35 = zext i32 %.34 to i64
+  %.36 = and i64 %.35, 63
+  %.37 = lshr i64 %bytes.3, %.36
+  %byte.38 = trunc i64 %.37 to i8
+  %.39 = and i32 %digit.32, 8
+  %.40 = icmp eq i32 %.39, 0
+  %.41 = ashr i8 %byte.38, 7
+  %.42 = select i1 %.40, i8 %byte.38, i8 %.41
+  %.43 = zext i8 %.42 to i32
+  %.44 = shl i32 %.43, 16
+  %word.45 = or i32 %word.31, %.44
+  %digit.46 = lshr i32 %selector, 12
+  %.47 = and i32 %digit.46, 7
+  %.48 = mul i32 8, %.47
+  %.49 = zext i32 %.48 to i64
+  %.50 = and i64 %.49, 63
+  %.51 = lshr i64 %bytes.3, %.50
+  %byte.52 = trunc i64 %.51 to i8
+  %.53 = and i32 %digit.46, 8
+  %.54 = icmp eq i32 %.53, 0
+  %.55 = ashr i8 %byte.52, 7
+  %.56 = select i1 %.54, i8 %byte.52, i8 %.55
+  %.57 = zext i8 %.56 to i32
+  %.58 = shl i32 %.57, 24
+  %word.59 = or i32 %word.45, %.58
+  ret i32 %word.59
 }
 
 ; Fills each lane with its top bit.
@@ -180,6 +261,19 @@ define i32 @__clc_helper_lanes_less_s8_u32_u32(i32 %a, i32 %b) nounwind readnone
   ret i32 %.9
 }
 
+define i32 @__clc_helper_lanes_less_u8_u32_u32(i32 %a, i32 %b) nounwind readnone alwaysinline {
+  %top.1 = call i32 @__clc_helper_each_lane_s8(i8 -128)
+  %.2 = or i32 %a, %top.1
+  %.3 = xor i32 %top.1, 4294967295
+  %.4 = and i32 %b, %.3
+  %.5 = sub i32 %.2, %.4
+  %borrows.6 = xor i32 %.5, 4294967295
+  %.7 = xor i32 %a, %b
+  %.8 = call i32 @__clc_bitselect_impl_u32(i32 %borrows.6, i32 %b, i32 %.7)
+  %.9 = call i32 @__clc_helper_lane_signs_u8_u32(i32 %.8)
+  ret i32 %.9
+}
+
 define i32 @__clc_helper_lanes_less_s16_u32_u32(i32 %a, i32 %b) nounwind readnone alwaysinline {
   %top.1 = call i32 @__clc_helper_each_lane_s16(i16 -32768)
   %.2 = or i32 %a, %top.1
@@ -269,29 +363,123 @@ define i32 @__clc_helper_lanes_max_u16_u32_u32(i32 %a, i32 %b) nounwind readnone
 
 ; |a - b| in each unsigned byte.
 define i32 @__clc_helper_byte_distances_u32(i32 %a, i32 %b) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i32 @__clc_helper_byte_distances_u32.0(i32 %a, i32 %b)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %a)
+  %.3 = call i1 @llvm.is.constant.i32(i32 %b)
+  %.4 = and i1 %.2, %.3
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call i32 @__clc_helper_byte_distances_u32.1(i32 %a, i32 %b)
+  ret i32 %.5
+block.2:
+  ret i32 %.1
+}
+
+define i32 @__clc_helper_byte_distances_u32.0(i32 %a, i32 %b) nounwind readnone alwaysinline {
   %.1 = call i32 asm "vabsdiff4.u32.u32.u32 $0, $1, $2, $1;", "=r,r,r"(i32 %a, i32 %b) nounwind readnone willreturn
   ret i32 %.1
 }
 
+define i32 @__clc_helper_byte_distances_u32.1(i32 %a, i32 %b) nounwind readnone alwaysinline {
+  %less.1 = call i32 @__clc_helper_lanes_less_u8_u32_u32(i32 %a, i32 %b)
+  %.2 = call i32 @__clc_bitselect_impl_u32(i32 %a, i32 %b, i32 %less.1)
+  %.3 = call i32 @__clc_bitselect_impl_u32(i32 %b, i32 %a, i32 %less.1)
+  %.4 = sub i32 %.2, %.3
+  ret i32 %.4
+}
+
 ; x, clamped to the range of T.
 define i8 @__clc_helper_saturate_s8_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_saturate_s8_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_saturate_s8_s32.1(i32 %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_saturate_s8_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 127; max.s32 t, t, -128; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_saturate_s8_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 -128, i32 127)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
+}
+
 define i8 @__clc_helper_saturate_u8_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i8 @__clc_helper_saturate_u8_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i8 @__clc_helper_saturate_u8_s32.1(i32 %x)
+  ret i8 %.3
+block.2:
+  ret i8 %.1
+}
+
+define i8 @__clc_helper_saturate_u8_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 255; max.s32 t, t, 0; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
+define i8 @__clc_helper_saturate_u8_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 255)
+  %.2 = trunc i32 %.1 to i8
+  ret i8 %.2
+}
+
 define i16 @__clc_helper_saturate_s16_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_saturate_s16_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_saturate_s16_s32.1(i32 %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_saturate_s16_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 32767; max.s32 t, t, -32768; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
+define i16 @__clc_helper_saturate_s16_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 -32768, i32 32767)
+  %.2 = trunc i32 %.1 to i16
+  ret i16 %.2
+}
+
 define i16 @__clc_helper_saturate_u16_s32(i32 %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call i16 @__clc_helper_saturate_u16_s32.0(i32 %x)
+  %.2 = call i1 @llvm.is.constant.i32(i32 %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call i16 @__clc_helper_saturate_u16_s32.1(i32 %x)
+  ret i16 %.3
+block.2:
+  ret i16 %.1
+}
+
+define i16 @__clc_helper_saturate_u16_s32.0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 65535; max.s32 t, t, 0; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   ret i16 %.1
+}
+
+define i16 @__clc_helper_saturate_u16_s32.1(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 65535)
+  %.2 = trunc i32 %.1 to i16
+  ret i16 %.2
 }

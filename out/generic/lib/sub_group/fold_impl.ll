@@ -865,6 +865,139 @@ define double @__clc_helper_whole_warp_reduce_max_f64(double %x) convergent nome
   ret double %.3
 }
 
+define i32 @__clc_helper_whole_warp_reduce_mul_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_mul_u32_s32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_whole_warp_reduce_mul_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_mul_u32_u32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_mul_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_mul_u32_s64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_mul_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_mul_u32_u64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
+define half @__clc_helper_whole_warp_reduce_mul_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call half @__clc_helper_butterfly_mul_u32_f16_u32(i32 %.2, half %x, i32 32)
+  ret half %.3
+}
+
+define float @__clc_helper_whole_warp_reduce_mul_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call float @__clc_helper_butterfly_mul_u32_f32_u32(i32 %.2, float %x, i32 32)
+  ret float %.3
+}
+
+define double @__clc_helper_whole_warp_reduce_mul_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call double @__clc_helper_butterfly_mul_u32_f64_u32(i32 %.2, double %x, i32 32)
+  ret double %.3
+}
+
+define i32 @__clc_helper_whole_warp_reduce_and_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_and_u32_s32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_whole_warp_reduce_and_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_and_u32_u32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_and_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_and_u32_s64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_and_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_and_u32_u64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
+define i32 @__clc_helper_whole_warp_reduce_or_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_or_u32_s32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_whole_warp_reduce_or_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_or_u32_u32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_or_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_or_u32_s64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_or_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_or_u32_u64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
+define i32 @__clc_helper_whole_warp_reduce_xor_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_xor_u32_s32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i32 @__clc_helper_whole_warp_reduce_xor_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i32 @__clc_helper_butterfly_xor_u32_u32_u32(i32 %.2, i32 %x, i32 32)
+  ret i32 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_xor_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_xor_u32_s64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
+define i64 @__clc_helper_whole_warp_reduce_xor_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_get_sub_group_size_impl()
+  %.2 = call i32 @__clc_helper_lanes_below_u32(i32 %.1)
+  %.3 = call i64 @__clc_helper_butterfly_xor_u32_u64_u32(i32 %.2, i64 %x, i32 32)
+  ret i64 %.3
+}
+
 ; warp_reduce by shuffles. In a full warp each step pairs a lane with the one that differs from it in one bit.
 define i32 @__clc_helper_butterfly_add_u32_s32_u32(i32 %lanes, i32 %x, i32 %size) convergent nomerge nounwind alwaysinline {
 block.0:

@@ -54,90 +54,204 @@ declare float @__clc_helper_whole_warp_reduce_max_f32(float %x) convergent
 declare float @__clc_helper_warp_reduce_max_u32_f32_u32(i32 %lanes, float %x, i32 %size) convergent
 declare double @__clc_helper_whole_warp_reduce_max_f64(double %x) convergent
 declare double @__clc_helper_warp_reduce_max_u32_f64_u32(i32 %lanes, double %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_mul_s32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_mul_u32_s32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_mul_u32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_mul_u32_u32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_mul_s64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_mul_u32_s64_u32(i32 %lanes, i64 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_mul_u64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_mul_u32_u64_u32(i32 %lanes, i64 %x, i32 %size) convergent
+declare half @__clc_helper_whole_warp_reduce_mul_f16(half %x) convergent
+declare half @__clc_helper_warp_reduce_mul_u32_f16_u32(i32 %lanes, half %x, i32 %size) convergent
+declare float @__clc_helper_whole_warp_reduce_mul_f32(float %x) convergent
+declare float @__clc_helper_warp_reduce_mul_u32_f32_u32(i32 %lanes, float %x, i32 %size) convergent
+declare double @__clc_helper_whole_warp_reduce_mul_f64(double %x) convergent
+declare double @__clc_helper_warp_reduce_mul_u32_f64_u32(i32 %lanes, double %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_and_s32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_and_u32_s32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_and_u32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_and_u32_u32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_and_s64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_and_u32_s64_u32(i32 %lanes, i64 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_and_u64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_and_u32_u64_u32(i32 %lanes, i64 %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_or_s32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_or_u32_s32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_or_u32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_or_u32_u32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_or_s64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_or_u32_s64_u32(i32 %lanes, i64 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_or_u64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_or_u32_u64_u32(i32 %lanes, i64 %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_xor_s32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_xor_u32_s32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i32 @__clc_helper_whole_warp_reduce_xor_u32(i32 %x) convergent
+declare i32 @__clc_helper_warp_reduce_xor_u32_u32_u32(i32 %lanes, i32 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_xor_s64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_xor_u32_s64_u32(i32 %lanes, i64 %x, i32 %size) convergent
+declare i64 @__clc_helper_whole_warp_reduce_xor_u64(i64 %x) convergent
+declare i64 @__clc_helper_warp_reduce_xor_u32_u64_u32(i32 %lanes, i64 %x, i32 %size) convergent
 declare i32 @__clc_helper_warp_scan_add_u32_s32(i32 %lanes, i32 %x) convergent
 declare i32 @__clc_helper_combine_add_s32_s32(i32 %x, i32 %y)
 declare i32 @__clc_helper_fold_identity_add_s32()
+declare i32 @__clc_helper_scan_before_add_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first)
 declare i32 @__clc_helper_warp_scan_add_u32_u32(i32 %lanes, i32 %x) convergent
 declare i32 @__clc_helper_combine_add_u32_u32(i32 %x, i32 %y)
 declare i32 @__clc_helper_fold_identity_add_u32()
+declare i32 @__clc_helper_scan_before_add_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first)
 declare i64 @__clc_helper_warp_scan_add_u32_s64(i32 %lanes, i64 %x) convergent
 declare i64 @__clc_helper_combine_add_s64_s64(i64 %x, i64 %y)
 declare i64 @__clc_helper_fold_identity_add_s64()
+declare i64 @__clc_helper_scan_before_add_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first)
 declare i64 @__clc_helper_warp_scan_add_u32_u64(i32 %lanes, i64 %x) convergent
 declare i64 @__clc_helper_combine_add_u64_u64(i64 %x, i64 %y)
 declare i64 @__clc_helper_fold_identity_add_u64()
+declare i64 @__clc_helper_scan_before_add_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first)
 declare half @__clc_helper_warp_scan_add_u32_f16(i32 %lanes, half %x) convergent
 declare half @__clc_helper_combine_add_f16_f16(half %x, half %y)
 declare half @__clc_helper_fold_identity_add_f16()
+declare half @__clc_helper_scan_before_add_u32_f16_f16_f16(i32 %lanes, half %x, half %scan, half %first) convergent
 declare float @__clc_helper_warp_scan_add_u32_f32(i32 %lanes, float %x) convergent
 declare float @__clc_helper_combine_add_f32_f32(float %x, float %y)
 declare float @__clc_helper_fold_identity_add_f32()
+declare float @__clc_helper_scan_before_add_u32_f32_f32_f32(i32 %lanes, float %x, float %scan, float %first) convergent
 declare double @__clc_helper_warp_scan_add_u32_f64(i32 %lanes, double %x) convergent
 declare double @__clc_helper_combine_add_f64_f64(double %x, double %y)
 declare double @__clc_helper_fold_identity_add_f64()
+declare double @__clc_helper_scan_before_add_u32_f64_f64_f64(i32 %lanes, double %x, double %scan, double %first) convergent
 declare i32 @__clc_helper_warp_scan_min_u32_s32(i32 %lanes, i32 %x) convergent
 declare i32 @__clc_helper_combine_min_s32_s32(i32 %x, i32 %y)
 declare i32 @__clc_helper_fold_identity_min_s32()
+declare i32 @__clc_helper_scan_before_min_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
 declare i32 @__clc_helper_warp_scan_min_u32_u32(i32 %lanes, i32 %x) convergent
 declare i32 @__clc_helper_combine_min_u32_u32(i32 %x, i32 %y)
 declare i32 @__clc_helper_fold_identity_min_u32()
+declare i32 @__clc_helper_scan_before_min_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
 declare i64 @__clc_helper_warp_scan_min_u32_s64(i32 %lanes, i64 %x) convergent
 declare i64 @__clc_helper_combine_min_s64_s64(i64 %x, i64 %y)
 declare i64 @__clc_helper_fold_identity_min_s64()
+declare i64 @__clc_helper_scan_before_min_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
 declare i64 @__clc_helper_warp_scan_min_u32_u64(i32 %lanes, i64 %x) convergent
 declare i64 @__clc_helper_combine_min_u64_u64(i64 %x, i64 %y)
 declare i64 @__clc_helper_fold_identity_min_u64()
+declare i64 @__clc_helper_scan_before_min_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
 declare half @__clc_helper_warp_scan_min_u32_f16(i32 %lanes, half %x) convergent
 declare half @__clc_helper_combine_min_f16_f16(half %x, half %y)
 declare half @__clc_helper_fold_identity_min_f16()
+declare half @__clc_helper_scan_before_min_u32_f16_f16_f16(i32 %lanes, half %x, half %scan, half %first) convergent
 declare float @__clc_helper_warp_scan_min_u32_f32(i32 %lanes, float %x) convergent
 declare float @__clc_helper_combine_min_f32_f32(float %x, float %y)
 declare float @__clc_helper_fold_identity_min_f32()
+declare float @__clc_helper_scan_before_min_u32_f32_f32_f32(i32 %lanes, float %x, float %scan, float %first) convergent
 declare double @__clc_helper_warp_scan_min_u32_f64(i32 %lanes, double %x) convergent
 declare double @__clc_helper_combine_min_f64_f64(double %x, double %y)
 declare double @__clc_helper_fold_identity_min_f64()
+declare double @__clc_helper_scan_before_min_u32_f64_f64_f64(i32 %lanes, double %x, double %scan, double %first) convergent
 declare i32 @__clc_helper_warp_scan_max_u32_s32(i32 %lanes, i32 %x) convergent
 declare i32 @__clc_helper_combine_max_s32_s32(i32 %x, i32 %y)
 declare i32 @__clc_helper_fold_identity_max_s32()
+declare i32 @__clc_helper_scan_before_max_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
 declare i32 @__clc_helper_warp_scan_max_u32_u32(i32 %lanes, i32 %x) convergent
 declare i32 @__clc_helper_combine_max_u32_u32(i32 %x, i32 %y)
 declare i32 @__clc_helper_fold_identity_max_u32()
+declare i32 @__clc_helper_scan_before_max_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
 declare i64 @__clc_helper_warp_scan_max_u32_s64(i32 %lanes, i64 %x) convergent
 declare i64 @__clc_helper_combine_max_s64_s64(i64 %x, i64 %y)
 declare i64 @__clc_helper_fold_identity_max_s64()
+declare i64 @__clc_helper_scan_before_max_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
 declare i64 @__clc_helper_warp_scan_max_u32_u64(i32 %lanes, i64 %x) convergent
 declare i64 @__clc_helper_combine_max_u64_u64(i64 %x, i64 %y)
 declare i64 @__clc_helper_fold_identity_max_u64()
+declare i64 @__clc_helper_scan_before_max_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
 declare half @__clc_helper_warp_scan_max_u32_f16(i32 %lanes, half %x) convergent
 declare half @__clc_helper_combine_max_f16_f16(half %x, half %y)
 declare half @__clc_helper_fold_identity_max_f16()
+declare half @__clc_helper_scan_before_max_u32_f16_f16_f16(i32 %lanes, half %x, half %scan, half %first) convergent
 declare float @__clc_helper_warp_scan_max_u32_f32(i32 %lanes, float %x) convergent
 declare float @__clc_helper_combine_max_f32_f32(float %x, float %y)
 declare float @__clc_helper_fold_identity_max_f32()
+declare float @__clc_helper_scan_before_max_u32_f32_f32_f32(i32 %lanes, float %x, float %scan, float %first) convergent
 declare double @__clc_helper_warp_scan_max_u32_f64(i32 %lanes, double %x) convergent
 declare double @__clc_helper_combine_max_f64_f64(double %x, double %y)
 declare double @__clc_helper_fold_identity_max_f64()
-declare i32 @__clc_helper_scan_before_add_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first)
-declare i32 @__clc_helper_scan_before_add_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first)
-declare i64 @__clc_helper_scan_before_add_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first)
-declare i64 @__clc_helper_scan_before_add_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first)
-declare half @__clc_helper_scan_before_add_u32_f16_f16_f16(i32 %lanes, half %x, half %scan, half %first) convergent
-declare float @__clc_helper_scan_before_add_u32_f32_f32_f32(i32 %lanes, float %x, float %scan, float %first) convergent
-declare double @__clc_helper_scan_before_add_u32_f64_f64_f64(i32 %lanes, double %x, double %scan, double %first) convergent
-declare i32 @__clc_helper_scan_before_min_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
-declare i32 @__clc_helper_scan_before_min_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
-declare i64 @__clc_helper_scan_before_min_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
-declare i64 @__clc_helper_scan_before_min_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
-declare half @__clc_helper_scan_before_min_u32_f16_f16_f16(i32 %lanes, half %x, half %scan, half %first) convergent
-declare float @__clc_helper_scan_before_min_u32_f32_f32_f32(i32 %lanes, float %x, float %scan, float %first) convergent
-declare double @__clc_helper_scan_before_min_u32_f64_f64_f64(i32 %lanes, double %x, double %scan, double %first) convergent
-declare i32 @__clc_helper_scan_before_max_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
-declare i32 @__clc_helper_scan_before_max_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
-declare i64 @__clc_helper_scan_before_max_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
-declare i64 @__clc_helper_scan_before_max_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
-declare half @__clc_helper_scan_before_max_u32_f16_f16_f16(i32 %lanes, half %x, half %scan, half %first) convergent
-declare float @__clc_helper_scan_before_max_u32_f32_f32_f32(i32 %lanes, float %x, float %scan, float %first) convergent
 declare double @__clc_helper_scan_before_max_u32_f64_f64_f64(i32 %lanes, double %x, double %scan, double %first) convergent
+declare i32 @__clc_helper_warp_scan_mul_u32_s32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_mul_s32_s32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_mul_s32()
+declare i32 @__clc_helper_scan_before_mul_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
+declare i32 @__clc_helper_warp_scan_mul_u32_u32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_mul_u32_u32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_mul_u32()
+declare i32 @__clc_helper_scan_before_mul_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
+declare i64 @__clc_helper_warp_scan_mul_u32_s64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_mul_s64_s64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_mul_s64()
+declare i64 @__clc_helper_scan_before_mul_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
+declare i64 @__clc_helper_warp_scan_mul_u32_u64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_mul_u64_u64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_mul_u64()
+declare i64 @__clc_helper_scan_before_mul_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
+declare half @__clc_helper_warp_scan_mul_u32_f16(i32 %lanes, half %x) convergent
+declare half @__clc_helper_combine_mul_f16_f16(half %x, half %y)
+declare half @__clc_helper_fold_identity_mul_f16()
+declare half @__clc_helper_scan_before_mul_u32_f16_f16_f16(i32 %lanes, half %x, half %scan, half %first) convergent
+declare float @__clc_helper_warp_scan_mul_u32_f32(i32 %lanes, float %x) convergent
+declare float @__clc_helper_combine_mul_f32_f32(float %x, float %y)
+declare float @__clc_helper_fold_identity_mul_f32()
+declare float @__clc_helper_scan_before_mul_u32_f32_f32_f32(i32 %lanes, float %x, float %scan, float %first) convergent
+declare double @__clc_helper_warp_scan_mul_u32_f64(i32 %lanes, double %x) convergent
+declare double @__clc_helper_combine_mul_f64_f64(double %x, double %y)
+declare double @__clc_helper_fold_identity_mul_f64()
+declare double @__clc_helper_scan_before_mul_u32_f64_f64_f64(i32 %lanes, double %x, double %scan, double %first) convergent
+declare i32 @__clc_helper_warp_scan_and_u32_s32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_and_s32_s32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_and_s32()
+declare i32 @__clc_helper_scan_before_and_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
+declare i32 @__clc_helper_warp_scan_and_u32_u32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_and_u32_u32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_and_u32()
+declare i32 @__clc_helper_scan_before_and_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
+declare i64 @__clc_helper_warp_scan_and_u32_s64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_and_s64_s64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_and_s64()
+declare i64 @__clc_helper_scan_before_and_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
+declare i64 @__clc_helper_warp_scan_and_u32_u64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_and_u64_u64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_and_u64()
+declare i64 @__clc_helper_scan_before_and_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
+declare i32 @__clc_helper_warp_scan_or_u32_s32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_or_s32_s32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_or_s32()
+declare i32 @__clc_helper_scan_before_or_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
+declare i32 @__clc_helper_warp_scan_or_u32_u32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_or_u32_u32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_or_u32()
+declare i32 @__clc_helper_scan_before_or_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first) convergent
+declare i64 @__clc_helper_warp_scan_or_u32_s64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_or_s64_s64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_or_s64()
+declare i64 @__clc_helper_scan_before_or_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
+declare i64 @__clc_helper_warp_scan_or_u32_u64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_or_u64_u64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_or_u64()
+declare i64 @__clc_helper_scan_before_or_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first) convergent
+declare i32 @__clc_helper_warp_scan_xor_u32_s32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_xor_s32_s32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_xor_s32()
+declare i32 @__clc_helper_scan_before_xor_u32_s32_s32_s32(i32 %lanes, i32 %x, i32 %scan, i32 %first)
+declare i32 @__clc_helper_warp_scan_xor_u32_u32(i32 %lanes, i32 %x) convergent
+declare i32 @__clc_helper_combine_xor_u32_u32(i32 %x, i32 %y)
+declare i32 @__clc_helper_fold_identity_xor_u32()
+declare i32 @__clc_helper_scan_before_xor_u32_u32_u32_u32(i32 %lanes, i32 %x, i32 %scan, i32 %first)
+declare i64 @__clc_helper_warp_scan_xor_u32_s64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_xor_s64_s64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_xor_s64()
+declare i64 @__clc_helper_scan_before_xor_u32_s64_s64_s64(i32 %lanes, i64 %x, i64 %scan, i64 %first)
+declare i64 @__clc_helper_warp_scan_xor_u32_u64(i32 %lanes, i64 %x) convergent
+declare i64 @__clc_helper_combine_xor_u64_u64(i64 %x, i64 %y)
+declare i64 @__clc_helper_fold_identity_xor_u64()
+declare i64 @__clc_helper_scan_before_xor_u32_u64_u64_u64(i32 %lanes, i64 %x, i64 %scan, i64 %first)
 declare i32 @__clc_get_sub_group_size_impl()
 declare i32 @__clc_min_impl_u32(i32 %x, i32 %y)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
@@ -426,6 +540,322 @@ define double @__clc_work_group_broadcast_impl_f64_u64(double %x, i64 %id) conve
 
 ; The x of the whole work-group, combined.
 define i32 @__clc_work_group_reduce_add_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_reduce_add_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_reduce_add_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_reduce_add_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_reduce_add_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_reduce_add_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_reduce_add_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_reduce_add_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_reduce_add_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_reduce_add_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_reduce_add_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_reduce_add_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_reduce_add_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_reduce_add_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_work_group_reduce_min_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_reduce_min_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_reduce_min_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_reduce_min_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_reduce_min_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_reduce_min_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_reduce_min_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_reduce_min_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_reduce_min_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_reduce_min_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_reduce_min_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_reduce_min_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_reduce_min_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_reduce_min_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_work_group_reduce_max_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_reduce_max_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_reduce_max_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_reduce_max_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_reduce_max_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_reduce_max_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_reduce_max_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_reduce_max_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_reduce_max_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_reduce_max_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_reduce_max_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_reduce_max_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_reduce_max_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_reduce_max_f64(double %x)
+  ret double %.1
+}
+
+; The x of the work-items up to this one in linear order, with or without it, combined.
+define i32 @__clc_work_group_scan_inclusive_add_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_1_add_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_scan_inclusive_add_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_1_add_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_scan_inclusive_add_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_1_add_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_scan_inclusive_add_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_1_add_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_scan_inclusive_add_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_scan_1_add_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_scan_inclusive_add_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_scan_1_add_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_scan_inclusive_add_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_scan_1_add_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_work_group_scan_inclusive_min_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_1_min_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_scan_inclusive_min_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_1_min_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_scan_inclusive_min_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_1_min_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_scan_inclusive_min_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_1_min_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_scan_inclusive_min_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_scan_1_min_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_scan_inclusive_min_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_scan_1_min_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_scan_inclusive_min_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_scan_1_min_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_work_group_scan_inclusive_max_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_1_max_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_scan_inclusive_max_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_1_max_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_scan_inclusive_max_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_1_max_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_scan_inclusive_max_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_1_max_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_scan_inclusive_max_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_scan_1_max_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_scan_inclusive_max_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_scan_1_max_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_scan_inclusive_max_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_scan_1_max_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_work_group_scan_exclusive_add_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_0_add_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_scan_exclusive_add_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_0_add_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_scan_exclusive_add_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_0_add_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_scan_exclusive_add_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_0_add_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_scan_exclusive_add_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_scan_0_add_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_scan_exclusive_add_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_scan_0_add_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_scan_exclusive_add_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_scan_0_add_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_work_group_scan_exclusive_min_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_0_min_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_scan_exclusive_min_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_0_min_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_scan_exclusive_min_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_0_min_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_scan_exclusive_min_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_0_min_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_scan_exclusive_min_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_scan_0_min_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_scan_exclusive_min_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_scan_0_min_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_scan_exclusive_min_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_scan_0_min_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_work_group_scan_exclusive_max_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_0_max_s32(i32 %x)
+  ret i32 %.1
+}
+
+define i32 @__clc_work_group_scan_exclusive_max_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i32 @__clc_helper_group_scan_0_max_u32(i32 %x)
+  ret i32 %.1
+}
+
+define i64 @__clc_work_group_scan_exclusive_max_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_0_max_s64(i64 %x)
+  ret i64 %.1
+}
+
+define i64 @__clc_work_group_scan_exclusive_max_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call i64 @__clc_helper_group_scan_0_max_u64(i64 %x)
+  ret i64 %.1
+}
+
+define half @__clc_work_group_scan_exclusive_max_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call half @__clc_helper_group_scan_0_max_f16(half %x)
+  ret half %.1
+}
+
+define float @__clc_work_group_scan_exclusive_max_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call float @__clc_helper_group_scan_0_max_f32(float %x)
+  ret float %.1
+}
+
+define double @__clc_work_group_scan_exclusive_max_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+  %.1 = call double @__clc_helper_group_scan_0_max_f64(double %x)
+  ret double %.1
+}
+
+define i32 @__clc_helper_group_reduce_add_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
   %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
@@ -465,7 +895,7 @@ block.6:
   ret i32 %.19
 }
 
-define i32 @__clc_work_group_reduce_add_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_add_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
   %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
@@ -505,7 +935,7 @@ block.6:
   ret i32 %.19
 }
 
-define i64 @__clc_work_group_reduce_add_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_add_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
   %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
@@ -545,7 +975,7 @@ block.6:
   ret i64 %.19
 }
 
-define i64 @__clc_work_group_reduce_add_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_add_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
   %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
@@ -585,7 +1015,7 @@ block.6:
   ret i64 %.19
 }
 
-define half @__clc_work_group_reduce_add_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define half @__clc_helper_group_reduce_add_f16(half %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 0)
   %results.2 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 1)
@@ -625,7 +1055,7 @@ block.6:
   ret half %.19
 }
 
-define float @__clc_work_group_reduce_add_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define float @__clc_helper_group_reduce_add_f32(float %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 0)
   %results.2 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 1)
@@ -665,7 +1095,7 @@ block.6:
   ret float %.19
 }
 
-define double @__clc_work_group_reduce_add_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define double @__clc_helper_group_reduce_add_f64(double %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 0)
   %results.2 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 1)
@@ -705,7 +1135,7 @@ block.6:
   ret double %.19
 }
 
-define i32 @__clc_work_group_reduce_min_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_min_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
   %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
@@ -745,7 +1175,7 @@ block.6:
   ret i32 %.19
 }
 
-define i32 @__clc_work_group_reduce_min_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_min_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
   %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
@@ -785,7 +1215,7 @@ block.6:
   ret i32 %.19
 }
 
-define i64 @__clc_work_group_reduce_min_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_min_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
   %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
@@ -825,7 +1255,7 @@ block.6:
   ret i64 %.19
 }
 
-define i64 @__clc_work_group_reduce_min_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_min_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
   %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
@@ -865,7 +1295,7 @@ block.6:
   ret i64 %.19
 }
 
-define half @__clc_work_group_reduce_min_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define half @__clc_helper_group_reduce_min_f16(half %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 0)
   %results.2 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 1)
@@ -905,7 +1335,7 @@ block.6:
   ret half %.19
 }
 
-define float @__clc_work_group_reduce_min_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define float @__clc_helper_group_reduce_min_f32(float %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 0)
   %results.2 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 1)
@@ -945,7 +1375,7 @@ block.6:
   ret float %.19
 }
 
-define double @__clc_work_group_reduce_min_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define double @__clc_helper_group_reduce_min_f64(double %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 0)
   %results.2 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 1)
@@ -985,7 +1415,7 @@ block.6:
   ret double %.19
 }
 
-define i32 @__clc_work_group_reduce_max_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_max_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
   %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
@@ -1025,7 +1455,7 @@ block.6:
   ret i32 %.19
 }
 
-define i32 @__clc_work_group_reduce_max_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_max_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
   %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
@@ -1065,7 +1495,7 @@ block.6:
   ret i32 %.19
 }
 
-define i64 @__clc_work_group_reduce_max_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_max_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
   %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
@@ -1105,7 +1535,7 @@ block.6:
   ret i64 %.19
 }
 
-define i64 @__clc_work_group_reduce_max_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_max_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
   %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
@@ -1145,7 +1575,7 @@ block.6:
   ret i64 %.19
 }
 
-define half @__clc_work_group_reduce_max_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define half @__clc_helper_group_reduce_max_f16(half %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 0)
   %results.2 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 1)
@@ -1185,7 +1615,7 @@ block.6:
   ret half %.19
 }
 
-define float @__clc_work_group_reduce_max_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define float @__clc_helper_group_reduce_max_f32(float %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 0)
   %results.2 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 1)
@@ -1225,7 +1655,7 @@ block.6:
   ret float %.19
 }
 
-define double @__clc_work_group_reduce_max_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define double @__clc_helper_group_reduce_max_f64(double %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %totals.1 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 0)
   %results.2 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 1)
@@ -1265,428 +1695,767 @@ block.6:
   ret double %.19
 }
 
-; The x of the work-items up to this one in linear order, with or without it, combined.
-define i32 @__clc_work_group_scan_inclusive_add_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_mul_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i32 @__clc_helper_warp_scan_add_u32_s32(i32 4294967295, i32 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i32 @__clc_helper_earlier_warps_add_s32(i32 %scan.1)
-  %carried.4 = call i32 @__clc_helper_combine_add_s32_s32(i32 %carry.3, i32 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_mul_s32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i32 @__clc_helper_fold_identity_add_s32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_mul_u32_s32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i32 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define i32 @__clc_work_group_scan_inclusive_add_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_mul_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i32 @__clc_helper_warp_scan_add_u32_u32(i32 4294967295, i32 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i32 @__clc_helper_earlier_warps_add_u32(i32 %scan.1)
-  %carried.4 = call i32 @__clc_helper_combine_add_u32_u32(i32 %carry.3, i32 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_mul_u32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i32 @__clc_helper_fold_identity_add_u32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_mul_u32_u32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i32 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define i64 @__clc_work_group_scan_inclusive_add_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_mul_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i64 @__clc_helper_warp_scan_add_u32_s64(i32 4294967295, i64 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i64 @__clc_helper_earlier_warps_add_s64(i64 %scan.1)
-  %carried.4 = call i64 @__clc_helper_combine_add_s64_s64(i64 %carry.3, i64 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_mul_s64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i64 @__clc_helper_fold_identity_add_s64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_mul_u32_s64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i64 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define i64 @__clc_work_group_scan_inclusive_add_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_mul_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i64 @__clc_helper_warp_scan_add_u32_u64(i32 4294967295, i64 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i64 @__clc_helper_earlier_warps_add_u64(i64 %scan.1)
-  %carried.4 = call i64 @__clc_helper_combine_add_u64_u64(i64 %carry.3, i64 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_mul_u64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i64 @__clc_helper_fold_identity_add_u64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_mul_u32_u64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i64 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define half @__clc_work_group_scan_inclusive_add_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define half @__clc_helper_group_reduce_mul_f16(half %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call half @__clc_helper_warp_scan_add_u32_f16(i32 4294967295, half %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call half @__clc_helper_earlier_warps_add_f16(half %scan.1)
-  %carried.4 = call half @__clc_helper_combine_add_f16_f16(half %carry.3, half %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 0)
+  %results.2 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 1)
+  %total.3 = call half @__clc_helper_whole_warp_reduce_mul_f16(half %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds half, half addrspace(3)* %totals.1, i64 %.7
+  store half %total.3, half addrspace(3)* %.8, align 2
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call half @__clc_helper_fold_identity_add_f16()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds half, half addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds half, half addrspace(3)* %totals.1, i64 %.15
+  %.17 = load half, half addrspace(3)* %.16, align 2
+  %.18 = call half @__clc_helper_warp_reduce_mul_u32_f16_u32(i32 %.14, half %.17, i32 32)
+  store half %.18, half addrspace(3)* %.13, align 2
+  br label %block.6
 block.5:
-  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret half %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load half, half addrspace(3)* %results.2, align 2
+  ret half %.19
 }
 
-define float @__clc_work_group_scan_inclusive_add_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define float @__clc_helper_group_reduce_mul_f32(float %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call float @__clc_helper_warp_scan_add_u32_f32(i32 4294967295, float %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call float @__clc_helper_earlier_warps_add_f32(float %scan.1)
-  %carried.4 = call float @__clc_helper_combine_add_f32_f32(float %carry.3, float %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 0)
+  %results.2 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 1)
+  %total.3 = call float @__clc_helper_whole_warp_reduce_mul_f32(float %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds float, float addrspace(3)* %totals.1, i64 %.7
+  store float %total.3, float addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call float @__clc_helper_fold_identity_add_f32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds float, float addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds float, float addrspace(3)* %totals.1, i64 %.15
+  %.17 = load float, float addrspace(3)* %.16, align 4
+  %.18 = call float @__clc_helper_warp_reduce_mul_u32_f32_u32(i32 %.14, float %.17, i32 32)
+  store float %.18, float addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret float %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load float, float addrspace(3)* %results.2, align 4
+  ret float %.19
 }
 
-define double @__clc_work_group_scan_inclusive_add_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define double @__clc_helper_group_reduce_mul_f64(double %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call double @__clc_helper_warp_scan_add_u32_f64(i32 4294967295, double %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call double @__clc_helper_earlier_warps_add_f64(double %scan.1)
-  %carried.4 = call double @__clc_helper_combine_add_f64_f64(double %carry.3, double %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 0)
+  %results.2 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 1)
+  %total.3 = call double @__clc_helper_whole_warp_reduce_mul_f64(double %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds double, double addrspace(3)* %totals.1, i64 %.7
+  store double %total.3, double addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call double @__clc_helper_fold_identity_add_f64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds double, double addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds double, double addrspace(3)* %totals.1, i64 %.15
+  %.17 = load double, double addrspace(3)* %.16, align 8
+  %.18 = call double @__clc_helper_warp_reduce_mul_u32_f64_u32(i32 %.14, double %.17, i32 32)
+  store double %.18, double addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret double %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load double, double addrspace(3)* %results.2, align 8
+  ret double %.19
 }
 
-define i32 @__clc_work_group_scan_inclusive_min_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_and_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i32 @__clc_helper_warp_scan_min_u32_s32(i32 4294967295, i32 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i32 @__clc_helper_earlier_warps_min_s32(i32 %scan.1)
-  %carried.4 = call i32 @__clc_helper_combine_min_s32_s32(i32 %carry.3, i32 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_and_s32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i32 @__clc_helper_fold_identity_min_s32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_and_u32_s32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i32 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define i32 @__clc_work_group_scan_inclusive_min_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_and_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i32 @__clc_helper_warp_scan_min_u32_u32(i32 4294967295, i32 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i32 @__clc_helper_earlier_warps_min_u32(i32 %scan.1)
-  %carried.4 = call i32 @__clc_helper_combine_min_u32_u32(i32 %carry.3, i32 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_and_u32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i32 @__clc_helper_fold_identity_min_u32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_and_u32_u32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i32 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define i64 @__clc_work_group_scan_inclusive_min_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_and_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i64 @__clc_helper_warp_scan_min_u32_s64(i32 4294967295, i64 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i64 @__clc_helper_earlier_warps_min_s64(i64 %scan.1)
-  %carried.4 = call i64 @__clc_helper_combine_min_s64_s64(i64 %carry.3, i64 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_and_s64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i64 @__clc_helper_fold_identity_min_s64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_and_u32_s64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i64 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define i64 @__clc_work_group_scan_inclusive_min_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_and_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i64 @__clc_helper_warp_scan_min_u32_u64(i32 4294967295, i64 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i64 @__clc_helper_earlier_warps_min_u64(i64 %scan.1)
-  %carried.4 = call i64 @__clc_helper_combine_min_u64_u64(i64 %carry.3, i64 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_and_u64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i64 @__clc_helper_fold_identity_min_u64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_and_u32_u64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i64 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define half @__clc_work_group_scan_inclusive_min_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_or_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call half @__clc_helper_warp_scan_min_u32_f16(i32 4294967295, half %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call half @__clc_helper_earlier_warps_min_f16(half %scan.1)
-  %carried.4 = call half @__clc_helper_combine_min_f16_f16(half %carry.3, half %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_or_s32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call half @__clc_helper_fold_identity_min_f16()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_or_u32_s32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret half %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define float @__clc_work_group_scan_inclusive_min_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_or_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call float @__clc_helper_warp_scan_min_u32_f32(i32 4294967295, float %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call float @__clc_helper_earlier_warps_min_f32(float %scan.1)
-  %carried.4 = call float @__clc_helper_combine_min_f32_f32(float %carry.3, float %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_or_u32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call float @__clc_helper_fold_identity_min_f32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_or_u32_u32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret float %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define double @__clc_work_group_scan_inclusive_min_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_or_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call double @__clc_helper_warp_scan_min_u32_f64(i32 4294967295, double %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call double @__clc_helper_earlier_warps_min_f64(double %scan.1)
-  %carried.4 = call double @__clc_helper_combine_min_f64_f64(double %carry.3, double %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_or_s64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call double @__clc_helper_fold_identity_min_f64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_or_u32_s64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret double %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define i32 @__clc_work_group_scan_inclusive_max_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_or_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i32 @__clc_helper_warp_scan_max_u32_s32(i32 4294967295, i32 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i32 @__clc_helper_earlier_warps_max_s32(i32 %scan.1)
-  %carried.4 = call i32 @__clc_helper_combine_max_s32_s32(i32 %carry.3, i32 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_or_u64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i32 @__clc_helper_fold_identity_max_s32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_or_u32_u64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i32 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define i32 @__clc_work_group_scan_inclusive_max_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_xor_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i32 @__clc_helper_warp_scan_max_u32_u32(i32 4294967295, i32 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i32 @__clc_helper_earlier_warps_max_u32(i32 %scan.1)
-  %carried.4 = call i32 @__clc_helper_combine_max_u32_u32(i32 %carry.3, i32 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_xor_s32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i32 @__clc_helper_fold_identity_max_u32()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_xor_u32_s32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i32 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define i64 @__clc_work_group_scan_inclusive_max_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_reduce_xor_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i64 @__clc_helper_warp_scan_max_u32_s64(i32 4294967295, i64 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i64 @__clc_helper_earlier_warps_max_s64(i64 %scan.1)
-  %carried.4 = call i64 @__clc_helper_combine_max_s64_s64(i64 %carry.3, i64 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %total.3 = call i32 @__clc_helper_whole_warp_reduce_xor_u32(i32 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.7
+  store i32 %total.3, i32 addrspace(3)* %.8, align 4
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i64 @__clc_helper_fold_identity_max_s64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_warp_reduce_xor_u32_u32_u32(i32 %.14, i32 %.17, i32 32)
+  store i32 %.18, i32 addrspace(3)* %.13, align 4
+  br label %block.6
 block.5:
-  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i64 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i32, i32 addrspace(3)* %results.2, align 4
+  ret i32 %.19
 }
 
-define i64 @__clc_work_group_scan_inclusive_max_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_xor_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call i64 @__clc_helper_warp_scan_max_u32_u64(i32 4294967295, i64 %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call i64 @__clc_helper_earlier_warps_max_u64(i64 %scan.1)
-  %carried.4 = call i64 @__clc_helper_combine_max_u64_u64(i64 %carry.3, i64 %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_xor_s64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call i64 @__clc_helper_fold_identity_max_u64()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_xor_u32_s64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret i64 %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define half @__clc_work_group_scan_inclusive_max_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_reduce_xor_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
-  %scan.1 = call half @__clc_helper_warp_scan_max_u32_f16(i32 4294967295, half %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call half @__clc_helper_earlier_warps_max_f16(half %scan.1)
-  %carried.4 = call half @__clc_helper_combine_max_f16_f16(half %carry.3, half %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %total.3 = call i64 @__clc_helper_whole_warp_reduce_xor_u64(i64 %x)
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = icmp eq i32 %.4, 0
+  br i1 %.5, label %block.1, label %block.2
+block.1:
+  %.6 = call i32 @__clc_get_sub_group_id_impl()
+  %.7 = zext i32 %.6 to i64
+  %.8 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.7
+  store i64 %total.3, i64 addrspace(3)* %.8, align 8
+  br label %block.3
+block.2:
+  br label %block.3
 block.3:
-  %.8 = call half @__clc_helper_fold_identity_max_f16()
-  br label %block.5
+  call void @__clc_helper_cta_barrier()
+  %rank.9 = call i32 @__clc_helper_local_rank()
+  %warps.10 = call i32 @__clc_get_num_sub_groups_impl()
+  %.11 = icmp ult i32 %rank.9, %warps.10
+  br i1 %.11, label %block.4, label %block.5
 block.4:
-  br label %block.5
+  %.12 = zext i32 %rank.9 to i64
+  %.13 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.12
+  %.14 = call i32 @__clc_helper_lanes_below_u32(i32 %warps.10)
+  %.15 = zext i32 %rank.9 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i64 @__clc_helper_warp_reduce_xor_u32_u64_u32(i32 %.14, i64 %.17, i32 32)
+  store i64 %.18, i64 addrspace(3)* %.13, align 8
+  br label %block.6
 block.5:
-  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret half %whole.6
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.19 = load i64, i64 addrspace(3)* %results.2, align 8
+  ret i64 %.19
 }
 
-define float @__clc_work_group_scan_inclusive_max_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
-block.0:
-  %scan.1 = call float @__clc_helper_warp_scan_max_u32_f32(i32 4294967295, float %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call float @__clc_helper_earlier_warps_max_f32(float %scan.1)
-  %carried.4 = call float @__clc_helper_combine_max_f32_f32(float %carry.3, float %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
-block.3:
-  %.8 = call float @__clc_helper_fold_identity_max_f32()
-  br label %block.5
-block.4:
-  br label %block.5
-block.5:
-  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret float %whole.6
-}
-
-define double @__clc_work_group_scan_inclusive_max_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
-block.0:
-  %scan.1 = call double @__clc_helper_warp_scan_max_u32_f64(i32 4294967295, double %x)
-  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
-  %carry.3 = call double @__clc_helper_earlier_warps_max_f64(double %scan.1)
-  %carried.4 = call double @__clc_helper_combine_max_f64_f64(double %carry.3, double %scan.1)
-  %.5 = icmp eq i32 %warp.2, 0
-  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
-  %.7 = icmp eq i32 %warp.2, 0
-  br i1 %.7, label %block.3, label %block.4
-block.3:
-  %.8 = call double @__clc_helper_fold_identity_max_f64()
-  br label %block.5
-block.4:
-  br label %block.5
-block.5:
-  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
-  ret double %whole.6
-}
-
-define i32 @__clc_work_group_scan_exclusive_add_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_scan_0_add_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i32 @__clc_helper_warp_scan_add_u32_s32(i32 4294967295, i32 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1707,7 +2476,7 @@ block.5:
   ret i32 %.10
 }
 
-define i32 @__clc_work_group_scan_exclusive_add_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_scan_0_add_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i32 @__clc_helper_warp_scan_add_u32_u32(i32 4294967295, i32 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1728,7 +2497,7 @@ block.5:
   ret i32 %.10
 }
 
-define i64 @__clc_work_group_scan_exclusive_add_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_scan_0_add_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i64 @__clc_helper_warp_scan_add_u32_s64(i32 4294967295, i64 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1749,7 +2518,7 @@ block.5:
   ret i64 %.10
 }
 
-define i64 @__clc_work_group_scan_exclusive_add_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_scan_0_add_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i64 @__clc_helper_warp_scan_add_u32_u64(i32 4294967295, i64 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1770,7 +2539,7 @@ block.5:
   ret i64 %.10
 }
 
-define half @__clc_work_group_scan_exclusive_add_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define half @__clc_helper_group_scan_0_add_f16(half %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call half @__clc_helper_warp_scan_add_u32_f16(i32 4294967295, half %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1791,7 +2560,7 @@ block.5:
   ret half %.10
 }
 
-define float @__clc_work_group_scan_exclusive_add_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define float @__clc_helper_group_scan_0_add_f32(float %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call float @__clc_helper_warp_scan_add_u32_f32(i32 4294967295, float %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1812,7 +2581,7 @@ block.5:
   ret float %.10
 }
 
-define double @__clc_work_group_scan_exclusive_add_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define double @__clc_helper_group_scan_0_add_f64(double %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call double @__clc_helper_warp_scan_add_u32_f64(i32 4294967295, double %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1833,7 +2602,7 @@ block.5:
   ret double %.10
 }
 
-define i32 @__clc_work_group_scan_exclusive_min_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_scan_0_min_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i32 @__clc_helper_warp_scan_min_u32_s32(i32 4294967295, i32 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1854,7 +2623,7 @@ block.5:
   ret i32 %.10
 }
 
-define i32 @__clc_work_group_scan_exclusive_min_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_scan_0_min_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i32 @__clc_helper_warp_scan_min_u32_u32(i32 4294967295, i32 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1875,7 +2644,7 @@ block.5:
   ret i32 %.10
 }
 
-define i64 @__clc_work_group_scan_exclusive_min_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_scan_0_min_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i64 @__clc_helper_warp_scan_min_u32_s64(i32 4294967295, i64 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1896,7 +2665,7 @@ block.5:
   ret i64 %.10
 }
 
-define i64 @__clc_work_group_scan_exclusive_min_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_scan_0_min_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i64 @__clc_helper_warp_scan_min_u32_u64(i32 4294967295, i64 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1917,7 +2686,7 @@ block.5:
   ret i64 %.10
 }
 
-define half @__clc_work_group_scan_exclusive_min_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define half @__clc_helper_group_scan_0_min_f16(half %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call half @__clc_helper_warp_scan_min_u32_f16(i32 4294967295, half %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1938,7 +2707,7 @@ block.5:
   ret half %.10
 }
 
-define float @__clc_work_group_scan_exclusive_min_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define float @__clc_helper_group_scan_0_min_f32(float %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call float @__clc_helper_warp_scan_min_u32_f32(i32 4294967295, float %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1959,7 +2728,7 @@ block.5:
   ret float %.10
 }
 
-define double @__clc_work_group_scan_exclusive_min_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define double @__clc_helper_group_scan_0_min_f64(double %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call double @__clc_helper_warp_scan_min_u32_f64(i32 4294967295, double %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -1980,7 +2749,7 @@ block.5:
   ret double %.10
 }
 
-define i32 @__clc_work_group_scan_exclusive_max_impl_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_scan_0_max_s32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i32 @__clc_helper_warp_scan_max_u32_s32(i32 4294967295, i32 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -2001,7 +2770,7 @@ block.5:
   ret i32 %.10
 }
 
-define i32 @__clc_work_group_scan_exclusive_max_impl_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+define i32 @__clc_helper_group_scan_0_max_u32(i32 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i32 @__clc_helper_warp_scan_max_u32_u32(i32 4294967295, i32 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -2022,7 +2791,7 @@ block.5:
   ret i32 %.10
 }
 
-define i64 @__clc_work_group_scan_exclusive_max_impl_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_scan_0_max_s64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i64 @__clc_helper_warp_scan_max_u32_s64(i32 4294967295, i64 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -2043,7 +2812,7 @@ block.5:
   ret i64 %.10
 }
 
-define i64 @__clc_work_group_scan_exclusive_max_impl_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+define i64 @__clc_helper_group_scan_0_max_u64(i64 %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call i64 @__clc_helper_warp_scan_max_u32_u64(i32 4294967295, i64 %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -2064,7 +2833,7 @@ block.5:
   ret i64 %.10
 }
 
-define half @__clc_work_group_scan_exclusive_max_impl_f16(half %x) convergent nomerge nounwind alwaysinline {
+define half @__clc_helper_group_scan_0_max_f16(half %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call half @__clc_helper_warp_scan_max_u32_f16(i32 4294967295, half %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -2085,7 +2854,7 @@ block.5:
   ret half %.10
 }
 
-define float @__clc_work_group_scan_exclusive_max_impl_f32(float %x) convergent nomerge nounwind alwaysinline {
+define float @__clc_helper_group_scan_0_max_f32(float %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call float @__clc_helper_warp_scan_max_u32_f32(i32 4294967295, float %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -2106,7 +2875,7 @@ block.5:
   ret float %.10
 }
 
-define double @__clc_work_group_scan_exclusive_max_impl_f64(double %x) convergent nomerge nounwind alwaysinline {
+define double @__clc_helper_group_scan_0_max_f64(double %x) convergent nomerge nounwind alwaysinline {
 block.0:
   %scan.1 = call double @__clc_helper_warp_scan_max_u32_f64(i32 4294967295, double %x)
   %warp.2 = call i32 @__clc_get_sub_group_id_impl()
@@ -2125,6 +2894,1205 @@ block.5:
   %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
   %.10 = call double @__clc_helper_scan_before_max_u32_f64_f64_f64(i32 4294967295, double %x, double %whole.6, double %first.9)
   ret double %.10
+}
+
+define i32 @__clc_helper_group_scan_0_mul_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_mul_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_mul_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_mul_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_mul_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_mul_u32_s32_s32_s32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i32 @__clc_helper_group_scan_0_mul_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_mul_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_mul_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_mul_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_mul_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_mul_u32_u32_u32_u32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_mul_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_mul_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_mul_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_mul_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_mul_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_mul_u32_s64_s64_s64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_mul_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_mul_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_mul_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_mul_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_mul_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_mul_u32_u64_u64_u64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define half @__clc_helper_group_scan_0_mul_f16(half %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call half @__clc_helper_warp_scan_mul_u32_f16(i32 4294967295, half %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call half @__clc_helper_earlier_warps_mul_f16(half %scan.1)
+  %carried.4 = call half @__clc_helper_combine_mul_f16_f16(half %carry.3, half %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call half @__clc_helper_fold_identity_mul_f16()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call half @__clc_helper_scan_before_mul_u32_f16_f16_f16(i32 4294967295, half %x, half %whole.6, half %first.9)
+  ret half %.10
+}
+
+define float @__clc_helper_group_scan_0_mul_f32(float %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call float @__clc_helper_warp_scan_mul_u32_f32(i32 4294967295, float %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call float @__clc_helper_earlier_warps_mul_f32(float %scan.1)
+  %carried.4 = call float @__clc_helper_combine_mul_f32_f32(float %carry.3, float %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call float @__clc_helper_fold_identity_mul_f32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call float @__clc_helper_scan_before_mul_u32_f32_f32_f32(i32 4294967295, float %x, float %whole.6, float %first.9)
+  ret float %.10
+}
+
+define double @__clc_helper_group_scan_0_mul_f64(double %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call double @__clc_helper_warp_scan_mul_u32_f64(i32 4294967295, double %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call double @__clc_helper_earlier_warps_mul_f64(double %scan.1)
+  %carried.4 = call double @__clc_helper_combine_mul_f64_f64(double %carry.3, double %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call double @__clc_helper_fold_identity_mul_f64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call double @__clc_helper_scan_before_mul_u32_f64_f64_f64(i32 4294967295, double %x, double %whole.6, double %first.9)
+  ret double %.10
+}
+
+define i32 @__clc_helper_group_scan_0_and_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_and_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_and_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_and_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_and_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_and_u32_s32_s32_s32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i32 @__clc_helper_group_scan_0_and_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_and_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_and_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_and_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_and_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_and_u32_u32_u32_u32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_and_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_and_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_and_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_and_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_and_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_and_u32_s64_s64_s64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_and_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_and_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_and_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_and_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_and_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_and_u32_u64_u64_u64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define i32 @__clc_helper_group_scan_0_or_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_or_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_or_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_or_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_or_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_or_u32_s32_s32_s32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i32 @__clc_helper_group_scan_0_or_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_or_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_or_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_or_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_or_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_or_u32_u32_u32_u32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_or_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_or_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_or_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_or_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_or_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_or_u32_s64_s64_s64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_or_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_or_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_or_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_or_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_or_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_or_u32_u64_u64_u64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define i32 @__clc_helper_group_scan_0_xor_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_xor_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_xor_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_xor_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_xor_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_xor_u32_s32_s32_s32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i32 @__clc_helper_group_scan_0_xor_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_xor_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_xor_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_xor_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_xor_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i32 @__clc_helper_scan_before_xor_u32_u32_u32_u32(i32 4294967295, i32 %x, i32 %whole.6, i32 %first.9)
+  ret i32 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_xor_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_xor_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_xor_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_xor_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_xor_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_xor_u32_s64_s64_s64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define i64 @__clc_helper_group_scan_0_xor_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_xor_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_xor_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_xor_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_xor_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  %.10 = call i64 @__clc_helper_scan_before_xor_u32_u64_u64_u64(i32 4294967295, i64 %x, i64 %whole.6, i64 %first.9)
+  ret i64 %.10
+}
+
+define i32 @__clc_helper_group_scan_1_add_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_add_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_add_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_add_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_add_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_add_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_add_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_add_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_add_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_add_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_add_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_add_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_add_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_add_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_add_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_add_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_add_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_add_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_add_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_add_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define half @__clc_helper_group_scan_1_add_f16(half %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call half @__clc_helper_warp_scan_add_u32_f16(i32 4294967295, half %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call half @__clc_helper_earlier_warps_add_f16(half %scan.1)
+  %carried.4 = call half @__clc_helper_combine_add_f16_f16(half %carry.3, half %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call half @__clc_helper_fold_identity_add_f16()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret half %whole.6
+}
+
+define float @__clc_helper_group_scan_1_add_f32(float %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call float @__clc_helper_warp_scan_add_u32_f32(i32 4294967295, float %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call float @__clc_helper_earlier_warps_add_f32(float %scan.1)
+  %carried.4 = call float @__clc_helper_combine_add_f32_f32(float %carry.3, float %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call float @__clc_helper_fold_identity_add_f32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret float %whole.6
+}
+
+define double @__clc_helper_group_scan_1_add_f64(double %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call double @__clc_helper_warp_scan_add_u32_f64(i32 4294967295, double %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call double @__clc_helper_earlier_warps_add_f64(double %scan.1)
+  %carried.4 = call double @__clc_helper_combine_add_f64_f64(double %carry.3, double %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call double @__clc_helper_fold_identity_add_f64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret double %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_min_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_min_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_min_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_min_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_min_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_min_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_min_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_min_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_min_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_min_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_min_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_min_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_min_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_min_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_min_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_min_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_min_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_min_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_min_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_min_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define half @__clc_helper_group_scan_1_min_f16(half %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call half @__clc_helper_warp_scan_min_u32_f16(i32 4294967295, half %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call half @__clc_helper_earlier_warps_min_f16(half %scan.1)
+  %carried.4 = call half @__clc_helper_combine_min_f16_f16(half %carry.3, half %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call half @__clc_helper_fold_identity_min_f16()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret half %whole.6
+}
+
+define float @__clc_helper_group_scan_1_min_f32(float %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call float @__clc_helper_warp_scan_min_u32_f32(i32 4294967295, float %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call float @__clc_helper_earlier_warps_min_f32(float %scan.1)
+  %carried.4 = call float @__clc_helper_combine_min_f32_f32(float %carry.3, float %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call float @__clc_helper_fold_identity_min_f32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret float %whole.6
+}
+
+define double @__clc_helper_group_scan_1_min_f64(double %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call double @__clc_helper_warp_scan_min_u32_f64(i32 4294967295, double %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call double @__clc_helper_earlier_warps_min_f64(double %scan.1)
+  %carried.4 = call double @__clc_helper_combine_min_f64_f64(double %carry.3, double %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call double @__clc_helper_fold_identity_min_f64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret double %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_max_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_max_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_max_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_max_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_max_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_max_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_max_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_max_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_max_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_max_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_max_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_max_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_max_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_max_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_max_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_max_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_max_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_max_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_max_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_max_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define half @__clc_helper_group_scan_1_max_f16(half %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call half @__clc_helper_warp_scan_max_u32_f16(i32 4294967295, half %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call half @__clc_helper_earlier_warps_max_f16(half %scan.1)
+  %carried.4 = call half @__clc_helper_combine_max_f16_f16(half %carry.3, half %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call half @__clc_helper_fold_identity_max_f16()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret half %whole.6
+}
+
+define float @__clc_helper_group_scan_1_max_f32(float %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call float @__clc_helper_warp_scan_max_u32_f32(i32 4294967295, float %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call float @__clc_helper_earlier_warps_max_f32(float %scan.1)
+  %carried.4 = call float @__clc_helper_combine_max_f32_f32(float %carry.3, float %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call float @__clc_helper_fold_identity_max_f32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret float %whole.6
+}
+
+define double @__clc_helper_group_scan_1_max_f64(double %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call double @__clc_helper_warp_scan_max_u32_f64(i32 4294967295, double %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call double @__clc_helper_earlier_warps_max_f64(double %scan.1)
+  %carried.4 = call double @__clc_helper_combine_max_f64_f64(double %carry.3, double %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call double @__clc_helper_fold_identity_max_f64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret double %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_mul_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_mul_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_mul_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_mul_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_mul_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_mul_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_mul_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_mul_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_mul_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_mul_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_mul_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_mul_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_mul_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_mul_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_mul_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_mul_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_mul_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_mul_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_mul_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_mul_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define half @__clc_helper_group_scan_1_mul_f16(half %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call half @__clc_helper_warp_scan_mul_u32_f16(i32 4294967295, half %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call half @__clc_helper_earlier_warps_mul_f16(half %scan.1)
+  %carried.4 = call half @__clc_helper_combine_mul_f16_f16(half %carry.3, half %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, half %scan.1, half %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call half @__clc_helper_fold_identity_mul_f16()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi half [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret half %whole.6
+}
+
+define float @__clc_helper_group_scan_1_mul_f32(float %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call float @__clc_helper_warp_scan_mul_u32_f32(i32 4294967295, float %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call float @__clc_helper_earlier_warps_mul_f32(float %scan.1)
+  %carried.4 = call float @__clc_helper_combine_mul_f32_f32(float %carry.3, float %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, float %scan.1, float %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call float @__clc_helper_fold_identity_mul_f32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi float [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret float %whole.6
+}
+
+define double @__clc_helper_group_scan_1_mul_f64(double %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call double @__clc_helper_warp_scan_mul_u32_f64(i32 4294967295, double %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call double @__clc_helper_earlier_warps_mul_f64(double %scan.1)
+  %carried.4 = call double @__clc_helper_combine_mul_f64_f64(double %carry.3, double %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, double %scan.1, double %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call double @__clc_helper_fold_identity_mul_f64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi double [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret double %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_and_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_and_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_and_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_and_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_and_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_and_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_and_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_and_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_and_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_and_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_and_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_and_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_and_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_and_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_and_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_and_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_and_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_and_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_and_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_and_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_or_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_or_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_or_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_or_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_or_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_or_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_or_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_or_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_or_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_or_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_or_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_or_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_or_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_or_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_or_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_or_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_or_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_or_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_or_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_or_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_xor_s32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_xor_u32_s32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_xor_s32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_xor_s32_s32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_xor_s32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i32 @__clc_helper_group_scan_1_xor_u32(i32 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i32 @__clc_helper_warp_scan_xor_u32_u32(i32 4294967295, i32 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i32 @__clc_helper_earlier_warps_xor_u32(i32 %scan.1)
+  %carried.4 = call i32 @__clc_helper_combine_xor_u32_u32(i32 %carry.3, i32 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i32 %scan.1, i32 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i32 @__clc_helper_fold_identity_xor_u32()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i32 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i32 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_xor_s64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_xor_u32_s64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_xor_s64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_xor_s64_s64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_xor_s64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
+}
+
+define i64 @__clc_helper_group_scan_1_xor_u64(i64 %x) convergent nomerge nounwind alwaysinline {
+block.0:
+  %scan.1 = call i64 @__clc_helper_warp_scan_xor_u32_u64(i32 4294967295, i64 %x)
+  %warp.2 = call i32 @__clc_get_sub_group_id_impl()
+  %carry.3 = call i64 @__clc_helper_earlier_warps_xor_u64(i64 %scan.1)
+  %carried.4 = call i64 @__clc_helper_combine_xor_u64_u64(i64 %carry.3, i64 %scan.1)
+  %.5 = icmp eq i32 %warp.2, 0
+  %whole.6 = select i1 %.5, i64 %scan.1, i64 %carried.4
+  %.7 = icmp eq i32 %warp.2, 0
+  br i1 %.7, label %block.3, label %block.4
+block.3:
+  %.8 = call i64 @__clc_helper_fold_identity_xor_u64()
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %first.9 = phi i64 [ %.8, %block.3 ], [ %carry.3, %block.4 ]
+  ret i64 %whole.6
 }
 
 ; From each warp's own inclusive scan, the total of the warps before this one. The first warp must ignore it.
@@ -3113,6 +5081,899 @@ block.6:
   %.25 = getelementptr inbounds double, double addrspace(3)* %results.2, i64 %.24
   %.26 = load double, double addrspace(3)* %.25, align 8
   ret double %.26
+}
+
+define i32 @__clc_helper_earlier_warps_mul_s32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_mul_u32_s32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i32 @__clc_helper_earlier_warps_mul_u32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_mul_u32_u32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_mul_s64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_mul_u32_s64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_mul_u64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_mul_u32_u64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
+}
+
+define half @__clc_helper_earlier_warps_mul_f16(half %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 0)
+  %results.2 = call half addrspace(3)* @__clc_helper_warp_slots_f16_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds half, half addrspace(3)* %totals.1, i64 %.8
+  store half %scan, half addrspace(3)* %.9, align 2
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds half, half addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load half, half addrspace(3)* %.16, align 2
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds half, half addrspace(3)* %results.2, i64 %.19
+  %.21 = call half @__clc_helper_warp_scan_mul_u32_f16(i32 4294967295, half %total.17)
+  store half %.21, half addrspace(3)* %.20, align 2
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds half, half addrspace(3)* %results.2, i64 %.24
+  %.26 = load half, half addrspace(3)* %.25, align 2
+  ret half %.26
+}
+
+define float @__clc_helper_earlier_warps_mul_f32(float %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 0)
+  %results.2 = call float addrspace(3)* @__clc_helper_warp_slots_f32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds float, float addrspace(3)* %totals.1, i64 %.8
+  store float %scan, float addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds float, float addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load float, float addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds float, float addrspace(3)* %results.2, i64 %.19
+  %.21 = call float @__clc_helper_warp_scan_mul_u32_f32(i32 4294967295, float %total.17)
+  store float %.21, float addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds float, float addrspace(3)* %results.2, i64 %.24
+  %.26 = load float, float addrspace(3)* %.25, align 4
+  ret float %.26
+}
+
+define double @__clc_helper_earlier_warps_mul_f64(double %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 0)
+  %results.2 = call double addrspace(3)* @__clc_helper_warp_slots_f64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds double, double addrspace(3)* %totals.1, i64 %.8
+  store double %scan, double addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds double, double addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load double, double addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds double, double addrspace(3)* %results.2, i64 %.19
+  %.21 = call double @__clc_helper_warp_scan_mul_u32_f64(i32 4294967295, double %total.17)
+  store double %.21, double addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds double, double addrspace(3)* %results.2, i64 %.24
+  %.26 = load double, double addrspace(3)* %.25, align 8
+  ret double %.26
+}
+
+define i32 @__clc_helper_earlier_warps_and_s32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_and_u32_s32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i32 @__clc_helper_earlier_warps_and_u32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_and_u32_u32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_and_s64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_and_u32_s64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_and_u64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_and_u32_u64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
+}
+
+define i32 @__clc_helper_earlier_warps_or_s32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_or_u32_s32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i32 @__clc_helper_earlier_warps_or_u32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_or_u32_u32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_or_s64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_or_u32_s64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_or_u64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_or_u32_u64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
+}
+
+define i32 @__clc_helper_earlier_warps_xor_s32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_s32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_xor_u32_s32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i32 @__clc_helper_earlier_warps_xor_u32(i32 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 0)
+  %results.2 = call i32 addrspace(3)* @__clc_helper_warp_slots_u32_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.8
+  store i32 %scan, i32 addrspace(3)* %.9, align 4
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i32, i32 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i32, i32 addrspace(3)* %.16, align 4
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i32 @__clc_helper_warp_scan_xor_u32_u32(i32 4294967295, i32 %total.17)
+  store i32 %.21, i32 addrspace(3)* %.20, align 4
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i32, i32 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i32, i32 addrspace(3)* %.25, align 4
+  ret i32 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_xor_s64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_s64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_xor_u32_s64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
+}
+
+define i64 @__clc_helper_earlier_warps_xor_u64(i64 %scan) convergent nomerge nounwind alwaysinline {
+block.0:
+  %totals.1 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 0)
+  %results.2 = call i64 addrspace(3)* @__clc_helper_warp_slots_u64_u32(i32 1)
+  %warp.3 = call i32 @__clc_get_sub_group_id_impl()
+  %.4 = call i32 @__clc_helper_lane_id()
+  %.5 = call i32 @__clc_get_sub_group_size_impl()
+  %.6 = sub i32 %.5, 1
+  %.7 = icmp eq i32 %.4, %.6
+  br i1 %.7, label %block.1, label %block.2
+block.1:
+  %.8 = zext i32 %warp.3 to i64
+  %.9 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.8
+  store i64 %scan, i64 addrspace(3)* %.9, align 8
+  br label %block.3
+block.2:
+  br label %block.3
+block.3:
+  call void @__clc_helper_cta_barrier()
+  %.10 = icmp eq i32 %warp.3, 0
+  br i1 %.10, label %block.4, label %block.5
+block.4:
+  %.11 = call i32 @__clc_helper_lane_id()
+  %.12 = call i32 @__clc_get_num_sub_groups_impl()
+  %.13 = sub i32 %.12, 1
+  %.14 = call i32 @__clc_min_impl_u32(i32 %.11, i32 %.13)
+  %.15 = zext i32 %.14 to i64
+  %.16 = getelementptr inbounds i64, i64 addrspace(3)* %totals.1, i64 %.15
+  %total.17 = load i64, i64 addrspace(3)* %.16, align 8
+  %.18 = call i32 @__clc_helper_lane_id()
+  %.19 = zext i32 %.18 to i64
+  %.20 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.19
+  %.21 = call i64 @__clc_helper_warp_scan_xor_u32_u64(i32 4294967295, i64 %total.17)
+  store i64 %.21, i64 addrspace(3)* %.20, align 8
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  call void @__clc_helper_cta_barrier()
+  %.22 = call i32 @__clc_max_impl_u32(i32 %warp.3, i32 1)
+  %.23 = sub i32 %.22, 1
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds i64, i64 addrspace(3)* %results.2, i64 %.24
+  %.26 = load i64, i64 addrspace(3)* %.25, align 8
+  ret i64 %.26
 }
 
 define i32 @__clc_helper_group_broadcast_s32_bool(i32 %x, i1 %is_source) convergent nomerge nounwind alwaysinline {
