@@ -100,7 +100,7 @@ impl Tools {
                 call.once,
             )
         });
-        let source = source.collect::<Result<String, _>>()?;
+        let source = source.collect::<Result<Vec<_>, _>>()?.join("\n");
         // Vectorising would merge the four calls of a narrow type.
         let flags = Flags::parse(
             [

@@ -204,7 +204,7 @@ impl Builder {
                     (false, true, _) if from.is_signed() => Conversion::SiToFp,
                     (false, true, _) => Conversion::UiToFp,
                     (_, _, Ordering::Equal) => return self.bitcast(value, to),
-                    // LLVM 14 to 19 fold a wide vector's extension into its load, and then drop the conversions.
+                    // Older LLVMs drop the conversions of a wide vector, so `passes::fence` shields each lane's.
                     (true, _, Ordering::Less) if to.lanes() > 1 => {
                         return self.cast_each_lane(value, to);
                     }

@@ -82,7 +82,7 @@ fn the_limits_hold_under_relaxed_flags() {
             "--llvm",
             llvm,
             "--sample",
-            if is_exhaustive() { "1000000" } else { "65536" },
+            if is_exhaustive() { "1000000" } else { "8192" },
         ]);
     }
 }

@@ -13,7 +13,16 @@ use regex::Regex;
 
 use super::{SM, lengths};
 use crate::support::switches::is_exhaustive;
-use crate::support::{Compiler, DEVICE, PROGRAM, launch, library, tuned};
+use crate::support::{Compiler, DEVICE, Folder, PROGRAM, launch, library, tuned};
+
+fn compiled(llvm: u32, source: &str) -> String {
+    let folder = Folder::new();
+    folder.write(
+        "k.cl",
+        format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}"),
+    );
+    folder.run(&format!("compile k.cl --sm {SM} --llvm {llvm} -w -o -"))
+}
 
 fn bits_of(scalar: Scalar, value: f64) -> u64 {
     match scalar {
@@ -71,12 +80,12 @@ impl Call {
 }
 
 /// The calls that did not fold. Those that did must give what the same call gives at run time, within its limit.
-fn unfolded(compiler: &Compiler, calls: &[Call]) -> Vec<String> {
+fn unfolded(llvm: u32, calls: &[Call]) -> Vec<String> {
     let source = |hidden| {
         let kernel = |(at, call): (usize, &Call)| call.kernel(&format!("k{at}"), hidden);
         calls.iter().enumerate().map(kernel).collect::<String>()
     };
-    let [constant, loaded] = ["0", "*zero"].map(|hidden| compiler.ptx(&source(hidden)).unwrap());
+    let [constant, loaded] = ["0", "*zero"].map(|hidden| compiled(llvm, &source(hidden)));
     let modules = [&constant, &loaded].map(|ptx| DEVICE.load(ptx).unwrap());
     let work = Regex::new(r"(?m)^\s+(?:@\S+ )?([a-z][\w.]*)").unwrap();
     let mut left = Vec::new();
@@ -85,12 +94,12 @@ fn unfolded(compiler: &Compiler, calls: &[Call]) -> Vec<String> {
             instance, result, ..
         } = call.overload;
         let title = format!(
-            "{} of {:x?} with {compiler}",
+            "{} of {:x?} on LLVM {llvm}",
             call.overload.describe(),
             call.arguments
         );
         let text = constant.split(&format!(".entry k{at}(")).nth(1).unwrap();
-        let mut opcodes = work.captures_iter(text.split("-- End function").next().unwrap());
+        let mut opcodes = work.captures_iter(text.split("\n}\n").next().unwrap());
         let only_moves = |opcode: &str| {
             ["ld.param", "cvta", "mov", "st.", "ret"]
                 .iter()
@@ -167,10 +176,9 @@ fn every_pure_builtin_folds() {
         &[22]
     };
     for &llvm in llvms {
-        let compiler = Compiler::new(tuned(SM)).on_llvm(llvm);
         let left: Vec<_> = calls
             .par_chunks(250)
-            .flat_map(|calls| unfolded(&compiler, calls))
+            .flat_map(|calls| unfolded(llvm, calls))
             .collect();
         assert!(
             left.is_empty(),
@@ -211,7 +219,7 @@ fn a_partly_constant_call_costs_about_what_its_plain_form_does() {
     });
     let source: String = kernels.collect();
     for llvm in [19, 22] {
-        let lengths = lengths(&Compiler::new(tuned(SM)).on_llvm(llvm).ptx(&source).unwrap());
+        let lengths = lengths(&compiled(llvm, &source));
         for (at, (_, call, _, spare)) in cases.iter().enumerate() {
             let [ours, plain] = ["call", "plain"].map(|name| lengths[&format!("{name}{at}")]);
             assert!(

@@ -179,11 +179,13 @@ fn probes<T: Sync>(
     items.par_chunks(200).flat_map_iter(run).collect()
 }
 
-/// The interpreter's lanes do not communicate, and it knows little of a launch, so it cannot judge these.
-const BEYOND_THE_INTERPRETER: [&str; 7] = [
+/// The interpreter's lanes do not communicate, and it knows little of a launch or an image, so it cannot judge these.
+const BEYOND_THE_INTERPRETER: [&str; 9] = [
     "address_space",
     "async_copy",
     "atomic",
+    "clock",
+    "image",
     "sub_group",
     "sync",
     "work_group",

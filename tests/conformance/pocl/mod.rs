@@ -37,6 +37,20 @@ const UNANNOUNCED: &str = "
   float sums = sub_group_reduce_add(1.0f) + work_group_reduce_or(1 << get_sub_group_id());
   out[get_local_id(0)] = sums + atomic_load(&total);";
 
+/// PoCL's optimiser joins these lanes into extensions of whole vectors, which its back end would drop.
+const WIDENED: &str = "
+  size_t i = get_local_id(0), group = get_group_id(0);
+  if (i < 8) near[i] = i, vstore_half((float)i, 16 + i, (local half *)near);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (i == 0) {
+    ((global double8 *)out)[0] = convert_double8(((local float8 *)near)[group]);
+    ((global float8 *)out)[2] = vload_half8(0, (half *)&(uint4[]){((local uint4 *)near)[group + 2]});
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  float found = i == 0 ? ((global double *)out)[3] : out[21];
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  out[i] = found * in[1];";
+
 fn prefix() -> PathBuf {
     let prefix =
         env::var_os("CLCGEN_POCL").expect("scripts/test installs PoCL and sets CLCGEN_POCL");
@@ -93,6 +107,10 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
         "more.cl",
         format!("kernel void k{PARAMETERS} {{ {UNANNOUNCED} }}"),
     );
+    folder.write(
+        "wide.cl",
+        format!("kernel void k{PARAMETERS} {{ {WIDENED} }}"),
+    );
     build(&folder, "host", &["-lOpenCL"]);
     build(&folder, "layer", &["-shared", "-fPIC"]);
     let host = || program(&folder, &folder.path("host"));
@@ -108,6 +126,9 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
         let printed = run_text(layered.args(["more.cl", "-cl-std=CL3.0"]), &[]);
         assert_eq!(printed.unwrap(), "135 111\n");
 
+        let printed = run_text(host().args(["wide.cl", ""]), &[]);
+        assert_eq!(printed.unwrap(), "7.5 12.5\n");
+
         let cached = folder.contents("cache").into_iter();
         let is_ptx = |path: &Path| path.extension().is_some_and(|end| end == "ptx");
         let made: Vec<String> = cached
@@ -115,7 +136,7 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
             .map(|(_, text)| String::from_utf8(text).unwrap())
             .filter(|ptx| ptx.contains(&format!(".target {target}")))
             .collect();
-        assert_eq!(made.len(), 2);
+        assert_eq!(made.len(), 3);
         made.iter()
             .for_each(|ptx| drop(PTXAS.assemble(ptx, &[]).unwrap()));
     }

@@ -15,6 +15,7 @@ declare i32 @__clc_helper_as_word_u16x2(<2 x i16> %x)
 declare i32 @__clc_helper_gather_lanes_u16_0_u32x2(<2 x i32> %words)
 declare <2 x i16> @__clc_helper_as_lanes_u16_u32(i32 %word)
 declare i32 @llvm.fshl.i32(i32 %p0, i32 %p1, i32 %p2)
+declare i1 @__clc_helper_is_folded_u32(i32 %x)
 declare i32 @__clc_helper_permute_bytes_u32(i32 %a, i32 %b, i32 %selector)
 
 ; x rotated left by n bits, modulo the width of T.
@@ -157,10 +158,20 @@ define i64 @__clc_rotate_impl_s64(i64 %x, i64 %n) nounwind readnone alwaysinline
   %high.10 = select i1 %swap.4, i32 %.8, i32 %.9
   %.11 = call i32 @__clc_helper_funnel_left_u32(i32 %low.7, i32 %high.10, i32 %count.2)
   %.12 = call i32 @__clc_helper_funnel_left_u32(i32 %high.10, i32 %low.7, i32 %count.2)
-  %.13 = insertelement <2 x i32> undef, i32 %.11, i32 0
-  %.14 = insertelement <2 x i32> %.13, i32 %.12, i32 1
-  %.15 = bitcast <2 x i32> %.14 to i64
-  ret i64 %.15
+  %.13 = zext i32 %count.2 to i64
+  %.14 = and i64 %.13, 63
+  %.15 = shl i64 %x, %.14
+  %.16 = sub i32 64, %count.2
+  %.17 = zext i32 %.16 to i64
+  %.18 = and i64 %.17, 63
+  %.19 = lshr i64 %x, %.18
+  %by_constant.20 = or i64 %.15, %.19
+  %.21 = call i1 @__clc_helper_is_folded_u32(i32 %count.2)
+  %.22 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.23 = insertelement <2 x i32> %.22, i32 %.12, i32 1
+  %.24 = bitcast <2 x i32> %.23 to i64
+  %.25 = select i1 %.21, i64 %by_constant.20, i64 %.24
+  ret i64 %.25
 }
 
 define i64 @__clc_rotate_impl_u64(i64 %x, i64 %n) nounwind readnone alwaysinline {
@@ -176,10 +187,20 @@ define i64 @__clc_rotate_impl_u64(i64 %x, i64 %n) nounwind readnone alwaysinline
   %high.10 = select i1 %swap.4, i32 %.8, i32 %.9
   %.11 = call i32 @__clc_helper_funnel_left_u32(i32 %low.7, i32 %high.10, i32 %count.2)
   %.12 = call i32 @__clc_helper_funnel_left_u32(i32 %high.10, i32 %low.7, i32 %count.2)
-  %.13 = insertelement <2 x i32> undef, i32 %.11, i32 0
-  %.14 = insertelement <2 x i32> %.13, i32 %.12, i32 1
-  %.15 = bitcast <2 x i32> %.14 to i64
-  ret i64 %.15
+  %.13 = zext i32 %count.2 to i64
+  %.14 = and i64 %.13, 63
+  %.15 = shl i64 %x, %.14
+  %.16 = sub i32 64, %count.2
+  %.17 = zext i32 %.16 to i64
+  %.18 = and i64 %.17, 63
+  %.19 = lshr i64 %x, %.18
+  %by_constant.20 = or i64 %.15, %.19
+  %.21 = call i1 @__clc_helper_is_folded_u32(i32 %count.2)
+  %.22 = insertelement <2 x i32> undef, i32 %.11, i32 0
+  %.23 = insertelement <2 x i32> %.22, i32 %.12, i32 1
+  %.24 = bitcast <2 x i32> %.23 to i64
+  %.25 = select i1 %.21, i64 %by_constant.20, i64 %.24
+  ret i64 %.25
 }
 
 ; Copies one lane into all of them.

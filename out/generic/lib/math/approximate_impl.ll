@@ -8,6 +8,8 @@ declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare float @llvm.sqrt.f32(float %p0)
 declare double @llvm.sqrt.f64(double %p0)
+declare i1 @__clc_helper_is_folded_f32(float %x)
+declare i1 @__clc_helper_is_folded_f64(double %x)
 declare i1 @llvm.is.constant.f32(float %p0)
 declare float @__clc_rint_impl_f32(float %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
@@ -44,14 +46,35 @@ block.3:
   ret double %.4
 }
 
-define float @__clc_helper_generic_sqrt_f32(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_llvm_sqrt_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @llvm.sqrt.f32(float %x)
   ret float %.1
 }
 
-define double @__clc_helper_generic_sqrt_f64(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_llvm_sqrt_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call double @llvm.sqrt.f64(double %x)
   ret double %.1
+}
+
+; The correctly rounded root. LLVM does not fold one that is NaN.
+define float @__clc_helper_generic_sqrt_f32(float %x) nounwind readnone alwaysinline {
+  %root.1 = call float @__clc_helper_llvm_sqrt_f32(float %x)
+  %.2 = call i1 @__clc_helper_is_folded_f32(float %x)
+  %.3 = fcmp oge float %x, 0x0000000000000000
+  %.4 = xor i1 %.3, true
+  %.5 = and i1 %.2, %.4
+  %.6 = select i1 %.5, float 0x7FF8000000000000, float %root.1
+  ret float %.6
+}
+
+define double @__clc_helper_generic_sqrt_f64(double %x) nounwind readnone alwaysinline {
+  %root.1 = call double @__clc_helper_llvm_sqrt_f64(double %x)
+  %.2 = call i1 @__clc_helper_is_folded_f64(double %x)
+  %.3 = fcmp oge double %x, 0x0000000000000000
+  %.4 = xor i1 %.3, true
+  %.5 = and i1 %.2, %.4
+  %.6 = select i1 %.5, double 0x7FF8000000000000, double %root.1
+  ret double %.6
 }
 
 ; The hardware's estimate of 1 / x. It flushes subnormals.

@@ -168,20 +168,30 @@ define float @__clc_helper_reduce_for_log1p_f32(float %x, float %shifted) nounwi
   ret float %.4
 }
 
-; log(1 + x) for x above -1 and below 2^1010.
-define double @__clc_helper_log1p_of_moderate_f64(double %x) nounwind readnone alwaysinline {
+; (1 + x) / 2^n - 1, from -1/4 to 1/2, and -n in the place of a top word's exponent.
+define { double, i32 } @__clc_helper_reduce_for_log1p_f64(double %x) nounwind readnone alwaysinline {
   %.1 = fadd double %x, 0x3FF0000000000000
   %.2 = call i32 @__clc_helper_exponent_above_f64_u32(double %.1, i32 1072168960)
   %minus_exponent.3 = sub i32 0, %.2
   %.4 = add i32 1072693248, %minus_exponent.3
   %scale.5 = call double @__clc_helper_from_words_u32(i32 %.4, i32 0)
-  %.6 = sitofp i32 %minus_exponent.3 to double
-  %.7 = fsub double 0x3FF0000000000000, %scale.5
-  %.8 = fneg double %.7
-  %.9 = call double @__clc_fma_impl_f64(double %x, double %scale.5, double %.8)
-  %.10 = call double @__clc_helper_log1p_near_zero_f64(double %.9)
-  %.11 = call double @__clc_fma_impl_f64(double %.6, double 0xBEA62E42FEFA39EF, double %.10)
-  ret double %.11
+  %.6 = fsub double 0x3FF0000000000000, %scale.5
+  %.7 = fneg double %.6
+  %.8 = call double @__clc_fma_impl_f64(double %x, double %scale.5, double %.7)
+  %.9 = insertvalue { double, i32 } undef, double %.8, 0
+  %.10 = insertvalue { double, i32 } %.9, i32 %minus_exponent.3, 1
+  ret { double, i32 } %.10
+}
+
+; log(1 + x) for x above -1 and below 2^1010.
+define double @__clc_helper_log1p_of_moderate_f64(double %x) nounwind readnone alwaysinline {
+  %.1 = call { double, i32 } @__clc_helper_reduce_for_log1p_f64(double %x)
+  %f.2 = extractvalue { double, i32 } %.1, 0
+  %minus_exponent.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = sitofp i32 %minus_exponent.3 to double
+  %.5 = call double @__clc_helper_log1p_near_zero_f64(double %f.2)
+  %.6 = call double @__clc_fma_impl_f64(double %.4, double 0xBEA62E42FEFA39EF, double %.5)
+  ret double %.6
 }
 
 ; log(x), out of line.

@@ -110,120 +110,112 @@ block.0:
   %.2 = fcmp oeq half %.1, 0xH3800
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = fcmp oeq half %x, 0xH0000
-  %.4 = fcmp oeq half %x, 0xHFC00
-  %.5 = select i1 %.3, i1 true, i1 %.4
-  br i1 %.5, label %block.5, label %block.6
+  %.3 = fcmp oeq half %x, 0xHFC00
+  %.4 = fadd half %x, 0xH0000
+  %base.5 = select i1 %.3, half 0xH7C00, half %.4
+  %.6 = fcmp ogt half %y, 0xH0000
+  br i1 %.6, label %block.5, label %block.6
 block.5:
-  %.6 = call half @__clc_fabs_impl_f16(half %x)
+  %.7 = call half @__clc_sqrt_impl_f16(half %base.5)
   br label %block.7
 block.6:
+  %.8 = call half @__clc_rsqrt_impl_f16(half %base.5)
   br label %block.7
 block.7:
-  %base.7 = phi half [ %.6, %block.5 ], [ %x, %block.6 ]
-  %.8 = fcmp ogt half %y, 0xH0000
-  br i1 %.8, label %block.8, label %block.9
+  %.9 = phi half [ %.7, %block.5 ], [ %.8, %block.6 ]
+  br label %block.36
+block.2:
+  %.10 = call half @__clc_fabs_impl_f16(half %y)
+  %.11 = fptoui half %.10 to i32
+  %n.12 = freeze i32 %.11
+  %.13 = fcmp olt half %y, 0xH0000
+  br i1 %.13, label %block.8, label %block.9
 block.8:
-  %.9 = call half @__clc_sqrt_impl_f16(half %base.7)
+  %.14 = fdiv half 0xH3C00, %x
   br label %block.10
 block.9:
-  %.10 = call half @__clc_rsqrt_impl_f16(half %base.7)
   br label %block.10
 block.10:
-  %.11 = phi half [ %.9, %block.8 ], [ %.10, %block.9 ]
-  br label %block.39
-block.2:
-  %.12 = call half @__clc_fabs_impl_f16(half %y)
-  %.13 = fptoui half %.12 to i32
-  %n.14 = freeze i32 %.13
-  %.15 = fcmp olt half %y, 0xH0000
-  br i1 %.15, label %block.11, label %block.12
+  %square.15 = phi half [ %.14, %block.8 ], [ %x, %block.9 ]
+  %.16 = lshr i32 %n.12, 0
+  %.17 = and i32 %.16, 1
+  %.18 = icmp eq i32 %.17, 1
+  br i1 %.18, label %block.11, label %block.12
 block.11:
-  %.16 = fdiv half 0xH3C00, %x
-  br label %block.13
+  %.19 = and i32 %n.12, 0
+  %.20 = icmp eq i32 %.19, 0
+  %.21 = fmul half 0xH3C00, %square.15
+  %product.22 = select i1 %.20, half %square.15, half %.21
+  br label %block.15
 block.12:
-  br label %block.13
-block.13:
-  %square.17 = phi half [ %.16, %block.11 ], [ %x, %block.12 ]
-  %.18 = lshr i32 %n.14, 0
-  %.19 = and i32 %.18, 1
-  %.20 = icmp eq i32 %.19, 1
-  br i1 %.20, label %block.14, label %block.15
-block.14:
-  %.21 = and i32 %n.14, 0
-  %.22 = icmp eq i32 %.21, 0
-  %.23 = fmul half 0xH3C00, %square.17
-  %product.24 = select i1 %.22, half %square.17, half %.23
-  br label %block.18
+  br label %block.15
 block.15:
-  br label %block.18
-block.18:
-  %.25 = phi half [ %product.24, %block.14 ], [ 0xH3C00, %block.15 ]
-  %square.26 = fmul half %square.17, %square.17
-  %.27 = lshr i32 %n.14, 1
-  %.28 = and i32 %.27, 1
-  %.29 = icmp eq i32 %.28, 1
-  br i1 %.29, label %block.19, label %block.20
-block.19:
-  %.30 = and i32 %n.14, 1
-  %.31 = icmp eq i32 %.30, 0
-  %.32 = fmul half %.25, %square.26
-  %product.33 = select i1 %.31, half %square.26, half %.32
-  br label %block.23
+  %.23 = phi half [ %product.22, %block.11 ], [ 0xH3C00, %block.12 ]
+  %square.24 = fmul half %square.15, %square.15
+  %.25 = lshr i32 %n.12, 1
+  %.26 = and i32 %.25, 1
+  %.27 = icmp eq i32 %.26, 1
+  br i1 %.27, label %block.16, label %block.17
+block.16:
+  %.28 = and i32 %n.12, 1
+  %.29 = icmp eq i32 %.28, 0
+  %.30 = fmul half %.23, %square.24
+  %product.31 = select i1 %.29, half %square.24, half %.30
+  br label %block.20
+block.17:
+  br label %block.20
 block.20:
-  br label %block.23
-block.23:
-  %.34 = phi half [ %product.33, %block.19 ], [ %.25, %block.20 ]
-  %square.35 = fmul half %square.26, %square.26
-  %.36 = lshr i32 %n.14, 2
-  %.37 = and i32 %.36, 1
-  %.38 = icmp eq i32 %.37, 1
-  br i1 %.38, label %block.24, label %block.25
-block.24:
-  %.39 = and i32 %n.14, 3
-  %.40 = icmp eq i32 %.39, 0
-  %.41 = fmul half %.34, %square.35
-  %product.42 = select i1 %.40, half %square.35, half %.41
-  br label %block.28
+  %.32 = phi half [ %product.31, %block.16 ], [ %.23, %block.17 ]
+  %square.33 = fmul half %square.24, %square.24
+  %.34 = lshr i32 %n.12, 2
+  %.35 = and i32 %.34, 1
+  %.36 = icmp eq i32 %.35, 1
+  br i1 %.36, label %block.21, label %block.22
+block.21:
+  %.37 = and i32 %n.12, 3
+  %.38 = icmp eq i32 %.37, 0
+  %.39 = fmul half %.32, %square.33
+  %product.40 = select i1 %.38, half %square.33, half %.39
+  br label %block.25
+block.22:
+  br label %block.25
 block.25:
-  br label %block.28
-block.28:
-  %.43 = phi half [ %product.42, %block.24 ], [ %.34, %block.25 ]
-  %square.44 = fmul half %square.35, %square.35
-  %.45 = lshr i32 %n.14, 3
-  %.46 = and i32 %.45, 1
-  %.47 = icmp eq i32 %.46, 1
-  br i1 %.47, label %block.29, label %block.30
-block.29:
-  %.48 = and i32 %n.14, 7
-  %.49 = icmp eq i32 %.48, 0
-  %.50 = fmul half %.43, %square.44
-  %product.51 = select i1 %.49, half %square.44, half %.50
-  br label %block.33
+  %.41 = phi half [ %product.40, %block.21 ], [ %.32, %block.22 ]
+  %square.42 = fmul half %square.33, %square.33
+  %.43 = lshr i32 %n.12, 3
+  %.44 = and i32 %.43, 1
+  %.45 = icmp eq i32 %.44, 1
+  br i1 %.45, label %block.26, label %block.27
+block.26:
+  %.46 = and i32 %n.12, 7
+  %.47 = icmp eq i32 %.46, 0
+  %.48 = fmul half %.41, %square.42
+  %product.49 = select i1 %.47, half %square.42, half %.48
+  br label %block.30
+block.27:
+  br label %block.30
 block.30:
-  br label %block.33
-block.33:
-  %.52 = phi half [ %product.51, %block.29 ], [ %.43, %block.30 ]
-  %square.53 = fmul half %square.44, %square.44
-  %.54 = lshr i32 %n.14, 4
-  %.55 = and i32 %.54, 1
-  %.56 = icmp eq i32 %.55, 1
-  br i1 %.56, label %block.34, label %block.35
-block.34:
-  %.57 = and i32 %n.14, 15
-  %.58 = icmp eq i32 %.57, 0
-  %.59 = fmul half %.52, %square.53
-  %product.60 = select i1 %.58, half %square.53, half %.59
-  br label %block.38
+  %.50 = phi half [ %product.49, %block.26 ], [ %.41, %block.27 ]
+  %square.51 = fmul half %square.42, %square.42
+  %.52 = lshr i32 %n.12, 4
+  %.53 = and i32 %.52, 1
+  %.54 = icmp eq i32 %.53, 1
+  br i1 %.54, label %block.31, label %block.32
+block.31:
+  %.55 = and i32 %n.12, 15
+  %.56 = icmp eq i32 %.55, 0
+  %.57 = fmul half %.50, %square.51
+  %product.58 = select i1 %.56, half %square.51, half %.57
+  br label %block.35
+block.32:
+  br label %block.35
 block.35:
-  br label %block.38
-block.38:
-  %.61 = phi half [ %product.60, %block.34 ], [ %.52, %block.35 ]
-  %square.62 = fmul half %square.53, %square.53
-  br label %block.39
-block.39:
-  %.63 = phi half [ %.11, %block.10 ], [ %.61, %block.38 ]
-  ret half %.63
+  %.59 = phi half [ %product.58, %block.31 ], [ %.50, %block.32 ]
+  %square.60 = fmul half %square.51, %square.51
+  br label %block.36
+block.36:
+  %.61 = phi half [ %.9, %block.7 ], [ %.59, %block.35 ]
+  ret half %.61
 }
 
 define float @__clc_helper_plain_power_f32(float %x, float %y) nounwind readnone alwaysinline {
@@ -232,120 +224,112 @@ block.0:
   %.2 = fcmp oeq float %.1, 0x3FE0000000000000
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = fcmp oeq float %x, 0x0000000000000000
-  %.4 = fcmp oeq float %x, 0xFFF0000000000000
-  %.5 = select i1 %.3, i1 true, i1 %.4
-  br i1 %.5, label %block.5, label %block.6
+  %.3 = fcmp oeq float %x, 0xFFF0000000000000
+  %.4 = fadd float %x, 0x0000000000000000
+  %base.5 = select i1 %.3, float 0x7FF0000000000000, float %.4
+  %.6 = fcmp ogt float %y, 0x0000000000000000
+  br i1 %.6, label %block.5, label %block.6
 block.5:
-  %.6 = call float @__clc_fabs_impl_f32(float %x)
+  %.7 = call float @__clc_sqrt_impl_f32(float %base.5)
   br label %block.7
 block.6:
+  %.8 = call float @__clc_rsqrt_impl_f32(float %base.5)
   br label %block.7
 block.7:
-  %base.7 = phi float [ %.6, %block.5 ], [ %x, %block.6 ]
-  %.8 = fcmp ogt float %y, 0x0000000000000000
-  br i1 %.8, label %block.8, label %block.9
+  %.9 = phi float [ %.7, %block.5 ], [ %.8, %block.6 ]
+  br label %block.36
+block.2:
+  %.10 = call float @__clc_fabs_impl_f32(float %y)
+  %.11 = fptoui float %.10 to i32
+  %n.12 = freeze i32 %.11
+  %.13 = fcmp olt float %y, 0x0000000000000000
+  br i1 %.13, label %block.8, label %block.9
 block.8:
-  %.9 = call float @__clc_sqrt_impl_f32(float %base.7)
+  %.14 = fdiv float 0x3FF0000000000000, %x
   br label %block.10
 block.9:
-  %.10 = call float @__clc_rsqrt_impl_f32(float %base.7)
   br label %block.10
 block.10:
-  %.11 = phi float [ %.9, %block.8 ], [ %.10, %block.9 ]
-  br label %block.39
-block.2:
-  %.12 = call float @__clc_fabs_impl_f32(float %y)
-  %.13 = fptoui float %.12 to i32
-  %n.14 = freeze i32 %.13
-  %.15 = fcmp olt float %y, 0x0000000000000000
-  br i1 %.15, label %block.11, label %block.12
+  %square.15 = phi float [ %.14, %block.8 ], [ %x, %block.9 ]
+  %.16 = lshr i32 %n.12, 0
+  %.17 = and i32 %.16, 1
+  %.18 = icmp eq i32 %.17, 1
+  br i1 %.18, label %block.11, label %block.12
 block.11:
-  %.16 = fdiv float 0x3FF0000000000000, %x
-  br label %block.13
+  %.19 = and i32 %n.12, 0
+  %.20 = icmp eq i32 %.19, 0
+  %.21 = fmul float 0x3FF0000000000000, %square.15
+  %product.22 = select i1 %.20, float %square.15, float %.21
+  br label %block.15
 block.12:
-  br label %block.13
-block.13:
-  %square.17 = phi float [ %.16, %block.11 ], [ %x, %block.12 ]
-  %.18 = lshr i32 %n.14, 0
-  %.19 = and i32 %.18, 1
-  %.20 = icmp eq i32 %.19, 1
-  br i1 %.20, label %block.14, label %block.15
-block.14:
-  %.21 = and i32 %n.14, 0
-  %.22 = icmp eq i32 %.21, 0
-  %.23 = fmul float 0x3FF0000000000000, %square.17
-  %product.24 = select i1 %.22, float %square.17, float %.23
-  br label %block.18
+  br label %block.15
 block.15:
-  br label %block.18
-block.18:
-  %.25 = phi float [ %product.24, %block.14 ], [ 0x3FF0000000000000, %block.15 ]
-  %square.26 = fmul float %square.17, %square.17
-  %.27 = lshr i32 %n.14, 1
-  %.28 = and i32 %.27, 1
-  %.29 = icmp eq i32 %.28, 1
-  br i1 %.29, label %block.19, label %block.20
-block.19:
-  %.30 = and i32 %n.14, 1
-  %.31 = icmp eq i32 %.30, 0
-  %.32 = fmul float %.25, %square.26
-  %product.33 = select i1 %.31, float %square.26, float %.32
-  br label %block.23
+  %.23 = phi float [ %product.22, %block.11 ], [ 0x3FF0000000000000, %block.12 ]
+  %square.24 = fmul float %square.15, %square.15
+  %.25 = lshr i32 %n.12, 1
+  %.26 = and i32 %.25, 1
+  %.27 = icmp eq i32 %.26, 1
+  br i1 %.27, label %block.16, label %block.17
+block.16:
+  %.28 = and i32 %n.12, 1
+  %.29 = icmp eq i32 %.28, 0
+  %.30 = fmul float %.23, %square.24
+  %product.31 = select i1 %.29, float %square.24, float %.30
+  br label %block.20
+block.17:
+  br label %block.20
 block.20:
-  br label %block.23
-block.23:
-  %.34 = phi float [ %product.33, %block.19 ], [ %.25, %block.20 ]
-  %square.35 = fmul float %square.26, %square.26
-  %.36 = lshr i32 %n.14, 2
-  %.37 = and i32 %.36, 1
-  %.38 = icmp eq i32 %.37, 1
-  br i1 %.38, label %block.24, label %block.25
-block.24:
-  %.39 = and i32 %n.14, 3
-  %.40 = icmp eq i32 %.39, 0
-  %.41 = fmul float %.34, %square.35
-  %product.42 = select i1 %.40, float %square.35, float %.41
-  br label %block.28
+  %.32 = phi float [ %product.31, %block.16 ], [ %.23, %block.17 ]
+  %square.33 = fmul float %square.24, %square.24
+  %.34 = lshr i32 %n.12, 2
+  %.35 = and i32 %.34, 1
+  %.36 = icmp eq i32 %.35, 1
+  br i1 %.36, label %block.21, label %block.22
+block.21:
+  %.37 = and i32 %n.12, 3
+  %.38 = icmp eq i32 %.37, 0
+  %.39 = fmul float %.32, %square.33
+  %product.40 = select i1 %.38, float %square.33, float %.39
+  br label %block.25
+block.22:
+  br label %block.25
 block.25:
-  br label %block.28
-block.28:
-  %.43 = phi float [ %product.42, %block.24 ], [ %.34, %block.25 ]
-  %square.44 = fmul float %square.35, %square.35
-  %.45 = lshr i32 %n.14, 3
-  %.46 = and i32 %.45, 1
-  %.47 = icmp eq i32 %.46, 1
-  br i1 %.47, label %block.29, label %block.30
-block.29:
-  %.48 = and i32 %n.14, 7
-  %.49 = icmp eq i32 %.48, 0
-  %.50 = fmul float %.43, %square.44
-  %product.51 = select i1 %.49, float %square.44, float %.50
-  br label %block.33
+  %.41 = phi float [ %product.40, %block.21 ], [ %.32, %block.22 ]
+  %square.42 = fmul float %square.33, %square.33
+  %.43 = lshr i32 %n.12, 3
+  %.44 = and i32 %.43, 1
+  %.45 = icmp eq i32 %.44, 1
+  br i1 %.45, label %block.26, label %block.27
+block.26:
+  %.46 = and i32 %n.12, 7
+  %.47 = icmp eq i32 %.46, 0
+  %.48 = fmul float %.41, %square.42
+  %product.49 = select i1 %.47, float %square.42, float %.48
+  br label %block.30
+block.27:
+  br label %block.30
 block.30:
-  br label %block.33
-block.33:
-  %.52 = phi float [ %product.51, %block.29 ], [ %.43, %block.30 ]
-  %square.53 = fmul float %square.44, %square.44
-  %.54 = lshr i32 %n.14, 4
-  %.55 = and i32 %.54, 1
-  %.56 = icmp eq i32 %.55, 1
-  br i1 %.56, label %block.34, label %block.35
-block.34:
-  %.57 = and i32 %n.14, 15
-  %.58 = icmp eq i32 %.57, 0
-  %.59 = fmul float %.52, %square.53
-  %product.60 = select i1 %.58, float %square.53, float %.59
-  br label %block.38
+  %.50 = phi float [ %product.49, %block.26 ], [ %.41, %block.27 ]
+  %square.51 = fmul float %square.42, %square.42
+  %.52 = lshr i32 %n.12, 4
+  %.53 = and i32 %.52, 1
+  %.54 = icmp eq i32 %.53, 1
+  br i1 %.54, label %block.31, label %block.32
+block.31:
+  %.55 = and i32 %n.12, 15
+  %.56 = icmp eq i32 %.55, 0
+  %.57 = fmul float %.50, %square.51
+  %product.58 = select i1 %.56, float %square.51, float %.57
+  br label %block.35
+block.32:
+  br label %block.35
 block.35:
-  br label %block.38
-block.38:
-  %.61 = phi float [ %product.60, %block.34 ], [ %.52, %block.35 ]
-  %square.62 = fmul float %square.53, %square.53
-  br label %block.39
-block.39:
-  %.63 = phi float [ %.11, %block.10 ], [ %.61, %block.38 ]
-  ret float %.63
+  %.59 = phi float [ %product.58, %block.31 ], [ %.50, %block.32 ]
+  %square.60 = fmul float %square.51, %square.51
+  br label %block.36
+block.36:
+  %.61 = phi float [ %.9, %block.7 ], [ %.59, %block.35 ]
+  ret float %.61
 }
 
 define double @__clc_helper_plain_power_f64(double %x, double %y) nounwind readnone alwaysinline {
@@ -354,118 +338,110 @@ block.0:
   %.2 = fcmp oeq double %.1, 0x3FE0000000000000
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = fcmp oeq double %x, 0x0000000000000000
-  %.4 = fcmp oeq double %x, 0xFFF0000000000000
-  %.5 = select i1 %.3, i1 true, i1 %.4
-  br i1 %.5, label %block.5, label %block.6
+  %.3 = fcmp oeq double %x, 0xFFF0000000000000
+  %.4 = fadd double %x, 0x0000000000000000
+  %base.5 = select i1 %.3, double 0x7FF0000000000000, double %.4
+  %.6 = fcmp ogt double %y, 0x0000000000000000
+  br i1 %.6, label %block.5, label %block.6
 block.5:
-  %.6 = call double @__clc_fabs_impl_f64(double %x)
+  %.7 = call double @__clc_sqrt_impl_f64(double %base.5)
   br label %block.7
 block.6:
+  %.8 = call double @__clc_rsqrt_impl_f64(double %base.5)
   br label %block.7
 block.7:
-  %base.7 = phi double [ %.6, %block.5 ], [ %x, %block.6 ]
-  %.8 = fcmp ogt double %y, 0x0000000000000000
-  br i1 %.8, label %block.8, label %block.9
+  %.9 = phi double [ %.7, %block.5 ], [ %.8, %block.6 ]
+  br label %block.36
+block.2:
+  %.10 = call double @__clc_fabs_impl_f64(double %y)
+  %.11 = fptoui double %.10 to i32
+  %n.12 = freeze i32 %.11
+  %.13 = fcmp olt double %y, 0x0000000000000000
+  br i1 %.13, label %block.8, label %block.9
 block.8:
-  %.9 = call double @__clc_sqrt_impl_f64(double %base.7)
+  %.14 = fdiv double 0x3FF0000000000000, %x
   br label %block.10
 block.9:
-  %.10 = call double @__clc_rsqrt_impl_f64(double %base.7)
   br label %block.10
 block.10:
-  %.11 = phi double [ %.9, %block.8 ], [ %.10, %block.9 ]
-  br label %block.39
-block.2:
-  %.12 = call double @__clc_fabs_impl_f64(double %y)
-  %.13 = fptoui double %.12 to i32
-  %n.14 = freeze i32 %.13
-  %.15 = fcmp olt double %y, 0x0000000000000000
-  br i1 %.15, label %block.11, label %block.12
+  %square.15 = phi double [ %.14, %block.8 ], [ %x, %block.9 ]
+  %.16 = lshr i32 %n.12, 0
+  %.17 = and i32 %.16, 1
+  %.18 = icmp eq i32 %.17, 1
+  br i1 %.18, label %block.11, label %block.12
 block.11:
-  %.16 = fdiv double 0x3FF0000000000000, %x
-  br label %block.13
+  %.19 = and i32 %n.12, 0
+  %.20 = icmp eq i32 %.19, 0
+  %.21 = fmul double 0x3FF0000000000000, %square.15
+  %product.22 = select i1 %.20, double %square.15, double %.21
+  br label %block.15
 block.12:
-  br label %block.13
-block.13:
-  %square.17 = phi double [ %.16, %block.11 ], [ %x, %block.12 ]
-  %.18 = lshr i32 %n.14, 0
-  %.19 = and i32 %.18, 1
-  %.20 = icmp eq i32 %.19, 1
-  br i1 %.20, label %block.14, label %block.15
-block.14:
-  %.21 = and i32 %n.14, 0
-  %.22 = icmp eq i32 %.21, 0
-  %.23 = fmul double 0x3FF0000000000000, %square.17
-  %product.24 = select i1 %.22, double %square.17, double %.23
-  br label %block.18
+  br label %block.15
 block.15:
-  br label %block.18
-block.18:
-  %.25 = phi double [ %product.24, %block.14 ], [ 0x3FF0000000000000, %block.15 ]
-  %square.26 = fmul double %square.17, %square.17
-  %.27 = lshr i32 %n.14, 1
-  %.28 = and i32 %.27, 1
-  %.29 = icmp eq i32 %.28, 1
-  br i1 %.29, label %block.19, label %block.20
-block.19:
-  %.30 = and i32 %n.14, 1
-  %.31 = icmp eq i32 %.30, 0
-  %.32 = fmul double %.25, %square.26
-  %product.33 = select i1 %.31, double %square.26, double %.32
-  br label %block.23
+  %.23 = phi double [ %product.22, %block.11 ], [ 0x3FF0000000000000, %block.12 ]
+  %square.24 = fmul double %square.15, %square.15
+  %.25 = lshr i32 %n.12, 1
+  %.26 = and i32 %.25, 1
+  %.27 = icmp eq i32 %.26, 1
+  br i1 %.27, label %block.16, label %block.17
+block.16:
+  %.28 = and i32 %n.12, 1
+  %.29 = icmp eq i32 %.28, 0
+  %.30 = fmul double %.23, %square.24
+  %product.31 = select i1 %.29, double %square.24, double %.30
+  br label %block.20
+block.17:
+  br label %block.20
 block.20:
-  br label %block.23
-block.23:
-  %.34 = phi double [ %product.33, %block.19 ], [ %.25, %block.20 ]
-  %square.35 = fmul double %square.26, %square.26
-  %.36 = lshr i32 %n.14, 2
-  %.37 = and i32 %.36, 1
-  %.38 = icmp eq i32 %.37, 1
-  br i1 %.38, label %block.24, label %block.25
-block.24:
-  %.39 = and i32 %n.14, 3
-  %.40 = icmp eq i32 %.39, 0
-  %.41 = fmul double %.34, %square.35
-  %product.42 = select i1 %.40, double %square.35, double %.41
-  br label %block.28
+  %.32 = phi double [ %product.31, %block.16 ], [ %.23, %block.17 ]
+  %square.33 = fmul double %square.24, %square.24
+  %.34 = lshr i32 %n.12, 2
+  %.35 = and i32 %.34, 1
+  %.36 = icmp eq i32 %.35, 1
+  br i1 %.36, label %block.21, label %block.22
+block.21:
+  %.37 = and i32 %n.12, 3
+  %.38 = icmp eq i32 %.37, 0
+  %.39 = fmul double %.32, %square.33
+  %product.40 = select i1 %.38, double %square.33, double %.39
+  br label %block.25
+block.22:
+  br label %block.25
 block.25:
-  br label %block.28
-block.28:
-  %.43 = phi double [ %product.42, %block.24 ], [ %.34, %block.25 ]
-  %square.44 = fmul double %square.35, %square.35
-  %.45 = lshr i32 %n.14, 3
-  %.46 = and i32 %.45, 1
-  %.47 = icmp eq i32 %.46, 1
-  br i1 %.47, label %block.29, label %block.30
-block.29:
-  %.48 = and i32 %n.14, 7
-  %.49 = icmp eq i32 %.48, 0
-  %.50 = fmul double %.43, %square.44
-  %product.51 = select i1 %.49, double %square.44, double %.50
-  br label %block.33
+  %.41 = phi double [ %product.40, %block.21 ], [ %.32, %block.22 ]
+  %square.42 = fmul double %square.33, %square.33
+  %.43 = lshr i32 %n.12, 3
+  %.44 = and i32 %.43, 1
+  %.45 = icmp eq i32 %.44, 1
+  br i1 %.45, label %block.26, label %block.27
+block.26:
+  %.46 = and i32 %n.12, 7
+  %.47 = icmp eq i32 %.46, 0
+  %.48 = fmul double %.41, %square.42
+  %product.49 = select i1 %.47, double %square.42, double %.48
+  br label %block.30
+block.27:
+  br label %block.30
 block.30:
-  br label %block.33
-block.33:
-  %.52 = phi double [ %product.51, %block.29 ], [ %.43, %block.30 ]
-  %square.53 = fmul double %square.44, %square.44
-  %.54 = lshr i32 %n.14, 4
-  %.55 = and i32 %.54, 1
-  %.56 = icmp eq i32 %.55, 1
-  br i1 %.56, label %block.34, label %block.35
-block.34:
-  %.57 = and i32 %n.14, 15
-  %.58 = icmp eq i32 %.57, 0
-  %.59 = fmul double %.52, %square.53
-  %product.60 = select i1 %.58, double %square.53, double %.59
-  br label %block.38
+  %.50 = phi double [ %product.49, %block.26 ], [ %.41, %block.27 ]
+  %square.51 = fmul double %square.42, %square.42
+  %.52 = lshr i32 %n.12, 4
+  %.53 = and i32 %.52, 1
+  %.54 = icmp eq i32 %.53, 1
+  br i1 %.54, label %block.31, label %block.32
+block.31:
+  %.55 = and i32 %n.12, 15
+  %.56 = icmp eq i32 %.55, 0
+  %.57 = fmul double %.50, %square.51
+  %product.58 = select i1 %.56, double %square.51, double %.57
+  br label %block.35
+block.32:
+  br label %block.35
 block.35:
-  br label %block.38
-block.38:
-  %.61 = phi double [ %product.60, %block.34 ], [ %.52, %block.35 ]
-  %square.62 = fmul double %square.53, %square.53
-  br label %block.39
-block.39:
-  %.63 = phi double [ %.11, %block.10 ], [ %.61, %block.38 ]
-  ret double %.63
+  %.59 = phi double [ %product.58, %block.31 ], [ %.50, %block.32 ]
+  %square.60 = fmul double %square.51, %square.51
+  br label %block.36
+block.36:
+  %.61 = phi double [ %.9, %block.7 ], [ %.59, %block.35 ]
+  ret double %.61
 }

@@ -30,18 +30,22 @@ declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare { float, float } @__clc_helper_log2_of_any_size_f32(float %a)
+declare { double, double } @__clc_helper_log2_of_any_size_f64(double %a)
 declare float @__clc_rint_impl_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare double @__clc_rint_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @llvm.is.constant.f32(float %p0)
 declare i1 @llvm.is.constant.i1(i1 %p0)
-declare float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
+declare float @__clc_helper_power_at_limit_f32(float %a, float %y)
 declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @__clc_helper_is_below_f64(double %x, double %limit)
 declare i32 @__clc_helper_low_word_f64(double %x)
 declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
 declare double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less)
+declare double @__clc_helper_power_at_limit_f64(double %a, double %y)
+declare float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
 declare double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
 declare i1 @llvm.is.constant.i32(i32 %p0)
 declare float @__clc_helper_rcp_approx_f32(float %x)
@@ -451,7 +455,7 @@ define half @__clc_helper_general_pow_f16(half %x, half %y) nounwind readnone al
 define float @__clc_helper_general_pow_f32(float %x, float %y) nounwind readnone alwaysinline {
 block.0:
   %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %.2 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %.1, i32 0)
+  %.2 = call { float, float } @__clc_helper_log2_of_any_size_f32(float %.1)
   %high.3 = extractvalue { float, float } %.2, 0
   %low.4 = extractvalue { float, float } %.2, 1
   %.5 = call { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high.3, float %low.4)
@@ -473,7 +477,7 @@ block.5:
 define double @__clc_helper_general_pow_f64(double %x, double %y) nounwind readnone alwaysinline {
 block.0:
   %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %.2 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %.1, i32 0)
+  %.2 = call { double, double } @__clc_helper_log2_of_any_size_f64(double %.1)
   %high.3 = extractvalue { double, double } %.2, 0
   %low.4 = extractvalue { double, double } %.2, 1
   %.5 = call { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high.3, double %low.4)
@@ -592,7 +596,7 @@ block.1:
   br label %block.3
 block.2:
   %.2 = call float @__clc_fabs_impl_f32(float %x)
-  %.3 = call float @__clc_helper_power_of_anything_f32(float %.2, float %y, float 0x0000000000000000)
+  %.3 = call float @__clc_helper_power_at_limit_f32(float %.2, float %y)
   br label %block.3
 block.3:
   %.4 = phi float [ %size, %block.1 ], [ %.3, %block.2 ]
@@ -608,7 +612,7 @@ block.1:
   br label %block.3
 block.2:
   %.2 = call float @__clc_fabs_impl_f32(float %x)
-  %.3 = call float @__clc_helper_power_of_anything_f32(float %.2, float %y, float 0x0000000000000000)
+  %.3 = call float @__clc_helper_power_at_limit_f32(float %.2, float %y)
   br label %block.3
 block.3:
   %.4 = phi float [ %size, %block.1 ], [ %.3, %block.2 ]
@@ -650,7 +654,7 @@ block.1:
   br label %block.3
 block.2:
   %.8 = call double @__clc_fabs_impl_f64(double %x)
-  %.9 = call double @__clc_helper_power_of_anything_f64(double %.8, double %y, double 0x0000000000000000)
+  %.9 = call double @__clc_helper_power_at_limit_f64(double %.8, double %y)
   br label %block.3
 block.3:
   %.10 = phi double [ %known.7, %block.1 ], [ %.9, %block.2 ]
@@ -672,7 +676,7 @@ block.1:
   br label %block.3
 block.2:
   %.8 = call double @__clc_fabs_impl_f64(double %x)
-  %.9 = call double @__clc_helper_power_of_anything_f64(double %.8, double %y, double 0x0000000000000000)
+  %.9 = call double @__clc_helper_power_at_limit_f64(double %.8, double %y)
   br label %block.3
 block.3:
   %.10 = phi double [ %known.7, %block.1 ], [ %.9, %block.2 ]

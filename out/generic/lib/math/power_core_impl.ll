@@ -24,6 +24,7 @@ declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
 declare float @__clc_fabs_impl_f32(float %x)
 declare double @__clc_helper_scale_exponential_f64(double %x, double %shifted)
 declare double @__clc_fabs_impl_f64(double %x)
+declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 
@@ -156,83 +157,111 @@ define { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %h
 ; a^(y + y excess), for an a that is not negative and a tiny excess. NaN for 0^0, inf^0 and 1^inf.
 define float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess) nounwind readnone alwaysinline {
 block.0:
-  %tiny.1 = fcmp olt float %a, 0x3810000000000000
-  %.2 = fmul float %a, 0x43F0000000000000
-  %normal.3 = select i1 %tiny.1, float %.2, float %a
-  %.4 = select i1 %tiny.1, i32 64, i32 0
-  %.5 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %normal.3, i32 %.4)
-  %high.6 = extractvalue { float, float } %.5, 0
-  %low.7 = extractvalue { float, float } %.5, 1
-  %.8 = call float @__clc_fma_impl_f32(float %high.6, float %excess, float %low.7)
-  %finite.9 = call float @__clc_helper_exp2_of_product_f32(float %y, float %high.6, float %.8)
-  %.10 = fsub float %a, 0x3FF0000000000000
-  %growth.11 = fmul float %.10, %y
-  %.12 = fcmp ogt float %normal.3, 0x0000000000000000
-  %.13 = fcmp olt float %a, 0x7FF0000000000000
-  %.14 = select i1 %.12, i1 %.13, i1 false
-  br i1 %.14, label %block.7, label %block.8
+  %.1 = call { float, float } @__clc_helper_log2_of_any_size_f32(float %a)
+  %high.2 = extractvalue { float, float } %.1, 0
+  %low.3 = extractvalue { float, float } %.1, 1
+  %.4 = call float @__clc_fma_impl_f32(float %high.2, float %excess, float %low.3)
+  %finite.5 = call float @__clc_helper_exp2_of_product_f32(float %y, float %high.2, float %.4)
+  %.6 = fcmp ogt float %a, 0x0000000000000000
+  %.7 = fcmp olt float %a, 0x7FF0000000000000
+  %.8 = select i1 %.6, i1 %.7, i1 false
+  br i1 %.8, label %block.3, label %block.4
+block.3:
+  %.9 = call float @__clc_fabs_impl_f32(float %y)
+  %.10 = fcmp olt float %.9, 0x7FF0000000000000
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %.11 = phi i1 [ %.10, %block.3 ], [ false, %block.4 ]
+  br i1 %.11, label %block.6, label %block.7
+block.6:
+  br label %block.8
 block.7:
-  %.15 = call float @__clc_fabs_impl_f32(float %y)
-  %.16 = fcmp olt float %.15, 0x7FF0000000000000
-  br label %block.9
+  %.12 = call float @__clc_helper_power_at_limit_f32(float %a, float %y)
+  br label %block.8
 block.8:
-  br label %block.9
-block.9:
-  %.17 = phi i1 [ %.16, %block.7 ], [ false, %block.8 ]
-  br i1 %.17, label %block.10, label %block.11
-block.10:
-  br label %block.16
-block.11:
-  %.18 = fcmp ogt float %growth.11, 0x0000000000000000
-  %.19 = fcmp olt float %growth.11, 0x0000000000000000
-  %.20 = select i1 %.19, float 0x0000000000000000, float 0x7FF8000000000000
-  %.21 = select i1 %.18, float 0x7FF0000000000000, float %.20
-  br label %block.16
-block.16:
-  %.22 = phi float [ %finite.9, %block.10 ], [ %.21, %block.11 ]
-  ret float %.22
+  %.13 = phi float [ %finite.5, %block.6 ], [ %.12, %block.7 ]
+  ret float %.13
 }
 
 define double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess) nounwind readnone alwaysinline {
 block.0:
-  %tiny.1 = fcmp olt double %a, 0x0010000000000000
-  %.2 = fmul double %a, 0x43F0000000000000
-  %normal.3 = select i1 %tiny.1, double %.2, double %a
-  %.4 = select i1 %tiny.1, i32 64, i32 0
-  %.5 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %normal.3, i32 %.4)
-  %high.6 = extractvalue { double, double } %.5, 0
-  %low.7 = extractvalue { double, double } %.5, 1
-  %.8 = call double @__clc_fma_impl_f64(double %high.6, double %excess, double %low.7)
-  %.9 = call { double, double } @__clc_helper_reduce_product_f64(double %y, double %high.6, double %.8)
-  %near_one.10 = extractvalue { double, double } %.9, 0
-  %shifted.11 = extractvalue { double, double } %.9, 1
-  %finite.12 = call double @__clc_helper_scale_exponential_f64(double %near_one.10, double %shifted.11)
-  %.13 = fsub double %a, 0x3FF0000000000000
-  %growth.14 = fmul double %.13, %y
-  %.15 = fcmp ogt double %normal.3, 0x0000000000000000
-  %.16 = fcmp olt double %a, 0x7FF0000000000000
-  %.17 = select i1 %.15, i1 %.16, i1 false
-  br i1 %.17, label %block.7, label %block.8
+  %.1 = call { double, double } @__clc_helper_log2_of_any_size_f64(double %a)
+  %high.2 = extractvalue { double, double } %.1, 0
+  %low.3 = extractvalue { double, double } %.1, 1
+  %.4 = call double @__clc_fma_impl_f64(double %high.2, double %excess, double %low.3)
+  %.5 = call { double, double } @__clc_helper_reduce_product_f64(double %y, double %high.2, double %.4)
+  %near_one.6 = extractvalue { double, double } %.5, 0
+  %shifted.7 = extractvalue { double, double } %.5, 1
+  %finite.8 = call double @__clc_helper_scale_exponential_f64(double %near_one.6, double %shifted.7)
+  %.9 = fcmp ogt double %a, 0x0000000000000000
+  %.10 = fcmp olt double %a, 0x7FF0000000000000
+  %.11 = select i1 %.9, i1 %.10, i1 false
+  br i1 %.11, label %block.3, label %block.4
+block.3:
+  %.12 = call double @__clc_fabs_impl_f64(double %y)
+  %.13 = fcmp olt double %.12, 0x7FF0000000000000
+  br label %block.5
+block.4:
+  br label %block.5
+block.5:
+  %.14 = phi i1 [ %.13, %block.3 ], [ false, %block.4 ]
+  br i1 %.14, label %block.6, label %block.7
+block.6:
+  br label %block.8
 block.7:
-  %.18 = call double @__clc_fabs_impl_f64(double %y)
-  %.19 = fcmp olt double %.18, 0x7FF0000000000000
-  br label %block.9
+  %.15 = call double @__clc_helper_power_at_limit_f64(double %a, double %y)
+  br label %block.8
 block.8:
-  br label %block.9
-block.9:
-  %.20 = phi i1 [ %.19, %block.7 ], [ false, %block.8 ]
-  br i1 %.20, label %block.10, label %block.11
-block.10:
-  br label %block.16
-block.11:
-  %.21 = fcmp ogt double %growth.14, 0x0000000000000000
-  %.22 = fcmp olt double %growth.14, 0x0000000000000000
-  %.23 = select i1 %.22, double 0x0000000000000000, double 0x7FF8000000000000
-  %.24 = select i1 %.21, double 0x7FF0000000000000, double %.23
-  br label %block.16
-block.16:
-  %.25 = phi double [ %finite.12, %block.10 ], [ %.24, %block.11 ]
-  ret double %.25
+  %.16 = phi double [ %finite.8, %block.6 ], [ %.15, %block.7 ]
+  ret double %.16
+}
+
+; `log2_in_two_words`, for a subnormal too.
+define { float, float } @__clc_helper_log2_of_any_size_f32(float %a) nounwind readnone alwaysinline {
+  %tiny.1 = fcmp olt float %a, 0x3810000000000000
+  %.2 = fmul float %a, 0x43F0000000000000
+  %.3 = select i1 %tiny.1, float %.2, float %a
+  %.4 = select i1 %tiny.1, i32 64, i32 0
+  %.5 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %.3, i32 %.4)
+  %.6 = extractvalue { float, float } %.5, 0
+  %.7 = extractvalue { float, float } %.5, 1
+  %.8 = insertvalue { float, float } undef, float %.6, 0
+  %.9 = insertvalue { float, float } %.8, float %.7, 1
+  ret { float, float } %.9
+}
+
+define { double, double } @__clc_helper_log2_of_any_size_f64(double %a) nounwind readnone alwaysinline {
+  %tiny.1 = call i1 @__clc_helper_top_word_below_f64(double %a, double 0x0010000000000000)
+  %.2 = fmul double %a, 0x43F0000000000000
+  %.3 = select i1 %tiny.1, double %.2, double %a
+  %.4 = select i1 %tiny.1, i32 64, i32 0
+  %.5 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %.3, i32 %.4)
+  %.6 = extractvalue { double, double } %.5, 0
+  %.7 = extractvalue { double, double } %.5, 1
+  %.8 = insertvalue { double, double } undef, double %.6, 0
+  %.9 = insertvalue { double, double } %.8, double %.7, 1
+  ret { double, double } %.9
+}
+
+; With a zero or an infinity, a^y is 0 or infinite, as log(a) y is negative or positive.
+define float @__clc_helper_power_at_limit_f32(float %a, float %y) nounwind readnone alwaysinline {
+  %.1 = fsub float %a, 0x3FF0000000000000
+  %.2 = fmul float %.1, %y
+  %growth.3 = fmul float %.2, 0x7FF0000000000000
+  %.4 = fcmp olt float %growth.3, 0x0000000000000000
+  %.5 = select i1 %.4, float 0x0000000000000000, float %growth.3
+  ret float %.5
+}
+
+define double @__clc_helper_power_at_limit_f64(double %a, double %y) nounwind readnone alwaysinline {
+  %.1 = fsub double %a, 0x3FF0000000000000
+  %.2 = fmul double %.1, %y
+  %growth.3 = fmul double %.2, 0x7FF0000000000000
+  %.4 = fcmp olt double %growth.3, 0x0000000000000000
+  %.5 = select i1 %.4, double 0x0000000000000000, double %growth.3
+  ret double %.5
 }
 
 ; x^y for x >= 0, well enough for a half. It takes a subnormal x as zero, which no widened half is.

@@ -4,7 +4,7 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare float @__clc_helper_sqrt_approx_f32(float %x)
 declare float @__clc_fabs_impl_f32(float %x)
-declare double @llvm.sqrt.f64(double %p0)
+declare double @__clc_helper_generic_sqrt_f64(double %x)
 declare float @__clc_helper_rsqrt_approx_f32(float %x)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare double @__clc_helper_rsqrt_approx_f64(double %x)
@@ -33,7 +33,7 @@ define float @__clc_sqrt_impl_f32(float %x) nounwind readnone alwaysinline {
 }
 
 define double @__clc_sqrt_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @llvm.sqrt.f64(double %x)
+  %.1 = call double @__clc_helper_generic_sqrt_f64(double %x)
   ret double %.1
 }
 

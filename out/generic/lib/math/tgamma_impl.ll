@@ -16,6 +16,7 @@ declare double @__clc_rint_impl_f64(double %x)
 declare { double, i32 } @__clc_helper_round_product_f64(double %x, double %c)
 declare i1 @llvm.is.constant.f32(float %p0)
 declare i1 @llvm.is.constant.i32(i32 %p0)
+declare float @__clc_helper_rcp_approx_f32(float %x)
 declare float @__clc_ldexp_impl_f32_s32(float %x, i32 %n)
 declare float @__clc_sinpi_impl_f32(float %x)
 declare float @__clc_fmax_impl_f32(float %x, float %y)
@@ -149,41 +150,43 @@ block.0:
   %.3 = xor i1 %.2, true
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = fdiv float 0x3FF0000000000000, %x
+  %.4 = fmul float %x, 0x43F0000000000000
+  %.5 = call float @__clc_helper_rcp_approx_f32(float %.4)
+  %.6 = fmul float %.5, 0x43F0000000000000
   br label %block.11
 block.2:
-  %.5 = fcmp olt float %a.1, 0x4048000000000000
-  %m.6 = select i1 %.5, float %found_m, float 0x3FF0000000000000
-  %n.7 = select i1 %.5, i32 %found_n, i32 254
-  %.8 = fcmp ogt float %x, 0x0000000000000000
-  br i1 %.8, label %block.5, label %block.6
+  %.7 = fcmp olt float %a.1, 0x4048000000000000
+  %m.8 = select i1 %.7, float %found_m, float 0x3FF0000000000000
+  %n.9 = select i1 %.7, i32 %found_n, i32 254
+  %.10 = fcmp ogt float %x, 0x0000000000000000
+  br i1 %.10, label %block.5, label %block.6
 block.5:
-  %.9 = call float @__clc_ldexp_impl_f32_s32(float %m.6, i32 %n.7)
+  %.11 = call float @__clc_ldexp_impl_f32_s32(float %m.8, i32 %n.9)
   br label %block.10
 block.6:
-  %.10 = call float @__clc_rint_impl_f32(float %x)
-  %.11 = fcmp oeq float %x, %.10
-  br i1 %.11, label %block.7, label %block.8
+  %.12 = call float @__clc_rint_impl_f32(float %x)
+  %.13 = fcmp oeq float %x, %.12
+  br i1 %.13, label %block.7, label %block.8
 block.7:
   br label %block.9
 block.8:
-  %.12 = call float @__clc_sinpi_impl_f32(float %x)
-  %.13 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
-  %.14 = fmul float %m.6, %.13
-  %.15 = fmul float %.12, %.14
-  %.16 = fdiv float 0x400921FB60000000, %.15
-  %.17 = sub i32 0, %n.7
-  %.18 = call float @__clc_ldexp_impl_f32_s32(float %.16, i32 %.17)
+  %.14 = call float @__clc_sinpi_impl_f32(float %x)
+  %.15 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
+  %.16 = fmul float %m.8, %.15
+  %.17 = fmul float %.14, %.16
+  %.18 = fdiv float 0x400921FB60000000, %.17
+  %.19 = sub i32 0, %n.9
+  %.20 = call float @__clc_ldexp_impl_f32_s32(float %.18, i32 %.19)
   br label %block.9
 block.9:
-  %.19 = phi float [ 0x7FF8000000000000, %block.7 ], [ %.18, %block.8 ]
+  %.21 = phi float [ 0x7FF8000000000000, %block.7 ], [ %.20, %block.8 ]
   br label %block.10
 block.10:
-  %.20 = phi float [ %.9, %block.5 ], [ %.19, %block.9 ]
+  %.22 = phi float [ %.11, %block.5 ], [ %.21, %block.9 ]
   br label %block.11
 block.11:
-  %.21 = phi float [ %.4, %block.1 ], [ %.20, %block.10 ]
-  ret float %.21
+  %.23 = phi float [ %.6, %block.1 ], [ %.22, %block.10 ]
+  ret float %.23
 }
 
 define float @__clc_helper_tgamma_elsewhere_f32_f32_s32.1(float %x, float %found_m, i32 %found_n) nounwind readnone alwaysinline {
@@ -193,41 +196,43 @@ block.0:
   %.3 = xor i1 %.2, true
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = fdiv float 0x3FF0000000000000, %x
+  %.4 = fmul float %x, 0x43F0000000000000
+  %.5 = call float @__clc_helper_rcp_approx_f32(float %.4)
+  %.6 = fmul float %.5, 0x43F0000000000000
   br label %block.11
 block.2:
-  %.5 = fcmp olt float %a.1, 0x4048000000000000
-  %m.6 = select i1 %.5, float %found_m, float 0x3FF0000000000000
-  %n.7 = select i1 %.5, i32 %found_n, i32 254
-  %.8 = fcmp ogt float %x, 0x0000000000000000
-  br i1 %.8, label %block.5, label %block.6
+  %.7 = fcmp olt float %a.1, 0x4048000000000000
+  %m.8 = select i1 %.7, float %found_m, float 0x3FF0000000000000
+  %n.9 = select i1 %.7, i32 %found_n, i32 254
+  %.10 = fcmp ogt float %x, 0x0000000000000000
+  br i1 %.10, label %block.5, label %block.6
 block.5:
-  %.9 = call float @__clc_ldexp_impl_f32_s32(float %m.6, i32 %n.7)
+  %.11 = call float @__clc_ldexp_impl_f32_s32(float %m.8, i32 %n.9)
   br label %block.10
 block.6:
-  %.10 = call float @__clc_rint_impl_f32(float %x)
-  %.11 = fcmp oeq float %x, %.10
-  br i1 %.11, label %block.7, label %block.8
+  %.12 = call float @__clc_rint_impl_f32(float %x)
+  %.13 = fcmp oeq float %x, %.12
+  br i1 %.13, label %block.7, label %block.8
 block.7:
   br label %block.9
 block.8:
-  %.12 = call float @__clc_sinpi_impl_f32(float %x)
-  %.13 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
-  %.14 = fmul float %m.6, %.13
-  %.15 = fmul float %.12, %.14
-  %.16 = fdiv float 0x400921FB60000000, %.15
-  %.17 = sub i32 0, %n.7
-  %.18 = call float @__clc_ldexp_impl_f32_s32(float %.16, i32 %.17)
+  %.14 = call float @__clc_sinpi_impl_f32(float %x)
+  %.15 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
+  %.16 = fmul float %m.8, %.15
+  %.17 = fmul float %.14, %.16
+  %.18 = fdiv float 0x400921FB60000000, %.17
+  %.19 = sub i32 0, %n.9
+  %.20 = call float @__clc_ldexp_impl_f32_s32(float %.18, i32 %.19)
   br label %block.9
 block.9:
-  %.19 = phi float [ 0x7FF8000000000000, %block.7 ], [ %.18, %block.8 ]
+  %.21 = phi float [ 0x7FF8000000000000, %block.7 ], [ %.20, %block.8 ]
   br label %block.10
 block.10:
-  %.20 = phi float [ %.9, %block.5 ], [ %.19, %block.9 ]
+  %.22 = phi float [ %.11, %block.5 ], [ %.21, %block.9 ]
   br label %block.11
 block.11:
-  %.21 = phi float [ %.4, %block.1 ], [ %.20, %block.10 ]
-  ret float %.21
+  %.23 = phi float [ %.6, %block.1 ], [ %.22, %block.10 ]
+  ret float %.23
 }
 
 define double @__clc_helper_tgamma_elsewhere_f64_f64_s32(double %x, double %found_m, i32 %found_n) nounwind readnone alwaysinline {

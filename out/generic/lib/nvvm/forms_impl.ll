@@ -3,6 +3,7 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare i1 @llvm.is.constant.i1(i1 %p0)
+declare i1 @llvm.is.constant.i32(i32 %p0)
 declare i1 @llvm.is.constant.f32(float %p0)
 declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @llvm.is.constant.f16(half %p0)
@@ -10,6 +11,11 @@ declare i1 @llvm.is.constant.f16(half %p0)
 ; Whether the optimiser has reduced x to a constant. It costs nothing at run time. LLVM folds without regard to `.ftz` or to PTX's NaN, so a generic operation that has folded is worked out again by its portable definition.
 define i1 @__clc_helper_is_folded_bool(i1 %x) nounwind readnone alwaysinline {
   %.1 = call i1 @llvm.is.constant.i1(i1 %x)
+  ret i1 %.1
+}
+
+define i1 @__clc_helper_is_folded_u32(i32 %x) nounwind readnone alwaysinline {
+  %.1 = call i1 @llvm.is.constant.i32(i32 %x)
   ret i1 %.1
 }
 
