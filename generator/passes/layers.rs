@@ -32,7 +32,7 @@ impl<'a> Library<'a> {
         let own = self.implementation_signature(id);
         let is_opaque = position == OPAQUE && self.clear_form(id).is_some();
         Signature {
-            symbol: format!("{}.{position}", own.symbol),
+            symbol: format!("{}_form{position}", own.symbol),
             inline: !is_opaque || self.catalog().declaration(id).inline,
             ..own
         }

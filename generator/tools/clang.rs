@@ -36,6 +36,12 @@ const IMAGE_EXTENSIONS: &str =
 const LATER_IMAGE_FEATURES: &str =
     "__opencl_c_images __opencl_c_read_write_images __opencl_c_3d_image_writes";
 
+/// Clang 14 declares the builtins of these with the wrong types, so that no call of one compiles.
+const MISDECLARED_BY_14: [&str; 2] = [
+    "__opencl_c_ext_fp16_global_atomic_add",
+    "__opencl_c_ext_fp16_local_atomic_add",
+];
+
 /// Features that clang announces for OpenCL C 2.0, and that the library lacks.
 pub const LACKING_FEATURES: [&str; 2] = ["__opencl_c_device_enqueue", "__opencl_c_pipes"];
 
@@ -84,6 +90,7 @@ impl Llvm {
             .into_iter()
             .chain(later)
             .flat_map(str::split_whitespace)
+            .filter(|name| self.version > 14 || !MISDECLARED_BY_14.contains(name))
             .collect();
         clang.args(["-Xclang", &format!("-cl-ext=+{}", extensions.join(",+"))]);
         // Older versions know some of them only as macros.

@@ -434,6 +434,8 @@ fn a_feature_is_announced_if_and_only_if_its_builtins_compile() {
             calls.len(),
             if standard == "CL1.2" {
                 22
+            } else if llvm.version == 14 {
+                FEATURES.len() + 12
             } else {
                 FEATURES.len() + 14
             },

@@ -150,7 +150,7 @@ fn whatever_synchronises_is_convergent_in_all_three_layers() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 701);
+    assert_eq!(checked, 767);
 }
 
 #[test]

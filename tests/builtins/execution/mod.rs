@@ -59,11 +59,12 @@ fn words(bytes: &[u8]) -> Vec<u64> {
 fn ptx(llvm: &Llvm, profile: &Profile, only: &[&str], source: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("library.bc");
-    fs::write(&path, llvm.bitcode(&library(profile, only)).unwrap()).unwrap();
+    let library = library(profile, only);
+    fs::write(&path, llvm.bitcode(&library).unwrap()).unwrap();
     let mut clang = llvm.clang(profile, "CL3.0", Some(path.as_path())).unwrap();
     run_text(
         clang.args(["-O2", "-S", "-fverbose-asm", "-o", "-", "-"]),
-        format!("{PRELUDE}{source}").as_bytes(),
+        format!("{}{PRELUDE}{source}", emit::header(&library)).as_bytes(),
     )
     .unwrap()
 }

@@ -141,22 +141,22 @@ define double @__clc_smoothstep_impl_f64(double %edge0, double %edge1, double %x
 ; x, limited to the range from 0 to 1. NaN gives 0.
 define float @__clc_helper_clamp_to_unit_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_clamp_to_unit_f32.0(float %x)
+  %.1 = call float @__clc_helper_clamp_to_unit_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_clamp_to_unit_f32.1(float %x)
+  %.3 = call float @__clc_helper_clamp_to_unit_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_clamp_to_unit_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_clamp_to_unit_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.sat.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_clamp_to_unit_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_clamp_to_unit_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = fcmp ogt float %x, 0x3FF0000000000000
   %.2 = fcmp ogt float %x, 0x0000000000000000
   %.3 = select i1 %.2, float %x, float 0x0000000000000000

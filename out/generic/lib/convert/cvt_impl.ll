@@ -22,24 +22,24 @@ declare i32 @__clc_clamp_impl_s32(i32 %x, i32 %low, i32 %high)
 ; x, rounded to an integer and clamped to D. NaN gives 0, or only the top bit where either type has 64 bits.
 define i8 @__clc_helper_cvt_integer_s8_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rni.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -68,23 +68,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -112,23 +112,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rn_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f64.0(double %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rn_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f64.1(double %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rn_f64_form1(double %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rn_f64.0(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rn_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rn_f64.1(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rn_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_rint_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -156,24 +156,24 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rzi.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -201,23 +201,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rzi.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -244,23 +244,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f64.0(double %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f64.1(double %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rz_f64_form1(double %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rzi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rz_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une double %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -287,24 +287,24 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rpi.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -333,23 +333,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -377,23 +377,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f64.0(double %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f64.1(double %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rp_f64_form1(double %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rp_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_ceil_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -421,24 +421,24 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -467,23 +467,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -511,23 +511,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_s8_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f64.0(double %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_s8_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f64.1(double %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_s8_rm_f64_form1(double %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.s8.f64 word, $1; cvt.u16.u32 $0, word; }", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_s8_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_s8_rm_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_floor_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -555,24 +555,24 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rn_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rn_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rn_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rni.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -601,23 +601,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rn_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rn_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rn_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rni.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -645,24 +645,24 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rz_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rz_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rz_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rzi.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -690,23 +690,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rz_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rz_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rz_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rzi.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -733,24 +733,24 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rp_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rp_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rp_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rpi.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -779,23 +779,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rp_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rp_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rp_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rpi.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -823,24 +823,24 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rm_f16.0(half %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rm_f16.1(half %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rm_f16_form1(half %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "{ .reg .b32 word; cvt.rmi.u8.f16 word, $1; cvt.u16.u32 $0, word; }", "=h,h"(i16 %.1) nounwind readnone willreturn
   %.3 = trunc i16 %.2 to i8
   ret i8 %.3
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -869,23 +869,23 @@ block.8:
 
 define i8 @__clc_helper_cvt_integer_u8_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_integer_u8_rm_f32.0(float %x)
+  %.1 = call i8 @__clc_helper_cvt_integer_u8_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_integer_u8_rm_f32.1(float %x)
+  %.3 = call i8 @__clc_helper_cvt_integer_u8_rm_f32_form1(float %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.rmi.u8.f32 word, $1; cvt.u16.u32 $0, word; }", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_integer_u8_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_integer_u8_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -913,23 +913,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rni.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -958,22 +958,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -1001,22 +1001,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rn_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f64.0(double %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rn_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f64.1(double %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rn_f64_form1(double %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rn_f64.0(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rn_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rn_f64.1(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rn_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_rint_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -1044,23 +1044,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rzi.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -1088,22 +1088,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rzi.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -1130,22 +1130,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f64.0(double %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f64.1(double %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rz_f64_form1(double %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rzi.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rz_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une double %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -1172,23 +1172,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rpi.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -1217,22 +1217,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -1260,22 +1260,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f64.0(double %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f64.1(double %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rp_f64_form1(double %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rp_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_ceil_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -1303,23 +1303,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rmi.s16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -1348,22 +1348,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.s16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -1391,22 +1391,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_s16_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f64.0(double %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_s16_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f64.1(double %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_s16_rm_f64_form1(double %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.s16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_s16_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_s16_rm_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_floor_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -1434,23 +1434,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rni.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -1479,22 +1479,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -1522,22 +1522,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rn_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f64.0(double %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rn_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f64.1(double %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rn_f64_form1(double %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rn_f64.0(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rn_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rni.u16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rn_f64.1(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rn_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_rint_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -1565,23 +1565,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rz_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rz_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rz_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rzi.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -1609,22 +1609,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rz_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rz_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rz_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rzi.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -1651,23 +1651,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rpi.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -1696,22 +1696,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -1739,22 +1739,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f64.0(double %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f64.1(double %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rp_f64_form1(double %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rpi.u16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rp_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_ceil_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -1782,23 +1782,23 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f16.0(half %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f16.1(half %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f16_form1(half %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i16 asm "cvt.rmi.u16.f16 $0, $1;", "=h,h"(i16 %.1) nounwind readnone willreturn
   ret i16 %.2
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -1827,22 +1827,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f32.0(float %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f32.1(float %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f32_form1(float %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.u16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -1870,22 +1870,22 @@ block.8:
 
 define i16 @__clc_helper_cvt_integer_u16_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f64.0(double %x)
+  %.1 = call i16 @__clc_helper_cvt_integer_u16_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f64.1(double %x)
+  %.3 = call i16 @__clc_helper_cvt_integer_u16_rm_f64_form1(double %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rmi.u16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_integer_u16_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_integer_u16_rm_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_floor_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -1913,23 +1913,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rni.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -1958,22 +1958,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -2001,22 +2001,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rn_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rn_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rn_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rn_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rn_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rn_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rn_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_rint_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -2044,23 +2044,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rzi.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -2088,22 +2088,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -2130,22 +2130,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rz_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rz_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une double %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -2172,23 +2172,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rpi.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -2217,22 +2217,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -2260,22 +2260,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rp_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rp_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_ceil_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -2303,23 +2303,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rmi.s32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -2348,22 +2348,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.s32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -2391,22 +2391,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_s32_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_s32_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_s32_rm_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.s32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_s32_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_s32_rm_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_floor_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -2434,23 +2434,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rni.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -2479,22 +2479,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -2522,22 +2522,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rn_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rn_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rn_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rn_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rn_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rni.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rn_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rn_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_rint_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -2565,23 +2565,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rzi.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -2609,22 +2609,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -2651,22 +2651,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rz_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rzi.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rz_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une double %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -2693,23 +2693,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rpi.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -2738,22 +2738,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -2781,22 +2781,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rp_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rpi.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rp_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_ceil_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -2824,23 +2824,23 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f16.0(half %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f16.1(half %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f16_form1(half %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i32 asm "cvt.rmi.u32.f16 $0, $1;", "=r,h"(i16 %.1) nounwind readnone willreturn
   ret i32 %.2
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -2869,22 +2869,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.u32.f32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -2912,22 +2912,22 @@ block.8:
 
 define i32 @__clc_helper_cvt_integer_u32_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_cvt_integer_u32_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_cvt_integer_u32_rm_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "cvt.rmi.u32.f64 $0, $1;", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_cvt_integer_u32_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_cvt_integer_u32_rm_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_floor_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -2955,23 +2955,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rni.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -3000,22 +3000,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -3043,22 +3043,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rn_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rn_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rn_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rn_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rn_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rn_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rn_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_rint_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -3086,23 +3086,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rzi.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -3130,22 +3130,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -3172,22 +3172,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rz_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rz_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une double %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -3214,23 +3214,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rpi.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -3259,22 +3259,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -3302,22 +3302,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rp_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rp_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_ceil_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -3345,23 +3345,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rmi.s64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -3390,22 +3390,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.s64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -3433,22 +3433,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_s64_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_s64_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_s64_rm_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.s64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_s64_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_s64_rm_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_floor_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -3476,23 +3476,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rn_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rn_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rn_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rni.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rn_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rn_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_rint_impl_f32(float %v.1)
@@ -3521,22 +3521,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rn_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rn_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rn_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rn_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rn_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_rint_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -3564,22 +3564,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rn_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rn_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rn_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rn_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rn_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rni.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rn_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rn_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_rint_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -3607,23 +3607,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rz_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rz_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rz_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rzi.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rz_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rz_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %.2 = fcmp une float %v.1, %v.1
@@ -3651,22 +3651,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rz_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une float %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -3693,22 +3693,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rz_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rzi.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rz_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp une double %x, %x
   br i1 %.1, label %block.1, label %block.2
@@ -3735,23 +3735,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rp_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rp_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rp_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rpi.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rp_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rp_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_ceil_impl_f32(float %v.1)
@@ -3780,22 +3780,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rp_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_ceil_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -3823,22 +3823,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rp_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rpi.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rp_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_ceil_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -3866,23 +3866,23 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rm_f16(half %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f16.0(half %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f16_form0(half %x)
   %.2 = call i1 @llvm.is.constant.f16(half %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f16.1(half %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f16_form1(half %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rm_f16.0(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rm_f16_form0(half %x) nounwind readnone alwaysinline {
   %.1 = bitcast half %x to i16
   %.2 = call i64 asm "cvt.rmi.u64.f16 $0, $1;", "=l,h"(i16 %.1) nounwind readnone willreturn
   ret i64 %.2
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rm_f16.1(half %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rm_f16_form1(half %x) nounwind readnone alwaysinline {
 block.0:
   %v.1 = fpext half %x to float
   %whole.2 = call float @__clc_floor_impl_f32(float %v.1)
@@ -3911,22 +3911,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f32.0(float %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f32.1(float %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f32_form1(float %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.u64.f32 $0, $1;", "=l,f"(float %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rm_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call float @__clc_floor_impl_f32(float %x)
   %.2 = fcmp une float %x, %x
@@ -3954,22 +3954,22 @@ block.8:
 
 define i64 @__clc_helper_cvt_integer_u64_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f64.0(double %x)
+  %.1 = call i64 @__clc_helper_cvt_integer_u64_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f64.1(double %x)
+  %.3 = call i64 @__clc_helper_cvt_integer_u64_rm_f64_form1(double %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "cvt.rmi.u64.f64 $0, $1;", "=l,d"(double %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_cvt_integer_u64_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define i64 @__clc_helper_cvt_integer_u64_rm_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %whole.1 = call double @__clc_floor_impl_f64(double %x)
   %.2 = fcmp une double %x, %x
@@ -3998,23 +3998,23 @@ block.8:
 ; x, rounded in one direction to a float type that does not hold every S.
 define half @__clc_helper_cvt_float_f16_rz_s16(i16 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_s16.0(i16 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_s16_form0(i16 %x)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_s16.1(i16 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_s16_form1(i16 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_s16.0(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_s16_form0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.s16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_s16.1(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_s16_form1(i16 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i16 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s16(half %nearest.1, i16 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4033,23 +4033,23 @@ define half @__clc_helper_cvt_float_f16_rz_s16.1(i16 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rz_u16(i16 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_u16.0(i16 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_u16_form0(i16 %x)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_u16.1(i16 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_u16_form1(i16 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_u16.0(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_u16_form0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.u16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_u16.1(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_u16_form1(i16 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i16 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u16(half %nearest.1, i16 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4068,23 +4068,23 @@ define half @__clc_helper_cvt_float_f16_rz_u16.1(i16 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rz_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_s32.0(i32 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_s32.1(i32 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_s32_form1(i32 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_s32.0(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.s32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_s32.1(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i32 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s32(half %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4103,23 +4103,23 @@ define half @__clc_helper_cvt_float_f16_rz_s32.1(i32 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rz_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_u32.0(i32 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_u32.1(i32 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_u32_form1(i32 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_u32.0(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.u32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_u32.1(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i32 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u32(half %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4138,23 +4138,23 @@ define half @__clc_helper_cvt_float_f16_rz_u32.1(i32 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rz_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_s64.0(i64 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_s64.1(i64 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_s64_form1(i64 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_s64.0(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.s64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_s64.1(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s64(half %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4173,23 +4173,23 @@ define half @__clc_helper_cvt_float_f16_rz_s64.1(i64 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rz_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_u64.0(i64 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_u64.1(i64 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_u64_form1(i64 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_u64.0(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.u64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_u64.1(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u64(half %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4208,23 +4208,23 @@ define half @__clc_helper_cvt_float_f16_rz_u64.1(i64 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rz_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_f32.0(float %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_f32.1(float %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_f32_form1(float %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_f32.0(float %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_f32.1(float %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_f32_form1(float %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc float %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f32(half %nearest.1, float %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4243,23 +4243,23 @@ define half @__clc_helper_cvt_float_f16_rz_f32.1(float %x) nounwind readnone alw
 
 define half @__clc_helper_cvt_float_f16_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rz_f64.0(double %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rz_f64.1(double %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rz_f64_form1(double %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rz.f16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rz_f64_form1(double %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc double %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f64(half %nearest.1, double %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4278,23 +4278,23 @@ define half @__clc_helper_cvt_float_f16_rz_f64.1(double %x) nounwind readnone al
 
 define half @__clc_helper_cvt_float_f16_rp_s16(i16 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_s16.0(i16 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_s16_form0(i16 %x)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_s16.1(i16 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_s16_form1(i16 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_s16.0(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_s16_form0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.s16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_s16.1(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_s16_form1(i16 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i16 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s16(half %nearest.1, i16 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4318,23 +4318,23 @@ define half @__clc_helper_cvt_float_f16_rp_s16.1(i16 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rp_u16(i16 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_u16.0(i16 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_u16_form0(i16 %x)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_u16.1(i16 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_u16_form1(i16 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_u16.0(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_u16_form0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.u16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_u16.1(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_u16_form1(i16 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i16 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u16(half %nearest.1, i16 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4358,23 +4358,23 @@ define half @__clc_helper_cvt_float_f16_rp_u16.1(i16 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rp_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_s32.0(i32 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_s32.1(i32 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_s32_form1(i32 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_s32.0(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.s32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_s32.1(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i32 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s32(half %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4398,23 +4398,23 @@ define half @__clc_helper_cvt_float_f16_rp_s32.1(i32 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rp_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_u32.0(i32 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_u32.1(i32 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_u32_form1(i32 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_u32.0(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.u32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_u32.1(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i32 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u32(half %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4438,23 +4438,23 @@ define half @__clc_helper_cvt_float_f16_rp_u32.1(i32 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rp_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_s64.0(i64 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_s64.1(i64 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_s64_form1(i64 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_s64.0(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.s64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_s64.1(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s64(half %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4478,23 +4478,23 @@ define half @__clc_helper_cvt_float_f16_rp_s64.1(i64 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rp_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_u64.0(i64 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_u64.1(i64 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_u64_form1(i64 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_u64.0(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.u64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_u64.1(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u64(half %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4518,23 +4518,23 @@ define half @__clc_helper_cvt_float_f16_rp_u64.1(i64 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rp_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_f32.0(float %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_f32.1(float %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_f32_form1(float %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_f32.0(float %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_f32.1(float %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_f32_form1(float %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc float %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f32(half %nearest.1, float %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4558,23 +4558,23 @@ define half @__clc_helper_cvt_float_f16_rp_f32.1(float %x) nounwind readnone alw
 
 define half @__clc_helper_cvt_float_f16_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rp_f64.0(double %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rp_f64.1(double %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rp_f64_form1(double %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rp.f16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rp_f64_form1(double %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc double %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f64(half %nearest.1, double %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4598,23 +4598,23 @@ define half @__clc_helper_cvt_float_f16_rp_f64.1(double %x) nounwind readnone al
 
 define half @__clc_helper_cvt_float_f16_rm_s16(i16 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_s16.0(i16 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_s16_form0(i16 %x)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_s16.1(i16 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_s16_form1(i16 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_s16.0(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_s16_form0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.s16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_s16.1(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_s16_form1(i16 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i16 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s16(half %nearest.1, i16 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4636,23 +4636,23 @@ define half @__clc_helper_cvt_float_f16_rm_s16.1(i16 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rm_u16(i16 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_u16.0(i16 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_u16_form0(i16 %x)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_u16.1(i16 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_u16_form1(i16 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_u16.0(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_u16_form0(i16 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.u16 $0, $1;", "=h,h"(i16 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_u16.1(i16 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_u16_form1(i16 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i16 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u16(half %nearest.1, i16 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4674,23 +4674,23 @@ define half @__clc_helper_cvt_float_f16_rm_u16.1(i16 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rm_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_s32.0(i32 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_s32.1(i32 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_s32_form1(i32 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_s32.0(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.s32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_s32.1(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i32 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s32(half %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4712,23 +4712,23 @@ define half @__clc_helper_cvt_float_f16_rm_s32.1(i32 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rm_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_u32.0(i32 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_u32.1(i32 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_u32_form1(i32 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_u32.0(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.u32 $0, $1;", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_u32.1(i32 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i32 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u32(half %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4750,23 +4750,23 @@ define half @__clc_helper_cvt_float_f16_rm_u32.1(i32 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rm_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_s64.0(i64 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_s64.1(i64 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_s64_form1(i64 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_s64.0(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.s64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_s64.1(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_s64(half %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4788,23 +4788,23 @@ define half @__clc_helper_cvt_float_f16_rm_s64.1(i64 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rm_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_u64.0(i64 %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_u64.1(i64 %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_u64_form1(i64 %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_u64.0(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.u64 $0, $1;", "=h,l"(i64 %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_u64.1(i64 %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_u64(half %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4826,23 +4826,23 @@ define half @__clc_helper_cvt_float_f16_rm_u64.1(i64 %x) nounwind readnone alway
 
 define half @__clc_helper_cvt_float_f16_rm_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_f32.0(float %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_f32.1(float %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_f32_form1(float %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_f32.0(float %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.f32 $0, $1;", "=h,f"(float %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_f32.1(float %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_f32_form1(float %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc float %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f32(half %nearest.1, float %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4864,23 +4864,23 @@ define half @__clc_helper_cvt_float_f16_rm_f32.1(float %x) nounwind readnone alw
 
 define half @__clc_helper_cvt_float_f16_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call half @__clc_helper_cvt_float_f16_rm_f64.0(double %x)
+  %.1 = call half @__clc_helper_cvt_float_f16_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call half @__clc_helper_cvt_float_f16_rm_f64.1(double %x)
+  %.3 = call half @__clc_helper_cvt_float_f16_rm_f64_form1(double %x)
   ret half %.3
 block.2:
   ret half %.1
 }
 
-define half @__clc_helper_cvt_float_f16_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "cvt.rm.f16.f64 $0, $1;", "=h,d"(double %x) nounwind readnone willreturn
   %.2 = bitcast i16 %.1 to half
   ret half %.2
 }
 
-define half @__clc_helper_cvt_float_f16_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define half @__clc_helper_cvt_float_f16_rm_f64_form1(double %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc double %x to half
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f16_f64(half %nearest.1, double %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4902,22 +4902,22 @@ define half @__clc_helper_cvt_float_f16_rm_f64.1(double %x) nounwind readnone al
 
 define float @__clc_helper_cvt_float_f32_rz_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_s32.0(i32 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rz_s32.1(i32 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_s32_form1(i32 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_s32.0(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.s32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_s32.1(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i32 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s32(float %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4936,22 +4936,22 @@ define float @__clc_helper_cvt_float_f32_rz_s32.1(i32 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rz_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_u32.0(i32 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rz_u32.1(i32 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_u32_form1(i32 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_u32.0(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.u32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_u32.1(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i32 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u32(float %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -4970,22 +4970,22 @@ define float @__clc_helper_cvt_float_f32_rz_u32.1(i32 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rz_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_s64.0(i64 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rz_s64.1(i64 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_s64_form1(i64 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_s64.0(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.s64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_s64.1(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s64(float %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5004,22 +5004,22 @@ define float @__clc_helper_cvt_float_f32_rz_s64.1(i64 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rz_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_u64.0(i64 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rz_u64.1(i64 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_u64_form1(i64 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_u64.0(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.u64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_u64.1(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u64(float %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5038,22 +5038,22 @@ define float @__clc_helper_cvt_float_f32_rz_u64.1(i64 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rz_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rz_f64.0(double %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rz_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rz_f64.1(double %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rz_f64_form1(double %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_f64.0(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rz.f32.f64 $0, $1;", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rz_f64.1(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rz_f64_form1(double %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc double %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_f64(float %nearest.1, double %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5072,22 +5072,22 @@ define float @__clc_helper_cvt_float_f32_rz_f64.1(double %x) nounwind readnone a
 
 define float @__clc_helper_cvt_float_f32_rp_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rp_s32.0(i32 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rp_s32.1(i32 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_s32_form1(i32 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_s32.0(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.s32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_s32.1(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i32 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s32(float %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5111,22 +5111,22 @@ define float @__clc_helper_cvt_float_f32_rp_s32.1(i32 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rp_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rp_u32.0(i32 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rp_u32.1(i32 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_u32_form1(i32 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_u32.0(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.u32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_u32.1(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i32 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u32(float %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5150,22 +5150,22 @@ define float @__clc_helper_cvt_float_f32_rp_u32.1(i32 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rp_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rp_s64.0(i64 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rp_s64.1(i64 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_s64_form1(i64 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_s64.0(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.s64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_s64.1(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s64(float %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5189,22 +5189,22 @@ define float @__clc_helper_cvt_float_f32_rp_s64.1(i64 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rp_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rp_u64.0(i64 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rp_u64.1(i64 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_u64_form1(i64 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_u64.0(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.u64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_u64.1(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u64(float %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5228,22 +5228,22 @@ define float @__clc_helper_cvt_float_f32_rp_u64.1(i64 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rp_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rp_f64.0(double %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rp_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rp_f64.1(double %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rp_f64_form1(double %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_f64.0(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rp.f32.f64 $0, $1;", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rp_f64.1(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rp_f64_form1(double %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc double %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_f64(float %nearest.1, double %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5267,22 +5267,22 @@ define float @__clc_helper_cvt_float_f32_rp_f64.1(double %x) nounwind readnone a
 
 define float @__clc_helper_cvt_float_f32_rm_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rm_s32.0(i32 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rm_s32.1(i32 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_s32_form1(i32 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_s32.0(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.s32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_s32.1(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i32 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s32(float %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5304,22 +5304,22 @@ define float @__clc_helper_cvt_float_f32_rm_s32.1(i32 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rm_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rm_u32.0(i32 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rm_u32.1(i32 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_u32_form1(i32 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_u32.0(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.u32 $0, $1;", "=f,r"(i32 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_u32.1(i32 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i32 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u32(float %nearest.1, i32 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5341,22 +5341,22 @@ define float @__clc_helper_cvt_float_f32_rm_u32.1(i32 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rm_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rm_s64.0(i64 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rm_s64.1(i64 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_s64_form1(i64 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_s64.0(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.s64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_s64.1(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_s64(float %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5378,22 +5378,22 @@ define float @__clc_helper_cvt_float_f32_rm_s64.1(i64 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rm_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rm_u64.0(i64 %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rm_u64.1(i64 %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_u64_form1(i64 %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_u64.0(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.u64 $0, $1;", "=f,l"(i64 %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_u64.1(i64 %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_u64(float %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5415,22 +5415,22 @@ define float @__clc_helper_cvt_float_f32_rm_u64.1(i64 %x) nounwind readnone alwa
 
 define float @__clc_helper_cvt_float_f32_rm_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_cvt_float_f32_rm_f64.0(double %x)
+  %.1 = call float @__clc_helper_cvt_float_f32_rm_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_cvt_float_f32_rm_f64.1(double %x)
+  %.3 = call float @__clc_helper_cvt_float_f32_rm_f64_form1(double %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_f64.0(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rm.f32.f64 $0, $1;", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_cvt_float_f32_rm_f64.1(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_cvt_float_f32_rm_f64_form1(double %x) nounwind readnone alwaysinline {
   %nearest.1 = fptrunc double %x to float
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f32_f64(float %nearest.1, double %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5452,22 +5452,22 @@ define float @__clc_helper_cvt_float_f32_rm_f64.1(double %x) nounwind readnone a
 
 define double @__clc_helper_cvt_float_f64_rz_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_cvt_float_f64_rz_s64.0(i64 %x)
+  %.1 = call double @__clc_helper_cvt_float_f64_rz_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_cvt_float_f64_rz_s64.1(i64 %x)
+  %.3 = call double @__clc_helper_cvt_float_f64_rz_s64_form1(i64 %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rz_s64.0(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rz_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rz.f64.s64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rz_s64.1(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rz_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to double
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_s64(double %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5486,22 +5486,22 @@ define double @__clc_helper_cvt_float_f64_rz_s64.1(i64 %x) nounwind readnone alw
 
 define double @__clc_helper_cvt_float_f64_rz_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_cvt_float_f64_rz_u64.0(i64 %x)
+  %.1 = call double @__clc_helper_cvt_float_f64_rz_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_cvt_float_f64_rz_u64.1(i64 %x)
+  %.3 = call double @__clc_helper_cvt_float_f64_rz_u64_form1(i64 %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rz_u64.0(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rz_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rz.f64.u64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rz_u64.1(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rz_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to double
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_u64(double %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5520,22 +5520,22 @@ define double @__clc_helper_cvt_float_f64_rz_u64.1(i64 %x) nounwind readnone alw
 
 define double @__clc_helper_cvt_float_f64_rp_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_cvt_float_f64_rp_s64.0(i64 %x)
+  %.1 = call double @__clc_helper_cvt_float_f64_rp_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_cvt_float_f64_rp_s64.1(i64 %x)
+  %.3 = call double @__clc_helper_cvt_float_f64_rp_s64_form1(i64 %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rp_s64.0(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rp_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rp.f64.s64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rp_s64.1(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rp_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to double
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_s64(double %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5559,22 +5559,22 @@ define double @__clc_helper_cvt_float_f64_rp_s64.1(i64 %x) nounwind readnone alw
 
 define double @__clc_helper_cvt_float_f64_rp_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_cvt_float_f64_rp_u64.0(i64 %x)
+  %.1 = call double @__clc_helper_cvt_float_f64_rp_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_cvt_float_f64_rp_u64.1(i64 %x)
+  %.3 = call double @__clc_helper_cvt_float_f64_rp_u64_form1(i64 %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rp_u64.0(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rp_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rp.f64.u64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rp_u64.1(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rp_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to double
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_u64(double %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5598,22 +5598,22 @@ define double @__clc_helper_cvt_float_f64_rp_u64.1(i64 %x) nounwind readnone alw
 
 define double @__clc_helper_cvt_float_f64_rm_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_cvt_float_f64_rm_s64.0(i64 %x)
+  %.1 = call double @__clc_helper_cvt_float_f64_rm_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_cvt_float_f64_rm_s64.1(i64 %x)
+  %.3 = call double @__clc_helper_cvt_float_f64_rm_s64_form1(i64 %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rm_s64.0(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rm_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rm.f64.s64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rm_s64.1(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rm_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = sitofp i64 %x to double
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_s64(double %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5635,22 +5635,22 @@ define double @__clc_helper_cvt_float_f64_rm_s64.1(i64 %x) nounwind readnone alw
 
 define double @__clc_helper_cvt_float_f64_rm_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_cvt_float_f64_rm_u64.0(i64 %x)
+  %.1 = call double @__clc_helper_cvt_float_f64_rm_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_cvt_float_f64_rm_u64.1(i64 %x)
+  %.3 = call double @__clc_helper_cvt_float_f64_rm_u64_form1(i64 %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rm_u64.0(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rm_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call double asm "cvt.rm.f64.u64 $0, $1;", "=d,l"(i64 %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_cvt_float_f64_rm_u64.1(i64 %x) nounwind readnone alwaysinline {
+define double @__clc_helper_cvt_float_f64_rm_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %nearest.1 = uitofp i64 %x to double
   %.2 = call { i1, i1 } @__clc_helper_rounding_error_f64_u64(double %nearest.1, i64 %x)
   %above.3 = extractvalue { i1, i1 } %.2, 0
@@ -5984,23 +5984,23 @@ block.5:
 ; x, clamped to the range of D.
 define i8 @__clc_helper_cvt_saturate_u8_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_cvt_saturate_u8_s32.0(i32 %x)
+  %.1 = call i8 @__clc_helper_cvt_saturate_u8_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_cvt_saturate_u8_s32.1(i32 %x)
+  %.3 = call i8 @__clc_helper_cvt_saturate_u8_s32_form1(i32 %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_cvt_saturate_u8_s32.0(i32 %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_saturate_u8_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.sat.u8.s32 word, $1; cvt.u16.u32 $0, word; }", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_cvt_saturate_u8_s32.1(i32 %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_cvt_saturate_u8_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 255)
   %.2 = trunc i32 %.1 to i8
   ret i8 %.2
@@ -6008,22 +6008,22 @@ define i8 @__clc_helper_cvt_saturate_u8_s32.1(i32 %x) nounwind readnone alwaysin
 
 define i16 @__clc_helper_cvt_saturate_u16_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_cvt_saturate_u16_s32.0(i32 %x)
+  %.1 = call i16 @__clc_helper_cvt_saturate_u16_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_cvt_saturate_u16_s32.1(i32 %x)
+  %.3 = call i16 @__clc_helper_cvt_saturate_u16_s32_form1(i32 %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_saturate_u16_s32.0(i32 %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_saturate_u16_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .b32 word; cvt.sat.u16.s32 word, $1; cvt.u16.u32 $0, word; }", "=h,r"(i32 %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_cvt_saturate_u16_s32.1(i32 %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_cvt_saturate_u16_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 65535)
   %.2 = trunc i32 %.1 to i16
   ret i16 %.2

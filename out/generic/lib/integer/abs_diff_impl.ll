@@ -111,24 +111,24 @@ define <2 x i16> @__clc_abs_diff_impl_u16x2(<2 x i16> %x, <2 x i16> %y) nounwind
 
 define i32 @__clc_abs_diff_impl_s32(i32 %x, i32 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_abs_diff_impl_s32.0(i32 %x, i32 %y)
+  %.1 = call i32 @__clc_abs_diff_impl_s32_form0(i32 %x, i32 %y)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i32 @__clc_abs_diff_impl_s32.1(i32 %x, i32 %y)
+  %.5 = call i32 @__clc_abs_diff_impl_s32_form1(i32 %x, i32 %y)
   ret i32 %.5
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_abs_diff_impl_s32.0(i32 %x, i32 %y) nounwind readnone alwaysinline {
+define i32 @__clc_abs_diff_impl_s32_form0(i32 %x, i32 %y) nounwind readnone alwaysinline {
   %.1 = call i32 asm "sad.s32 $0, $1, $2, 0;", "=r,r,r"(i32 %x, i32 %y) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_abs_diff_impl_s32.1(i32 %x, i32 %y) nounwind readnone alwaysinline {
+define i32 @__clc_abs_diff_impl_s32_form1(i32 %x, i32 %y) nounwind readnone alwaysinline {
   %.1 = icmp slt i32 %x, %y
   %.2 = sub i32 %y, %x
   %.3 = sub i32 %x, %y
@@ -138,24 +138,24 @@ define i32 @__clc_abs_diff_impl_s32.1(i32 %x, i32 %y) nounwind readnone alwaysin
 
 define i32 @__clc_abs_diff_impl_u32(i32 %x, i32 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_abs_diff_impl_u32.0(i32 %x, i32 %y)
+  %.1 = call i32 @__clc_abs_diff_impl_u32_form0(i32 %x, i32 %y)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i32 @__clc_abs_diff_impl_u32.1(i32 %x, i32 %y)
+  %.5 = call i32 @__clc_abs_diff_impl_u32_form1(i32 %x, i32 %y)
   ret i32 %.5
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_abs_diff_impl_u32.0(i32 %x, i32 %y) nounwind readnone alwaysinline {
+define i32 @__clc_abs_diff_impl_u32_form0(i32 %x, i32 %y) nounwind readnone alwaysinline {
   %.1 = call i32 asm "sad.u32 $0, $1, $2, 0;", "=r,r,r"(i32 %x, i32 %y) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_abs_diff_impl_u32.1(i32 %x, i32 %y) nounwind readnone alwaysinline {
+define i32 @__clc_abs_diff_impl_u32_form1(i32 %x, i32 %y) nounwind readnone alwaysinline {
   %.1 = icmp ult i32 %x, %y
   %.2 = sub i32 %y, %x
   %.3 = sub i32 %x, %y
@@ -165,24 +165,24 @@ define i32 @__clc_abs_diff_impl_u32.1(i32 %x, i32 %y) nounwind readnone alwaysin
 
 define i64 @__clc_abs_diff_impl_s64(i64 %x, i64 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_abs_diff_impl_s64.0(i64 %x, i64 %y)
+  %.1 = call i64 @__clc_abs_diff_impl_s64_form0(i64 %x, i64 %y)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_abs_diff_impl_s64.1(i64 %x, i64 %y)
+  %.5 = call i64 @__clc_abs_diff_impl_s64_form1(i64 %x, i64 %y)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_abs_diff_impl_s64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_abs_diff_impl_s64_form0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "sad.s64 $0, $1, $2, 0;", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_abs_diff_impl_s64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_abs_diff_impl_s64_form1(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = icmp slt i64 %x, %y
   %.2 = sub i64 %y, %x
   %.3 = sub i64 %x, %y
@@ -192,24 +192,24 @@ define i64 @__clc_abs_diff_impl_s64.1(i64 %x, i64 %y) nounwind readnone alwaysin
 
 define i64 @__clc_abs_diff_impl_u64(i64 %x, i64 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_abs_diff_impl_u64.0(i64 %x, i64 %y)
+  %.1 = call i64 @__clc_abs_diff_impl_u64_form0(i64 %x, i64 %y)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_abs_diff_impl_u64.1(i64 %x, i64 %y)
+  %.5 = call i64 @__clc_abs_diff_impl_u64_form1(i64 %x, i64 %y)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_abs_diff_impl_u64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_abs_diff_impl_u64_form0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "sad.u64 $0, $1, $2, 0;", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_abs_diff_impl_u64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_abs_diff_impl_u64_form1(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = icmp ult i64 %x, %y
   %.2 = sub i64 %y, %x
   %.3 = sub i64 %x, %y

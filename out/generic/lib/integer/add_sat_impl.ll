@@ -131,24 +131,24 @@ define i64 @__clc_add_sat_impl_s64(i64 %x, i64 %y) nounwind readnone alwaysinlin
 
 define i64 @__clc_add_sat_impl_u64(i64 %x, i64 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_add_sat_impl_u64.0(i64 %x, i64 %y)
+  %.1 = call i64 @__clc_add_sat_impl_u64_form0(i64 %x, i64 %y)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_add_sat_impl_u64.1(i64 %x, i64 %y)
+  %.5 = call i64 @__clc_add_sat_impl_u64_form1(i64 %x, i64 %y)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_add_sat_impl_u64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_add_sat_impl_u64_form0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .u32 carry; .reg .pred over;\0A\09add.cc.u64 $0, $1, $2; addc.u32 carry, 0, 0; setp.ne.u32 over, carry, 0; selp.b64 $0, -1, $0, over; }", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_add_sat_impl_u64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_add_sat_impl_u64_form1(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 @llvm.uadd.sat.i64(i64 %x, i64 %y)
   ret i64 %.1
 }

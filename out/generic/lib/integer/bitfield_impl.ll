@@ -470,24 +470,24 @@ define i64 @__clc_bitfield_extract_unsigned_impl_u64_u32_u32(i64 %base, i32 %off
 ; The low count bits of x, extended as the sign of T says.
 define i32 @__clc_helper_low_bits_s32_u32(i32 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_low_bits_s32_u32.0(i32 %x, i32 %count)
+  %.1 = call i32 @__clc_helper_low_bits_s32_u32_form0(i32 %x, i32 %count)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %count)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i32 @__clc_helper_low_bits_s32_u32.1(i32 %x, i32 %count)
+  %.5 = call i32 @__clc_helper_low_bits_s32_u32_form1(i32 %x, i32 %count)
   ret i32 %.5
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_low_bits_s32_u32.0(i32 %x, i32 %count) nounwind readnone alwaysinline {
+define i32 @__clc_helper_low_bits_s32_u32_form0(i32 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .u32 n; sub.u32 n, 32, $2; shl.b32 $0, $1, n; shr.s32 $0, $0, n; }", "=r,r,r"(i32 %x, i32 %count) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_low_bits_s32_u32.1(i32 %x, i32 %count) nounwind readnone alwaysinline {
+define i32 @__clc_helper_low_bits_s32_u32_form1(i32 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
   %.1 = icmp eq i32 %count, 0
   br i1 %.1, label %block.1, label %block.2
@@ -508,24 +508,24 @@ block.3:
 
 define i32 @__clc_helper_low_bits_u32_u32(i32 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_low_bits_u32_u32.0(i32 %x, i32 %count)
+  %.1 = call i32 @__clc_helper_low_bits_u32_u32_form0(i32 %x, i32 %count)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %count)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i32 @__clc_helper_low_bits_u32_u32.1(i32 %x, i32 %count)
+  %.5 = call i32 @__clc_helper_low_bits_u32_u32_form1(i32 %x, i32 %count)
   ret i32 %.5
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_low_bits_u32_u32.0(i32 %x, i32 %count) nounwind readnone alwaysinline {
+define i32 @__clc_helper_low_bits_u32_u32_form0(i32 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .b32 m; shl.b32 m, -1, $2; not.b32 m, m; and.b32 $0, $1, m; }", "=r,r,r"(i32 %x, i32 %count) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_low_bits_u32_u32.1(i32 %x, i32 %count) nounwind readnone alwaysinline {
+define i32 @__clc_helper_low_bits_u32_u32_form1(i32 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
   %.1 = icmp eq i32 %count, 0
   br i1 %.1, label %block.1, label %block.2
@@ -546,24 +546,24 @@ block.3:
 
 define i64 @__clc_helper_low_bits_s64_u32(i64 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_low_bits_s64_u32.0(i64 %x, i32 %count)
+  %.1 = call i64 @__clc_helper_low_bits_s64_u32_form0(i64 %x, i32 %count)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %count)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_helper_low_bits_s64_u32.1(i64 %x, i32 %count)
+  %.5 = call i64 @__clc_helper_low_bits_s64_u32_form1(i64 %x, i32 %count)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_low_bits_s64_u32.0(i64 %x, i32 %count) nounwind readnone alwaysinline {
+define i64 @__clc_helper_low_bits_s64_u32_form0(i64 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .u32 n; sub.u32 n, 64, $2; shl.b64 $0, $1, n; shr.s64 $0, $0, n; }", "=l,l,r"(i64 %x, i32 %count) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_low_bits_s64_u32.1(i64 %x, i32 %count) nounwind readnone alwaysinline {
+define i64 @__clc_helper_low_bits_s64_u32_form1(i64 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
   %.1 = icmp eq i32 %count, 0
   br i1 %.1, label %block.1, label %block.2
@@ -586,24 +586,24 @@ block.3:
 
 define i64 @__clc_helper_low_bits_u64_u32(i64 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_helper_low_bits_u64_u32.0(i64 %x, i32 %count)
+  %.1 = call i64 @__clc_helper_low_bits_u64_u32_form0(i64 %x, i32 %count)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %count)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_helper_low_bits_u64_u32.1(i64 %x, i32 %count)
+  %.5 = call i64 @__clc_helper_low_bits_u64_u32_form1(i64 %x, i32 %count)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_helper_low_bits_u64_u32.0(i64 %x, i32 %count) nounwind readnone alwaysinline {
+define i64 @__clc_helper_low_bits_u64_u32_form0(i64 %x, i32 %count) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b64 m; shl.b64 m, -1, $2; not.b64 m, m; and.b64 $0, $1, m; }", "=l,l,r"(i64 %x, i32 %count) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_helper_low_bits_u64_u32.1(i64 %x, i32 %count) nounwind readnone alwaysinline {
+define i64 @__clc_helper_low_bits_u64_u32_form1(i64 %x, i32 %count) nounwind readnone alwaysinline {
 block.0:
   %.1 = icmp eq i32 %count, 0
   br i1 %.1, label %block.1, label %block.2

@@ -91,22 +91,22 @@ define i64 @__clc_clz_impl_u64(i64 %x) nounwind readnone alwaysinline {
 ; clz of a word that is not 0.
 define i32 @__clc_helper_leading_zeros_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_leading_zeros_u32.0(i32 %x)
+  %.1 = call i32 @__clc_helper_leading_zeros_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_leading_zeros_u32.1(i32 %x)
+  %.3 = call i32 @__clc_helper_leading_zeros_u32_form1(i32 %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_leading_zeros_u32.0(i32 %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_leading_zeros_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "bfind.shiftamt.u32 $0, $1;", "=r,r"(i32 %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_leading_zeros_u32.1(i32 %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_leading_zeros_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @llvm.ctlz.i32(i32 %x, i1 false)
   ret i32 %.1
 }

@@ -93,88 +93,88 @@ define <2 x i16> @__clc_ctz_impl_u16x2(<2 x i16> %x) nounwind readnone alwaysinl
 
 define i32 @__clc_ctz_impl_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_ctz_impl_s32.0(i32 %x)
+  %.1 = call i32 @__clc_ctz_impl_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_ctz_impl_s32.1(i32 %x)
+  %.3 = call i32 @__clc_ctz_impl_s32_form1(i32 %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_ctz_impl_s32.0(i32 %x) nounwind readnone alwaysinline {
+define i32 @__clc_ctz_impl_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .b32 below, zeros; .reg .u32 count;\0A\09sub.s32 below, $1, 1; not.b32 zeros, $1; and.b32 below, below, zeros;\0A\09popc.b32 count, below; cvt.u32.u32 $0, count; }", "=r,r"(i32 %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_ctz_impl_s32.1(i32 %x) nounwind readnone alwaysinline {
+define i32 @__clc_ctz_impl_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @llvm.cttz.i32(i32 %x, i1 false)
   ret i32 %.1
 }
 
 define i32 @__clc_ctz_impl_u32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_ctz_impl_u32.0(i32 %x)
+  %.1 = call i32 @__clc_ctz_impl_u32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_ctz_impl_u32.1(i32 %x)
+  %.3 = call i32 @__clc_ctz_impl_u32_form1(i32 %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_ctz_impl_u32.0(i32 %x) nounwind readnone alwaysinline {
+define i32 @__clc_ctz_impl_u32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .b32 below, zeros; .reg .u32 count;\0A\09sub.u32 below, $1, 1; not.b32 zeros, $1; and.b32 below, below, zeros;\0A\09popc.b32 count, below; cvt.u32.u32 $0, count; }", "=r,r"(i32 %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_ctz_impl_u32.1(i32 %x) nounwind readnone alwaysinline {
+define i32 @__clc_ctz_impl_u32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @llvm.cttz.i32(i32 %x, i1 false)
   ret i32 %.1
 }
 
 define i64 @__clc_ctz_impl_s64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_ctz_impl_s64.0(i64 %x)
+  %.1 = call i64 @__clc_ctz_impl_s64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_ctz_impl_s64.1(i64 %x)
+  %.3 = call i64 @__clc_ctz_impl_s64_form1(i64 %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_ctz_impl_s64.0(i64 %x) nounwind readnone alwaysinline {
+define i64 @__clc_ctz_impl_s64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b64 below, zeros; .reg .u32 count;\0A\09sub.s64 below, $1, 1; not.b64 zeros, $1; and.b64 below, below, zeros;\0A\09popc.b64 count, below; cvt.u64.u32 $0, count; }", "=l,l"(i64 %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_ctz_impl_s64.1(i64 %x) nounwind readnone alwaysinline {
+define i64 @__clc_ctz_impl_s64_form1(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i64 @llvm.cttz.i64(i64 %x, i1 false)
   ret i64 %.1
 }
 
 define i64 @__clc_ctz_impl_u64(i64 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_ctz_impl_u64.0(i64 %x)
+  %.1 = call i64 @__clc_ctz_impl_u64_form0(i64 %x)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i64 @__clc_ctz_impl_u64.1(i64 %x)
+  %.3 = call i64 @__clc_ctz_impl_u64_form1(i64 %x)
   ret i64 %.3
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_ctz_impl_u64.0(i64 %x) nounwind readnone alwaysinline {
+define i64 @__clc_ctz_impl_u64_form0(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b64 below, zeros; .reg .u32 count;\0A\09sub.u64 below, $1, 1; not.b64 zeros, $1; and.b64 below, below, zeros;\0A\09popc.b64 count, below; cvt.u64.u32 $0, count; }", "=l,l"(i64 %x) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_ctz_impl_u64.1(i64 %x) nounwind readnone alwaysinline {
+define i64 @__clc_ctz_impl_u64_form1(i64 %x) nounwind readnone alwaysinline {
   %.1 = call i64 @llvm.cttz.i64(i64 %x, i1 false)
   ret i64 %.1
 }

@@ -137,24 +137,24 @@ define i32 @__clc_hadd_impl_u32(i32 %x, i32 %y) nounwind readnone alwaysinline {
 
 define i64 @__clc_hadd_impl_s64(i64 %x, i64 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_hadd_impl_s64.0(i64 %x, i64 %y)
+  %.1 = call i64 @__clc_hadd_impl_s64_form0(i64 %x, i64 %y)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_hadd_impl_s64.1(i64 %x, i64 %y)
+  %.5 = call i64 @__clc_hadd_impl_s64_form1(i64 %x, i64 %y)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_hadd_impl_s64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_hadd_impl_s64_form0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b32 x<3>, y<3>, carry;\0A\09mov.b64 {x0, x1}, $1; shr.s32 x2, x1, 31;\0A\09mov.b64 {y0, y1}, $2; shr.s32 y2, y1, 31;\0A\09add.cc.u32 x0, x0, y0; addc.cc.u32 x1, x1, y1; addc.u32 x2, x2, y2;\0A\09shf.r.wrap.b32 x0, x0, x1, 1; shf.r.wrap.b32 x1, x1, x2, 1;\0A\09mov.b64 $0, {x0, x1}; }", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_hadd_impl_s64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_hadd_impl_s64_form1(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = and i64 %x, %y
   %.2 = xor i64 %x, %y
   %.3 = ashr i64 %.2, 1
@@ -164,24 +164,24 @@ define i64 @__clc_hadd_impl_s64.1(i64 %x, i64 %y) nounwind readnone alwaysinline
 
 define i64 @__clc_hadd_impl_u64(i64 %x, i64 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_hadd_impl_u64.0(i64 %x, i64 %y)
+  %.1 = call i64 @__clc_hadd_impl_u64_form0(i64 %x, i64 %y)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_hadd_impl_u64.1(i64 %x, i64 %y)
+  %.5 = call i64 @__clc_hadd_impl_u64_form1(i64 %x, i64 %y)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_hadd_impl_u64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_hadd_impl_u64_form0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b32 x<3>, y<3>, carry;\0A\09mov.b64 {x0, x1}, $1; shr.u32 x2, x1, 32;\0A\09mov.b64 {y0, y1}, $2; shr.u32 y2, y1, 32;\0A\09add.cc.u32 x0, x0, y0; addc.cc.u32 x1, x1, y1; addc.u32 x2, x2, y2;\0A\09shf.r.wrap.b32 x0, x0, x1, 1; shf.r.wrap.b32 x1, x1, x2, 1;\0A\09mov.b64 $0, {x0, x1}; }", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_hadd_impl_u64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_hadd_impl_u64_form1(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = and i64 %x, %y
   %.2 = xor i64 %x, %y
   %.3 = lshr i64 %.2, 1
@@ -241,24 +241,24 @@ define <4 x i8> @__clc_rhadd_impl_u8x4(<4 x i8> %x, <4 x i8> %y) nounwind readno
 
 define i16 @__clc_rhadd_impl_s16(i16 %x, i16 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_rhadd_impl_s16.0(i16 %x, i16 %y)
+  %.1 = call i16 @__clc_rhadd_impl_s16_form0(i16 %x, i16 %y)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   %.3 = call i1 @llvm.is.constant.i16(i16 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i16 @__clc_rhadd_impl_s16.1(i16 %x, i16 %y)
+  %.5 = call i16 @__clc_rhadd_impl_s16_form1(i16 %x, i16 %y)
   ret i16 %.5
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_rhadd_impl_s16.0(i16 %x, i16 %y) nounwind readnone alwaysinline {
+define i16 @__clc_rhadd_impl_s16_form0(i16 %x, i16 %y) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 x, y;\0A\09cvt.s32.s16 x, $1; cvt.s32.s16 y, $2; add.s32 x, x, y; add.s32 x, x, 1; shr.s32 x, x, 1; cvt.u16.u32 $0, x; }", "=h,h,h"(i16 %x, i16 %y) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_rhadd_impl_s16.1(i16 %x, i16 %y) nounwind readnone alwaysinline {
+define i16 @__clc_rhadd_impl_s16_form1(i16 %x, i16 %y) nounwind readnone alwaysinline {
   %.1 = or i16 %x, %y
   %.2 = xor i16 %x, %y
   %.3 = ashr i16 %.2, 1
@@ -285,24 +285,24 @@ define <2 x i16> @__clc_rhadd_impl_s16x2(<2 x i16> %x, <2 x i16> %y) nounwind re
 
 define i16 @__clc_rhadd_impl_u16(i16 %x, i16 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_rhadd_impl_u16.0(i16 %x, i16 %y)
+  %.1 = call i16 @__clc_rhadd_impl_u16_form0(i16 %x, i16 %y)
   %.2 = call i1 @llvm.is.constant.i16(i16 %x)
   %.3 = call i1 @llvm.is.constant.i16(i16 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i16 @__clc_rhadd_impl_u16.1(i16 %x, i16 %y)
+  %.5 = call i16 @__clc_rhadd_impl_u16_form1(i16 %x, i16 %y)
   ret i16 %.5
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_rhadd_impl_u16.0(i16 %x, i16 %y) nounwind readnone alwaysinline {
+define i16 @__clc_rhadd_impl_u16_form0(i16 %x, i16 %y) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 x, y;\0A\09cvt.s32.u16 x, $1; cvt.s32.u16 y, $2; add.s32 x, x, y; add.s32 x, x, 1; shr.s32 x, x, 1; cvt.u16.u32 $0, x; }", "=h,h,h"(i16 %x, i16 %y) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_rhadd_impl_u16.1(i16 %x, i16 %y) nounwind readnone alwaysinline {
+define i16 @__clc_rhadd_impl_u16_form1(i16 %x, i16 %y) nounwind readnone alwaysinline {
   %.1 = or i16 %x, %y
   %.2 = xor i16 %x, %y
   %.3 = lshr i16 %.2, 1
@@ -345,24 +345,24 @@ define i32 @__clc_rhadd_impl_u32(i32 %x, i32 %y) nounwind readnone alwaysinline 
 
 define i64 @__clc_rhadd_impl_s64(i64 %x, i64 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_rhadd_impl_s64.0(i64 %x, i64 %y)
+  %.1 = call i64 @__clc_rhadd_impl_s64_form0(i64 %x, i64 %y)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_rhadd_impl_s64.1(i64 %x, i64 %y)
+  %.5 = call i64 @__clc_rhadd_impl_s64_form1(i64 %x, i64 %y)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_rhadd_impl_s64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_rhadd_impl_s64_form0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b32 x<3>, y<3>, carry;\0A\09mov.b64 {x0, x1}, $1; shr.s32 x2, x1, 31;\0A\09mov.b64 {y0, y1}, $2; shr.s32 y2, y1, 31;\0A\09add.cc.u32 carry, -1, 1; addc.cc.u32 x0, x0, y0; addc.cc.u32 x1, x1, y1; addc.u32 x2, x2, y2;\0A\09shf.r.wrap.b32 x0, x0, x1, 1; shf.r.wrap.b32 x1, x1, x2, 1;\0A\09mov.b64 $0, {x0, x1}; }", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_rhadd_impl_s64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_rhadd_impl_s64_form1(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = or i64 %x, %y
   %.2 = xor i64 %x, %y
   %.3 = ashr i64 %.2, 1
@@ -372,24 +372,24 @@ define i64 @__clc_rhadd_impl_s64.1(i64 %x, i64 %y) nounwind readnone alwaysinlin
 
 define i64 @__clc_rhadd_impl_u64(i64 %x, i64 %y) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i64 @__clc_rhadd_impl_u64.0(i64 %x, i64 %y)
+  %.1 = call i64 @__clc_rhadd_impl_u64_form0(i64 %x, i64 %y)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i64 @__clc_rhadd_impl_u64.1(i64 %x, i64 %y)
+  %.5 = call i64 @__clc_rhadd_impl_u64_form1(i64 %x, i64 %y)
   ret i64 %.5
 block.2:
   ret i64 %.1
 }
 
-define i64 @__clc_rhadd_impl_u64.0(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_rhadd_impl_u64_form0(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = call i64 asm "{ .reg .b32 x<3>, y<3>, carry;\0A\09mov.b64 {x0, x1}, $1; shr.u32 x2, x1, 32;\0A\09mov.b64 {y0, y1}, $2; shr.u32 y2, y1, 32;\0A\09add.cc.u32 carry, -1, 1; addc.cc.u32 x0, x0, y0; addc.cc.u32 x1, x1, y1; addc.u32 x2, x2, y2;\0A\09shf.r.wrap.b32 x0, x0, x1, 1; shf.r.wrap.b32 x1, x1, x2, 1;\0A\09mov.b64 $0, {x0, x1}; }", "=l,l,l"(i64 %x, i64 %y) nounwind readnone willreturn
   ret i64 %.1
 }
 
-define i64 @__clc_rhadd_impl_u64.1(i64 %x, i64 %y) nounwind readnone alwaysinline {
+define i64 @__clc_rhadd_impl_u64_form1(i64 %x, i64 %y) nounwind readnone alwaysinline {
   %.1 = or i64 %x, %y
   %.2 = xor i64 %x, %y
   %.3 = lshr i64 %.2, 1
@@ -400,7 +400,7 @@ define i64 @__clc_rhadd_impl_u64.1(i64 %x, i64 %y) nounwind readnone alwaysinlin
 ; The bits of the mask in which a and b differ.
 define i32 @__clc_helper_differing_bits_u32(i32 %a, i32 %b, i32 %mask) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_differing_bits_u32.0(i32 %a, i32 %b, i32 %mask)
+  %.1 = call i32 @__clc_helper_differing_bits_u32_form0(i32 %a, i32 %b, i32 %mask)
   %.2 = call i1 @llvm.is.constant.i32(i32 %a)
   %.3 = call i1 @llvm.is.constant.i32(i32 %b)
   %.4 = and i1 %.2, %.3
@@ -408,18 +408,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call i32 @__clc_helper_differing_bits_u32.1(i32 %a, i32 %b, i32 %mask)
+  %.7 = call i32 @__clc_helper_differing_bits_u32_form1(i32 %a, i32 %b, i32 %mask)
   ret i32 %.7
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_differing_bits_u32.0(i32 %a, i32 %b, i32 %mask) nounwind readnone alwaysinline {
+define i32 @__clc_helper_differing_bits_u32_form0(i32 %a, i32 %b, i32 %mask) nounwind readnone alwaysinline {
   %.1 = call i32 asm "lop3.b32 $0, $1, $2, $3, 0x28;", "=r,r,r,r"(i32 %a, i32 %b, i32 %mask) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_differing_bits_u32.1(i32 %a, i32 %b, i32 %mask) nounwind readnone alwaysinline {
+define i32 @__clc_helper_differing_bits_u32_form1(i32 %a, i32 %b, i32 %mask) nounwind readnone alwaysinline {
   %.1 = xor i32 %a, %b
   %.2 = and i32 %.1, %mask
   ret i32 %.2

@@ -8,7 +8,7 @@ declare i1 @llvm.is.constant.i64(i64 %p0)
 ; The high and low halves of x * y + z.
 define { i32, i32 } @__clc_helper_mad_wide_s32(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call { i32, i32 } @__clc_helper_mad_wide_s32.0(i32 %x, i32 %y, i32 %z)
+  %.1 = call { i32, i32 } @__clc_helper_mad_wide_s32_form0(i32 %x, i32 %y, i32 %z)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %y)
   %.4 = and i1 %.2, %.3
@@ -16,13 +16,13 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call { i32, i32 } @__clc_helper_mad_wide_s32.1(i32 %x, i32 %y, i32 %z)
+  %.7 = call { i32, i32 } @__clc_helper_mad_wide_s32_form1(i32 %x, i32 %y, i32 %z)
   ret { i32, i32 } %.7
 block.2:
   ret { i32, i32 } %.1
 }
 
-define { i32, i32 } @__clc_helper_mad_wide_s32.0(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+define { i32, i32 } @__clc_helper_mad_wide_s32_form0(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
   %.1 = call { i32, i32 } asm "{ .reg .b64 sum; cvt.s64.s32 sum, $4; mad.wide.s32 sum, $2, $3, sum; mov.b64 {$1, $0}, sum; }", "=r,=r,r,r,r"(i32 %x, i32 %y, i32 %z) nounwind readnone willreturn
   %.2 = extractvalue { i32, i32 } %.1, 0
   %.3 = extractvalue { i32, i32 } %.1, 1
@@ -31,7 +31,7 @@ define { i32, i32 } @__clc_helper_mad_wide_s32.0(i32 %x, i32 %y, i32 %z) nounwin
   ret { i32, i32 } %.5
 }
 
-define { i32, i32 } @__clc_helper_mad_wide_s32.1(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+define { i32, i32 } @__clc_helper_mad_wide_s32_form1(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
   %.1 = sext i32 %x to i64
   %.2 = sext i32 %y to i64
   %.3 = mul i64 %.1, %.2
@@ -47,7 +47,7 @@ define { i32, i32 } @__clc_helper_mad_wide_s32.1(i32 %x, i32 %y, i32 %z) nounwin
 
 define { i32, i32 } @__clc_helper_mad_wide_u32(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call { i32, i32 } @__clc_helper_mad_wide_u32.0(i32 %x, i32 %y, i32 %z)
+  %.1 = call { i32, i32 } @__clc_helper_mad_wide_u32_form0(i32 %x, i32 %y, i32 %z)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   %.3 = call i1 @llvm.is.constant.i32(i32 %y)
   %.4 = and i1 %.2, %.3
@@ -55,13 +55,13 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call { i32, i32 } @__clc_helper_mad_wide_u32.1(i32 %x, i32 %y, i32 %z)
+  %.7 = call { i32, i32 } @__clc_helper_mad_wide_u32_form1(i32 %x, i32 %y, i32 %z)
   ret { i32, i32 } %.7
 block.2:
   ret { i32, i32 } %.1
 }
 
-define { i32, i32 } @__clc_helper_mad_wide_u32.0(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+define { i32, i32 } @__clc_helper_mad_wide_u32_form0(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
   %.1 = call { i32, i32 } asm "{ .reg .b64 sum; cvt.u64.u32 sum, $4; mad.wide.u32 sum, $2, $3, sum; mov.b64 {$1, $0}, sum; }", "=r,=r,r,r,r"(i32 %x, i32 %y, i32 %z) nounwind readnone willreturn
   %.2 = extractvalue { i32, i32 } %.1, 0
   %.3 = extractvalue { i32, i32 } %.1, 1
@@ -70,7 +70,7 @@ define { i32, i32 } @__clc_helper_mad_wide_u32.0(i32 %x, i32 %y, i32 %z) nounwin
   ret { i32, i32 } %.5
 }
 
-define { i32, i32 } @__clc_helper_mad_wide_u32.1(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
+define { i32, i32 } @__clc_helper_mad_wide_u32_form1(i32 %x, i32 %y, i32 %z) nounwind readnone alwaysinline {
   %.1 = zext i32 %x to i64
   %.2 = zext i32 %y to i64
   %.3 = mul i64 %.1, %.2
@@ -87,7 +87,7 @@ define { i32, i32 } @__clc_helper_mad_wide_u32.1(i32 %x, i32 %y, i32 %z) nounwin
 ; The high and low halves of x * y + z.
 define { i64, i64 } @__clc_helper_mad_wide_s64(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call { i64, i64 } @__clc_helper_mad_wide_s64.0(i64 %x, i64 %y, i64 %z)
+  %.1 = call { i64, i64 } @__clc_helper_mad_wide_s64_form0(i64 %x, i64 %y, i64 %z)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
@@ -95,13 +95,13 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call { i64, i64 } @__clc_helper_mad_wide_s64.1(i64 %x, i64 %y, i64 %z)
+  %.7 = call { i64, i64 } @__clc_helper_mad_wide_s64_form1(i64 %x, i64 %y, i64 %z)
   ret { i64, i64 } %.7
 block.2:
   ret { i64, i64 } %.1
 }
 
-define { i64, i64 } @__clc_helper_mad_wide_s64.0(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+define { i64, i64 } @__clc_helper_mad_wide_s64_form0(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
   %.1 = call { i64, i64 } asm "{ .reg .b32 x<2>, y<2>, r<4>; .reg .b64 excess;\0A\09mov.b64 {x0, x1}, $2; mov.b64 {y0, y1}, $3; mov.b64 {r0, r1}, $4;\0A\09shr.s32 r2, r1, 31; mov.b32 r3, r2;\0A\09mad.lo.cc.u32 r0, x0, y0, r0; madc.hi.cc.u32 r1, x0, y0, r1;\0A\09madc.lo.cc.s32 r2, x1, y1, r2; madc.hi.s32 r3, x1, y1, r3;\0A\09mad.lo.cc.u32 r1, x0, y1, r1; madc.hi.cc.u32 r2, x0, y1, r2; addc.u32 r3, r3, 0;\0A\09mad.lo.cc.u32 r1, x1, y0, r1; madc.hi.cc.u32 r2, x1, y0, r2; addc.u32 r3, r3, 0;\0A\09mov.b64 $0, {r2, r3}; mov.b64 $1, {r0, r1};\0A\09shr.s32 x1, x1, 31; and.b32 y0, y0, x1; cvt.u64.u32 excess, y0; sub.u64 $0, $0, excess;\0A\09shr.s32 y1, y1, 31; and.b32 x0, x0, y1; cvt.u64.u32 excess, x0; sub.u64 $0, $0, excess; }", "=l,=l,l,l,l"(i64 %x, i64 %y, i64 %z) nounwind readnone willreturn
   %.2 = extractvalue { i64, i64 } %.1, 0
   %.3 = extractvalue { i64, i64 } %.1, 1
@@ -110,7 +110,7 @@ define { i64, i64 } @__clc_helper_mad_wide_s64.0(i64 %x, i64 %y, i64 %z) nounwin
   ret { i64, i64 } %.5
 }
 
-define { i64, i64 } @__clc_helper_mad_wide_s64.1(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+define { i64, i64 } @__clc_helper_mad_wide_s64_form1(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
   %x0.1 = and i64 %x, 4294967295
   %x1.2 = ashr i64 %x, 32
   %y0.3 = and i64 %y, 4294967295
@@ -140,7 +140,7 @@ define { i64, i64 } @__clc_helper_mad_wide_s64.1(i64 %x, i64 %y, i64 %z) nounwin
 
 define { i64, i64 } @__clc_helper_mad_wide_u64(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call { i64, i64 } @__clc_helper_mad_wide_u64.0(i64 %x, i64 %y, i64 %z)
+  %.1 = call { i64, i64 } @__clc_helper_mad_wide_u64_form0(i64 %x, i64 %y, i64 %z)
   %.2 = call i1 @llvm.is.constant.i64(i64 %x)
   %.3 = call i1 @llvm.is.constant.i64(i64 %y)
   %.4 = and i1 %.2, %.3
@@ -148,13 +148,13 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call { i64, i64 } @__clc_helper_mad_wide_u64.1(i64 %x, i64 %y, i64 %z)
+  %.7 = call { i64, i64 } @__clc_helper_mad_wide_u64_form1(i64 %x, i64 %y, i64 %z)
   ret { i64, i64 } %.7
 block.2:
   ret { i64, i64 } %.1
 }
 
-define { i64, i64 } @__clc_helper_mad_wide_u64.0(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+define { i64, i64 } @__clc_helper_mad_wide_u64_form0(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
   %.1 = call { i64, i64 } asm "{ .reg .b32 x<2>, y<2>, r<4>; .reg .b64 excess;\0A\09mov.b64 {x0, x1}, $2; mov.b64 {y0, y1}, $3; mov.b64 {r0, r1}, $4;\0A\09mov.b32 r2, 0; mov.b32 r3, r2;\0A\09mad.lo.cc.u32 r0, x0, y0, r0; madc.hi.cc.u32 r1, x0, y0, r1;\0A\09madc.lo.cc.u32 r2, x1, y1, r2; madc.hi.u32 r3, x1, y1, r3;\0A\09mad.lo.cc.u32 r1, x0, y1, r1; madc.hi.cc.u32 r2, x0, y1, r2; addc.u32 r3, r3, 0;\0A\09mad.lo.cc.u32 r1, x1, y0, r1; madc.hi.cc.u32 r2, x1, y0, r2; addc.u32 r3, r3, 0;\0A\09mov.b64 $0, {r2, r3}; mov.b64 $1, {r0, r1};\0A\09\0A\09}", "=l,=l,l,l,l"(i64 %x, i64 %y, i64 %z) nounwind readnone willreturn
   %.2 = extractvalue { i64, i64 } %.1, 0
   %.3 = extractvalue { i64, i64 } %.1, 1
@@ -163,7 +163,7 @@ define { i64, i64 } @__clc_helper_mad_wide_u64.0(i64 %x, i64 %y, i64 %z) nounwin
   ret { i64, i64 } %.5
 }
 
-define { i64, i64 } @__clc_helper_mad_wide_u64.1(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
+define { i64, i64 } @__clc_helper_mad_wide_u64_form1(i64 %x, i64 %y, i64 %z) nounwind readnone alwaysinline {
   %x0.1 = and i64 %x, 4294967295
   %x1.2 = lshr i64 %x, 32
   %y0.3 = and i64 %y, 4294967295

@@ -246,24 +246,24 @@ define { double, i32 } @__clc_helper_round_product_f64(double %x, double %c) nou
 ; floor(x c) + 2^T.fraction_bits, where x c is not negative and is less than that power.
 define float @__clc_helper_floor_product_f32(float %x, float %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_floor_product_f32.0(float %x, float %c)
+  %.1 = call float @__clc_helper_floor_product_f32_form0(float %x, float %c)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   %.3 = call i1 @llvm.is.constant.f32(float %c)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_helper_floor_product_f32.1(float %x, float %c)
+  %.5 = call float @__clc_helper_floor_product_f32_form1(float %x, float %c)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_floor_product_f32.0(float %x, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_floor_product_f32_form0(float %x, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rm.f32 $0, $1, $2, 0f4B000000;", "=f,f,f"(float %x, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_floor_product_f32.1(float %x, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_floor_product_f32_form1(float %x, float %c) nounwind readnone alwaysinline {
   %nearest.1 = call float @__clc_fma_impl_f32(float %x, float %c, float 0x4160000000000000)
   %.2 = fsub float 0x4160000000000000, %nearest.1
   %.3 = call float @__clc_fma_impl_f32(float %x, float %c, float %.2)
@@ -275,24 +275,24 @@ define float @__clc_helper_floor_product_f32.1(float %x, float %c) nounwind read
 
 define double @__clc_helper_floor_product_f64(double %x, double %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_floor_product_f64.0(double %x, double %c)
+  %.1 = call double @__clc_helper_floor_product_f64_form0(double %x, double %c)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   %.3 = call i1 @llvm.is.constant.f64(double %c)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call double @__clc_helper_floor_product_f64.1(double %x, double %c)
+  %.5 = call double @__clc_helper_floor_product_f64_form1(double %x, double %c)
   ret double %.5
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_floor_product_f64.0(double %x, double %c) nounwind readnone alwaysinline {
+define double @__clc_helper_floor_product_f64_form0(double %x, double %c) nounwind readnone alwaysinline {
   %.1 = call double asm "fma.rm.f64 $0, $1, $2, 0d4330000000000000;", "=d,d,d"(double %x, double %c) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_floor_product_f64.1(double %x, double %c) nounwind readnone alwaysinline {
+define double @__clc_helper_floor_product_f64_form1(double %x, double %c) nounwind readnone alwaysinline {
   %nearest.1 = call double @__clc_fma_impl_f64(double %x, double %c, double 0x4330000000000000)
   %.2 = fsub double 0x4330000000000000, %nearest.1
   %.3 = call double @__clc_fma_impl_f64(double %x, double %c, double %.2)
@@ -308,14 +308,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32.1(float %x)
+  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form1(float %x)
   ret { float, i32 } %.2
 block.2:
-  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32.0(float %x)
+  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form0(float %x)
   ret { float, i32 } %.3
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32.0(float %x) nounwind readnone willreturn noinline cold {
+define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form0(float %x) nounwind readnone willreturn noinline cold {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -420,7 +420,7 @@ define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32.0(float %x) nounwi
   ret { float, i32 } %.101
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32.1(float %x) nounwind readnone alwaysinline {
+define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -530,14 +530,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32.1(float %x)
+  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form1(float %x)
   ret { float, i32 } %.2
 block.2:
-  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32.0(float %x)
+  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form0(float %x)
   ret { float, i32 } %.3
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32.0(float %x) nounwind readnone willreturn noinline cold {
+define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form0(float %x) nounwind readnone willreturn noinline cold {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -643,7 +643,7 @@ define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32.0(float %x) nounwi
   ret { float, i32 } %.102
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32.1(float %x) nounwind readnone alwaysinline {
+define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -754,14 +754,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32.1(float %x)
+  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form1(float %x)
   ret { float, i32 } %.2
 block.2:
-  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32.0(float %x)
+  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form0(float %x)
   ret { float, i32 } %.3
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32.0(float %x) nounwind readnone willreturn noinline cold {
+define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form0(float %x) nounwind readnone willreturn noinline cold {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -866,7 +866,7 @@ define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32.0(float %x) nounwi
   ret { float, i32 } %.101
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32.1(float %x) nounwind readnone alwaysinline {
+define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -976,14 +976,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64.1(double %x)
+  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form1(double %x)
   ret { double, i32 } %.2
 block.2:
-  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64.0(double %x)
+  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form0(double %x)
   ret { double, i32 } %.3
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form0(double %x) nounwind readnone willreturn noinline cold {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495
@@ -1091,7 +1091,7 @@ define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64.0(double %x) noun
   ret { double, i32 } %.104
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64.1(double %x) nounwind readnone alwaysinline {
+define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495
@@ -1204,14 +1204,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64.1(double %x)
+  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form1(double %x)
   ret { double, i32 } %.2
 block.2:
-  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64.0(double %x)
+  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form0(double %x)
   ret { double, i32 } %.3
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form0(double %x) nounwind readnone willreturn noinline cold {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495
@@ -1320,7 +1320,7 @@ define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64.0(double %x) noun
   ret { double, i32 } %.105
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64.1(double %x) nounwind readnone alwaysinline {
+define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495
@@ -1434,14 +1434,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64.1(double %x)
+  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form1(double %x)
   ret { double, i32 } %.2
 block.2:
-  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64.0(double %x)
+  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form0(double %x)
   ret { double, i32 } %.3
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form0(double %x) nounwind readnone willreturn noinline cold {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495
@@ -1549,7 +1549,7 @@ define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64.0(double %x) noun
   ret { double, i32 } %.104
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64.1(double %x) nounwind readnone alwaysinline {
+define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495

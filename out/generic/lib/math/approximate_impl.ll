@@ -80,22 +80,22 @@ define double @__clc_helper_generic_sqrt_f64(double %x) nounwind readnone always
 ; The hardware's estimate of 1 / x. It flushes subnormals.
 define float @__clc_helper_rcp_approx_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_rcp_approx_f32.0(float %x)
+  %.1 = call float @__clc_helper_rcp_approx_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_rcp_approx_f32.1(float %x)
+  %.3 = call float @__clc_helper_rcp_approx_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_rcp_approx_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_rcp_approx_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rcp.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_rcp_approx_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_rcp_approx_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_zero_if_subnormal_f32(float %x)
   %.2 = fdiv float 0x3FF0000000000000, %.1
   %.3 = call float @__clc_helper_zero_if_subnormal_f32(float %.2)
@@ -105,22 +105,22 @@ define float @__clc_helper_rcp_approx_f32.1(float %x) nounwind readnone alwaysin
 ; The hardware's estimate of sqrt(x). It flushes subnormals.
 define float @__clc_helper_sqrt_approx_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_sqrt_approx_f32.0(float %x)
+  %.1 = call float @__clc_helper_sqrt_approx_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_sqrt_approx_f32.1(float %x)
+  %.3 = call float @__clc_helper_sqrt_approx_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_sqrt_approx_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_sqrt_approx_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "sqrt.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_sqrt_approx_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_sqrt_approx_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_zero_if_subnormal_f32(float %x)
   %.2 = call float @__clc_helper_generic_sqrt_f32(float %.1)
   ret float %.2
@@ -129,22 +129,22 @@ define float @__clc_helper_sqrt_approx_f32.1(float %x) nounwind readnone alwaysi
 ; The hardware's estimate of 1 / sqrt(x). It flushes subnormals.
 define float @__clc_helper_rsqrt_approx_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_rsqrt_approx_f32.0(float %x)
+  %.1 = call float @__clc_helper_rsqrt_approx_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_rsqrt_approx_f32.1(float %x)
+  %.3 = call float @__clc_helper_rsqrt_approx_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_rsqrt_approx_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_rsqrt_approx_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rsqrt.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_rsqrt_approx_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_rsqrt_approx_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_zero_if_subnormal_f32(float %x)
   %.2 = fpext float %.1 to double
   %.3 = call double @__clc_helper_generic_sqrt_f64(double %.2)
@@ -156,22 +156,22 @@ define float @__clc_helper_rsqrt_approx_f32.1(float %x) nounwind readnone always
 ; The hardware's estimate of 2^x. It flushes subnormals.
 define float @__clc_helper_ex2_approx_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_ex2_approx_f32.0(float %x)
+  %.1 = call float @__clc_helper_ex2_approx_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_ex2_approx_f32.1(float %x)
+  %.3 = call float @__clc_helper_ex2_approx_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_ex2_approx_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_ex2_approx_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "ex2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_ex2_approx_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_ex2_approx_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %n.1 = call float @__clc_rint_impl_f32(float %x)
   %r.2 = fsub float %x, %n.1
@@ -205,22 +205,22 @@ block.7:
 ; The hardware's estimate of log2(x). It flushes subnormals.
 define float @__clc_helper_lg2_approx_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_lg2_approx_f32.0(float %x)
+  %.1 = call float @__clc_helper_lg2_approx_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_lg2_approx_f32.1(float %x)
+  %.3 = call float @__clc_helper_lg2_approx_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_lg2_approx_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_lg2_approx_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "lg2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_lg2_approx_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_lg2_approx_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = bitcast float %x to i32
   %.2 = sub i32 %.1, 1060439283
@@ -278,22 +278,22 @@ block.3:
 ; The hardware's estimate of 1 / x, to 20 bits. It flushes subnormals.
 define double @__clc_helper_rcp_approx_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_rcp_approx_f64.0(double %x)
+  %.1 = call double @__clc_helper_rcp_approx_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_rcp_approx_f64.1(double %x)
+  %.3 = call double @__clc_helper_rcp_approx_f64_form1(double %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_rcp_approx_f64.0(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_rcp_approx_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call double asm "rcp.approx.ftz.f64 $0, $1;", "=d,d"(double %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_rcp_approx_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_rcp_approx_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_zero_if_subnormal_f64(double %x)
   %.2 = fdiv double 0x3FF0000000000000, %.1
   %.3 = call double @__clc_helper_zero_if_subnormal_f64(double %.2)
@@ -304,22 +304,22 @@ define double @__clc_helper_rcp_approx_f64.1(double %x) nounwind readnone always
 ; The hardware's estimate of 1 / sqrt(x), to 20 bits. It flushes subnormals.
 define double @__clc_helper_rsqrt_approx_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_helper_rsqrt_approx_f64.0(double %x)
+  %.1 = call double @__clc_helper_rsqrt_approx_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_rsqrt_approx_f64.1(double %x)
+  %.3 = call double @__clc_helper_rsqrt_approx_f64_form1(double %x)
   ret double %.3
 block.2:
   ret double %.1
 }
 
-define double @__clc_helper_rsqrt_approx_f64.0(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_rsqrt_approx_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call double asm "rsqrt.approx.ftz.f64 $0, $1;", "=d,d"(double %x) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_helper_rsqrt_approx_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_rsqrt_approx_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_zero_if_subnormal_f64(double %x)
   %.2 = call double @__clc_helper_generic_sqrt_f64(double %.1)
   %.3 = fdiv double 0x3FF0000000000000, %.2

@@ -8,48 +8,48 @@ declare i1 @llvm.is.constant.f64(double %p0)
 ; x < limit, which is false for a NaN under any flags.
 define i1 @__clc_helper_is_below_f32(float %x, float %limit) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_below_f32.0(float %x, float %limit)
+  %.1 = call i1 @__clc_helper_is_below_f32_form0(float %x, float %limit)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   %.3 = call i1 @llvm.is.constant.f32(float %limit)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i1 @__clc_helper_is_below_f32.1(float %x, float %limit)
+  %.5 = call i1 @__clc_helper_is_below_f32_form1(float %x, float %limit)
   ret i1 %.5
 block.2:
   ret i1 %.1
 }
 
-define i1 @__clc_helper_is_below_f32.0(float %x, float %limit) nounwind readnone alwaysinline {
+define i1 @__clc_helper_is_below_f32_form0(float %x, float %limit) nounwind readnone alwaysinline {
   %.1 = call i1 asm "setp.lt.f32 $0, $1, $2;", "=b,f,f"(float %x, float %limit) nounwind readnone willreturn
   ret i1 %.1
 }
 
-define i1 @__clc_helper_is_below_f32.1(float %x, float %limit) nounwind readnone alwaysinline {
+define i1 @__clc_helper_is_below_f32_form1(float %x, float %limit) nounwind readnone alwaysinline {
   %.1 = fcmp olt float %x, %limit
   ret i1 %.1
 }
 
 define i1 @__clc_helper_is_below_f64(double %x, double %limit) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_below_f64.0(double %x, double %limit)
+  %.1 = call i1 @__clc_helper_is_below_f64_form0(double %x, double %limit)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   %.3 = call i1 @llvm.is.constant.f64(double %limit)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i1 @__clc_helper_is_below_f64.1(double %x, double %limit)
+  %.5 = call i1 @__clc_helper_is_below_f64_form1(double %x, double %limit)
   ret i1 %.5
 block.2:
   ret i1 %.1
 }
 
-define i1 @__clc_helper_is_below_f64.0(double %x, double %limit) nounwind readnone alwaysinline {
+define i1 @__clc_helper_is_below_f64_form0(double %x, double %limit) nounwind readnone alwaysinline {
   %.1 = call i1 asm "setp.lt.f64 $0, $1, $2;", "=b,d,d"(double %x, double %limit) nounwind readnone willreturn
   ret i1 %.1
 }
 
-define i1 @__clc_helper_is_below_f64.1(double %x, double %limit) nounwind readnone alwaysinline {
+define i1 @__clc_helper_is_below_f64_form1(double %x, double %limit) nounwind readnone alwaysinline {
   %.1 = fcmp olt double %x, %limit
   ret i1 %.1
 }
@@ -57,22 +57,22 @@ define i1 @__clc_helper_is_below_f64.1(double %x, double %limit) nounwind readno
 ; Whether x is not NaN, under any flags.
 define i1 @__clc_helper_is_number_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i1 @__clc_helper_is_number_f32.0(float %x)
+  %.1 = call i1 @__clc_helper_is_number_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i1 @__clc_helper_is_number_f32.1(float %x)
+  %.3 = call i1 @__clc_helper_is_number_f32_form1(float %x)
   ret i1 %.3
 block.2:
   ret i1 %.1
 }
 
-define i1 @__clc_helper_is_number_f32.0(float %x) nounwind readnone alwaysinline {
+define i1 @__clc_helper_is_number_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i1 asm "setp.num.f32 $0, $1, $1;", "=b,f"(float %x) nounwind readnone willreturn
   ret i1 %.1
 }
 
-define i1 @__clc_helper_is_number_f32.1(float %x) nounwind readnone alwaysinline {
+define i1 @__clc_helper_is_number_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = fcmp oeq float %x, %x
   ret i1 %.1
 }

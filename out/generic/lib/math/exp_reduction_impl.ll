@@ -19,7 +19,7 @@ declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 ; a b + c, clamped to [0, 1]. NaN gives 0.
 define float @__clc_helper_fma_to_unit_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_fma_to_unit_f32.0(float %a, float %b, float %c)
+  %.1 = call float @__clc_helper_fma_to_unit_f32_form0(float %a, float %b, float %c)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
@@ -27,18 +27,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call float @__clc_helper_fma_to_unit_f32.1(float %a, float %b, float %c)
+  %.7 = call float @__clc_helper_fma_to_unit_f32_form1(float %a, float %b, float %c)
   ret float %.7
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_fma_to_unit_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_fma_to_unit_f32_form0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_fma_to_unit_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_fma_to_unit_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
 block.0:
   %sum.1 = call float @__clc_fma_impl_f32(float %a, float %b, float %c)
   %.2 = fcmp ogt float %sum.1, 0x0000000000000000

@@ -190,14 +190,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call double @__clc_helper_logb_extreme_f64.1(double %x)
+  %.2 = call double @__clc_helper_logb_extreme_f64_form1(double %x)
   ret double %.2
 block.2:
-  %.3 = call double @__clc_helper_logb_extreme_f64.0(double %x)
+  %.3 = call double @__clc_helper_logb_extreme_f64_form0(double %x)
   ret double %.3
 }
 
-define double @__clc_helper_logb_extreme_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_logb_extreme_f64_form0(double %x) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %x)
   %normal.2 = extractvalue { double, i32 } %.1, 0
@@ -225,7 +225,7 @@ block.6:
   ret double %.11
 }
 
-define double @__clc_helper_logb_extreme_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_logb_extreme_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %x)
   %normal.2 = extractvalue { double, i32 } %.1, 0

@@ -568,14 +568,14 @@ block.0:
   %.7 = and i1 %.5, %.6
   br i1 %.7, label %block.1, label %block.2
 block.1:
-  %.8 = call float @__clc_helper_lgamma_elsewhere_f32.1(float %x, float %p, float %q, float %r)
+  %.8 = call float @__clc_helper_lgamma_elsewhere_f32_form1(float %x, float %p, float %q, float %r)
   ret float %.8
 block.2:
-  %.9 = call float @__clc_helper_lgamma_elsewhere_f32.0(float %x, float %p, float %q, float %r)
+  %.9 = call float @__clc_helper_lgamma_elsewhere_f32_form0(float %x, float %p, float %q, float %r)
   ret float %.9
 }
 
-define float @__clc_helper_lgamma_elsewhere_f32.0(float %x, float %p, float %q, float %r) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_lgamma_elsewhere_f32_form0(float %x, float %p, float %q, float %r) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = call float @__clc_rint_impl_f32(float %x)
@@ -633,7 +633,7 @@ block.9:
   ret float %.35
 }
 
-define float @__clc_helper_lgamma_elsewhere_f32.1(float %x, float %p, float %q, float %r) nounwind readnone alwaysinline {
+define float @__clc_helper_lgamma_elsewhere_f32_form1(float %x, float %p, float %q, float %r) nounwind readnone alwaysinline {
 block.0:
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = call float @__clc_rint_impl_f32(float %x)
@@ -702,14 +702,14 @@ block.0:
   %.7 = and i1 %.5, %.6
   br i1 %.7, label %block.1, label %block.2
 block.1:
-  %.8 = call double @__clc_helper_lgamma_elsewhere_f64.1(double %x, double %p, double %q, double %r)
+  %.8 = call double @__clc_helper_lgamma_elsewhere_f64_form1(double %x, double %p, double %q, double %r)
   ret double %.8
 block.2:
-  %.9 = call double @__clc_helper_lgamma_elsewhere_f64.0(double %x, double %p, double %q, double %r)
+  %.9 = call double @__clc_helper_lgamma_elsewhere_f64_form0(double %x, double %p, double %q, double %r)
   ret double %.9
 }
 
-define double @__clc_helper_lgamma_elsewhere_f64.0(double %x, double %p, double %q, double %r) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_lgamma_elsewhere_f64_form0(double %x, double %p, double %q, double %r) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call double @__clc_fabs_impl_f64(double %x)
   %.2 = call double @__clc_rint_impl_f64(double %x)
@@ -775,7 +775,7 @@ block.9:
   ret double %.43
 }
 
-define double @__clc_helper_lgamma_elsewhere_f64.1(double %x, double %p, double %q, double %r) nounwind readnone alwaysinline {
+define double @__clc_helper_lgamma_elsewhere_f64_form1(double %x, double %p, double %q, double %r) nounwind readnone alwaysinline {
 block.0:
   %a.1 = call double @__clc_fabs_impl_f64(double %x)
   %.2 = call double @__clc_rint_impl_f64(double %x)

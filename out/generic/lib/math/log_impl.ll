@@ -200,19 +200,19 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call double @__clc_helper_log_of_anything_f64.1(double %x)
+  %.2 = call double @__clc_helper_log_of_anything_f64_form1(double %x)
   ret double %.2
 block.2:
-  %.3 = call double @__clc_helper_log_of_anything_f64.0(double %x)
+  %.3 = call double @__clc_helper_log_of_anything_f64_form0(double %x)
   ret double %.3
 }
 
-define double @__clc_helper_log_of_anything_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_anything_f64_form0(double %x) nounwind readnone willreturn noinline cold {
   %.1 = call double @__clc_log_impl_f64(double %x)
   ret double %.1
 }
 
-define double @__clc_helper_log_of_anything_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_log_of_anything_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_log_impl_f64(double %x)
   ret double %.1
 }

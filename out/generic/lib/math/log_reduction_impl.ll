@@ -174,14 +174,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call double @__clc_helper_log_of_unusual_e_f64.1(double %x)
+  %.2 = call double @__clc_helper_log_of_unusual_e_f64_form1(double %x)
   ret double %.2
 block.2:
-  %.3 = call double @__clc_helper_log_of_unusual_e_f64.0(double %x)
+  %.3 = call double @__clc_helper_log_of_unusual_e_f64_form0(double %x)
   ret double %.3
 }
 
-define double @__clc_helper_log_of_unusual_e_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_unusual_e_f64_form0(double %x) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
@@ -203,7 +203,7 @@ block.7:
   ret double %.11
 }
 
-define double @__clc_helper_log_of_unusual_e_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_log_of_unusual_e_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
@@ -230,14 +230,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call double @__clc_helper_log_of_unusual_2_f64.1(double %x)
+  %.2 = call double @__clc_helper_log_of_unusual_2_f64_form1(double %x)
   ret double %.2
 block.2:
-  %.3 = call double @__clc_helper_log_of_unusual_2_f64.0(double %x)
+  %.3 = call double @__clc_helper_log_of_unusual_2_f64_form0(double %x)
   ret double %.3
 }
 
-define double @__clc_helper_log_of_unusual_2_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_unusual_2_f64_form0(double %x) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
@@ -259,7 +259,7 @@ block.7:
   ret double %.11
 }
 
-define double @__clc_helper_log_of_unusual_2_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_log_of_unusual_2_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
@@ -286,14 +286,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call double @__clc_helper_log_of_unusual_10_f64.1(double %x)
+  %.2 = call double @__clc_helper_log_of_unusual_10_f64_form1(double %x)
   ret double %.2
 block.2:
-  %.3 = call double @__clc_helper_log_of_unusual_10_f64.0(double %x)
+  %.3 = call double @__clc_helper_log_of_unusual_10_f64_form0(double %x)
   ret double %.3
 }
 
-define double @__clc_helper_log_of_unusual_10_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_log_of_unusual_10_f64_form0(double %x) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
@@ -315,7 +315,7 @@ block.7:
   ret double %.11
 }
 
-define double @__clc_helper_log_of_unusual_10_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_log_of_unusual_10_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000

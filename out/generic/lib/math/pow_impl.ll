@@ -581,14 +581,14 @@ block.0:
   %.9 = and i1 %.7, %.8
   br i1 %.9, label %block.1, label %block.2
 block.1:
-  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.1(float %x, float %y, float %log, float %size, i1 %trusted)
+  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form1(float %x, float %y, float %log, float %size, i1 %trusted)
   ret float %.10
 block.2:
-  %.11 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.0(float %x, float %y, float %log, float %size, i1 %trusted)
+  %.11 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form0(float %x, float %y, float %log, float %size, i1 %trusted)
   ret float %.11
 }
 
-define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.0(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form0(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone willreturn noinline cold {
 block.0:
   %shifted.1 = call float @__clc_fma_impl_f32(float %y, float %log, float 0x4168000000000000)
   br i1 %trusted, label %block.1, label %block.2
@@ -604,7 +604,7 @@ block.3:
   ret float %.5
 }
 
-define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool.1(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone alwaysinline {
+define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form1(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone alwaysinline {
 block.0:
   %shifted.1 = call float @__clc_fma_impl_f32(float %y, float %log, float 0x4168000000000000)
   br i1 %trusted, label %block.1, label %block.2
@@ -633,14 +633,14 @@ block.0:
   %.9 = and i1 %.7, %.8
   br i1 %.9, label %block.1, label %block.2
 block.1:
-  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.1(double %x, double %y, double %log, double %size, i1 %trusted)
+  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form1(double %x, double %y, double %log, double %size, i1 %trusted)
   ret double %.10
 block.2:
-  %.11 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.0(double %x, double %y, double %log, double %size, i1 %trusted)
+  %.11 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form0(double %x, double %y, double %log, double %size, i1 %trusted)
   ret double %.11
 }
 
-define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.0(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form0(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone willreturn noinline cold {
 block.0:
   %shifted.1 = call double @__clc_fma_impl_f64(double %y, double %log, double 0x4338000000000000)
   %.2 = call double @__clc_fabs_impl_f64(double %shifted.1)
@@ -662,7 +662,7 @@ block.3:
   ret double %.11
 }
 
-define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool.1(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone alwaysinline {
+define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form1(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone alwaysinline {
 block.0:
   %shifted.1 = call double @__clc_fma_impl_f64(double %y, double %log, double 0x4338000000000000)
   %.2 = call double @__clc_fabs_impl_f64(double %shifted.1)
@@ -691,14 +691,14 @@ block.0:
   %.3 = and i1 %.1, %.2
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = call float @__clc_helper_powr_of_unusual_f32.1(float %x, float %y)
+  %.4 = call float @__clc_helper_powr_of_unusual_f32_form1(float %x, float %y)
   ret float %.4
 block.2:
-  %.5 = call float @__clc_helper_powr_of_unusual_f32.0(float %x, float %y)
+  %.5 = call float @__clc_helper_powr_of_unusual_f32_form0(float %x, float %y)
   ret float %.5
 }
 
-define float @__clc_helper_powr_of_unusual_f32.0(float %x, float %y) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_powr_of_unusual_f32_form0(float %x, float %y) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp olt float %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2
@@ -713,7 +713,7 @@ block.3:
   ret float %.4
 }
 
-define float @__clc_helper_powr_of_unusual_f32.1(float %x, float %y) nounwind readnone alwaysinline {
+define float @__clc_helper_powr_of_unusual_f32_form1(float %x, float %y) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp olt float %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2
@@ -735,14 +735,14 @@ block.0:
   %.3 = and i1 %.1, %.2
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = call double @__clc_helper_powr_of_unusual_f64.1(double %x, double %y)
+  %.4 = call double @__clc_helper_powr_of_unusual_f64_form1(double %x, double %y)
   ret double %.4
 block.2:
-  %.5 = call double @__clc_helper_powr_of_unusual_f64.0(double %x, double %y)
+  %.5 = call double @__clc_helper_powr_of_unusual_f64_form0(double %x, double %y)
   ret double %.5
 }
 
-define double @__clc_helper_powr_of_unusual_f64.0(double %x, double %y) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_powr_of_unusual_f64_form0(double %x, double %y) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp olt double %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2
@@ -757,7 +757,7 @@ block.3:
   ret double %.4
 }
 
-define double @__clc_helper_powr_of_unusual_f64.1(double %x, double %y) nounwind readnone alwaysinline {
+define double @__clc_helper_powr_of_unusual_f64_form1(double %x, double %y) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp olt double %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2
@@ -779,14 +779,14 @@ block.0:
   %.3 = and i1 %.1, %.2
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = call float @__clc_helper_pown_of_unusual_f32_s32.1(float %a, i32 %n)
+  %.4 = call float @__clc_helper_pown_of_unusual_f32_s32_form1(float %a, i32 %n)
   ret float %.4
 block.2:
-  %.5 = call float @__clc_helper_pown_of_unusual_f32_s32.0(float %a, i32 %n)
+  %.5 = call float @__clc_helper_pown_of_unusual_f32_s32_form0(float %a, i32 %n)
   ret float %.5
 }
 
-define float @__clc_helper_pown_of_unusual_f32_s32.0(float %a, i32 %n) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_pown_of_unusual_f32_s32_form0(float %a, i32 %n) nounwind readnone willreturn noinline cold {
 block.0:
   %y.1 = sitofp i32 %n to float
   %.2 = and i32 %n, -256
@@ -809,7 +809,7 @@ block.3:
   ret float %.12
 }
 
-define float @__clc_helper_pown_of_unusual_f32_s32.1(float %a, i32 %n) nounwind readnone alwaysinline {
+define float @__clc_helper_pown_of_unusual_f32_s32_form1(float %a, i32 %n) nounwind readnone alwaysinline {
 block.0:
   %y.1 = sitofp i32 %n to float
   %.2 = and i32 %n, -256
@@ -839,14 +839,14 @@ block.0:
   %.3 = and i1 %.1, %.2
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = call double @__clc_helper_pown_of_unusual_f64_s32.1(double %a, i32 %n)
+  %.4 = call double @__clc_helper_pown_of_unusual_f64_s32_form1(double %a, i32 %n)
   ret double %.4
 block.2:
-  %.5 = call double @__clc_helper_pown_of_unusual_f64_s32.0(double %a, i32 %n)
+  %.5 = call double @__clc_helper_pown_of_unusual_f64_s32_form0(double %a, i32 %n)
   ret double %.5
 }
 
-define double @__clc_helper_pown_of_unusual_f64_s32.0(double %a, i32 %n) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_pown_of_unusual_f64_s32_form0(double %a, i32 %n) nounwind readnone willreturn noinline cold {
 block.0:
   %y.1 = sitofp i32 %n to double
   %.2 = and i32 %n, -256
@@ -869,7 +869,7 @@ block.3:
   ret double %.12
 }
 
-define double @__clc_helper_pown_of_unusual_f64_s32.1(double %a, i32 %n) nounwind readnone alwaysinline {
+define double @__clc_helper_pown_of_unusual_f64_s32_form1(double %a, i32 %n) nounwind readnone alwaysinline {
 block.0:
   %y.1 = sitofp i32 %n to double
   %.2 = and i32 %n, -256
@@ -901,19 +901,19 @@ block.0:
   %.5 = and i1 %.3, %.4
   br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.6 = call float @__clc_helper_rootn_of_unusual_f32.1(float %a, float %y, float %excess)
+  %.6 = call float @__clc_helper_rootn_of_unusual_f32_form1(float %a, float %y, float %excess)
   ret float %.6
 block.2:
-  %.7 = call float @__clc_helper_rootn_of_unusual_f32.0(float %a, float %y, float %excess)
+  %.7 = call float @__clc_helper_rootn_of_unusual_f32_form0(float %a, float %y, float %excess)
   ret float %.7
 }
 
-define float @__clc_helper_rootn_of_unusual_f32.0(float %a, float %y, float %excess) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_rootn_of_unusual_f32_form0(float %a, float %y, float %excess) nounwind readnone willreturn noinline cold {
   %.1 = call float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
   ret float %.1
 }
 
-define float @__clc_helper_rootn_of_unusual_f32.1(float %a, float %y, float %excess) nounwind readnone alwaysinline {
+define float @__clc_helper_rootn_of_unusual_f32_form1(float %a, float %y, float %excess) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
   ret float %.1
 }
@@ -927,19 +927,19 @@ block.0:
   %.5 = and i1 %.3, %.4
   br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.6 = call double @__clc_helper_rootn_of_unusual_f64.1(double %a, double %y, double %excess)
+  %.6 = call double @__clc_helper_rootn_of_unusual_f64_form1(double %a, double %y, double %excess)
   ret double %.6
 block.2:
-  %.7 = call double @__clc_helper_rootn_of_unusual_f64.0(double %a, double %y, double %excess)
+  %.7 = call double @__clc_helper_rootn_of_unusual_f64_form0(double %a, double %y, double %excess)
   ret double %.7
 }
 
-define double @__clc_helper_rootn_of_unusual_f64.0(double %a, double %y, double %excess) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_rootn_of_unusual_f64_form0(double %a, double %y, double %excess) nounwind readnone willreturn noinline cold {
   %.1 = call double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
   ret double %.1
 }
 
-define double @__clc_helper_rootn_of_unusual_f64.1(double %a, double %y, double %excess) nounwind readnone alwaysinline {
+define double @__clc_helper_rootn_of_unusual_f64_form1(double %a, double %y, double %excess) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
   ret double %.1
 }

@@ -24,7 +24,6 @@ declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
 declare float @__clc_fabs_impl_f32(float %x)
 declare double @__clc_helper_scale_exponential_f64(double %x, double %shifted)
 declare double @__clc_fabs_impl_f64(double %x)
-declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 
@@ -233,7 +232,7 @@ define { float, float } @__clc_helper_log2_of_any_size_f32(float %a) nounwind re
 }
 
 define { double, double } @__clc_helper_log2_of_any_size_f64(double %a) nounwind readnone alwaysinline {
-  %tiny.1 = call i1 @__clc_helper_top_word_below_f64(double %a, double 0x0010000000000000)
+  %tiny.1 = fcmp olt double %a, 0x0010000000000000
   %.2 = fmul double %a, 0x43F0000000000000
   %.3 = select i1 %tiny.1, double %.2, double %a
   %.4 = select i1 %tiny.1, i32 64, i32 0

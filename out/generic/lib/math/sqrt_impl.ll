@@ -86,14 +86,14 @@ block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call double @__clc_helper_rsqrt_of_unusual_f64.1(double %x)
+  %.2 = call double @__clc_helper_rsqrt_of_unusual_f64_form1(double %x)
   ret double %.2
 block.2:
-  %.3 = call double @__clc_helper_rsqrt_of_unusual_f64.0(double %x)
+  %.3 = call double @__clc_helper_rsqrt_of_unusual_f64_form0(double %x)
   ret double %.3
 }
 
-define double @__clc_helper_rsqrt_of_unusual_f64.0(double %x) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_rsqrt_of_unusual_f64_form0(double %x) nounwind readnone willreturn noinline cold {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2
@@ -122,7 +122,7 @@ block.8:
   ret double %.12
 }
 
-define double @__clc_helper_rsqrt_of_unusual_f64.1(double %x) nounwind readnone alwaysinline {
+define double @__clc_helper_rsqrt_of_unusual_f64_form1(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   br i1 %.1, label %block.1, label %block.2

@@ -136,14 +136,14 @@ block.0:
   %.5 = and i1 %.3, %.4
   br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.6 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32.1(float %x, float %found_m, i32 %found_n)
+  %.6 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32_form1(float %x, float %found_m, i32 %found_n)
   ret float %.6
 block.2:
-  %.7 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32.0(float %x, float %found_m, i32 %found_n)
+  %.7 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32_form0(float %x, float %found_m, i32 %found_n)
   ret float %.7
 }
 
-define float @__clc_helper_tgamma_elsewhere_f32_f32_s32.0(float %x, float %found_m, i32 %found_n) nounwind readnone willreturn noinline cold {
+define float @__clc_helper_tgamma_elsewhere_f32_f32_s32_form0(float %x, float %found_m, i32 %found_n) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = fcmp oge float %a.1, 0x3C30000000000000
@@ -189,7 +189,7 @@ block.11:
   ret float %.23
 }
 
-define float @__clc_helper_tgamma_elsewhere_f32_f32_s32.1(float %x, float %found_m, i32 %found_n) nounwind readnone alwaysinline {
+define float @__clc_helper_tgamma_elsewhere_f32_f32_s32_form1(float %x, float %found_m, i32 %found_n) nounwind readnone alwaysinline {
 block.0:
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = fcmp oge float %a.1, 0x3C30000000000000
@@ -244,14 +244,14 @@ block.0:
   %.5 = and i1 %.3, %.4
   br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.6 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32.1(double %x, double %found_m, i32 %found_n)
+  %.6 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32_form1(double %x, double %found_m, i32 %found_n)
   ret double %.6
 block.2:
-  %.7 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32.0(double %x, double %found_m, i32 %found_n)
+  %.7 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32_form0(double %x, double %found_m, i32 %found_n)
   ret double %.7
 }
 
-define double @__clc_helper_tgamma_elsewhere_f64_f64_s32.0(double %x, double %found_m, i32 %found_n) nounwind readnone willreturn noinline cold {
+define double @__clc_helper_tgamma_elsewhere_f64_f64_s32_form0(double %x, double %found_m, i32 %found_n) nounwind readnone willreturn noinline cold {
 block.0:
   %a.1 = call double @__clc_fabs_impl_f64(double %x)
   %.2 = fcmp oge double %a.1, 0x3C30000000000000
@@ -295,7 +295,7 @@ block.11:
   ret double %.21
 }
 
-define double @__clc_helper_tgamma_elsewhere_f64_f64_s32.1(double %x, double %found_m, i32 %found_n) nounwind readnone alwaysinline {
+define double @__clc_helper_tgamma_elsewhere_f64_f64_s32_form1(double %x, double %found_m, i32 %found_n) nounwind readnone alwaysinline {
 block.0:
   %a.1 = call double @__clc_fabs_impl_f64(double %x)
   %.2 = fcmp oge double %a.1, 0x3C30000000000000

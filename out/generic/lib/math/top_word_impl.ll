@@ -13,22 +13,22 @@ declare i1 @llvm.is.constant.f64(double %p0)
 ; The word of x that holds its sign and exponent.
 define i32 @__clc_helper_top_word_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_top_word_f32.0(float %x)
+  %.1 = call i32 @__clc_helper_top_word_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_top_word_f32.1(float %x)
+  %.3 = call i32 @__clc_helper_top_word_f32_form1(float %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_top_word_f32.0(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_top_word_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "mov.b32 $0, $1;", "=r,f"(float %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_top_word_f32.1(float %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_top_word_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = bitcast float %x to i32
   ret i32 %.1
 }
@@ -107,22 +107,22 @@ define i1 @__clc_helper_top_word_below_f64(double %x, double %limit) nounwind re
 ; The float with the bits of the high word. Such floats order as their doubles do, and are NaN from 2^1017 up.
 define float @__clc_helper_high_word_as_float_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_high_word_as_float_f64.0(double %x)
+  %.1 = call float @__clc_helper_high_word_as_float_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_high_word_as_float_f64.1(double %x)
+  %.3 = call float @__clc_helper_high_word_as_float_f64_form1(double %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_high_word_as_float_f64.0(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_high_word_as_float_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call float asm "{ .reg .b32 low; mov.b64 {low, $0}, $1; }", "=f,d"(double %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_high_word_as_float_f64.1(double %x) nounwind readnone alwaysinline {
+define float @__clc_helper_high_word_as_float_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_helper_high_word_f64(double %x)
   %.2 = bitcast i32 %.1 to float
   ret float %.2

@@ -45,22 +45,22 @@ define float @__clc_half_tan_impl_f32(float %x) nounwind readnone alwaysinline {
 ; The hardware's sine or cosine. Its error is absolute, and grows with |x| beyond pi.
 define float @__clc_native_sin_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_native_sin_impl_f32.0(float %x)
+  %.1 = call float @__clc_native_sin_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_native_sin_impl_f32.1(float %x)
+  %.3 = call float @__clc_native_sin_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_native_sin_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_native_sin_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "sin.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_native_sin_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_native_sin_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
   %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
   ret float %.2
@@ -68,22 +68,22 @@ define float @__clc_native_sin_impl_f32.1(float %x) nounwind readnone alwaysinli
 
 define float @__clc_native_cos_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_native_cos_impl_f32.0(float %x)
+  %.1 = call float @__clc_native_cos_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_native_cos_impl_f32.1(float %x)
+  %.3 = call float @__clc_native_cos_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_native_cos_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_native_cos_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cos.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_native_cos_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_native_cos_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
   %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
   ret float %.2

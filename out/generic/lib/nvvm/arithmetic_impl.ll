@@ -16,144 +16,144 @@ declare float @__clc_helper_ftz_result_1_f32_f32(float %result, float %doubled)
 ; a + b, a * b or a / b, correctly rounded. It is never fused or approximated.
 define float @__clc_nvvm_add_rn_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_add_rn_f_impl_f32.0(float %a, float %b)
+  %.1 = call float @__clc_nvvm_add_rn_f_impl_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_nvvm_add_rn_f_impl_f32.1(float %a, float %b)
+  %.5 = call float @__clc_nvvm_add_rn_f_impl_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_add_rn_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_add_rn_f_impl_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_add_rn_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_add_rn_f_impl_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rounded_arithmetic_add_0_f32_f32(float %a, float %b)
   ret float %.1
 }
 
 define float @__clc_nvvm_add_rn_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_add_rn_ftz_f_impl_f32.0(float %a, float %b)
+  %.1 = call float @__clc_nvvm_add_rn_ftz_f_impl_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_nvvm_add_rn_ftz_f_impl_f32.1(float %a, float %b)
+  %.5 = call float @__clc_nvvm_add_rn_ftz_f_impl_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_add_rn_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_add_rn_ftz_f_impl_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "add.rn.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_add_rn_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_add_rn_ftz_f_impl_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rounded_arithmetic_add_1_f32_f32(float %a, float %b)
   ret float %.1
 }
 
 define double @__clc_nvvm_add_rn_d_impl_f64(double %a, double %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_nvvm_add_rn_d_impl_f64.0(double %a, double %b)
+  %.1 = call double @__clc_nvvm_add_rn_d_impl_f64_form0(double %a, double %b)
   %.2 = call i1 @llvm.is.constant.f64(double %a)
   %.3 = call i1 @llvm.is.constant.f64(double %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call double @__clc_nvvm_add_rn_d_impl_f64.1(double %a, double %b)
+  %.5 = call double @__clc_nvvm_add_rn_d_impl_f64_form1(double %a, double %b)
   ret double %.5
 block.2:
   ret double %.1
 }
 
-define double @__clc_nvvm_add_rn_d_impl_f64.0(double %a, double %b) nounwind readnone alwaysinline {
+define double @__clc_nvvm_add_rn_d_impl_f64_form0(double %a, double %b) nounwind readnone alwaysinline {
   %.1 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %a, double %b) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_nvvm_add_rn_d_impl_f64.1(double %a, double %b) nounwind readnone alwaysinline {
+define double @__clc_nvvm_add_rn_d_impl_f64_form1(double %a, double %b) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_rounded_arithmetic_add_0_f64_f64(double %a, double %b)
   ret double %.1
 }
 
 define float @__clc_nvvm_mul_rn_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_mul_rn_f_impl_f32.0(float %a, float %b)
+  %.1 = call float @__clc_nvvm_mul_rn_f_impl_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_nvvm_mul_rn_f_impl_f32.1(float %a, float %b)
+  %.5 = call float @__clc_nvvm_mul_rn_f_impl_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_mul_rn_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_mul_rn_f_impl_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_mul_rn_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_mul_rn_f_impl_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rounded_arithmetic_mul_0_f32_f32(float %a, float %b)
   ret float %.1
 }
 
 define float @__clc_nvvm_mul_rn_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_mul_rn_ftz_f_impl_f32.0(float %a, float %b)
+  %.1 = call float @__clc_nvvm_mul_rn_ftz_f_impl_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_nvvm_mul_rn_ftz_f_impl_f32.1(float %a, float %b)
+  %.5 = call float @__clc_nvvm_mul_rn_ftz_f_impl_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_mul_rn_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_mul_rn_ftz_f_impl_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "mul.rn.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_mul_rn_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_mul_rn_ftz_f_impl_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rounded_arithmetic_mul_1_f32_f32(float %a, float %b)
   ret float %.1
 }
 
 define double @__clc_nvvm_mul_rn_d_impl_f64(double %a, double %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call double @__clc_nvvm_mul_rn_d_impl_f64.0(double %a, double %b)
+  %.1 = call double @__clc_nvvm_mul_rn_d_impl_f64_form0(double %a, double %b)
   %.2 = call i1 @llvm.is.constant.f64(double %a)
   %.3 = call i1 @llvm.is.constant.f64(double %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call double @__clc_nvvm_mul_rn_d_impl_f64.1(double %a, double %b)
+  %.5 = call double @__clc_nvvm_mul_rn_d_impl_f64_form1(double %a, double %b)
   ret double %.5
 block.2:
   ret double %.1
 }
 
-define double @__clc_nvvm_mul_rn_d_impl_f64.0(double %a, double %b) nounwind readnone alwaysinline {
+define double @__clc_nvvm_mul_rn_d_impl_f64_form0(double %a, double %b) nounwind readnone alwaysinline {
   %.1 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %a, double %b) nounwind readnone willreturn
   ret double %.1
 }
 
-define double @__clc_nvvm_mul_rn_d_impl_f64.1(double %a, double %b) nounwind readnone alwaysinline {
+define double @__clc_nvvm_mul_rn_d_impl_f64_form1(double %a, double %b) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_rounded_arithmetic_mul_0_f64_f64(double %a, double %b)
   ret double %.1
 }
@@ -175,24 +175,24 @@ block.3:
 
 define float @__clc_nvvm_div_rn_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_div_rn_ftz_f_impl_f32.0(float %a, float %b)
+  %.1 = call float @__clc_nvvm_div_rn_ftz_f_impl_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_nvvm_div_rn_ftz_f_impl_f32.1(float %a, float %b)
+  %.5 = call float @__clc_nvvm_div_rn_ftz_f_impl_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_div_rn_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_div_rn_ftz_f_impl_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "div.rn.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_div_rn_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_div_rn_ftz_f_impl_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rounded_arithmetic_div_1_f32_f32(float %a, float %b)
   ret float %.1
 }
@@ -230,22 +230,22 @@ block.3:
 
 define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.0(float %x)
+  %.1 = call float @__clc_nvvm_rcp_rn_ftz_f_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.1(float %x)
+  %.3 = call float @__clc_nvvm_rcp_rn_ftz_f_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "rcp.rn.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_rcp_rn_ftz_f_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rounded_arithmetic_div_1_f32_f32(float 0x3FF0000000000000, float %x)
   ret float %.1
 }

@@ -42,7 +42,7 @@ block.3:
 
 define float @__clc_nvvm_fma_rn_ftz_f_impl_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_fma_rn_ftz_f_impl_f32.0(float %a, float %b, float %c)
+  %.1 = call float @__clc_nvvm_fma_rn_ftz_f_impl_f32_form0(float %a, float %b, float %c)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
@@ -50,18 +50,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call float @__clc_nvvm_fma_rn_ftz_f_impl_f32.1(float %a, float %b, float %c)
+  %.7 = call float @__clc_nvvm_fma_rn_ftz_f_impl_f32_form1(float %a, float %b, float %c)
   ret float %.7
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_fma_rn_ftz_f_impl_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fma_rn_ftz_f_impl_f32_form0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.ftz.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_fma_rn_ftz_f_impl_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fma_rn_ftz_f_impl_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %result.1 = call float @__clc_helper_unclamped_fma_1_f32_f32_f32(float %a, float %b, float %c)
   ret float %result.1
 }
@@ -172,7 +172,7 @@ define <2 x bfloat> @__clc_nvvm_fma_rn_ftz_relu_bf16x2_impl_bf16x2(<2 x bfloat> 
 
 define float @__clc_nvvm_fma_rn_sat_f_impl_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_fma_rn_sat_f_impl_f32.0(float %a, float %b, float %c)
+  %.1 = call float @__clc_nvvm_fma_rn_sat_f_impl_f32_form0(float %a, float %b, float %c)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
@@ -180,18 +180,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call float @__clc_nvvm_fma_rn_sat_f_impl_f32.1(float %a, float %b, float %c)
+  %.7 = call float @__clc_nvvm_fma_rn_sat_f_impl_f32_form1(float %a, float %b, float %c)
   ret float %.7
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_fma_rn_sat_f_impl_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fma_rn_sat_f_impl_f32_form0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_fma_rn_sat_f_impl_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fma_rn_sat_f_impl_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %result.1 = call float @__clc_helper_unclamped_fma_0_f32_f32_f32(float %a, float %b, float %c)
   %.2 = call float @__clc_helper_fma_sat_f32(float %result.1)
   ret float %.2
@@ -199,7 +199,7 @@ define float @__clc_nvvm_fma_rn_sat_f_impl_f32.1(float %a, float %b, float %c) n
 
 define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.0(float %a, float %b, float %c)
+  %.1 = call float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32_form0(float %a, float %b, float %c)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
@@ -207,18 +207,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.1(float %a, float %b, float %c)
+  %.7 = call float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32_form1(float %a, float %b, float %c)
   ret float %.7
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32_form0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rn.ftz.sat.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fma_rn_ftz_sat_f_impl_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %result.1 = call float @__clc_helper_unclamped_fma_1_f32_f32_f32(float %a, float %b, float %c)
   %.2 = call float @__clc_helper_fma_sat_f32(float %result.1)
   ret float %.2

@@ -46,24 +46,24 @@ block.3:
 
 define float @__clc_nvvm_fmin_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_fmin_ftz_f_impl_f32.0(float %a, float %b)
+  %.1 = call float @__clc_nvvm_fmin_ftz_f_impl_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_nvvm_fmin_ftz_f_impl_f32.1(float %a, float %b)
+  %.5 = call float @__clc_nvvm_fmin_ftz_f_impl_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_fmin_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fmin_ftz_f_impl_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "min.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_fmin_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fmin_ftz_f_impl_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
   %.3 = call float @__clc_helper_extremum_min_0_f32_f32(float %x.1, float %y.2)
@@ -372,24 +372,24 @@ block.3:
 
 define float @__clc_nvvm_fmax_ftz_f_impl_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_fmax_ftz_f_impl_f32.0(float %a, float %b)
+  %.1 = call float @__clc_nvvm_fmax_ftz_f_impl_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_nvvm_fmax_ftz_f_impl_f32.1(float %a, float %b)
+  %.5 = call float @__clc_nvvm_fmax_ftz_f_impl_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_fmax_ftz_f_impl_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fmax_ftz_f_impl_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "max.ftz.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_fmax_ftz_f_impl_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fmax_ftz_f_impl_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
   %.3 = call float @__clc_helper_extremum_max_0_f32_f32(float %x.1, float %y.2)
@@ -1104,22 +1104,22 @@ define <2 x bfloat> @__clc_helper_xorsign_extremum_max_1_bf16x2_bf16x2(<2 x bflo
 ; The magnitude. A NaN stays a NaN.
 define float @__clc_helper_unflushed_abs_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_unflushed_abs_f32.0(float %x)
+  %.1 = call float @__clc_helper_unflushed_abs_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_unflushed_abs_f32.1(float %x)
+  %.3 = call float @__clc_helper_unflushed_abs_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_unflushed_abs_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_unflushed_abs_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "abs.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_unflushed_abs_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_helper_unflushed_abs_f32_form1(float %x) nounwind readnone alwaysinline {
   %bits.1 = bitcast float %x to i32
   %.2 = and i32 %bits.1, 2147483647
   %.3 = bitcast i32 %.2 to float
@@ -1167,24 +1167,24 @@ define <2 x bfloat> @__clc_helper_unflushed_abs_bf16x2(<2 x bfloat> %x) nounwind
 ; The plain and `nan` forms, unflushed.
 define float @__clc_helper_extremum_min_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_extremum_min_0_f32_f32.0(float %a, float %b)
+  %.1 = call float @__clc_helper_extremum_min_0_f32_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_helper_extremum_min_0_f32_f32.1(float %a, float %b)
+  %.5 = call float @__clc_helper_extremum_min_0_f32_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_extremum_min_0_f32_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_helper_extremum_min_0_f32_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "min.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_extremum_min_0_f32_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_helper_extremum_min_0_f32_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_extremum_by_rank_min_0_f32_f32(float %a, float %b)
   ret float %.1
 }
@@ -1238,24 +1238,24 @@ define <2 x bfloat> @__clc_helper_extremum_min_1_bf16x2_bf16x2(<2 x bfloat> %a, 
 
 define float @__clc_helper_extremum_max_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_extremum_max_0_f32_f32.0(float %a, float %b)
+  %.1 = call float @__clc_helper_extremum_max_0_f32_f32_form0(float %a, float %b)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call float @__clc_helper_extremum_max_0_f32_f32.1(float %a, float %b)
+  %.5 = call float @__clc_helper_extremum_max_0_f32_f32_form1(float %a, float %b)
   ret float %.5
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_extremum_max_0_f32_f32.0(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_helper_extremum_max_0_f32_f32_form0(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float asm "max.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_extremum_max_0_f32_f32.1(float %a, float %b) nounwind readnone alwaysinline {
+define float @__clc_helper_extremum_max_0_f32_f32_form1(float %a, float %b) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_extremum_by_rank_max_0_f32_f32(float %a, float %b)
   ret float %.1
 }

@@ -20,7 +20,7 @@ define float @__clc_helper_fma_to_odd_f32(float %a, float %b, float %c) nounwind
 ; a * b + c, rounded up or down.
 define float @__clc_helper_directed_fma_0_f32_f32_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_directed_fma_0_f32_f32_f32.0(float %a, float %b, float %c)
+  %.1 = call float @__clc_helper_directed_fma_0_f32_f32_f32_form0(float %a, float %b, float %c)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
@@ -28,18 +28,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call float @__clc_helper_directed_fma_0_f32_f32_f32.1(float %a, float %b, float %c)
+  %.7 = call float @__clc_helper_directed_fma_0_f32_f32_f32_form1(float %a, float %b, float %c)
   ret float %.7
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_directed_fma_0_f32_f32_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_directed_fma_0_f32_f32_f32_form0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rm.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_directed_fma_0_f32_f32_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_directed_fma_0_f32_f32_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_unflushed_double_f32(float %a)
   %.2 = fmul double 0xBFF0000000000000, %.1
   %.3 = call double @__clc_helper_unflushed_double_f32(float %b)
@@ -80,7 +80,7 @@ define float @__clc_helper_directed_fma_0_f32_f32_f32.1(float %a, float %b, floa
 
 define float @__clc_helper_directed_fma_1_f32_f32_f32(float %a, float %b, float %c) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_helper_directed_fma_1_f32_f32_f32.0(float %a, float %b, float %c)
+  %.1 = call float @__clc_helper_directed_fma_1_f32_f32_f32_form0(float %a, float %b, float %c)
   %.2 = call i1 @llvm.is.constant.f32(float %a)
   %.3 = call i1 @llvm.is.constant.f32(float %b)
   %.4 = and i1 %.2, %.3
@@ -88,18 +88,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call float @__clc_helper_directed_fma_1_f32_f32_f32.1(float %a, float %b, float %c)
+  %.7 = call float @__clc_helper_directed_fma_1_f32_f32_f32_form1(float %a, float %b, float %c)
   ret float %.7
 block.2:
   ret float %.1
 }
 
-define float @__clc_helper_directed_fma_1_f32_f32_f32.0(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_directed_fma_1_f32_f32_f32_form0(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call float asm "fma.rp.f32 $0, $1, $2, $3;", "=f,f,f,f"(float %a, float %b, float %c) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_helper_directed_fma_1_f32_f32_f32.1(float %a, float %b, float %c) nounwind readnone alwaysinline {
+define float @__clc_helper_directed_fma_1_f32_f32_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_unflushed_double_f32(float %a)
   %.2 = fmul double 0x3FF0000000000000, %.1
   %.3 = call double @__clc_helper_unflushed_double_f32(float %b)

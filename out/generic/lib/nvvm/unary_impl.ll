@@ -39,22 +39,22 @@ block.3:
 
 define float @__clc_nvvm_ceil_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_ceil_ftz_f_impl_f32.0(float %x)
+  %.1 = call float @__clc_nvvm_ceil_ftz_f_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_nvvm_ceil_ftz_f_impl_f32.1(float %x)
+  %.3 = call float @__clc_nvvm_ceil_ftz_f_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_ceil_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_ceil_ftz_f_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rpi.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_ceil_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_ceil_ftz_f_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
   %.2 = call float @__clc_helper_generic_unary_ceil_f32(float %.1)
   ret float %.2
@@ -92,22 +92,22 @@ block.3:
 
 define float @__clc_nvvm_floor_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_floor_ftz_f_impl_f32.0(float %x)
+  %.1 = call float @__clc_nvvm_floor_ftz_f_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_nvvm_floor_ftz_f_impl_f32.1(float %x)
+  %.3 = call float @__clc_nvvm_floor_ftz_f_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_floor_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_floor_ftz_f_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rmi.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_floor_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_floor_ftz_f_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
   %.2 = call float @__clc_helper_generic_unary_floor_f32(float %.1)
   ret float %.2
@@ -145,22 +145,22 @@ block.3:
 
 define float @__clc_nvvm_trunc_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_trunc_ftz_f_impl_f32.0(float %x)
+  %.1 = call float @__clc_nvvm_trunc_ftz_f_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_nvvm_trunc_ftz_f_impl_f32.1(float %x)
+  %.3 = call float @__clc_nvvm_trunc_ftz_f_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_trunc_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_trunc_ftz_f_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rzi.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_trunc_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_trunc_ftz_f_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
   %.2 = call float @__clc_helper_generic_unary_trunc_f32(float %.1)
   ret float %.2
@@ -198,22 +198,22 @@ block.3:
 
 define float @__clc_nvvm_round_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_round_ftz_f_impl_f32.0(float %x)
+  %.1 = call float @__clc_nvvm_round_ftz_f_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_nvvm_round_ftz_f_impl_f32.1(float %x)
+  %.3 = call float @__clc_nvvm_round_ftz_f_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_round_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_round_ftz_f_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "cvt.rni.ftz.f32.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_round_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_round_ftz_f_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
   %.2 = call float @__clc_helper_generic_unary_round_f32(float %.1)
   ret float %.2
@@ -251,22 +251,22 @@ block.3:
 
 define float @__clc_nvvm_fabs_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_fabs_ftz_f_impl_f32.0(float %x)
+  %.1 = call float @__clc_nvvm_fabs_ftz_f_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_nvvm_fabs_ftz_f_impl_f32.1(float %x)
+  %.3 = call float @__clc_nvvm_fabs_ftz_f_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_fabs_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fabs_ftz_f_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "abs.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_fabs_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_fabs_ftz_f_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
   %.2 = call float @__clc_helper_generic_unary_fabs_f32(float %.1)
   ret float %.2
@@ -304,22 +304,22 @@ block.3:
 
 define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32(float %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.0(float %x)
+  %.1 = call float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32_form0(float %x)
   %.2 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.1(float %x)
+  %.3 = call float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32_form1(float %x)
   ret float %.3
 block.2:
   ret float %.1
 }
 
-define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.0(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32_form0(float %x) nounwind readnone alwaysinline {
   %.1 = call float asm "sqrt.rn.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
   ret float %.1
 }
 
-define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32.1(float %x) nounwind readnone alwaysinline {
+define float @__clc_nvvm_sqrt_rn_ftz_f_impl_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_ftz_operand_1_f32(float %x)
   %.2 = call float @__clc_helper_generic_unary_sqrtrn_f32(float %.1)
   ret float %.2

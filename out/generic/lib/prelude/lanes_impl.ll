@@ -77,7 +77,7 @@ define i32 @__clc_helper_each_lane_u16(i16 %x) nounwind readnone alwaysinline {
 ; Adding 8 to a digit gives eight copies of that byte's top bit.
 define i32 @__clc_helper_permute_bytes_u32(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_permute_bytes_u32.0(i32 %a, i32 %b, i32 %selector)
+  %.1 = call i32 @__clc_helper_permute_bytes_u32_form0(i32 %a, i32 %b, i32 %selector)
   %.2 = call i1 @llvm.is.constant.i32(i32 %a)
   %.3 = call i1 @llvm.is.constant.i32(i32 %b)
   %.4 = and i1 %.2, %.3
@@ -85,18 +85,18 @@ block.0:
   %.6 = and i1 %.4, %.5
   br i1 %.6, label %block.1, label %block.2
 block.1:
-  %.7 = call i32 @__clc_helper_permute_bytes_u32.1(i32 %a, i32 %b, i32 %selector)
+  %.7 = call i32 @__clc_helper_permute_bytes_u32_form1(i32 %a, i32 %b, i32 %selector)
   ret i32 %.7
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_permute_bytes_u32.0(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
+define i32 @__clc_helper_permute_bytes_u32_form0(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
   %.1 = call i32 asm "prmt.b32 $0, $1, $2, $3;", "=r,r,r,r"(i32 %a, i32 %b, i32 %selector) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_permute_bytes_u32.1(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
+define i32 @__clc_helper_permute_bytes_u32_form1(i32 %a, i32 %b, i32 %selector) nounwind readnone alwaysinline {
   %.1 = insertelement <2 x i32> undef, i32 %a, i32 0
   %.2 = insertelement <2 x i32> %.1, i32 %b, i32 1
   %bytes.3 = bitcast <2 x i32> %.2 to i64
@@ -364,24 +364,24 @@ define i32 @__clc_helper_lanes_max_u16_u32_u32(i32 %a, i32 %b) nounwind readnone
 ; |a - b| in each unsigned byte.
 define i32 @__clc_helper_byte_distances_u32(i32 %a, i32 %b) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_byte_distances_u32.0(i32 %a, i32 %b)
+  %.1 = call i32 @__clc_helper_byte_distances_u32_form0(i32 %a, i32 %b)
   %.2 = call i1 @llvm.is.constant.i32(i32 %a)
   %.3 = call i1 @llvm.is.constant.i32(i32 %b)
   %.4 = and i1 %.2, %.3
   br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.5 = call i32 @__clc_helper_byte_distances_u32.1(i32 %a, i32 %b)
+  %.5 = call i32 @__clc_helper_byte_distances_u32_form1(i32 %a, i32 %b)
   ret i32 %.5
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_byte_distances_u32.0(i32 %a, i32 %b) nounwind readnone alwaysinline {
+define i32 @__clc_helper_byte_distances_u32_form0(i32 %a, i32 %b) nounwind readnone alwaysinline {
   %.1 = call i32 asm "vabsdiff4.u32.u32.u32 $0, $1, $2, $1;", "=r,r,r"(i32 %a, i32 %b) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_byte_distances_u32.1(i32 %a, i32 %b) nounwind readnone alwaysinline {
+define i32 @__clc_helper_byte_distances_u32_form1(i32 %a, i32 %b) nounwind readnone alwaysinline {
   %less.1 = call i32 @__clc_helper_lanes_less_u8_u32_u32(i32 %a, i32 %b)
   %.2 = call i32 @__clc_bitselect_impl_u32(i32 %a, i32 %b, i32 %less.1)
   %.3 = call i32 @__clc_bitselect_impl_u32(i32 %b, i32 %a, i32 %less.1)
@@ -392,23 +392,23 @@ define i32 @__clc_helper_byte_distances_u32.1(i32 %a, i32 %b) nounwind readnone 
 ; x, clamped to the range of T.
 define i8 @__clc_helper_saturate_s8_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_saturate_s8_s32.0(i32 %x)
+  %.1 = call i8 @__clc_helper_saturate_s8_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_saturate_s8_s32.1(i32 %x)
+  %.3 = call i8 @__clc_helper_saturate_s8_s32_form1(i32 %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_saturate_s8_s32.0(i32 %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_saturate_s8_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 127; max.s32 t, t, -128; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_saturate_s8_s32.1(i32 %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_saturate_s8_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 -128, i32 127)
   %.2 = trunc i32 %.1 to i8
   ret i8 %.2
@@ -416,23 +416,23 @@ define i8 @__clc_helper_saturate_s8_s32.1(i32 %x) nounwind readnone alwaysinline
 
 define i8 @__clc_helper_saturate_u8_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i8 @__clc_helper_saturate_u8_s32.0(i32 %x)
+  %.1 = call i8 @__clc_helper_saturate_u8_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i8 @__clc_helper_saturate_u8_s32.1(i32 %x)
+  %.3 = call i8 @__clc_helper_saturate_u8_s32_form1(i32 %x)
   ret i8 %.3
 block.2:
   ret i8 %.1
 }
 
-define i8 @__clc_helper_saturate_u8_s32.0(i32 %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_saturate_u8_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 255; max.s32 t, t, 0; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   %.2 = trunc i16 %.1 to i8
   ret i8 %.2
 }
 
-define i8 @__clc_helper_saturate_u8_s32.1(i32 %x) nounwind readnone alwaysinline {
+define i8 @__clc_helper_saturate_u8_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 255)
   %.2 = trunc i32 %.1 to i8
   ret i8 %.2
@@ -440,22 +440,22 @@ define i8 @__clc_helper_saturate_u8_s32.1(i32 %x) nounwind readnone alwaysinline
 
 define i16 @__clc_helper_saturate_s16_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_saturate_s16_s32.0(i32 %x)
+  %.1 = call i16 @__clc_helper_saturate_s16_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_saturate_s16_s32.1(i32 %x)
+  %.3 = call i16 @__clc_helper_saturate_s16_s32_form1(i32 %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_saturate_s16_s32.0(i32 %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_saturate_s16_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 32767; max.s32 t, t, -32768; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_saturate_s16_s32.1(i32 %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_saturate_s16_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 -32768, i32 32767)
   %.2 = trunc i32 %.1 to i16
   ret i16 %.2
@@ -463,22 +463,22 @@ define i16 @__clc_helper_saturate_s16_s32.1(i32 %x) nounwind readnone alwaysinli
 
 define i16 @__clc_helper_saturate_u16_s32(i32 %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i16 @__clc_helper_saturate_u16_s32.0(i32 %x)
+  %.1 = call i16 @__clc_helper_saturate_u16_s32_form0(i32 %x)
   %.2 = call i1 @llvm.is.constant.i32(i32 %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i16 @__clc_helper_saturate_u16_s32.1(i32 %x)
+  %.3 = call i16 @__clc_helper_saturate_u16_s32_form1(i32 %x)
   ret i16 %.3
 block.2:
   ret i16 %.1
 }
 
-define i16 @__clc_helper_saturate_u16_s32.0(i32 %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_saturate_u16_s32_form0(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i16 asm "{ .reg .s32 t; min.s32 t, $1, 65535; max.s32 t, t, 0; cvt.u16.u32 $0, t; }", "=h,r"(i32 %x) nounwind readnone willreturn
   ret i16 %.1
 }
 
-define i16 @__clc_helper_saturate_u16_s32.1(i32 %x) nounwind readnone alwaysinline {
+define i16 @__clc_helper_saturate_u16_s32_form1(i32 %x) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_clamp_impl_s32(i32 %x, i32 0, i32 65535)
   %.2 = trunc i32 %.1 to i16
   ret i16 %.2

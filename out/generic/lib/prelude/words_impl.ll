@@ -7,22 +7,22 @@ declare i1 @llvm.is.constant.f64(double %p0)
 ; The sign, the exponent and the top 20 bits of the fraction.
 define i32 @__clc_helper_high_word_f64(double %x) nounwind readnone alwaysinline {
 block.0:
-  %.1 = call i32 @__clc_helper_high_word_f64.0(double %x)
+  %.1 = call i32 @__clc_helper_high_word_f64_form0(double %x)
   %.2 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.2, label %block.1, label %block.2
 block.1:
-  %.3 = call i32 @__clc_helper_high_word_f64.1(double %x)
+  %.3 = call i32 @__clc_helper_high_word_f64_form1(double %x)
   ret i32 %.3
 block.2:
   ret i32 %.1
 }
 
-define i32 @__clc_helper_high_word_f64.0(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_high_word_f64_form0(double %x) nounwind readnone alwaysinline {
   %.1 = call i32 asm "{ .reg .b32 low; mov.b64 {low, $0}, $1; }", "=r,d"(double %x) nounwind readnone willreturn
   ret i32 %.1
 }
 
-define i32 @__clc_helper_high_word_f64.1(double %x) nounwind readnone alwaysinline {
+define i32 @__clc_helper_high_word_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = bitcast double %x to i64
   %.2 = lshr i64 %.1, 32
   %.3 = trunc i64 %.2 to i32
