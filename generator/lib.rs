@@ -55,6 +55,10 @@ pub mod output;
 
 #[cfg(feature = "tools")]
 #[doc(hidden)]
+pub mod ptx;
+
+#[cfg(feature = "tools")]
+#[doc(hidden)]
 pub mod tools;
 
 #[cfg(feature = "tools")]

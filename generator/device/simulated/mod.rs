@@ -3,7 +3,6 @@
 //! The driver is the C in `runtime/`. To load a module it runs `clcgen translate`, which turns the PTX into C that
 //! calls `instructions/`, and compiles that to a shared library.
 
-mod ptx;
 mod tables;
 mod translate;
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::integer::less;
 use super::operands::{Reader, lane, packed};
-use crate::device::simulated::ptx::{Kind, Type};
+use crate::ptx::{Kind, Type};
 
 /// Which of the outcomes in `float.h` make each comparison of floats true.
 fn outcomes(comparison: &str) -> Option<String> {

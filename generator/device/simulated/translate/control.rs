@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::operands::Reader;
 use super::scope::Symbol;
-use crate::device::simulated::ptx::{Operand, Type, Variable};
+use crate::ptx::{Operand, Type, Variable};
 
 /// The one function that the driver provides.
 const PRINT: &str = "vprintf";

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::float::ROUNDINGS;
 use super::operands::{Reader, extended, packed};
-use crate::device::simulated::ptx::{Format, Operand, Type};
+use crate::ptx::{Format, Operand, Type};
 
 const WHOLE_ROUNDINGS: [&str; 4] = ["rni", "rzi", "rmi", "rpi"];
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::operands::Reader;
-use crate::device::simulated::ptx::{Format, Type};
 use crate::device::simulated::tables::Table;
+use crate::ptx::{Format, Type};
 
 pub const ROUNDINGS: [&str; 4] = ["rn", "rz", "rm", "rp"];
 

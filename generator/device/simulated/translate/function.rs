@@ -9,7 +9,7 @@ use petgraph::graphmap::DiGraphMap;
 use super::operands::{Needs, Reader, Step};
 use super::order::Order;
 use super::scope::{Frame, Scope, Symbol};
-use crate::device::simulated::ptx::{Flaw, Function, Instruction, Module, Space, Statement, Type};
+use crate::ptx::{Flaw, Function, Instruction, Module, Space, Statement, Type};
 
 /// What a GPU allows one thread.
 const MOST_LOCAL_BYTES: u64 = 512 << 10;

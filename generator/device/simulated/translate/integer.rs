@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::operands::Reader;
-use crate::device::simulated::ptx::{Kind, Type};
+use crate::ptx::{Kind, Type};
 
 /// The selectors that each mode of `prmt` stands for, by the low two bits of its third source.
 const PERMUTE_MODES: [(&str, u64); 6] = [

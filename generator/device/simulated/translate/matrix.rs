@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::memory::space_name;
 use super::operands::{Reader, lane, packed};
-use crate::device::simulated::ptx::{Format, Space, Type};
+use crate::ptx::{Format, Space, Type};
 
 impl Reader<'_, '_> {
     fn by_whole_warp(&mut self) -> Result<()> {

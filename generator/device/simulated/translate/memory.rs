@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::integer::extreme;
 use super::operands::{Reader, constant, extended, lane, packed};
 use super::scope::Symbol;
-use crate::device::simulated::ptx::{Format, Operand, Space, Type};
+use crate::ptx::{Format, Operand, Space, Type};
 
 const SCOPES: [&str; 4] = ["cta", "cluster", "gpu", "sys"];
 const ORDERS: [&str; 4] = ["relaxed", "acquire", "release", "acq_rel"];

@@ -9,8 +9,8 @@ use super::function::Translated;
 use super::memory::space_name;
 use super::operands::{Needs, constant, shared_address};
 use super::scope::Symbol;
-use crate::device::simulated::ptx::{Flaw, Module, Operand, Space, Variable, parse};
 use crate::device::simulated::tables::Table;
+use crate::ptx::{Flaw, Module, Operand, Space, Variable, parse};
 
 /// The most that one variable may hold, which is all the device's memory.
 const LARGEST_VARIABLE: u64 = 1 << 32;

@@ -6,10 +6,8 @@ use std::slice;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::scope::{Scope, Symbol};
-use crate::device::simulated::ptx::{
-    Format, Instruction, Kind, Module, Operand, Space, Type, Variable,
-};
 use crate::device::simulated::tables::Table;
+use crate::ptx::{Format, Instruction, Kind, Module, Operand, Space, Type, Variable};
 
 /// What a function asks of its module and of the scheduler.
 #[derive(Clone, Default)]

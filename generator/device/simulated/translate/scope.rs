@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
-use crate::device::simulated::ptx::{Operand, Space, Type, Variable};
+use crate::ptx::{Operand, Space, Type, Variable};
 
 #[derive(Clone, Copy)]
 pub enum Symbol<'a> {

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::operands::Reader;
-use crate::device::simulated::ptx::Type;
+use crate::ptx::Type;
 
 impl Reader<'_, '_> {
     /// The lanes that are at this instruction together.
