@@ -8,6 +8,7 @@ use crate::expand::{Catalog, InstanceId, expand};
 use crate::lower::{Program, lower};
 use crate::spec::discover::discover;
 use crate::surface;
+use crate::syntax::declaration::{Declaration, Role};
 
 /// The standard specs, from `standard` or else from the binary, and those in each of the user's folders.
 pub fn load(standard: Option<&Path>, folders: &[PathBuf]) -> Result<Program, SpecErrors> {
@@ -63,14 +64,10 @@ fn everything(catalog: &Catalog) -> Vec<InstanceId> {
 /// The embedded specs are known to be sound, unless a user's builtin changes what one of their calls means.
 fn untested(catalog: &Catalog) -> Vec<InstanceId> {
     let is_users = |id: &InstanceId| catalog.declaration(*id).origin == Origin::User;
-    let is_mixed = |namesakes: &Vec<InstanceId>| {
-        namesakes.iter().any(is_users) && !namesakes.iter().all(is_users)
+    let changes_a_call = |declaration: &Declaration| {
+        declaration.is_replacement() || matches!(declaration.role, Role::Override)
     };
-    let replaces = catalog
-        .declarations
-        .iter()
-        .any(|declaration| declaration.replace || declaration.is_override);
-    if replaces || catalog.builtins_by_name.values().any(is_mixed) {
+    if catalog.declarations.iter().any(changes_a_call) {
         return everything(catalog);
     }
     catalog.instances.indices().filter(is_users).collect()

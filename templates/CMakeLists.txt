@@ -28,7 +28,7 @@ foreach(tool llvm-link opt)
   endif()
   set(path_of_${tool} "${${variable}}")
   execute_process(COMMAND "${path_of_${tool}}" --version OUTPUT_VARIABLE version)
-{%- if is_universal %}
+{%- if takes_any_llvm %}
   if(version MATCHES "version ([0-9]+)" AND CMAKE_MATCH_1 GREATER {{ llvm }})
     message(WARNING "${path_of_${tool}} is from LLVM ${CMAKE_MATCH_1}, so libNVVM and Numba cannot use the result, nor "
                     "can a client with an older LLVM. To serve them, set LLVM_TOOLS_BINARY_DIR to an LLVM 7 or 8.")

@@ -280,7 +280,7 @@ impl<'a> Code<'a> {
             mask: lanes > 1 && declaration.vectors == Some(Vectors::Mask),
             tolerances: Scalar::all()
                 .filter_map(|scalar| {
-                    let mut tolerance = Tolerance::between(program.catalog.accuracy(id, scalar)?);
+                    let mut tolerance = Tolerance::between(&program.catalog.accuracy(id, scalar)?);
                     if has_allowance {
                         tolerance.ulp = f64::MAX;
                     }

@@ -16,6 +16,7 @@ use super::values::{Number, Tolerance, flushed};
 use crate::base::profile::Profile;
 use crate::base::source::Span;
 use crate::expand::InstanceId;
+use crate::expand::Modes;
 use crate::ir::{Body, Callee};
 use crate::lower::{Example, Implementation, Kind, Worst};
 use crate::passes::Library;
@@ -66,9 +67,12 @@ impl<'a> Plan<'a> {
             .iter()
             .for_each(|example| examples.entry(example.instance).or_default().push(example));
 
-        let subjects: Vec<_> = subjects(selected, every_helper && !selected.surface.is_universal())
-            .into_iter()
-            .collect();
+        let subjects: Vec<_> = subjects(
+            selected,
+            every_helper && selected.surface.modes() == Modes::Fixed,
+        )
+        .into_iter()
+        .collect();
         let mut plan = Self {
             units: Vec::new(),
             report: Report::default(),
@@ -157,7 +161,7 @@ fn subjects(selected: &Library<'_>, every_helper: bool) -> BTreeSet<InstanceId> 
     let program = selected.program;
     let catalog = selected.catalog();
     let is_helper = |id: &InstanceId| {
-        !catalog.declaration(*id).is_builtin && selected.implementation(*id).is_some()
+        !catalog.declaration(*id).is_builtin() && selected.implementation(*id).is_some()
     };
     let mut pending: Vec<_> = selected
         .roots()

@@ -31,7 +31,8 @@ impl<'a> Sampling<'a> {
         let is_convergent = program.functions[id].effects.is_convergent();
         let params = program.catalog.instances[id].params.len();
         // The one argument of a builtin is the value that it combines. A helper's may be a mask of lanes.
-        let suits_any_arguments = (!is_convergent || params <= usize::from(declaration.is_builtin))
+        let suits_any_arguments = (!is_convergent
+            || params <= usize::from(declaration.is_builtin()))
             && (!has_pointers || stays_at_its_pointers(program, id));
         // Work-items that share memory would need the same pointers.
         let group = if is_convergent && !has_pointers {
@@ -51,8 +52,8 @@ impl<'a> Sampling<'a> {
         let is_safe = suits_any_arguments && !needs_example
             || declaration.tried.len() > declaration.immediates.len();
         // Two right answers can be different addresses. A helper's callers show whether one serves.
-        let gives_address =
-            !declaration.is_builtin && program.catalog.instances[id].result.as_pointer().is_some();
+        let gives_address = !declaration.is_builtin()
+            && program.catalog.instances[id].result.as_pointer().is_some();
         (is_safe
             && declaration.is_repeatable
             && !gives_address

@@ -7,6 +7,7 @@ use super::options::Toolchain;
 use super::options::{LibraryOptions, LlvmOptions};
 use crate::base::profile::UNIVERSAL_LLVMS;
 use crate::compiler::linked;
+use crate::expand::Dialect;
 use crate::output::{check_apart, write_file};
 use crate::tools::Llvm;
 
@@ -27,9 +28,9 @@ pub struct Build {
 
 impl Build {
     pub fn run(self) -> Result<()> {
-        let Toolchain { llvm, profile } = match self.library.surface.get().is_universal() {
-            true => self.oldest_toolchain()?,
-            false => self.llvm.find(&self.library.profile)?,
+        let Toolchain { llvm, profile } = match self.library.surface.get().dialect() {
+            Dialect::Llvm7 => self.oldest_toolchain()?,
+            Dialect::Llvm14 => self.llvm.find(&self.library.profile)?,
         };
         let program = self.library.specs.load()?;
         let specs = program

@@ -71,7 +71,7 @@ impl Check {
         let count = catalog
             .overloads
             .iter()
-            .filter(|overload| is_asked(overload.instance))
+            .filter(|overload| is_asked(overload.instance) && !overload.is_withdrawn())
             .count();
         print(format_args!("no errors; the specs give {count} overloads"))
     }

@@ -40,7 +40,9 @@ pub fn position_in_file(catalog: &Catalog, id: DeclarationId) -> usize {
     let own = &catalog.declarations[id];
     catalog.declarations[..id]
         .iter()
-        .filter(|other| other.span().file == own.span().file && other.is_builtin == own.is_builtin)
+        .filter(|other| {
+            other.span().file == own.span().file && other.is_builtin() == own.is_builtin()
+        })
         .count()
 }
 

@@ -8,6 +8,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value, value};
 use super::edit::position_in_file;
 use crate::base::source::Origin;
 use crate::expand::{Catalog, DeclarationId, InstanceId};
+use crate::syntax::declaration::Role;
 
 /// The sections whose keys are names.
 const NAMED: [&str; 4] = ["sets", "types", "constants", "tables"];
@@ -66,14 +67,19 @@ pub fn excerpt(catalog: &Catalog, builtins: &BTreeSet<InstanceId>) -> Result<Str
     let mut entries = Vec::new();
     for (id, declaration) in catalog.declarations.iter_enumerated() {
         let file = declaration.span().file as usize;
-        let section = if declaration.is_builtin {
+        let section = if declaration.is_builtin() {
             "builtin"
         } else {
             "helper"
         };
         let is_needed = wanted.contains(&id);
-        let is_helper = !declaration.is_builtin && !declaration.is_tier;
-        if is_needed || is_helper && !declaration.is_public && is_private(file) {
+        let is_private_helper = matches!(
+            declaration.role,
+            Role::Helper {
+                scope: Origin::Standard
+            }
+        );
+        if is_needed || is_private_helper {
             let mut item = documents[file][section][position_in_file(catalog, id)].clone();
             if is_needed && declaration.origin != Origin::User {
                 item["replace"] = value(true);

@@ -12,7 +12,7 @@ use crate::base::profile::{Launch, Profile, Suffix, Triple};
 use crate::base::text::joined;
 use crate::base::types::Type;
 use crate::compiler::linked;
-use crate::expand::{Catalog, InstanceId, Surface};
+use crate::expand::{Catalog, InstanceId, Modes, Surface};
 use crate::lower::Program;
 use crate::passes::{Library, Subset};
 use crate::surface::opencl::demangle;
@@ -165,8 +165,7 @@ pub struct SurfaceOption {
 }
 
 fn surface_names() -> Vec<&'static str> {
-    let libraries = surface::ALL.into_iter().filter(|each| !each.is_relaxed());
-    libraries.map(Surface::name).collect()
+    surface::ALL.map(Surface::name).into()
 }
 
 impl SurfaceOption {
@@ -250,7 +249,7 @@ impl LibraryOptions {
         let given = joined(narrowing.into_iter().flatten());
         let surface = self.surface.get();
         ensure!(
-            given.is_empty() || !surface.is_universal(),
+            given.is_empty() || surface.modes() == Modes::Fixed,
             "{} is one file for every GPU and mode, and its client's own options choose among them; leave out {given}",
             surface.name()
         );
@@ -279,13 +278,10 @@ fn undefined_in(path: &Path) -> Result<Vec<String>> {
 pub fn note_lacking(library: &Library<'_>, subset: &Subset) {
     let unknown =
         subset.unknown_symbols(library.catalog(), library.surface, &library.profile.prefix);
-    for symbol in unknown.iter().filter(|symbol| {
-        symbol.starts_with(if library.surface.is_universal() {
-            "__nv_"
-        } else {
-            "_Z"
-        })
-    }) {
+    for symbol in unknown
+        .iter()
+        .filter(|symbol| symbol.starts_with(library.surface.symbol_start()))
+    {
         eprintln!(
             "note: the kernels call {}, which is not in the library",
             demangle(symbol)

@@ -123,7 +123,7 @@ fn relaxed_forms<'a>(library: &Library<'a>) -> Result<Library<'a>> {
     let name = |id: InstanceId| catalog.instances[id].name.as_str();
     let names: BTreeSet<_> = whole
         .roots()
-        .filter(|&id| catalog.is_relaxed(id))
+        .filter(|&id| catalog.declaration(id).is_relaxed())
         .map(name)
         .collect();
     Ok(whole.with_roots(whole.roots().filter(|&id| names.contains(name(id)))))

@@ -10,6 +10,7 @@ use super::options::{LibraryOptions, LlvmOptions, Toolchain};
 use crate::base::profile::{Launch, Profile, Triple};
 use crate::base::text::joined;
 use crate::compiler::{Compiler, Flags, Form, Libraries, Listing, Origin, STANDARDS};
+use crate::expand::Modes;
 
 #[derive(Args)]
 pub struct SourceOptions {
@@ -107,7 +108,7 @@ impl SourceOptions {
 
     pub fn libraries<'a>(&'a self, profile: &'a Profile) -> Result<Libraries<'a>> {
         ensure!(
-            !self.library.surface.get().is_universal(),
+            self.library.surface.get().modes() == Modes::Fixed,
             "OpenCL kernels link the opencl surface; `clcgen build` makes the other for CUDA compilers"
         );
         let specs = &self.library.specs;

@@ -109,7 +109,7 @@ impl<'a> Libraries<'a> {
                 .map(|name| format!("#undef {name}\n"))
                 .collect();
             for profile in self.profiles() {
-                let is_declared = |catalog: &Catalog, id| catalog.declaration(id).header;
+                let is_declared = |catalog: &Catalog, id| catalog.declaration(id).is_in_header();
                 text += "#undef CLCGEN_H\n";
                 text +=
                     &self.with_part(&profile, is_declared, |library| Ok(emit::header(library)))?;

@@ -117,7 +117,7 @@ pub fn header(library: &Library<'_>) -> String {
     let catalog = library.catalog();
     let overloads = library.overloads().map(|id| &catalog.overloads[id]);
     let declared: Vec<_> = overloads
-        .filter(|overload| catalog.declaration(overload.instance).header)
+        .filter(|overload| catalog.declaration(overload.instance).is_in_header())
         .collect();
     let family = |overload: &Overload| catalog.instances[overload.instance].declaration;
     let mut families = Vec::new();

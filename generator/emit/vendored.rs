@@ -18,7 +18,7 @@ struct Lists<'a> {
     header: &'a str,
     llvm: u32,
     /// Whether another LLVM can build it too, for fewer clients.
-    is_universal: bool,
+    takes_any_llvm: bool,
     folders: Vec<&'a str>,
 }
 
@@ -34,10 +34,10 @@ pub fn with_build_files(mut files: Files, library: &Library<'_>) -> Files {
         variety: profile.clang_architecture(),
         header: library.surface.header_path(),
         llvm: profile.llvm,
-        is_universal: library.serves_every_client(),
+        takes_any_llvm: library.serves_every_client(),
         folders,
     };
-    let lists = rendered(&match usual.is_universal {
+    let lists = rendered(&match usual.takes_any_llvm {
         true => Lists {
             stem: "libdevice.10",
             variety: library.surface.name().into(),

@@ -7,14 +7,14 @@ use rayon::prelude::*;
 
 use super::families::Family;
 use super::instance::{describe_axes, environment};
-use super::{Instance, Overload, Packing, Surface};
+use super::{Instance, Overload, Packing, Standing, Surface};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::source::{Origin, SourceFile, Sources};
 use crate::base::types::Scalar;
 use crate::eval::{Binding, Const, Definitions, Environment, Scoped};
 use crate::spec;
 use crate::spec::records::Accuracy;
-use crate::syntax::declaration::{Declaration, Variant};
+use crate::syntax::declaration::{Declaration, Role, Variant};
 use crate::syntax::reader::Reader;
 
 /// The range of each argument of a builtin that takes a float, unless its spec has `typical`.
@@ -102,23 +102,38 @@ impl Catalog {
         [own].into_iter().chain(own.inherited.as_deref())
     }
 
-    /// The name of the surface that offers a builtin. A helper goes with the first.
-    pub fn surface_name(&self, declaration: DeclarationId) -> &str {
-        let named = self.declarations[declaration].surface.as_ref();
-        named.map_or(self.surfaces[0].name(), |name| &name.text)
+    /// Whether a spec can call this builtin. The standard specs see none of the user's but replacements.
+    pub fn is_visible(&self, id: InstanceId, viewer: Origin) -> bool {
+        let declaration = self.declaration(id);
+        viewer == Origin::User || declaration.origin != Origin::User || declaration.is_replacement()
     }
 
-    /// Whether a builtin is the form of another for `--relaxed`.
-    pub fn is_relaxed(&self, id: InstanceId) -> bool {
-        let first = self.instances[id].overloads.first();
-        first.is_some_and(|&form| self.overloads[form].surface.is_relaxed())
+    /// None for a function with no entry points.
+    pub fn standing(&self, id: InstanceId) -> Option<Standing> {
+        let first = self.instances[id].overloads.first()?;
+        Some(self.overloads[*first].standing)
     }
 
     /// The error allowed in a result of this type. None means that it is exact.
-    pub fn accuracy(&self, id: InstanceId, scalar: Scalar) -> Option<&Accuracy> {
-        self.contracts(id)
-            .find_map(|each| self.declarations[each.declaration].accuracy.get(&scalar))
-            .map(|limit| limit.get_ref())
+    pub fn accuracy(&self, id: InstanceId, scalar: Scalar) -> Option<Accuracy> {
+        let own = &self.instances[id];
+        let stated = |each: &Instance| {
+            let limit = self.declarations[each.declaration].accuracy.get(&scalar);
+            limit.map(|limit| limit.get_ref())
+        };
+        match stated(own) {
+            Some(limit) if own.overrides.is_empty() => Some(limit.clone()),
+            limit => limit
+                .or_else(|| stated(own.inherited.as_deref()?))
+                .map(Accuracy::for_other_code)
+                .or_else(|| {
+                    let original = own.same_as?.builtin;
+                    let is_stated = self
+                        .with_inherited(original)
+                        .any(|each| stated(each).is_some());
+                    is_stated.then(|| self.accuracy(original, scalar))?
+                }),
+        }
     }
 
     /// The range in which a parameter's values usually lie.
@@ -148,9 +163,9 @@ impl Catalog {
     /// The overloads that a surface offers.
     pub fn offered(&self, surface: &dyn Surface) -> impl Iterator<Item = &Overload> {
         let name = surface.name();
-        self.overloads
-            .iter()
-            .filter(move |overload| overload.surface.name() == name)
+        self.overloads.iter().filter(move |overload| {
+            overload.standing == Standing::Offered && overload.surface.name() == name
+        })
     }
 
     /// Reads the sources.
@@ -184,19 +199,17 @@ impl Catalog {
     ) {
         let declaration = &self.declarations[instance.declaration];
         let id = self.instances.next_idx();
-        if declaration.is_builtin {
+        let is_named = overloads
+            .first()
+            .is_some_and(|first| first.standing != Standing::Replaced);
+        if is_named {
             self.builtins_by_name
                 .entry(instance.name.clone())
                 .or_default()
                 .push(id);
-        } else if declaration.is_named_helper() {
-            let origin = if declaration.is_public {
-                Origin::Prelude
-            } else {
-                declaration.origin
-            };
+        } else if let Role::Helper { scope } = declaration.role {
             self.helpers_by_name
-                .entry(&instance.name, origin, declaration.span())
+                .entry(&instance.name, scope, declaration.span())
                 .push(id);
         }
         self.instances.push(instance);
@@ -209,7 +222,7 @@ impl Catalog {
                 instance: id,
                 ..overload
             });
-            namesakes.push(overload);
+            namesakes.extend(is_named.then_some(overload));
             self.instances[id].overloads.push(overload);
         }
         for (lanes, form) in packed {

@@ -9,7 +9,7 @@ use super::instance::describe_axes;
 use super::{Catalog, DeclarationId, INTERNAL, Instance, Overload};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::Origin;
-use crate::syntax::declaration::Declaration;
+use crate::syntax::declaration::{Declaration, Role};
 
 /// Reports and drops each family that repeats an earlier one.
 pub fn keep_distinct(
@@ -56,8 +56,7 @@ fn keys(
 ) -> Vec<String> {
     let declaration = &catalog.declarations[instance.declaration];
     let is_users = declaration.origin == Origin::User;
-    let helper = declaration
-        .is_named_helper()
+    let helper = matches!(declaration.role, Role::Helper { .. })
         .then(|| format!("{is_users} {}", instance.describe()));
     overloads
         .iter()
@@ -69,7 +68,7 @@ fn keys(
 /// A plain name invites callers in C and CUDA.
 fn unlike_c(declaration: &Declaration, overloads: &[Overload]) -> Option<Diagnostic> {
     let plain = overloads.iter().filter(|overload| {
-        declaration.origin == Origin::User && declaration.header && !overload.mangled
+        declaration.origin == Origin::User && declaration.is_in_header() && !overload.mangled
     });
     let odd = plain
         .flat_map(|overload| overload.params.iter().chain([&overload.result]))
@@ -90,7 +89,7 @@ fn claim<'a>(
     claimed: &mut HashMap<&'a str, DeclarationId>,
 ) -> Result<(), Diagnostic> {
     let declaration = &catalog.declarations[instance.declaration];
-    if declaration.is_builtin && instance.name.starts_with(INTERNAL) {
+    if declaration.is_builtin() && instance.name.starts_with(INTERNAL) {
         return Err(Diagnostic::at(
             declaration.span(),
             format!("names that start with `{INTERNAL}` are the generator's"),
@@ -98,7 +97,7 @@ fn claim<'a>(
     }
     if let Some(overload) = overloads
         .iter()
-        .find(|each| declaration.header && each.surface.reserves(&each.name))
+        .find(|each| declaration.is_in_header() && each.surface.reserves(&each.name))
     {
         let error = Diagnostic::at(
             declaration.span(),
@@ -131,10 +130,6 @@ fn claim<'a>(
         let other = &catalog.declarations[first];
         return Err(if first == instance.declaration {
             error.help("every axis must change the name or the parameters, and so must `vectors`")
-        } else if other.origin != Origin::User && declaration.origin == Origin::User {
-            error.related(other.span(), "the standard builtin").help(
-                "rename yours, make it an [[override]], or set `replace = true` to use it instead",
-            )
         } else {
             error
                 .related(other.span(), "first defined here")

@@ -14,6 +14,7 @@ use crate::base::text::joined;
 use crate::eval::Const;
 use crate::syntax::ast::Part;
 use crate::syntax::declaration::Declaration;
+use crate::syntax::reader::RELAXED;
 
 /// An instance with all that comes with it, before it has a place in the catalog.
 pub struct Family {
@@ -103,7 +104,10 @@ fn expansion(catalog: &Catalog, id: DeclarationId, combinations: &[Vec<Const>]) 
 }
 
 fn surface_of(catalog: &Catalog, declaration: &Declaration) -> Checked<&'static dyn Surface> {
-    let Some(name) = &declaration.surface else {
+    let Some(name) = declaration
+        .export()
+        .and_then(|export| export.surface.as_ref())
+    else {
         return Ok(catalog.surfaces[0]);
     };
     let surfaces = || catalog.surfaces.iter().copied();
@@ -112,7 +116,7 @@ fn surface_of(catalog: &Catalog, declaration: &Declaration) -> Checked<&'static 
         .ok_or_else(|| {
             Diagnostic::at(name.span, format!("unknown surface `{}`", name.text)).help(format!(
                 "the surfaces are {}",
-                joined(surfaces().map(Surface::name))
+                joined(surfaces().map(Surface::name).chain([RELAXED]))
             ))
         })
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::forms::Form;
 use super::{DeclarationId, InstanceId, OverloadId, ProfileSet};
 use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::limits;
@@ -39,6 +40,8 @@ pub struct Instance {
     pub overrides: Vec<InstanceId>,
     /// The standard builtin whose place it took, and whose examples, limit and reference it is held to.
     pub inherited: Option<Arc<Instance>>,
+    /// The forms of a builtin, itself among them, the cheapest first.
+    pub forms: Vec<Form>,
     pub same_as: Option<SameAs>,
     /// The implementation's symbol.
     pub symbol: String,
@@ -58,8 +61,8 @@ pub struct Choice {
 pub struct SameAs {
     /// The builtin that it names, whose reference and typical arguments serve for it too.
     pub builtin: InstanceId,
-    /// That builtin or one of its tiers. None if a user's replacement has left nothing that is accurate enough.
-    pub tier: Option<InstanceId>,
+    /// One of that builtin's forms. None if a user's override has left nothing that is accurate enough.
+    pub form: Option<InstanceId>,
 }
 
 /// What a packed form stands for.
@@ -215,7 +218,7 @@ impl Instance {
                 ParamKind::Variadic => {
                     if position + 1 < signature.params.len()
                         || position == 0
-                        || !declaration.is_builtin
+                        || !declaration.is_builtin()
                         || declaration.vectors.is_some()
                     {
                         return Err(Diagnostic::at(
@@ -263,6 +266,7 @@ impl Instance {
             overloads: Vec::new(),
             overrides: Vec::new(),
             inherited: None,
+            forms: Vec::new(),
             same_as: None,
             symbol: String::new(),
             wrapper: None,
@@ -371,7 +375,7 @@ fn axis_value(declaration: &Declaration, axes: &Environment<'_>, name: &Name) ->
         .bindings
         .iter()
         .find(|axis| axis.name == name.text)
-        .filter(|_| !declaration.is_builtin);
+        .filter(|_| !declaration.is_builtin());
     value.map(|axis| axis.value.clone()).ok_or_else(|| {
         Diagnostic::at(name.span, format!("`{}` has no type", name.text))
             .help("write `name: type`; only a helper can take an axis as a compile-time parameter")
@@ -379,7 +383,7 @@ fn axis_value(declaration: &Declaration, axes: &Environment<'_>, name: &Name) ->
 }
 
 fn passable(declaration: &Declaration, ty: Type, span: Span) -> Checked<Type> {
-    if declaration.is_builtin && matches!(ty, Type::Tuple(_)) {
+    if declaration.is_builtin() && matches!(ty, Type::Tuple(_)) {
         return Err(Diagnostic::at(span, "OpenCL C has no tuples")
             .help("give further results through pointers"));
     }

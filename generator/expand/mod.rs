@@ -3,6 +3,7 @@
 mod catalog;
 mod claims;
 mod families;
+mod forms;
 mod instance;
 mod overloads;
 mod overrides;
@@ -10,14 +11,14 @@ mod profiles;
 mod replacements;
 mod surface;
 mod symbols;
-mod tiers;
 mod variants;
 
 pub use catalog::{Catalog, DeclarationId, InstanceId, OverloadId, USUAL_RANGE};
+pub use forms::Demand;
 pub use instance::{Choice, Instance, Packing, Param, Slot};
-pub use overloads::Overload;
+pub use overloads::{Overload, Standing};
 pub use profiles::ProfileSet;
-pub use surface::{Prototype, Surface};
+pub use surface::{Dialect, Modes, Prototype, Surface};
 pub use symbols::INTERNAL;
 pub use variants::is_generic;
 
@@ -36,8 +37,8 @@ pub fn expand(
         ..Catalog::default()
     };
     catalog.declare(errors);
-    let families = families::instantiate(&mut catalog, errors);
-    let families = replacements::apply(&catalog, families, errors);
+    let mut families = families::instantiate(&mut catalog, errors);
+    replacements::apply(&catalog, &mut families, errors);
     let families = claims::keep_distinct(&catalog, families, errors);
     catalog
         .instances
@@ -49,7 +50,7 @@ pub fn expand(
         catalog.register(family);
     }
     overrides::attach(&mut catalog, errors);
-    tiers::choose(&mut catalog, errors);
+    forms::choose(&mut catalog, errors);
     symbols::assign(&mut catalog, errors);
     catalog
 }

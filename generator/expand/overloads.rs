@@ -1,12 +1,13 @@
 //! The forms in which a surface offers a builtin.
 
 use super::instance::name_for;
-use super::{Instance, InstanceId, Surface};
+use super::{INTERNAL, Instance, InstanceId, Surface};
 use crate::base::diagnostic::Checked;
 use crate::base::text::joined;
 use crate::base::types::{Type, WIDTHS};
 use crate::eval::Environment;
-use crate::syntax::declaration::Declaration;
+use crate::syntax::declaration::{Declaration, Naming};
+use crate::syntax::reader::RELAXED;
 
 #[derive(Clone, Debug)]
 pub struct Overload {
@@ -22,13 +23,26 @@ pub struct Overload {
     pub result: Type,
     pub mangled: bool,
     pub surface: &'static dyn Surface,
+    pub standing: Standing,
     /// Its symbol where there is no prefix.
     pub plain_symbol: String,
 }
 
+/// Whether its surface offers an overload under its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Standing {
+    Offered,
+    /// Only under `--relaxed`, in the place of the builtin with its symbol.
+    Relaxed,
+    /// A user's builtin has its symbol. Specs can still call it.
+    Hidden,
+    /// A user's builtin has its place. It lives on only as a form of that one.
+    Replaced,
+}
+
 impl Overload {
     pub fn symbol(&self, prefix: &str) -> String {
-        if prefix.is_empty() {
+        if prefix.is_empty() || self.is_withdrawn() {
             self.plain_symbol.clone()
         } else {
             self.spell(prefix)
@@ -37,10 +51,29 @@ impl Overload {
 
     /// No two overloads have the same. Each surface is a library of its own, so two may share a symbol.
     pub(super) fn identity(&self) -> String {
-        [self.surface.name(), &self.plain_symbol].join(" ")
+        let library = match self.standing {
+            Standing::Relaxed => RELAXED,
+            _ => self.surface.name(),
+        };
+        [library, &self.plain_symbol].join(" ")
     }
 
-    fn spell(&self, prefix: &str) -> String {
+    pub fn is_withdrawn(&self) -> bool {
+        matches!(self.standing, Standing::Hidden | Standing::Replaced)
+    }
+
+    /// Leaves its symbol to a user's builtin. The examples of other standard builtins reach it by a private one.
+    pub(super) fn withdraw(&mut self, standing: Standing) {
+        let kind = if self.standing == Standing::Relaxed {
+            RELAXED
+        } else {
+            "standard"
+        };
+        self.plain_symbol = self.spell(&format!("{INTERNAL}{kind}_"));
+        self.standing = standing;
+    }
+
+    pub(super) fn spell(&self, prefix: &str) -> String {
         let name = format!("{prefix}{}", self.name);
         if self.mangled {
             self.surface.mangle(&name, &self.params, self.variadic)
@@ -87,6 +120,9 @@ pub fn overloads(
     axes: &Environment<'_>,
     surface: &'static dyn Surface,
 ) -> Checked<Vec<Overload>> {
+    let Some(export) = declaration.export() else {
+        return Ok(Vec::new());
+    };
     let mut forms = vec![(1, false)];
     if declaration.vectors.is_some() {
         forms.extend(WIDTHS.map(|lanes| (lanes, false)));
@@ -117,8 +153,12 @@ pub fn overloads(
                 .collect(),
             variadic,
             result: surface.passed(&instance.wide_result(declaration, lanes)),
-            mangled: declaration.mangle,
+            mangled: export.naming == Naming::Mangled,
             surface,
+            standing: match declaration.is_relaxed() {
+                true => Standing::Relaxed,
+                false => Standing::Offered,
+            },
             plain_symbol: String::new(),
         };
         Ok(Overload {
@@ -126,9 +166,5 @@ pub fn overloads(
             ..overload
         })
     };
-    forms
-        .into_iter()
-        .filter(|_| declaration.is_builtin)
-        .map(form)
-        .collect()
+    forms.into_iter().map(form).collect()
 }

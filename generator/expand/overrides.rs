@@ -3,10 +3,11 @@
 use super::{Catalog, InstanceId};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::base::text::joined;
+use crate::syntax::declaration::Role;
 
 pub fn attach(catalog: &mut Catalog, errors: &mut Diagnostics) {
     for id in catalog.instances.indices() {
-        if catalog.declaration(id).is_override
+        if let Role::Override = catalog.declaration(id).role
             && let Some(builtin) = errors.keep(
                 builtin_like(catalog, id, &catalog.instances[id].name)
                     .map_err(|error| error.in_instance(catalog.describe_axes(id))),
@@ -30,17 +31,26 @@ pub fn builtin_like(catalog: &Catalog, id: InstanceId, name: &str) -> Checked<In
     let is_same = |other: &InstanceId| {
         catalog.instances[*other].slots == instance.slots
             && catalog.instances[*other].result == instance.result
-            && !catalog.is_relaxed(*other)
+            && !catalog.declaration(*other).is_relaxed()
     };
-    namesakes.iter().copied().find(is_same).ok_or_else(|| {
-        Diagnostic::at(
-            span,
-            format!(
-                "no builtin is `{name}({}) -> {}`",
-                joined(&instance.slots),
-                instance.result
-            ),
-        )
-        .help(format!("`clcgen show {name} --spec` prints its signatures"))
-    })
+    let viewer = catalog.declaration(id).origin;
+    let visible = namesakes
+        .iter()
+        .copied()
+        .filter(|&other| catalog.is_visible(other, viewer));
+    let users_first = |&other: &InstanceId| !catalog.source(other).is_users();
+    visible
+        .filter(is_same)
+        .min_by_key(users_first)
+        .ok_or_else(|| {
+            Diagnostic::at(
+                span,
+                format!(
+                    "no builtin is `{name}({}) -> {}`",
+                    joined(&instance.slots),
+                    instance.result
+                ),
+            )
+            .help(format!("`clcgen show {name} --spec` prints its signatures"))
+        })
 }

@@ -1,88 +1,74 @@
-//! Drops each standard builtin that a user's spec replaces, or that gives way to it.
+//! A user's name wins: each standard builtin whose symbol a user's spec has is withdrawn.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use super::families::Family;
 use super::instance::describe_axes;
-use super::{Catalog, DeclarationId, Instance, Overload};
+use super::{Catalog, DeclarationId, Instance, Overload, Standing};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::Origin;
-use std::sync::Arc;
+use crate::syntax::declaration::{Claim, Declaration};
 
-/// A spec that was written before a standard builtin came may have its symbol, and must go on working.
-fn give_way(catalog: &Catalog, families: &mut Vec<Family>) {
+/// The declaration that has each overload's identity.
+type Claims = HashMap<String, DeclarationId>;
+
+pub fn apply(catalog: &Catalog, families: &mut [Family], errors: &mut Diagnostics) {
     let declaration = |family: &Family| &catalog.declarations[family.instance.declaration];
-    let users: HashSet<String> = families
-        .iter()
-        .filter(|family| declaration(family).origin == Origin::User && !declaration(family).replace)
-        .flat_map(|family| family.overloads.iter().map(Overload::identity))
-        .collect();
-    let is_taken = |overload: &Overload| users.contains(&overload.identity());
-    families
-        .retain(|family| !declaration(family).gives_way || !family.overloads.iter().any(is_taken));
-}
-
-pub fn apply(
-    catalog: &Catalog,
-    mut families: Vec<Family>,
-    errors: &mut Diagnostics,
-) -> Vec<Family> {
-    give_way(catalog, &mut families);
-    let mut unused = BTreeSet::new();
-    let mut provided: HashMap<String, DeclarationId> = HashMap::new();
-    for family in families
-        .iter()
-        .filter(|family| catalog.declarations[family.instance.declaration].replace)
-    {
-        let id = family.instance.declaration;
-        unused.insert(id);
-        provided.extend(
-            family
+    let claims = |is_wanted: fn(&Declaration) -> bool| {
+        let mut claims = Claims::new();
+        for family in families.iter().filter(|each| is_wanted(declaration(each))) {
+            let identities = family.overloads.iter().map(Overload::identity);
+            claims.extend(identities.map(|identity| (identity, family.instance.declaration)));
+        }
+        claims
+    };
+    let places = claims(Declaration::is_replacement);
+    let names = claims(|each| each.origin == Origin::User && !each.is_replacement());
+    if places.is_empty() && names.is_empty() {
+        return;
+    }
+    let mut unused: BTreeSet<_> = places.values().copied().collect();
+    let mut replaced: HashMap<String, Arc<Instance>> = HashMap::new();
+    for family in families.iter_mut() {
+        let standard = declaration(family);
+        let Some(first) = family
+            .overloads
+            .first()
+            .filter(|_| standard.origin != Origin::User)
+        else {
+            continue;
+        };
+        let (standing, remark) = if let Some(&by) = places.get(&first.identity()) {
+            unused.remove(&by);
+            replaced.insert(first.identity(), family.instance.clone().into());
+            let lacked = family
                 .overloads
                 .iter()
-                .map(|overload| (overload.identity(), id)),
-        );
-    }
-    let mut replaced: HashMap<String, Arc<Instance>> = HashMap::new();
-    families.retain(|family| {
-        let standard = &catalog.declarations[family.instance.declaration];
-        let first = family
-            .overloads
-            .first()
-            .filter(|_| standard.origin != Origin::User && !provided.is_empty());
-        let Some(&by) = first.and_then(|overload| provided.get(&overload.identity())) else {
-            return true;
-        };
-        unused.remove(&by);
-        replaced.insert(
-            family.overloads[0].identity(),
-            family.instance.clone().into(),
-        );
-        if let Some(missing) = family
+                .find(|each| !places.contains_key(&each.identity()));
+            let error = lacked.map(|lacked| lacking(&catalog.declarations[by], lacked));
+            (Standing::Replaced, error)
+        } else if let Some(&by) = family
             .overloads
             .iter()
-            .find(|overload| !provided.contains_key(&overload.identity()))
+            .find_map(|each| names.get(&each.identity()))
         {
-            let message = format!("this replacement lacks `{}`", missing.describe());
-            let error = Diagnostic::at(catalog.declarations[by].span(), message)
-                .related(standard.span(), "the standard builtin")
-                .help("give it the same `vectors` and `broadcast`");
-            errors.push(error.in_instance(describe_axes(standard, &family.instance.axes)));
+            (Standing::Hidden, Some(hiding(&catalog.declarations[by])))
+        } else {
+            continue;
+        };
+        if let Some(remark) = remark {
+            let remark = remark.related(standard.span(), "the standard builtin");
+            errors.push(remark.in_instance(describe_axes(standard, &family.instance.axes)));
         }
-        false
-    });
-    for Family {
-        instance,
-        overloads,
-        ..
-    } in &mut families
-    {
-        let inherits = catalog.declarations[instance.declaration].inherits;
-        instance.inherited = overloads
-            .first()
-            .filter(|_| inherits && !replaced.is_empty())
-            .and_then(|first| replaced.get(&first.identity()))
-            .cloned();
+        for overload in &mut family.overloads {
+            overload.withdraw(standing);
+        }
+    }
+    for family in families {
+        if declaration(family).claim() == Some(Claim::Place) {
+            family.instance.inherited = replaced.get(&family.overloads[0].identity()).cloned();
+        }
     }
     for id in unused {
         let error = Diagnostic::at(
@@ -93,5 +79,16 @@ pub fn apply(
             error.help("remove `replace = true`, or match a signature that `clcgen show` prints"),
         );
     }
-    families
+}
+
+fn lacking(replacement: &Declaration, overload: &Overload) -> Diagnostic {
+    let message = format!("this replacement lacks `{}`", overload.describe());
+    Diagnostic::at(replacement.span(), message).help("give it the same `vectors` and `broadcast`")
+}
+
+fn hiding(users: &Declaration) -> Diagnostic {
+    let message = "this hides a standard builtin, and its vector forms, from your kernels";
+    Diagnostic::warning(users.span(), message).help(
+        "the standard specs still call their own; rename yours, or set `replace = true` to have them call it too",
+    )
 }

@@ -7,20 +7,39 @@ use crate::base::profile::Profile;
 use crate::base::types::Type;
 use crate::spec::records::Effects;
 
+/// The oldest LLVM that reads a library's IR.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    /// That of libNVVM.
+    Llvm7,
+    Llvm14,
+}
+
+/// When the GPU, flushing and the other modes that choose variants become known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Modes {
+    /// The profile fixes them, and a library serves that profile alone.
+    Fixed,
+    /// One file serves every profile, and asks the compiler that links it.
+    Asked,
+}
+
 /// One set of names by which callers reach the library.
 pub trait Surface: fmt::Debug + Sync {
     /// As a spec's `surface` key gives it.
     fn name(&self) -> &'static str;
 
-    /// Whether one file must serve every GPU and compiler, as libdevice does. It is then written for LLVM 7, and leaves
-    /// the choice of variants to the compiler that links it.
-    fn is_universal(&self) -> bool {
-        false
+    fn dialect(&self) -> Dialect {
+        Dialect::Llvm14
     }
 
-    /// Whether it is no library of its own, but has forms of the first surface's builtins for `--relaxed`.
-    fn is_relaxed(&self) -> bool {
-        false
+    fn modes(&self) -> Modes {
+        Modes::Fixed
+    }
+
+    /// What the symbols of its builtins start with, and those of a kernel's other imports do not.
+    fn symbol_start(&self) -> &'static str {
+        "_Z"
     }
 
     /// Whether its callers' language keeps this name for itself.

@@ -1,8 +1,7 @@
 //! Names the wrappers and implementations.
 //!
-//! Two overloads of one name can come to the same symbol, and then the later takes a number. A builtin's symbols are
-//! stable, so the number must not depend on which other files there are: it may follow only from the builtin's own
-//! file, and from the standard specs.
+//! Two overloads of one name can come to the same symbol, and then the later takes a number. A user's builtin is named
+//! first, so that no release can rename it. Nor may the order of the user's files decide: that is an error.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,61 +13,62 @@ use crate::base::source::{Origin, Sources};
 use crate::base::types::Type;
 use crate::eval::Const;
 use crate::syntax::ast::ParamKind;
-use crate::syntax::declaration::Declaration;
+use crate::syntax::declaration::{Declaration, Definition};
 
 /// Every symbol that the library defines for itself starts with this.
 pub const INTERNAL: &str = "__clc_";
 
-/// Who is named first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
-    Standard,
-    User,
-    /// A builtin whose spec accepts a number.
-    Numbered,
-    /// A standard builtin whose name a user's older spec may have too.
-    Later,
-    Helper,
+/// Who is named first. Helpers, whose symbols are private, come after all of these.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    is_withdrawn: bool,
+    /// Whether it is outside the default library: on another surface, or a relaxed form.
+    is_elsewhere: bool,
+    rank: Rank,
 }
 
-fn turn(declaration: &Declaration) -> Turn {
-    match declaration {
-        Declaration {
-            is_builtin: false, ..
-        } => Turn::Helper,
-        Declaration { numbered: true, .. } => Turn::Numbered,
-        Declaration {
-            surface: Some(_),
-            origin: Origin::Standard,
-            ..
-        }
-        | Declaration {
-            gives_way: true, ..
-        } => Turn::Later,
-        Declaration {
-            origin: Origin::User,
-            ..
-        } => Turn::User,
-        _ => Turn::Standard,
-    }
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    User,
+    /// A standard builtin, or one that takes its place.
+    Standard,
+    /// A builtin whose spec accepts a number.
+    Numbered,
+}
+
+fn turn(catalog: &Catalog, id: InstanceId) -> Option<Turn> {
+    let declaration = catalog.declaration(id);
+    let export = declaration.export()?;
+    let scalar = catalog.instances[id]
+        .packs
+        .map_or(id, |packing| packing.scalar);
+    let overload = &catalog.overloads[catalog.instances[scalar].overloads[0]];
+    Some(Turn {
+        is_withdrawn: overload.is_withdrawn(),
+        is_elsewhere: declaration.is_relaxed()
+            || overload.surface.name() != catalog.surfaces[0].name(),
+        rank: match declaration.origin {
+            _ if export.is_numbered => Rank::Numbered,
+            Origin::User if !declaration.is_replacement() => Rank::User,
+            _ => Rank::Standard,
+        },
+    })
 }
 
 pub fn assign(catalog: &mut Catalog, errors: &mut Diagnostics) {
     let mut order: Vec<InstanceId> = catalog.instances.indices().collect();
-    order.sort_by_key(|&id| turn(catalog.declaration(id)));
+    order.sort_by_cached_key(|&id| turn(catalog, id).ok_or(()));
     let mut owners: HashMap<String, InstanceId> = HashMap::with_capacity(2 * order.len());
     let plain: Vec<_> = order
         .par_iter()
-        .map(|&id| Names::new(catalog, id, None))
+        .map(|&id| Names::new(catalog, id, written_number(catalog, id)))
         .collect();
     for (id, mut names) in order.into_iter().zip(plain) {
         for number in 2.. {
             let Some(&owner) = names.all().find_map(|symbol| owners.get(symbol)) else {
                 break;
             };
-            if let Some(error) =
-                collision(catalog.declaration(id), catalog.declaration(owner), &names)
-            {
+            if let Some(error) = collision(catalog, id, owner, &names) {
                 errors.push(error.in_instance(catalog.describe_axes(id)));
             }
             names = Names::new(catalog, id, Some(number));
@@ -79,9 +79,30 @@ pub fn assign(catalog: &mut Catalog, errors: &mut Diagnostics) {
     }
 }
 
-/// The error, if the order of two files would decide which of them takes a number.
-fn collision(later: &Declaration, earlier: &Declaration, names: &Names) -> Option<Diagnostic> {
-    let are_rivals = turn(later) == turn(earlier) && turn(later) < Turn::Numbered;
+/// A builtin that leaves its implementation to be linked has the symbol that it imports, number and all.
+fn written_number(catalog: &Catalog, id: InstanceId) -> Option<u32> {
+    catalog.variants(id).iter().find_map(|variant| {
+        let Definition::Import(import) = &variant.definition else {
+            return None;
+        };
+        let axes = catalog.environment(&catalog.instances[id]);
+        let imported = axes.interpolate(&import.name).ok()?;
+        let plain = Names::new(catalog, id, None).implementation;
+        let number = imported.strip_prefix(&plain)?.strip_prefix('_')?;
+        number.parse().ok().filter(|&number| number >= 2)
+    })
+}
+
+/// The error, if the order of two of the user's files would decide which of them takes a number.
+fn collision(
+    catalog: &Catalog,
+    later: InstanceId,
+    earlier: InstanceId,
+    names: &Names,
+) -> Option<Diagnostic> {
+    let own = turn(catalog, later)?;
+    let are_rivals = own.rank == Rank::User && Some(own) == turn(catalog, earlier);
+    let (later, earlier) = (catalog.declaration(later), catalog.declaration(earlier));
     let wrapper = names
         .wrapper
         .as_ref()
@@ -114,7 +135,7 @@ impl Names {
         } else {
             "helper"
         };
-        match declaration.is_builtin {
+        match declaration.is_builtin() {
             true => Self {
                 wrapper: Some(format!("{INTERNAL}{name}{suffix}")),
                 implementation: format!("{INTERNAL}{name}_impl{suffix}"),

@@ -7,7 +7,7 @@ use super::{Choice, INTERNAL, Instance, Slot};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::base::types::WIDTHS;
 use crate::eval::Environment;
-use crate::syntax::declaration::{Declaration, Definition, Variant};
+use crate::syntax::declaration::{Declaration, Definition, Role, Variant};
 
 /// Works through the instances of one declaration, and notes which variants are ever chosen.
 pub struct Chooser<'a> {
@@ -69,7 +69,7 @@ impl<'a> Chooser<'a> {
         let declaration = self.declaration;
         if let Some(last) = declaration.variants.last()
             && declaration.device_only.is_none()
-            && !declaration.is_override
+            && !matches!(declaration.role, Role::Override)
             && !is_generic(&last.definition, axes)?
             && !is_only_declared(&last.definition, axes)?
         {

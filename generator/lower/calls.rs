@@ -11,6 +11,7 @@ use crate::eval::Const;
 use crate::expand::{InstanceId, OverloadId, Slot};
 use crate::ir::Callee;
 use crate::syntax::ast::{Expr, ExprKind, Name};
+use crate::syntax::declaration::Declaration;
 
 /// How many candidates a message lists.
 const SHOWN: usize = 6;
@@ -21,7 +22,16 @@ struct Candidate<'a> {
     result: &'a Type,
     /// The parameters of a builtin, with their named types.
     declared: &'a [Type],
-    gives_way: bool,
+    preference: Preference,
+}
+
+/// Which of two candidates that fit equally well is meant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Preference {
+    Users,
+    Standard,
+    /// The calling function, since there is no recursion.
+    Itself,
 }
 
 impl<'a> Lowering<'a> {
@@ -74,7 +84,7 @@ impl<'a> Lowering<'a> {
             })
     }
 
-    /// A helper hides the builtins of its name, so that a later release's builtin cannot capture a user's call.
+    /// A helper hides the builtins of its name, but a standard helper does not hide a user's: a user's name wins.
     fn candidates(&self, name: &str) -> Vec<Candidate<'a>> {
         let catalog = self.catalog;
         let implementation = |&id: &InstanceId| {
@@ -87,7 +97,7 @@ impl<'a> Lowering<'a> {
                     .overloads
                     .first()
                     .map_or(&[], |&form| &catalog.overloads[form].params),
-                gives_way: catalog.declaration(id).gives_way,
+                preference: self.preference(id),
             }
         };
         let entry = |&id: &OverloadId| {
@@ -102,32 +112,39 @@ impl<'a> Lowering<'a> {
                 slots,
                 result: &overload.result,
                 declared: &overload.params,
-                gives_way: catalog.declaration(overload.instance).gives_way,
+                preference: self.preference(overload.instance),
             }
         };
-        // Likewise, a helper that a later release makes public does not hide a user's builtin.
-        let is_users = |ids: &Vec<InstanceId>| ids.iter().any(|&id| catalog.source(id).is_users());
-        let is_hidden = |helpers: &Vec<InstanceId>| {
-            self.environment.origin == Origin::User
-                && catalog.declaration(helpers[0]).is_public
-                && catalog.builtins_by_name.get(name).is_some_and(is_users)
+        let helpers = catalog.helpers_by_name.get(name, self.environment.origin);
+        let is_users = |id: InstanceId| catalog.source(id).is_users();
+        let is_unhidden = |id: InstanceId| {
+            helpers.is_none_or(|helpers| {
+                self.environment.origin == Origin::User && is_users(id) && !is_users(helpers[0])
+            })
         };
-        match catalog
-            .helpers_by_name
-            .get(name, self.environment.origin)
-            .filter(|helpers| !is_hidden(helpers))
-        {
-            Some(helpers) => helpers.iter().map(implementation).collect(),
-            None if self.is_example => {
-                let namesakes = catalog.overloads_by_name.get(name);
-                self.nearest(namesakes, |id| catalog.overloads[id].instance)
-                    .map(entry)
-                    .collect()
-            }
-            None => self
-                .nearest(catalog.builtins_by_name.get(name), |id| id)
-                .map(implementation)
-                .collect(),
+        let mut all: Vec<_> = helpers.into_iter().flatten().map(implementation).collect();
+        if self.is_example {
+            let instance = |id: OverloadId| catalog.overloads[id].instance;
+            let overloads = self.nearest(catalog.overloads_by_name.get(name), instance);
+            all.extend(
+                overloads
+                    .filter(|&&id| is_unhidden(instance(id)))
+                    .map(entry),
+            );
+        } else {
+            let builtins = self.nearest(catalog.builtins_by_name.get(name), |id| id);
+            all.extend(builtins.filter(|&&id| is_unhidden(id)).map(implementation));
+        }
+        all
+    }
+
+    fn preference(&self, id: InstanceId) -> Preference {
+        if !self.catalog.source(id).is_users() {
+            Preference::Standard
+        } else if !self.is_example && std::ptr::eq(&self.catalog.instances[id], self.instance) {
+            Preference::Itself
+        } else {
+            Preference::Users
         }
     }
 
@@ -138,15 +155,21 @@ impl<'a> Lowering<'a> {
         instance: impl Fn(Id) -> InstanceId + Copy,
     ) -> impl Iterator<Item = &'a Id> {
         let catalog = self.catalog;
-        let own = self.surface;
-        let is_near = move |id: &Id| {
-            catalog.surface_name(catalog.instances[instance(*id)].declaration) == own
+        let library = move |declaration: &'a Declaration| {
+            let named = declaration
+                .export()
+                .and_then(|export| export.surface.as_ref());
+            let surface = named.map_or(catalog.surfaces[0].name(), |name| &name.text);
+            (surface, declaration.is_relaxed())
         };
-        let any_is_near = namesakes.into_iter().flatten().any(&is_near);
-        namesakes
-            .into_iter()
-            .flatten()
-            .filter(move |id| is_near(id) || !any_is_near && !catalog.is_relaxed(instance(**id)))
+        let own = library(&catalog.declarations[self.instance.declaration]);
+        let viewer = self.environment.origin;
+        let declaration = move |id: &Id| catalog.declaration(instance(*id));
+        let visible = namesakes.into_iter().flatten();
+        let visible = visible.filter(move |id| catalog.is_visible(instance(**id), viewer));
+        let is_near = move |id: &Id| library(declaration(id)) == own;
+        let any_is_near = visible.clone().any(is_near);
+        visible.filter(move |id| is_near(id) || !any_is_near && !declaration(id).is_relaxed())
     }
 
     fn misfit(&self, candidate: &Candidate<'_>, terms: &[Term]) -> Option<u32> {
@@ -204,7 +227,7 @@ impl<'a> Lowering<'a> {
                 self.is_misnamed(candidate, arguments),
                 hint != Some(candidate.result),
                 misfit,
-                candidate.gives_way,
+                candidate.preference,
             ))
         };
         let fitting: Vec<_> = all

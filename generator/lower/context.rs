@@ -51,15 +51,15 @@ pub struct Lowering<'a> {
     pub builder: Builder,
     /// An example calls builtins through their OpenCL entry points, and a body calls their implementations.
     pub is_example: bool,
-    /// The name of the surface of the function that is being lowered.
-    pub surface: &'a str,
+    /// The function that is being lowered, or whose example is.
+    pub instance: &'a Instance,
     pub variables: Vec<Variable<'a>>,
     positions: HashMap<&'a str, usize>,
     steps: usize,
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(run: &'a Run<'a>, instance: &Instance, is_example: bool) -> Self {
+    pub fn new(run: &'a Run<'a>, instance: &'a Instance, is_example: bool) -> Self {
         Self {
             run,
             guessed: HashSet::new(),
@@ -67,7 +67,7 @@ impl<'a> Lowering<'a> {
             environment: run.catalog.environment(instance),
             builder: Builder::default(),
             is_example,
-            surface: run.catalog.surface_name(instance.declaration),
+            instance,
             variables: Vec::new(),
             positions: HashMap::new(),
             steps: 0,

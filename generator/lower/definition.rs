@@ -50,10 +50,10 @@ pub fn function(run: &Run<'_>, id: InstanceId, errors: &mut Diagnostics) -> Lowe
     for choice in &instance.choices {
         let variant = &catalog.variants(id)[choice.variant];
         if let Definition::SameAs(_) = variant.definition {
-            let tier = instance.same_as.and_then(|same| same.tier);
-            let call = tier.map(|tier| Implementation {
+            let form = instance.same_as.and_then(|same| same.form);
+            let call = form.map(|form| Implementation {
                 span: variant.span,
-                ..calling(run, tier, choice.profiles.clone())
+                ..calling(run, form, choice.profiles.clone())
             });
             function.implementations.extend(call);
             continue;
@@ -97,7 +97,7 @@ fn params(instance: &Instance) -> Vec<Value> {
         .collect()
 }
 
-/// A call of an override or a tier. As with any call, a profile that lacks the callee passes on to the next variant.
+/// A call of an override or a form. As with any call, a profile that lacks the callee passes on to the next variant.
 fn calling(run: &Run<'_>, id: InstanceId, when: ProfileSet) -> Implementation {
     let instance = &run.catalog.instances[id];
     let mut builder = Builder::default();

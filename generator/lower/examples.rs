@@ -7,10 +7,12 @@ use super::term::Term;
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
 use crate::base::source::{Origin, Span};
 use crate::base::types::{Scalar, Space, Type};
+use crate::expand::Standing;
 use crate::expand::{Catalog, InstanceId};
 use crate::ir::{Body, Callee, Value};
 use crate::spec::records::Accuracy;
 use crate::syntax::ast;
+use crate::syntax::declaration::Claim;
 
 #[derive(Debug)]
 pub struct Example {
@@ -45,10 +47,9 @@ pub fn examples(run: &Run<'_>, ids: &[InstanceId], errors: &mut Diagnostics) -> 
     let catalog = run.catalog;
     let mut examples = Vec::new();
     let mut seen = HashSet::new();
-    let scalars = ids
-        .iter()
-        .copied()
-        .filter(|&id| catalog.instances[id].packs.is_none());
+    let scalars = ids.iter().copied().filter(|&id| {
+        catalog.instances[id].packs.is_none() && catalog.standing(id) != Some(Standing::Replaced)
+    });
     for (id, instance) in scalars.flat_map(|id| {
         catalog
             .with_inherited(id)
@@ -74,7 +75,7 @@ pub fn examples(run: &Run<'_>, ids: &[InstanceId], errors: &mut Diagnostics) -> 
                 let applies = |lowered: &Example| {
                     declaration.origin == Origin::User
                         || replacements(catalog, &lowered.body)
-                            .all(|id| catalog.declaration(id).inherits)
+                            .all(|id| catalog.declaration(id).claim() == Some(Claim::Place))
                 };
                 examples.extend(lowered.filter(applies));
                 run.warnings
@@ -96,7 +97,7 @@ fn replacements(catalog: &Catalog, example: &Body) -> impl Iterator<Item = Insta
             None
         }
     });
-    called.filter(|&id| catalog.declaration(id).replace)
+    called.filter(|&id| catalog.declaration(id).is_replacement())
 }
 
 fn lower<'a>(
@@ -142,7 +143,7 @@ fn lower<'a>(
         expected.push(Expected {
             scalar,
             bits: bits[0],
-            limit: accuracy.cloned(),
+            limit: accuracy,
         });
     }
     for (at, result) in results.iter().enumerate() {

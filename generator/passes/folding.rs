@@ -7,6 +7,7 @@
 use super::Library;
 use crate::base::types::{Scalar, Type};
 use crate::expand::InstanceId;
+use crate::expand::Modes;
 use crate::ir::{Binary, Body, Builder, Callee, Effects, Function, Op, Signature, Value};
 use crate::lower::{Implementation, Kind};
 
@@ -53,7 +54,7 @@ impl<'a> Library<'a> {
         let can_fold = (hides_values(chosen) || !declaration.inline)
             && function.effects == Effects::None
             && declaration.device_only.is_none()
-            && !self.surface.is_universal()
+            && self.surface.modes() == Modes::Fixed
             && takes_numbers();
         let clear = match instance.packs {
             _ if !can_fold => return None,

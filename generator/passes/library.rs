@@ -12,7 +12,7 @@ use super::dispatch::{self, Client};
 use super::folding::Clear;
 use super::subset::relax;
 use crate::base::profile::Profile;
-use crate::expand::{Catalog, DeclarationId, InstanceId, OverloadId, Surface};
+use crate::expand::{Catalog, DeclarationId, InstanceId, Modes, OverloadId, Surface};
 use crate::lower::{Implementation, Kind, Program};
 use crate::syntax::declaration::{Declaration, Definition};
 use crate::syntax::walk::Node;
@@ -57,7 +57,7 @@ impl<'a> Library<'a> {
             surface,
             ..self.clone()
         };
-        if surface.is_universal() {
+        if surface.modes() == Modes::Asked {
             library.chosen =
                 choices::choose(self.program, &dispatch::as_client(&self.profile)).into();
         }
@@ -66,10 +66,10 @@ impl<'a> Library<'a> {
         library.with_roots(relax(self.catalog(), builtins, &self.profile))
     }
 
-    /// The library as users get it. That of a universal surface holds every client's variants, where one that is
+    /// The library as users get it. That of a surface whose modes are asked holds every client's variants, where one that is
     /// checked or measured holds only its profile's.
     pub fn shipped(mut self) -> Self {
-        if self.surface.is_universal() {
+        if self.surface.modes() == Modes::Asked {
             self.clients = dispatch::clients(self.program, self.profile.portable).into();
         }
         self

@@ -21,27 +21,28 @@ mod variables;
 pub use library::{Library, in_doubt};
 pub use subset::Subset;
 
+use crate::expand::{Dialect, Modes};
 use crate::ir::{Function, Module};
 
 /// A module of these functions. `library` gives the signatures of those that they call.
 pub fn link<'a>(library: &Library<'_>, functions: Vec<Function<'a>>) -> Module<'a> {
-    let is_universal = library.surface.is_universal();
+    let dialect = library.surface.dialect();
     let mut module = Module {
         layout: library.data_layout(),
-        is_for_llvm_7: is_universal,
+        is_for_llvm_7: dialect == Dialect::Llvm7,
         has_bfloat: library.profile.has_bfloat(),
         variables: Default::default(),
         callees: Default::default(),
         declarations: Vec::new(),
         functions,
     };
-    if is_universal {
-        if !library.profile.portable {
-            pin::pin_arithmetic(&mut module);
-        }
+    match library.surface.modes() {
+        Modes::Fixed => fence::shield_arithmetic(&mut module, &library.profile),
+        Modes::Asked if library.profile.portable => {}
+        Modes::Asked => pin::pin_arithmetic(&mut module),
+    }
+    if dialect == Dialect::Llvm7 {
         llvm7::replace_newer_operations(&mut module);
-    } else {
-        fence::shield_arithmetic(&mut module, &library.profile);
     }
     variables::gather(&mut module);
     declarations::declare(&mut module, library);

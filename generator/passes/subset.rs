@@ -1,13 +1,13 @@
 //! Which builtins were asked for.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use wildmatch::WildMatch;
 
 use crate::base::diagnostic::nearest;
 use crate::base::profile::Profile;
-use crate::expand::{Catalog, InstanceId, Surface};
+use crate::expand::{Catalog, Demand, InstanceId, Surface};
 
 /// With no pattern and no symbols, it is every builtin.
 #[derive(Debug, Default)]
@@ -67,7 +67,7 @@ impl Subset {
     }
 }
 
-/// Under `--relaxed`, puts each builtin's relaxed form in its place. A standard one does not displace a user's work.
+/// Under `--relaxed`, puts each builtin's relaxed form in its place.
 pub(super) fn relax(
     catalog: &Catalog,
     builtins: BTreeSet<InstanceId>,
@@ -76,22 +76,7 @@ pub(super) fn relax(
     if !profile.relaxed {
         return builtins;
     }
-    let relaxed: HashMap<&str, InstanceId> = catalog
-        .overloads
-        .iter()
-        .filter(|overload| overload.surface.is_relaxed())
-        .map(|overload| (overload.plain_symbol.as_str(), overload.instance))
-        .collect();
-    let is_users = |id: InstanceId| catalog.source(id).is_users();
-    let form = |id: InstanceId| {
-        let strict = &catalog.instances[id];
-        let has_users_work = is_users(id) || !strict.overrides.is_empty();
-        let found = relaxed.get(catalog.overloads[strict.overloads[0]].plain_symbol.as_str());
-        found
-            .copied()
-            .filter(|&form| is_users(form) || !has_users_work)
-            .unwrap_or(id)
-    };
+    let form = |id| catalog.cheapest_form(id, Demand::Relaxed).unwrap_or(id);
     builtins.into_iter().map(form).collect()
 }
 
@@ -117,10 +102,9 @@ fn matching(catalog: &Catalog, surface: &dyn Surface, pattern: &str) -> Result<V
                 catalog.source(overload.instance).category(),
             ]
         });
-        let elsewhere = catalog
-            .overloads
-            .iter()
-            .find(|overload| wildcard.matches(&overload.name) && overload.surface.is_universal());
+        let elsewhere = catalog.overloads.iter().find(|overload| {
+            wildcard.matches(&overload.name) && overload.surface.name() != surface.name()
+        });
         let hint = match (elsewhere, nearest(pattern, known)) {
             (Some(overload), _) => format!("add --surface {}", overload.surface.name()),
             (_, Some(name)) => format!("did you mean `{name}`?"),

@@ -20,7 +20,8 @@ pub const FORMAT: u32 = 1;
 pub struct SpecFile {
     /// The version of the spec language.
     pub format: Option<Spanned<u32>>,
-    /// Whether a user's builtin with the symbol of one of this standard file's takes its place.
+    /// A key that stored specs may have. It has no effect.
+    #[cfg_attr(feature = "cli", schemars(skip))]
     pub gives_way: bool,
     /// Functions that kernels call.
     pub builtin: Vec<Spanned<Function>>,
@@ -65,7 +66,7 @@ pub struct Function {
     pub body: Option<Spanned<ByType<Str>>>,
     /// The LLVM intrinsic that defines it.
     pub intrinsic: Option<Str>,
-    /// The OpenCL builtin that it is, in the fastest tier that is within its `accuracy`.
+    /// The OpenCL builtin that it is, in the cheapest form that is within its `accuracy`.
     pub same_as: Option<Str>,
     /// The PTX that defines a device-only function.
     pub ptx: Option<Str>,
@@ -231,12 +232,24 @@ impl Effects {
 pub struct Accuracy {
     /// The error allowed. `inf` where there is no limit.
     pub ulp: f64,
+    /// The looser limit that a standard sets, to which an override or a replacement is held.
+    pub standard: Option<f64>,
     /// An absolute error that is allowed as well.
     pub absolute: Option<f64>,
     /// The worst error that `clcgen accuracy` has found.
     pub measured: Option<f64>,
     /// The arguments that give the measured error.
     pub worst: Option<String>,
+}
+
+impl Accuracy {
+    /// What it asks of code that takes the place of its function's own.
+    pub fn for_other_code(&self) -> Self {
+        Self {
+            ulp: self.standard.unwrap_or(self.ulp),
+            ..self.clone()
+        }
+    }
 }
 
 #[derive(Debug, Deserialize)]

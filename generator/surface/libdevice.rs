@@ -5,7 +5,7 @@ use askama::Template;
 use crate::base::profile::Profile;
 use crate::base::text::rendered;
 use crate::base::types::Type;
-use crate::expand::{Prototype, Surface};
+use crate::expand::{Dialect, Modes, Prototype, Surface};
 
 #[derive(Debug)]
 pub struct Libdevice;
@@ -21,8 +21,16 @@ impl Surface for Libdevice {
         "libdevice"
     }
 
-    fn is_universal(&self) -> bool {
-        true
+    fn dialect(&self) -> Dialect {
+        Dialect::Llvm7
+    }
+
+    fn modes(&self) -> Modes {
+        Modes::Asked
+    }
+
+    fn symbol_start(&self) -> &'static str {
+        "__nv_"
     }
 
     fn passed(&self, ty: &Type) -> Type {

@@ -2,12 +2,11 @@
 
 pub mod libdevice;
 pub mod opencl;
-pub mod relaxed;
 
 use crate::expand::Surface;
 
 /// A builtin that names no surface belongs to the first.
-pub static ALL: [&dyn Surface; 3] = [&opencl::OpenCl, &libdevice::Libdevice, &relaxed::Relaxed];
+pub static ALL: [&dyn Surface; 2] = [&opencl::OpenCl, &libdevice::Libdevice];
 
 pub fn named(name: &str) -> Option<&'static dyn Surface> {
     ALL.into_iter().find(|surface| surface.name() == name)

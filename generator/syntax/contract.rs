@@ -91,6 +91,7 @@ impl Reader<'_> {
         })?;
         let Accuracy {
             ulp,
+            standard,
             absolute,
             measured,
             ..
@@ -100,6 +101,9 @@ impl Reader<'_> {
             .all(|bound| *bound >= 0.0)
         {
             return Err(fail("an error limit is zero or more".into()));
+        }
+        if !standard.is_none_or(|standard| standard >= ulp) {
+            return Err(fail("`standard` is a limit no tighter than `ulp`".into()));
         }
         if measured.is_some_and(|measured| measured > ulp) {
             return Err(fail("the measured error is over the limit".into()));

@@ -9,13 +9,7 @@ use crate::spec::records::{Accuracy, Effects, Hard, Item, Spanned, Vectors};
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
-    pub is_builtin: bool,
-    /// An override is a helper that no spec names, and that a builtin calls where the profile has it.
-    pub is_override: bool,
-    /// A tier is a helper that no spec names, and that stands in for a builtin which is not accurate enough.
-    pub is_tier: bool,
-    /// Whether users' specs may call this standard helper.
-    pub is_public: bool,
+    pub role: Role,
     pub origin: Origin,
     pub signature: Signature,
     pub doc: String,
@@ -42,17 +36,50 @@ pub struct Declaration {
     pub vectors: Option<Vectors>,
     pub broadcast: Vec<usize>,
     pub uniform: Vec<usize>,
-    pub replace: bool,
-    /// Whether it is a standard builtin that is later than some users' own, which keep their symbols.
-    pub gives_way: bool,
-    /// Whether a replacement is held to the standard builtin's examples, limit and reference.
-    pub inherits: bool,
-    pub header: bool,
-    pub mangle: bool,
-    /// The surface that offers a builtin, unless that is the first.
+}
+
+/// What a function is for.
+#[derive(Clone, Debug)]
+pub enum Role {
+    /// Kernels call it.
+    Builtin(Export),
+    /// A cheaper and looser form of the builtin with its symbol, which kernels call under `--relaxed`.
+    Relaxed(Export),
+    /// A slower and closer form of the builtin with its signature.
+    Tier,
+    /// The builtin with its signature calls it, where the profile has it.
+    Override,
+    /// Specs call it by its name, which is defined in this scope. That of a public helper is the prelude.
+    Helper { scope: Origin },
+}
+
+/// How a builtin is offered to kernels.
+#[derive(Clone, Debug)]
+pub struct Export {
+    /// The surface that offers it, unless that is the first.
     pub surface: Option<Name>,
-    /// Whether its wrappers may take a number where another file's have their names.
-    pub numbered: bool,
+    pub claim: Claim,
+    pub naming: Naming,
+    pub is_in_header: bool,
+    /// Whether its wrappers take a number where another builtin's have their names.
+    pub is_numbered: bool,
+}
+
+/// What a builtin does to a standard one that has its symbol.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Claim {
+    /// It takes the name in kernels and in the user's specs. The standard specs go on calling their own.
+    Name,
+    /// It takes the other's place for every caller, and is held to its examples, limit and reference.
+    Place,
+    /// It takes the other's place, and is held to nothing of it.
+    PlaceOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Naming {
+    Mangled,
+    Plain,
 }
 
 #[derive(Clone, Debug)]
@@ -105,13 +132,10 @@ pub enum Definition {
 }
 
 impl Declaration {
-    /// A helper with no definition yet, and every other key at its default.
-    pub fn new(signature: Signature, origin: Origin) -> Self {
+    /// A function with no definition yet, and every other key at its default.
+    pub fn new(role: Role, signature: Signature, origin: Origin) -> Self {
         Self {
-            is_builtin: false,
-            is_override: false,
-            is_tier: false,
-            is_public: false,
+            role,
             origin,
             signature,
             doc: String::new(),
@@ -133,13 +157,6 @@ impl Declaration {
             vectors: None,
             broadcast: Vec::new(),
             uniform: Vec::new(),
-            replace: false,
-            gives_way: false,
-            inherits: true,
-            header: false,
-            mangle: true,
-            surface: None,
-            numbered: false,
         }
     }
 
@@ -147,9 +164,33 @@ impl Declaration {
         self.signature.span
     }
 
-    /// Whether it is a helper that specs call by its name.
-    pub fn is_named_helper(&self) -> bool {
-        !self.is_builtin && !self.is_override && !self.is_tier
+    /// None for a function with no entry points.
+    pub fn export(&self) -> Option<&Export> {
+        match &self.role {
+            Role::Builtin(export) | Role::Relaxed(export) => Some(export),
+            Role::Tier | Role::Override | Role::Helper { .. } => None,
+        }
+    }
+
+    /// Whether kernels can call it.
+    pub fn is_builtin(&self) -> bool {
+        self.export().is_some()
+    }
+
+    pub fn is_relaxed(&self) -> bool {
+        matches!(self.role, Role::Relaxed(_))
+    }
+
+    pub fn is_in_header(&self) -> bool {
+        self.export().is_some_and(|export| export.is_in_header)
+    }
+
+    pub fn claim(&self) -> Option<Claim> {
+        self.export().map(|export| export.claim)
+    }
+
+    pub fn is_replacement(&self) -> bool {
+        matches!(self.claim(), Some(Claim::Place | Claim::PlaceOnly))
     }
 
     pub fn same_as(&self) -> Option<&Template> {

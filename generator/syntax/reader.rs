@@ -3,12 +3,15 @@
 use indexmap::IndexMap;
 
 use super::ast::Name;
-use super::declaration::{Axis, Declaration, Tried};
+use super::declaration::{Axis, Claim, Declaration, Export, Naming, Role, Tried};
 use super::forms;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Origin, SourceFile, Span, Text};
 use crate::spec::records::{self, Effects, Item, Spanned, SpecFile, Str};
 use crate::spec::{Reading, read};
+
+/// The value of `surface` that makes a builtin a relaxed form.
+pub const RELAXED: &str = "relaxed";
 
 /// One spec file, as the place that its strings came from.
 pub struct Reader<'a> {
@@ -30,25 +33,20 @@ impl Reader<'_> {
         let mut errors = Diagnostics::default();
         let Reading { spec, is_whole } = read(self.file, &self.source.text, &mut errors);
         let mut declarations = Vec::new();
-        for (entries, is_builtin) in [(&spec.builtin, true), (&spec.helper, false)] {
-            declarations.extend(
-                entries
-                    .iter()
-                    .filter_map(|entry| self.declaration(entry, is_builtin, &mut errors)),
-            );
+        for builtin in spec.builtin.iter().map(|entry| entry.get_ref()) {
+            declarations.extend(self.declaration(builtin, self.builtin_role(builtin), &mut errors));
+        }
+        for helper in spec.helper.iter().map(|entry| entry.get_ref()) {
+            let scope = match flag(&helper.public) {
+                Some(true) if !self.source.is_users() => Origin::Prelude,
+                _ => self.source.origin,
+            };
+            declarations.extend(self.declaration(helper, Role::Helper { scope }, &mut errors));
         }
         let is_whole = is_whole && declarations.len() == spec.builtin.len() + spec.helper.len();
-        for builtin in declarations.iter_mut().filter(|each| each.is_builtin) {
-            builtin.gives_way = spec.gives_way && !self.source.is_users();
+        for tier in &spec.tier {
+            declarations.extend(self.declaration(tier.get_ref(), Role::Tier, &mut errors));
         }
-        let tiers = spec
-            .tier
-            .iter()
-            .filter_map(|entry| self.declaration(entry, false, &mut errors));
-        declarations.extend(tiers.map(|helper| Declaration {
-            is_tier: true,
-            ..helper
-        }));
         declarations.extend(
             spec.overrides
                 .iter()
@@ -78,14 +76,40 @@ impl Reader<'_> {
         )
     }
 
+    fn builtin_role(&self, function: &records::Function) -> Role {
+        let claim = match (flag(&function.replace), flag(&function.inherit)) {
+            (Some(true), Some(false)) => Claim::PlaceOnly,
+            (Some(true), _) => Claim::Place,
+            _ => Claim::Name,
+        };
+        let is_new = self.source.is_users() && claim == Claim::Name;
+        let mut export = Export {
+            surface: function.surface.as_ref().map(|name| Name {
+                text: name.get_ref().clone(),
+                span: self.span(name),
+            }),
+            claim,
+            naming: match flag(&function.mangle) {
+                Some(false) => Naming::Plain,
+                _ => Naming::Mangled,
+            },
+            is_in_header: flag(&function.header).unwrap_or(is_new || function.surface.is_some()),
+            is_numbered: flag(&function.numbered).unwrap_or(false),
+        };
+        match export.surface.take_if(|name| name.text == RELAXED) {
+            Some(_) => Role::Relaxed(export),
+            None => Role::Builtin(export),
+        }
+    }
+
     /// Parses all that it can. Only a bad signature loses the declaration.
     fn declaration(
         &self,
-        entry: &Spanned<records::Function>,
-        is_builtin: bool,
+        function: &records::Function,
+        role: Role,
         errors: &mut Diagnostics,
     ) -> Option<Declaration> {
-        let function = entry.get_ref();
+        let is_builtin = matches!(role, Role::Builtin(_) | Role::Relaxed(_));
         let signature = errors.keep(forms::signature(&self.text(&function.signature)));
         self.check_keys(function, is_builtin, errors);
 
@@ -142,17 +166,12 @@ impl Reader<'_> {
                 .filter_map(|name| errors.keep(self.position(&signature, name)))
                 .collect()
         };
-        let flag = |key: &Option<Spanned<bool>>| key.as_ref().map(|key| *key.get_ref());
-        let replace = flag(&function.replace).unwrap_or(false);
         let effects = function
             .effects
             .as_ref()
             .map_or(Effects::Convergent, |effects| *effects.get_ref());
         Some(Declaration {
-            is_builtin,
-            is_override: false,
-            is_tier: false,
-            is_public: flag(&function.public).unwrap_or(false) && !self.source.is_users(),
+            role,
             origin: self.source.origin,
             doc: trimmed(&function.doc),
             axes: self.axes(&function.axes),
@@ -173,18 +192,6 @@ impl Reader<'_> {
             vectors: function.vectors.as_ref().map(|rule| *rule.get_ref()),
             broadcast: positions(&function.broadcast),
             uniform: positions(&function.uniform),
-            replace,
-            gives_way: false,
-            inherits: flag(&function.inherit).unwrap_or(true),
-            header: flag(&function.header).unwrap_or(
-                self.source.origin == Origin::User && !replace || function.surface.is_some(),
-            ),
-            mangle: flag(&function.mangle).unwrap_or(true),
-            surface: function.surface.as_ref().map(|name| Name {
-                text: name.get_ref().clone(),
-                span: self.span(name),
-            }),
-            numbered: flag(&function.numbered).unwrap_or(false),
             signature,
         })
     }
@@ -279,12 +286,11 @@ impl Reader<'_> {
                 .transpose(),
         );
         Some(Declaration {
-            is_override: true,
             doc: trimmed(&entry.doc),
             axes: self.axes(&entry.axes),
             requires: requires?,
             variants: vec![variant?],
-            ..Declaration::new(signature?, self.source.origin)
+            ..Declaration::new(Role::Override, signature?, self.source.origin)
         })
     }
 
@@ -297,6 +303,10 @@ impl Reader<'_> {
             })
             .collect()
     }
+}
+
+fn flag(key: &Option<Spanned<bool>>) -> Option<bool> {
+    key.as_ref().map(|key| *key.get_ref())
 }
 
 fn trimmed(doc: &str) -> String {

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use clcgen::base::source::Origin;
+use clcgen::syntax::declaration::Role;
 use serde_json::Value;
 
 use crate::support::{Folder, PROGRAM, TWICE, assert_has, assert_recorded, repository};
@@ -126,7 +127,10 @@ fn the_page_of_helpers_has_all_that_users_may_call() {
          | Helper | For | What it gives |\n|---|---|---|\n",
     );
     for (id, helper) in catalog.declarations.iter_enumerated() {
-        if helper.is_public || helper.origin == Origin::Prelude && !helper.is_builtin {
+        if let Role::Helper {
+            scope: Origin::Prelude,
+        } = helper.role
+        {
             let signature = &catalog.sources.file(helper.span()).text[helper.span().range()];
             let instances: Vec<_> = catalog
                 .instances

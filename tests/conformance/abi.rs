@@ -112,9 +112,12 @@ fn every_overload_that_clang_declares_is_defined_with_the_same_signature() {
         "__to_private",
         "__translate_sampler_initializer",
     ];
-    let standard = opencl_overloads()
-        .into_iter()
-        .filter(|overload| !PROGRAM.catalog.declaration(overload.instance).header);
+    let standard = opencl_overloads().into_iter().filter(|overload| {
+        !PROGRAM
+            .catalog
+            .declaration(overload.instance)
+            .is_in_header()
+    });
     let undeclared: BTreeSet<_> = standard
         .map(|overload| overload.symbol(""))
         .filter(|symbol| !theirs.contains_key(symbol))
@@ -128,7 +131,12 @@ fn the_header_declares_the_rest() {
     let library = library(&tuned(50), &[]);
     let own: Vec<_> = opencl_overloads()
         .into_iter()
-        .filter(|overload| PROGRAM.catalog.declaration(overload.instance).header)
+        .filter(|overload| {
+            PROGRAM
+                .catalog
+                .declaration(overload.instance)
+                .is_in_header()
+        })
         .collect();
     let mut source = emit::header(&library);
     for (number, overload) in own.iter().enumerate() {

@@ -6,6 +6,7 @@ mod language;
 mod layout;
 mod properties;
 mod saved_forms;
+mod stored;
 mod surface;
 mod symbols;
 mod values;

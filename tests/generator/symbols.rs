@@ -74,17 +74,26 @@ fn specs_that_relied_on_the_order_of_files_keep_their_symbols_by_marking_the_lat
 }
 
 #[test]
-fn a_number_follows_from_the_same_file_or_from_the_standard_specs() {
+fn a_number_follows_from_the_same_file() {
     let folder = Folder::small();
-    folder.write(
-        "mine/a.toml",
-        format!("{ONE}{TWO}{}", TWO.replace("own", "twice")),
-    );
+    folder.write("mine/a.toml", format!("{ONE}{TWO}"));
     folder.run("generate --specs mine");
-    let wrappers = [
-        "@__clc_own_s32(",
-        "@__clc_own_s32_2(",
-        "@__clc_twice_s32_2(",
-    ];
+    let wrappers = ["@__clc_own_s32(", "@__clc_own_s32_2("];
     assert_has(&folder.read("out/ptx/lib/user/a.ll"), &wrappers);
+}
+
+#[test]
+fn a_users_builtin_is_named_before_a_standard_one_unless_it_takes_a_number() {
+    let twice = TWO.replace("own", "twice");
+    let imported = twice.replace("body = 'y'", "import = '__clc_twice_impl_s32_2'");
+    for (spec, wrapper) in [
+        (twice.clone(), "@__clc_twice_s32("),
+        (twice + "numbered = true", "@__clc_twice_s32_2("),
+        (imported, "@__clc_twice_s32_2("),
+    ] {
+        let folder = Folder::small();
+        folder.write("mine/a.toml", spec);
+        folder.run("generate --specs mine");
+        assert_has(&folder.read("out/ptx/lib/user/a.ll"), &[wrapper]);
+    }
 }

@@ -134,11 +134,42 @@ fn an_override_of_opencls_function_never_reaches_a_name_with_a_tighter_limit() {
 }
 
 #[test]
-fn a_limit_that_no_tier_meets_is_refused_with_its_place() {
-    let errors = check_spec(&TIERS.replace("LIMIT", "1")).unwrap_err();
+fn a_record_never_chooses_a_form() {
+    let folder = Folder::new();
+    let recorded = TIERS.replace("ulp = 40", "ulp = 40, measured = 1");
+    folder.write("specs/third.toml", recorded.replace("LIMIT", "2"));
     assert_has(
-        &errors,
-        &["no tier of `third` is within this limit", "spec.toml:16:"],
+        &folder.run("show __nv_third --surface libdevice --specs specs --ptx"),
+        &["0f3EAAAAAB"],
+    );
+}
+
+#[test]
+fn a_limit_that_no_form_declares_gets_the_closest_and_is_still_checked() {
+    let folder = Folder::new();
+    folder.write("specs/third.toml", TIERS.replace("LIMIT", "0.25"));
+    assert_has(
+        &folder.fail("test --surface libdevice --specs specs --only __nv_third"),
+        &[
+            "no form of `third`",
+            "declares 1.5 ulp",
+            "third.toml:16:",
+            " 1 failed",
+        ],
+    );
+}
+
+#[test]
+fn a_name_keeps_the_standard_code_where_a_replacement_is_too_loose() {
+    let folder = Folder::new();
+    let show = "show __nv_tanhf --surface libdevice --ptx";
+    folder.write(
+        "specs/tanh.toml",
+        "[[builtin]]\nsignature = 'tanh(x: f32) -> f32'\nvectors = 'lanewise'\nreplace = true\nbody = 'x'\n",
+    );
+    assert_eq!(
+        folder.run(&format!("{show} --specs specs")),
+        folder.run(show)
     );
 }
 

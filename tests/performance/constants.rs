@@ -128,7 +128,7 @@ fn unfolded(llvm: u32, calls: &[Call]) -> Vec<String> {
         let tolerance = PROGRAM
             .catalog
             .accuracy(*instance, scalar)
-            .map(Tolerance::between);
+            .map(|limit| Tolerance::between(&limit));
         let agree = found
             .iter()
             .zip(&expected)

@@ -15,6 +15,7 @@ use clcgen::expand::Overload;
 use clcgen::lower::Program;
 use clcgen::passes::Library;
 use clcgen::pipeline;
+use clcgen::surface::opencl::OpenCl;
 use clcgen::tools::{Llvm, Ptxas};
 
 pub use crate::support::compiler::{
@@ -44,9 +45,7 @@ pub fn library(profile: &Profile, only: &[&str]) -> Library<'static> {
 
 /// Those of the OpenCL surface, whether or not a profile can have them.
 pub fn opencl_overloads() -> Vec<&'static Overload> {
-    let catalog = &PROGRAM.catalog;
-    let is_opencl = |overload: &&Overload| overload.surface.name() == "opencl";
-    catalog.overloads.iter().filter(is_opencl).collect()
+    PROGRAM.catalog.offered(&OpenCl).collect()
 }
 
 /// Runs a kernel whose parameters are all pointers, to these buffers, and gives what it printed. `grid` counts groups.

@@ -15,7 +15,7 @@ use crate::base::profile::Profile;
 use crate::base::text::joined;
 use crate::base::types::{Space, Type};
 use crate::device::{Argument, Device, Module, Range};
-use crate::expand::{InstanceId, Surface};
+use crate::expand::{InstanceId, Modes, Surface};
 use crate::lower::Program;
 use crate::passes::Library;
 use crate::tools::Llvm;
@@ -75,7 +75,7 @@ impl Way {
         // Triton asks for the flushing code, in kernels that do not flush.
         let half_flushing = profiles
             .iter()
-            .filter(|profile| profile.ftz && surface.is_universal())
+            .filter(|profile| profile.ftz && surface.modes() == Modes::Asked)
             .map(|profile| Self::new(profile, &[KEEP]));
         let flushing = profiles.first().map(|first| Self::new(first, &[FLUSH]));
         let fused = |way: Self| {

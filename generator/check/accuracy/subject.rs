@@ -68,7 +68,9 @@ impl Subject {
                 .filter_map(|ty| ty.scalar())
                 .map(Kind::of)
                 .collect(),
-            limit: accuracy.map_or(0.0, |accuracy| accuracy.ulp.min(f64::MAX)),
+            limit: accuracy
+                .as_ref()
+                .map_or(0.0, |accuracy| accuracy.ulp.min(f64::MAX)),
             absolute: accuracy
                 .and_then(|accuracy| accuracy.absolute)
                 .unwrap_or(0.0),
