@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::float::{infinity, to_f64};
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::check::sampling::Sampling;
 use crate::expand::{InstanceId, Overload, USUAL_RANGE};
 use crate::passes::Library;
 
@@ -86,6 +87,14 @@ pub fn cases(library: &Library<'_>, types: &[String]) -> Result<Cases> {
         .collect())
 }
 
+/// What every lane passes to a collective, where its spec lists the values that it can take: the last of them.
+fn shared_value(library: &Library<'_>, id: InstanceId, parameter: usize) -> Option<f64> {
+    let sampling = Sampling::of(library.program, id).filter(|each| each.group != [1; 3])?;
+    let name = &library.catalog().instances[id].params[parameter].name;
+    let tried = sampling.tried.iter().find(|tried| tried.name == *name)?;
+    tried.values.last().map(|&value| value as f64)
+}
+
 impl Case {
     fn new(library: &Library<'_>, overload: &Overload) -> Self {
         let catalog = library.catalog();
@@ -105,8 +114,9 @@ impl Case {
                 Some(pointer) if is_variable(pointer) => Role::Output,
                 Some(_) => Role::Address,
                 None => Role::Value(
-                    catalog
-                        .typical(overload.instance, at)
+                    shared_value(library, overload.instance, at)
+                        .map(|value| [value; 2])
+                        .or(catalog.typical(overload.instance, at))
                         .or(takes_float.then_some(USUAL_RANGE)),
                 ),
             };

@@ -60,7 +60,7 @@ impl Task for Timing {
             .map(|input| input.size.div_ceil(8))
             .max()
             .unwrap_or(1) as u32;
-        let blocks = gpu.multiprocessors * BLOCKS_A_MULTIPROCESSOR / words;
+        let blocks = gpu.identity.multiprocessors * BLOCKS_A_MULTIPROCESSOR / words;
         let threads = (blocks * BLOCK) as usize;
         let mut bytes = Vec::new();
         let mut random = Rng::with_seed(1);

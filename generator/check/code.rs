@@ -256,11 +256,6 @@ impl<'a> Code<'a> {
         let program = self.library.program;
         let declaration = self.library.catalog().declaration(id);
         let domain = program.functions[id].domain.as_ref();
-        // No one figure bounds such a function, so only its reference can judge it.
-        let has_allowance = program.functions[id]
-            .reference
-            .as_ref()
-            .is_some_and(|reference| reference.allowance.is_some());
         // A call that copies arenas about is worth many that do not.
         let cost = usize::from(lanes)
             * sampling.group.iter().product::<u32>() as usize
@@ -280,11 +275,10 @@ impl<'a> Code<'a> {
             mask: lanes > 1 && declaration.vectors == Some(Vectors::Mask),
             tolerances: Scalar::all()
                 .filter_map(|scalar| {
-                    let mut tolerance = Tolerance::between(&program.catalog.accuracy(id, scalar)?);
-                    if has_allowance {
-                        tolerance.ulp = f64::MAX;
-                    }
-                    Some((scalar, tolerance))
+                    Some((
+                        scalar,
+                        Tolerance::between(&program.catalog.accuracy(id, scalar)?),
+                    ))
                 })
                 .collect(),
             flush: self.library.profile.ftz,

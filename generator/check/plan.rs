@@ -15,11 +15,12 @@ use super::sampling::Sampling;
 use super::values::{Number, Tolerance, flushed};
 use crate::base::profile::Profile;
 use crate::base::source::Span;
-use crate::expand::InstanceId;
-use crate::expand::Modes;
+use crate::expand::{InstanceId, Modes, Param};
+use crate::ir::formula::Claim;
 use crate::ir::{Body, Callee};
 use crate::lower::{Example, Implementation, Kind, Worst};
 use crate::passes::Library;
+use crate::spec::records::Vectors;
 
 /// Small modules keep both cores busy, and the progress bar moving.
 const INSTANCES_IN_A_UNIT: usize = 64;
@@ -102,7 +103,7 @@ impl<'a> Plan<'a> {
                     let guide = unit.tuned.guide(id, sampling);
                     unit.entry_points(id, sampling, &guide);
                     unit.variants(id, sampling, &guide);
-                    unit.limit(id, sampling, guide);
+                    unit.limits(id, sampling, guide);
                 }
             }
             plan.units
@@ -301,46 +302,98 @@ impl<'a> Unit<'a> {
                 // It is made of calls of the scalar form, so it gives the very same bits.
                 agreement.tolerances.clear();
             }
-            let probe = self.tuned.entry_probe(form, sampling);
-            self.check(
-                catalog.declaration(id).span(),
-                catalog.overloads[form].describe(),
-                probe,
-                Test::Agreement(Box::new(agreement)),
-            );
+            let portable = agreement.reference.clone();
+            let test = self.limit_or_agreement(id, agreement);
+            let mut title = catalog.overloads[form].describe();
+            // The tuned scalar form meets its reference in any case.
+            let probe = if is_scalar && matches!(test, Test::Limit(_)) {
+                title += " in the portable library";
+                portable
+            } else {
+                self.tuned.entry_probe(form, sampling)
+            };
+            self.check(catalog.declaration(id).span(), title, probe, test);
         }
     }
 
-    /// The scalar form against its reference.
-    fn limit(&mut self, id: InstanceId, sampling: Sampling<'_>, guide: Option<Guide>) {
-        let library = &self.tuned.library;
-        let catalog = library.catalog();
-        let instance = &catalog.instances[id];
-        let Some(subject) = Subject::of(library.program, id) else {
-            return;
-        };
-        let is_argument = instance
-            .params
+    /// The scalar form against its reference, and each packed form too, which has code of its own.
+    fn limits(&mut self, id: InstanceId, sampling: Sampling<'_>, guide: Option<Guide>) {
+        let catalog = self.tuned.library.catalog();
+        let span = catalog.declaration(id).span();
+        let packings = self
+            .tuned
+            .library
+            .packed(id)
+            .filter_map(|form| catalog.instances[form].packs);
+        let widths: BTreeSet<_> = packings.map(|packing| packing.lanes).chain([1]).collect();
+        for lanes in widths {
+            let form = catalog
+                .form(id, lanes)
+                .unwrap_or(catalog.instances[id].overloads[0]);
+            let Some(limit) = self.limit(id, lanes, &guide) else {
+                continue;
+            };
+            let probe = self.tuned.entry_probe(form, sampling);
+            let title = format!(
+                "{} against its reference",
+                catalog.overloads[form].describe()
+            );
+            self.check(span, title, probe, limit);
+        }
+    }
+
+    /// None where a builtin has no reference, or where some parameter of a vector form stays scalar.
+    fn limit(&mut self, id: InstanceId, lanes: u8, guide: &Option<Guide>) -> Option<Test> {
+        let program = self.tuned.library.program;
+        let catalog = &program.catalog;
+        let declaration = catalog.declaration(id);
+        let is_lanewise =
+            declaration.uniform.is_empty() && declaration.vectors == Some(Vectors::Lanewise);
+        let mut subject = Subject::of(program, id).filter(|_| lanes == 1 || is_lanewise)?;
+        let partners = &program.functions[id].kept.partners;
+        let has_partners = partners
             .iter()
-            .map(|param| param.ty.as_pointer().is_none())
-            .collect();
+            .all(|&partner| self.tuned.library.implementation(partner).is_some());
+        subject
+            .properties
+            .retain(|property| has_partners || !matches!(property.claim, Claim::Agrees { .. }));
+        let words = |param: &Param| match param.ty.as_pointer() {
+            Some(_) => vec![false],
+            None => vec![true; param.ty.lanes().into()],
+        };
         let limit = Limit {
             subject,
-            is_argument,
-            guide,
-            flushes: library.profile.ftz,
+            is_argument: catalog.instances[id]
+                .params
+                .iter()
+                .flat_map(words)
+                .collect(),
+            lanes: lanes.into(),
+            guide: guide.clone().filter(|_| lanes == 1),
+            flushes: self.tuned.library.profile.ftz,
+            partners: partners
+                .iter()
+                .filter(|_| has_partners)
+                .map(|&partner| {
+                    self.tuned
+                        .entry_probe(catalog.instances[partner].overloads[0], Sampling::PLAIN)
+                })
+                .collect(),
         };
-        let probe = self.tuned.entry_probe(instance.overloads[0], sampling);
-        let title = format!(
-            "{} against its reference",
-            catalog.overloads[instance.overloads[0]].describe()
-        );
-        self.check(
-            catalog.declaration(id).span(),
-            title,
-            probe,
-            Test::Limit(limit.into()),
-        );
+        Some(Test::Limit(limit.into()))
+    }
+
+    /// Where no one figure bounds the difference between two right results, only the reference can judge some code.
+    fn limit_or_agreement(&mut self, id: InstanceId, agreement: Agreement) -> Test {
+        let reference = &self.tuned.library.program.functions[id].reference;
+        let has_allowance = reference
+            .as_ref()
+            .is_some_and(|reference| reference.allowance.is_some());
+        let limit = (has_allowance && !agreement.tolerances.is_empty())
+            .then(|| self.limit(id, agreement.lanes as u8, &agreement.guide));
+        limit
+            .flatten()
+            .unwrap_or_else(|| Test::Agreement(agreement.into()))
     }
 
     /// Whether the profile uses a variant, or could.
@@ -396,12 +449,8 @@ impl<'a> Unit<'a> {
                     ..code.agreement(id, reference, lanes, sampling, VARIANT_SAMPLES)
                 };
                 let subject = format!("a variant of {}", catalog.instances[form].describe());
-                self.check(
-                    variant.span,
-                    subject,
-                    probe,
-                    Test::Agreement(Box::new(agreement)),
-                );
+                let test = self.limit_or_agreement(id, agreement);
+                self.check(variant.span, subject, probe, test);
             }
         }
     }

@@ -108,7 +108,6 @@ pub fn matches(scalar: Scalar, found: u64, expected: u64, tolerance: Option<Tole
     let found = to_f64(found, scalar);
     let expected = to_f64(expected, scalar);
     match tolerance {
-        Some(tolerance) if tolerance.ulp == f64::MAX => true,
         Some(tolerance) if !found.is_nan() && !expected.is_nan() => {
             // Either may be the nearer to the truth.
             let (smaller, larger) = if found.abs() < expected.abs() {

@@ -17,6 +17,7 @@ use crate::check::accuracy::judge::Rules;
 use crate::check::accuracy::measure::{Depth, Measured, QUICK_SAMPLE, Worst, measure};
 use crate::check::accuracy::mpfr::Mpfr;
 use crate::check::accuracy::subject::Subject;
+use crate::device::Estimates;
 use crate::device::simulated::RECORDED_SM;
 use crate::expand::{Catalog, InstanceId};
 use crate::lower;
@@ -89,6 +90,11 @@ impl Accuracy {
             surface: library.surface,
             llvm: &llvm,
             device: &device,
+            estimates: self
+                .device
+                .estimates
+                .as_ref()
+                .map_or(&Estimates::ALL[..], std::slice::from_ref),
         }
         .builds(&ways, &subjects)?;
 
@@ -150,7 +156,7 @@ impl Accuracy {
         print(format_args!(
             "{} measured on the {}, {failed} failed{recorded}",
             subjects.len(),
-            device.name
+            device.identity
         ))?;
         ensure!(failed == 0, Reported);
         Ok(())
@@ -246,7 +252,7 @@ impl Accuracy {
             &bar,
         );
         bar.finish_and_clear();
-        let Measured { worst, calls } = measured?;
+        let Measured { worst, calls, kept } = measured?;
         let limit = if subject.limit == f64::MAX {
             f64::INFINITY
         } else {
@@ -264,15 +270,11 @@ impl Accuracy {
         ))?;
         let usual = (!self.library.only.is_empty() && !self.no_plots).then_some(Path::new(PLOTS));
         if let Some(folder) = self.plots.as_deref().or(usual) {
-            let path = folder.join(format!(
-                "{}-{}.svg",
-                subject.name,
-                subject.format.scalar().c_name()
-            ));
+            let path = folder.join(format!("{}-{}.svg", subject.name, subject.type_name()));
             write_file(&path, chart(subject, &builds[0], &worst)?.as_bytes())?;
             print(format_args!("  drawn in {}", path.display()))?;
         }
-        worst.check_limit(subject).map(|()| worst)
+        worst.check_limit(subject).and(kept).map(|_| worst)
     }
 
     fn is_recordable(&self, catalog: &Catalog, id: InstanceId, subject: &Subject) -> Result<bool> {
@@ -295,8 +297,9 @@ impl Accuracy {
     ) -> Result<()> {
         match own_limit(catalog, id, subject)
             .map(|limit| limit.measured)
-            .filter(|_| !self.fast_math && !self.is_one_profile())
-        {
+            .filter(|_| {
+                !self.fast_math && !self.is_one_profile() && self.device.estimates.is_none()
+            }) {
             Some(Some(recorded)) if recorded == worst.figure() => Ok(()),
             Some(Some(recorded)) => {
                 ensure!(

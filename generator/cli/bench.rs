@@ -11,7 +11,7 @@ use super::options::require_linked;
 use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::{Reported, print};
 use crate::bench::{self, Contender, Prepared, Report, Timed, Tools};
-use crate::device::Device;
+use crate::device::Identity;
 use crate::tools::ptxas::cuda_tool;
 
 /// The GPU that instructions are counted for, unless one is named or present.
@@ -73,11 +73,11 @@ impl Bench {
         if let Some(folder) = &self.run {
             return self.time(
                 Prepared::read(folder)?,
-                &self.device.gpu()?,
+                &self.device.identify_gpu()?,
                 Some(self.results.as_deref().unwrap_or(folder)),
             );
         }
-        let gpu = self.gpu.then(|| self.device.gpu()).transpose()?;
+        let gpu = self.gpu.then(|| self.device.identify_gpu()).transpose()?;
         self.library.profile.sm.get_or_insert(Target {
             sm: gpu.as_ref().map_or(USUAL_SM, |gpu| gpu.sm),
             suffix: None,
@@ -119,9 +119,9 @@ impl Bench {
         }
     }
 
-    fn time(&self, prepared: Prepared, gpu: &Device, results: Option<&Path>) -> Result<()> {
+    fn time(&self, prepared: Prepared, gpu: &Identity, results: Option<&Path>) -> Result<()> {
         gpu.check_target(prepared.about.sm)?;
-        if gpu.is_simulated() {
+        if gpu.is_simulated {
             eprintln!("note: these are the times of a simulation, which say nothing about a GPU's");
         }
         // One worker, so that nothing runs beside a timed kernel.

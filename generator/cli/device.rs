@@ -15,7 +15,7 @@ use crate::check::case::Check;
 use crate::device::bundle::Task;
 use crate::device::simulated::{RECORDED_SM, Simulator};
 use crate::device::workers::{Workers, serve};
-use crate::device::{Device, Settings};
+use crate::device::{Device, Estimates, Identity, Settings};
 use crate::output::write_file;
 use crate::tools::Llvm;
 
@@ -33,6 +33,9 @@ pub struct DeviceOptions {
         default_value_t = 20
     )]
     time_limit: u32,
+    /// What the simulated device's approximate instructions give [default: recorded; `accuracy` tries all]
+    #[arg(long, value_name = "KIND", env = "CLCGEN_ESTIMATES")]
+    pub estimates: Option<Estimates>,
     #[command(flatten)]
     tables: TableOptions,
 }
@@ -55,11 +58,17 @@ impl DeviceOptions {
         Settings {
             seed: self.seed,
             time_limit: self.time_limit.into(),
+            estimates: self.estimates.unwrap_or_default(),
         }
     }
 
     pub fn gpu(&self) -> Result<Device> {
         Device::gpu(self.settings())
+    }
+
+    /// It lets go of the GPU, which in exclusive-process mode would otherwise be closed to the workers.
+    pub fn identify_gpu(&self) -> Result<Identity> {
+        Ok(self.gpu()?.identity)
     }
 
     pub fn simulated(&self, llvm: &Llvm) -> Result<Device> {
@@ -77,16 +86,8 @@ impl DeviceOptions {
     }
 }
 
-pub fn described(device: &Device) -> String {
-    if device.is_simulated() {
-        device.name.clone()
-    } else {
-        format!("{} (sm_{})", device.name, device.sm)
-    }
-}
-
 /// Unless a GPU was named, the profile is for the newest that this one can stand for.
-pub fn suit_profile(profile: &mut Profile, options: &ProfileOptions, gpu: &Device) {
+pub fn suit_profile(profile: &mut Profile, options: &ProfileOptions, gpu: &Identity) {
     let suits = |&sm: &u32| {
         sm <= gpu.sm
             && Profile {
@@ -172,14 +173,16 @@ impl Translate {
 #[derive(Args)]
 pub struct Worker {
     kind: String,
-    seed: u64,
+    /// As JSON
+    settings: String,
 }
 
 impl Worker {
     pub fn run(self) -> Result<()> {
+        let settings = serde_json::from_str(&self.settings)?;
         match self.kind.as_str() {
-            Check::KIND => serve::<Check>(self.seed),
-            Timing::KIND => serve::<Timing>(self.seed),
+            Check::KIND => serve::<Check>(settings),
+            Timing::KIND => serve::<Timing>(settings),
             other => bail!("there are no workers for {other}"),
         }
     }

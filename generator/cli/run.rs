@@ -90,8 +90,9 @@ impl Run {
         let gpu = self.gpu.then(|| self.device.gpu()).transpose()?;
         let flags = self.options.flags()?;
         let Toolchain { llvm, mut profile } = self.options.toolchain(&flags)?;
-        gpu.iter()
-            .for_each(|gpu| suit_profile(&mut profile, &self.options.library.profile, gpu));
+        gpu.iter().for_each(|gpu| {
+            suit_profile(&mut profile, &self.options.library.profile, &gpu.identity)
+        });
         let can_launch = is_for_cuda(&profile) || profile.launch != Launch::Pocl && !self.gpu;
         ensure!(
             can_launch,
@@ -117,7 +118,7 @@ impl Run {
         let mut given = self.values(kernel)?;
         let range = self.range(kernel, &given)?;
         let device = gpu.map_or_else(|| self.device.simulated(&llvm), Ok)?;
-        device.check_target(profile.sm)?;
+        device.identity.check_target(profile.sm)?;
 
         let mut arguments: Vec<_> = given
             .iter_mut()

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use rayon::prelude::*;
 
-use super::device::{DeviceOptions, described, suit_profile};
+use super::device::{DeviceOptions, suit_profile};
 use super::options::Toolchain;
 use super::options::require_linked;
 use super::options::{LibraryOptions, LlvmOptions};
@@ -14,7 +14,7 @@ use crate::check::case::Report;
 use crate::check::plan::Plan;
 use crate::check::recording::{self, record};
 use crate::check::run::{Prepared, run_prepared};
-use crate::device::Device;
+use crate::device::Identity;
 use crate::output::write_file;
 use crate::passes::Library;
 use serde::Serialize;
@@ -62,12 +62,12 @@ impl Test {
             let prepared = Prepared::read(folder)?;
             return self.on_gpu(
                 &prepared,
-                &self.announce(self.device.gpu()?)?,
+                &self.announce(self.device.identify_gpu()?)?,
                 Some(self.results.as_deref().unwrap_or(folder)),
             );
         }
         let gpu = (self.gpu && self.prepare.is_none())
-            .then(|| self.announce(self.device.gpu()?))
+            .then(|| self.announce(self.device.identify_gpu()?))
             .transpose()?;
         let Toolchain { llvm, mut profile } = self.llvm.find(&self.library.profile)?;
         gpu.iter()
@@ -95,8 +95,9 @@ impl Test {
                 self.results.as_deref(),
             ),
             (None, None) => {
-                let device = self.announce(self.device.simulated(&llvm)?)?;
-                self.finish(&plan.run(&device, &llvm), &device)
+                let device = self.device.simulated(&llvm)?;
+                let identity = self.announce(device.identity.clone())?;
+                self.finish(&plan.run(&device, &llvm), &identity)
             }
         }
     }
@@ -117,9 +118,10 @@ impl Test {
         Ok(())
     }
 
-    fn on_gpu(&self, prepared: &Prepared, gpu: &Device, results: Option<&Path>) -> Result<()> {
+    fn on_gpu(&self, prepared: &Prepared, gpu: &Identity, results: Option<&Path>) -> Result<()> {
         gpu.check_target(prepared.about.sm)?;
-        let count = rayon::current_num_threads().min(MOST_WORKERS);
+        let most = if gpu.is_exclusive { 1 } else { MOST_WORKERS };
+        let count = rayon::current_num_threads().min(most);
         let report = run_prepared(
             prepared,
             &self
@@ -128,7 +130,8 @@ impl Test {
         )?;
         let verdict = self.finish(&report, gpu);
         // The simulated device would record its own model.
-        if let Some(folder) = results.filter(|_| prepared.about.is_whole && !gpu.is_simulated()) {
+        if let Some(folder) = results.filter(|_| prepared.about.is_whole && !gpu.is_simulated) {
+            let gpu = &self.device.gpu()?;
             let inputs = recording::inputs();
             let write = |name: &&str| {
                 write_file(
@@ -141,18 +144,18 @@ impl Test {
         verdict
     }
 
-    fn announce(&self, device: Device) -> Result<Device> {
+    fn announce(&self, device: Identity) -> Result<Identity> {
         if !self.json {
-            print(format_args!("on the {}", described(&device)))?;
+            print(format_args!("on the {device}"))?;
         }
         Ok(device)
     }
 
-    fn finish(&self, report: &Report, device: &Device) -> Result<()> {
+    fn finish(&self, report: &Report, device: &Identity) -> Result<()> {
         match self.json {
             true => print(serde_json::to_string_pretty(&Json {
                 device: &device.name,
-                simulated: device.is_simulated(),
+                simulated: device.is_simulated,
                 failed: report.failures.len(),
                 report,
             })?)?,

@@ -1,6 +1,7 @@
 //! The CUDA driver, loaded at run time so that building needs no CUDA. Names and numbers follow `cuda.h`.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ pub const DRIVER_VARIABLE: &str = "CLCGEN_CUDA_DRIVER";
 
 const ERROR_NO_DEVICE: c_int = 100;
 const ATTRIBUTE_MULTIPROCESSOR_COUNT: c_int = 16;
+const ATTRIBUTE_COMPUTE_MODE: c_int = 20;
+const EXCLUSIVE_PROCESS: u32 = 3;
 const ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: c_int = 75;
 const ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: c_int = 76;
 const JIT_ERROR_LOG_BUFFER: c_int = 5;
@@ -87,6 +90,24 @@ macro_rules! call {
 }
 pub(super) use call;
 
+/// What the simulated device's approximate instructions give. PTX promises only their error, and GPUs differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[repr(C)]
+pub enum Estimates {
+    /// The bits that an sm_90 GPU gave.
+    #[default]
+    Recorded,
+    /// The true value, rounded down.
+    Down,
+    /// The true value, rounded up.
+    Up,
+}
+
+impl Estimates {
+    pub const ALL: [Self; 3] = [Self::Recorded, Self::Down, Self::Up];
+}
+
 /// How the simulated device runs kernels. A GPU takes no notice.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Settings {
@@ -94,6 +115,7 @@ pub struct Settings {
     pub seed: u64,
     /// The processor seconds after which a block counts as hanging, or 0 for no limit.
     pub time_limit: f64,
+    pub estimates: Estimates,
 }
 
 impl Default for Settings {
@@ -101,6 +123,7 @@ impl Default for Settings {
         Self {
             seed: 1,
             time_limit: 60.0,
+            estimates: Estimates::Recorded,
         }
     }
 }
@@ -111,6 +134,7 @@ impl Default for Settings {
 pub(super) struct RawSettings {
     seed: u64,
     time_limit: f64,
+    pub estimates: Estimates,
     pub envreg: [u32; 32],
     pub print: Option<unsafe extern "C" fn(usize, *const u8, usize)>,
     /// The address that `print` is given.
@@ -118,10 +142,17 @@ pub(super) struct RawSettings {
 }
 
 impl From<Settings> for RawSettings {
-    fn from(Settings { seed, time_limit }: Settings) -> Self {
+    fn from(
+        Settings {
+            seed,
+            time_limit,
+            estimates,
+        }: Settings,
+    ) -> Self {
         Self {
             seed,
             time_limit,
+            estimates,
             envreg: [0; 32],
             print: None,
             listener: 0,
@@ -183,12 +214,42 @@ impl Drop for Session {
     }
 }
 
-/// The first device that a driver shows. `CUDA_VISIBLE_DEVICES` picks another.
-pub struct Device {
+/// What a device is. Unlike a [`Device`], it holds no context there.
+#[derive(Clone)]
+pub struct Identity {
     pub name: String,
     /// 90 for sm_90.
     pub sm: u32,
     pub multiprocessors: u32,
+    pub is_simulated: bool,
+    /// Whether only one process at a time may have a context on it.
+    pub is_exclusive: bool,
+}
+
+impl Identity {
+    /// Fails if PTX for this GPU is too new to load.
+    pub fn check_target(&self, sm: u32) -> Result<()> {
+        let Self { name, sm: own, .. } = self;
+        ensure!(
+            *own >= sm || self.is_simulated,
+            "the code is for sm_{sm}, and the {name} is sm_{own}; use --sm {own}"
+        );
+        Ok(())
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.is_simulated {
+            true => write!(out, "{}", self.name),
+            false => write!(out, "{} (sm_{})", self.name, self.sm),
+        }
+    }
+}
+
+/// The first device that a driver shows. `CUDA_VISIBLE_DEVICES` picks another.
+pub struct Device {
+    pub identity: Identity,
     session: Arc<Session>,
 }
 
@@ -241,7 +302,13 @@ impl Device {
         };
         let sm = 10 * attribute(ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + attribute(ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        let multiprocessors = attribute(ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        let identity = Identity {
+            name: c_text(&name),
+            sm,
+            multiprocessors: attribute(ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            is_simulated: driver.use_settings.is_some(),
+            is_exclusive: attribute(ATTRIBUTE_COMPUTE_MODE)? == EXCLUSIVE_PROCESS,
+        };
         call!(driver, cuDevicePrimaryCtxRetain(&mut context, device))?;
         let session = Arc::new(Session {
             driver,
@@ -249,16 +316,7 @@ impl Device {
             context,
             settings: settings.into(),
         });
-        Ok(Self {
-            name: c_text(&name),
-            sm,
-            multiprocessors,
-            session,
-        })
-    }
-
-    pub fn is_simulated(&self) -> bool {
-        self.session.driver.use_settings.is_some()
+        Ok(Self { identity, session })
     }
 
     /// Whether the device still takes work. After a kernel's fault, a GPU takes no more from this process.
@@ -267,16 +325,6 @@ impl Device {
             .enter()
             .and_then(|driver| call!(driver, cuCtxSynchronize()))
             .is_ok()
-    }
-
-    /// Fails if PTX for this GPU is too new to load.
-    pub fn check_target(&self, sm: u32) -> Result<()> {
-        let Self { name, sm: own, .. } = self;
-        ensure!(
-            *own >= sm || self.is_simulated(),
-            "the code is for sm_{sm}, and the {name} is sm_{own}; use --sm {own}"
-        );
-        Ok(())
     }
 
     /// Compiles PTX for this device. An error carries the compiler's log.
@@ -301,12 +349,11 @@ impl Device {
                 values.as_mut_ptr()
             )
         )
-        .map_err(|error| match self.is_simulated() {
+        .map_err(|error| match self.identity.is_simulated {
             true => error,
             false => anyhow!(
-                "{} (sm_{}) refuses the PTX: {error}\n{}",
-                self.name,
-                self.sm,
+                "{} refuses the PTX: {error}\n{}",
+                self.identity,
                 c_text(&log).trim_end()
             ),
         })?;

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use anyhow::{Context, Result};
 
-use super::driver::{Driver, Handle, Module, RawSettings, call};
+use super::driver::{Driver, Estimates, Handle, Module, RawSettings, call};
 
 /// Each local buffer has the alignment of the widest vector.
 const LOCAL_ALIGNMENT: u32 = 128;
@@ -69,11 +69,23 @@ impl Module {
         range: Range,
         arguments: &mut [Argument<'_>],
     ) -> Result<String> {
+        self.launch_with(self.session.settings.estimates, kernel, range, arguments)
+    }
+
+    /// The same, with other estimates than the device was opened with.
+    pub fn launch_with(
+        &self,
+        estimates: Estimates,
+        kernel: &str,
+        range: Range,
+        arguments: &mut [Argument<'_>],
+    ) -> Result<String> {
         let mut launch = Launch::new(self, kernel, arguments)?;
         let driver = launch.driver;
         self.set_launch_variables(driver, range)?;
         let mut printed = Vec::<u8>::new();
         let mut settings: RawSettings = self.session.settings;
+        settings.estimates = estimates;
         settings.envreg = range.environment_registers();
         settings.print = Some(collect);
         settings.listener = (&raw mut printed) as usize;

@@ -6,5 +6,5 @@ mod launch;
 pub mod simulated;
 pub mod workers;
 
-pub use driver::{DRIVER_VARIABLE, Device, Module, Settings};
+pub use driver::{DRIVER_VARIABLE, Device, Estimates, Identity, Module, Settings};
 pub use launch::{Argument, Range};

@@ -184,7 +184,7 @@ impl Workers {
     fn start(&self, kind: &str) -> Result<Worker> {
         let mut command = Command::new(&self.program);
         command
-            .args(["worker", kind, &self.settings.seed.to_string()])
+            .args(["worker", kind, &serde_json::to_string(&self.settings)?])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut child = command
@@ -214,7 +214,7 @@ impl Workers {
 }
 
 /// The worker's side. Its parent keeps the time.
-pub fn serve<T: Task>(seed: u64) -> Result<()> {
+pub fn serve<T: Task>(settings: Settings) -> Result<()> {
     fn reply(device: &Device, outcome: Result<impl Serialize>) -> Result<()> {
         let is_sound = outcome.is_ok() || device.is_sound();
         let line = serde_json::to_string(&Reply {
@@ -224,8 +224,8 @@ pub fn serve<T: Task>(seed: u64) -> Result<()> {
         Ok(writeln!(io::stdout(), "\n{REPLY}{line}")?)
     }
     let device = Device::gpu(Settings {
-        seed,
         time_limit: 0.0,
+        ..settings
     })?;
     let mut modules = Vec::new();
     for line in io::stdin().lines() {

@@ -181,7 +181,10 @@ impl Printer<'_> {
                 )
             }
             Op::Call(callee, arguments) => self.call(callee, arguments, result),
-            Op::Asm(text, arguments) => self.assembly(text, arguments, result),
+            Op::Asm(text, arguments) => {
+                self.assembly(text, arguments, result, self.function.signature.effects)
+            }
+            Op::PureAsm(text, arguments) => self.assembly(text, arguments, result, Effects::None),
             Op::Phi(arms) => {
                 format!(
                     "phi {ty} {}",
@@ -240,7 +243,7 @@ impl Printer<'_> {
         )
     }
 
-    fn assembly(&self, text: &str, arguments: &[Value], result: &Type) -> String {
+    fn assembly(&self, text: &str, arguments: &[Value], result: &Type, effects: Effects) -> String {
         let results = match result {
             Type::Void => &[][..],
             Type::Tuple(parts) => parts,
@@ -251,7 +254,6 @@ impl Printer<'_> {
             .map(|ty| format!("={}", register(ty)))
             .collect();
         constraints.extend(arguments.iter().map(|value| register(&value.ty).into()));
-        let effects = self.function.signature.effects;
         constraints.extend(effects.may_write().then(|| "~{memory}".into()));
         let (marker, attributes) = match effects {
             // An unused call is removed only with all three attributes.

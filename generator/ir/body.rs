@@ -108,7 +108,10 @@ pub enum Op {
     /// Gives the old value, and whether it matched.
     Cas(Value, Value, Value),
     Call(Callee, Vec<Value>),
+    /// Inline PTX, which does what its function may.
     Asm(String, Vec<Value>),
+    /// Inline PTX that only gives a result, whatever its function does.
+    PureAsm(String, Vec<Value>),
     Phi(Vec<Incoming>),
     Label(Label),
     Jump(Label),

@@ -1,10 +1,16 @@
 //! What a function should give, as formulas on real numbers. A condition is 1 where it holds, and otherwise 0.
 
+use std::ops::Not;
+
+use rustc_apfloat::Float;
+use rustc_apfloat::ieee::Quad;
 use serde::{Deserialize, Serialize};
 
+use crate::base::float::{Rounded, narrow};
+use crate::base::types::Scalar;
 use crate::spec::records::Hard;
 
-/// The most arguments that a function with a reference has, apart from its pointers.
+/// The most arguments that a function with a reference has. Each lane of a vector counts, and a pointer does not.
 pub const MOST_ARGUMENTS: usize = 4;
 
 /// The mathematical functions that a formula can call, by how many arguments they take. Each is as in C, but unrounded.
@@ -95,9 +101,68 @@ pub struct Reference {
     pub hard: Option<Hard>,
 }
 
+/// An item of a spec's `keeps`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Property {
+    /// As the spec has it.
+    pub text: String,
+    /// The arguments at which it holds, unless that is all.
+    pub condition: Option<Formula>,
+    pub claim: Claim,
+}
+
+/// The first three are of the first result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Claim {
+    /// Negating an argument negates it, or else leaves it as it is.
+    Parity { argument: usize, is_odd: bool },
+    /// The order of the arguments does not matter.
+    Symmetric,
+    /// It never turns back while an argument rises.
+    Monotonic { argument: usize, rises: bool },
+    /// From whole numbers and halves, a whole result is exact.
+    ExactCases,
+    /// Where the true result rounds to this value or its negation, it gives that.
+    Reaches(Number),
+    /// A condition that sees the arguments, and then the results.
+    Holds(Formula),
+    /// A result has the bits of another builtin's. That is by its position among this one's partners.
+    Agrees { result: usize, partner: usize },
+}
+
 impl Formula {
-    /// The position of each function that it calls.
-    pub fn calls(&self) -> Vec<usize> {
+    pub fn number(value: Quad) -> Self {
+        let Rounded { bits, is_exact } = narrow(value, Scalar::F64);
+        Self::Number(Number {
+            quad: value.to_bits(),
+            double: bits,
+            is_double: is_exact,
+        })
+    }
+
+    pub fn truth(holds: bool) -> Self {
+        Self::number(Quad::from_i128(holds.into()).value)
+    }
+
+    /// Whether it is the constant 0, which as a condition never holds.
+    pub fn is_zero(&self) -> bool {
+        matches!(self, Self::Number(known) if known.double == 0)
+    }
+
+    pub fn choose(self, yes: Self, no: Self) -> Self {
+        match self {
+            _ if self.is_zero() => no,
+            Self::Number(_) => yes,
+            _ => Self::If([self, yes, no].into()),
+        }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        self.choose(other, Self::truth(false))
+    }
+
+    /// It, and every formula within it.
+    fn terms(&self) -> Vec<&Self> {
         let parts: &[Self] = match self {
             Self::Number(_) | Self::Pi | Self::Variable(_) => &[],
             Self::Apply(_, parts) => parts,
@@ -106,11 +171,32 @@ impl Formula {
             Self::Solve(parts) => &**parts,
             Self::Series(ratio) => std::slice::from_ref(&**ratio),
         };
-        let own = if let Self::Apply(Operation::Call(function), _) = self {
-            Some(*function)
-        } else {
-            None
+        parts.iter().flat_map(Self::terms).chain([self]).collect()
+    }
+
+    /// The position of each function that it calls.
+    pub fn calls(&self) -> Vec<usize> {
+        let called = |term: &Self| match term {
+            Self::Apply(Operation::Call(function), _) => Some(*function),
+            _ => None,
         };
-        parts.iter().flat_map(Self::calls).chain(own).collect()
+        self.terms().into_iter().filter_map(called).collect()
+    }
+
+    /// The nearest double to each of its constants.
+    pub fn numbers(&self) -> Vec<f64> {
+        let value = |term: &Self| match term {
+            Self::Number(number) => Some(f64::from_bits(number.double)),
+            _ => None,
+        };
+        self.terms().into_iter().filter_map(value).collect()
+    }
+}
+
+impl Not for Formula {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.choose(Self::truth(false), Self::truth(true))
     }
 }

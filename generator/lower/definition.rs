@@ -1,6 +1,7 @@
 //! Lowers each kind of definition, so that a body, an intrinsic and a PTX string all become a function's IR.
 
 use super::context::{Lowering, Run};
+use super::properties::properties;
 use super::reference::{self, Worst};
 use super::{Implementation, Lowered};
 use crate::base::diagnostic::{Checked, Diagnostic, Diagnostics};
@@ -74,9 +75,11 @@ pub fn function(run: &Run<'_>, id: InstanceId, errors: &mut Diagnostics) -> Lowe
         function.domain = errors.keep(holds).map(|holds| this.builder.finish(holds));
     }
     if instance.packs.is_none() {
-        function.reference = errors
-            .keep(reference::reference(catalog, id).map_err(placed))
-            .flatten();
+        if let Some(reference) = errors.keep(reference::reference(catalog, id).map_err(placed)) {
+            let kept = properties(catalog, id, reference.is_some()).map_err(placed);
+            function.kept = errors.keep(kept).unwrap_or_default();
+            function.reference = reference;
+        }
         function.worst = errors
             .keep(reference::worst(catalog, id).map_err(placed))
             .unwrap_or(Worst::Unreadable);

@@ -1,52 +1,60 @@
 //! Reads the expression language as formulas on real numbers, where nothing rounds or wraps.
 
+use std::ops::Range;
+
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Quad;
 
 use crate::base::diagnostic::{Checked, Diagnostic};
-use crate::base::float;
 use crate::base::limits;
 use crate::base::source::Span;
-use crate::base::types::Scalar;
-use crate::eval::{Const, Environment};
-use crate::ir::formula::{Formula, Number, Operation, functions};
+use crate::eval::{Binding, Const, Environment};
+use crate::expand::{Catalog, Instance};
+use crate::ir::formula::{Formula, MOST_ARGUMENTS, Operation, functions};
 use crate::syntax::ast::{BinaryOp, Block, Expr, ExprKind, Name, Statement, UnaryOp};
 
 const SOLVE: &str = "solve";
 const SERIES: &str = "series";
+const SUM: &str = "sum";
+const ALL: &str = "all";
+
+/// How many `for`s one may be inside.
+const DEEPEST_FOR: usize = 2;
 
 pub struct Formulas<'a> {
-    pub environment: Environment<'a>,
-    /// The arguments, and then the variables in scope.
-    pub names: Vec<&'a str>,
-}
-
-fn number(value: Quad) -> Formula {
-    let float::Rounded { bits, is_exact } = float::narrow(value, Scalar::F64);
-    Formula::Number(Number {
-        quad: value.to_bits(),
-        double: bits,
-        is_double: is_exact,
-    })
-}
-
-fn truth(holds: bool) -> Formula {
-    number(Quad::from_i128(holds.into()).value)
-}
-
-fn choice(condition: Formula, yes: Formula, no: Formula) -> Formula {
-    match condition {
-        Formula::Number(known) if known.double == 0 => no,
-        Formula::Number(_) => yes,
-        _ => Formula::If([condition, yes, no].into()),
-    }
-}
-
-fn not(condition: Formula) -> Formula {
-    choice(condition, truth(false), truth(true))
+    environment: Environment<'a>,
+    /// How many of the environment's bindings are not counters of a `for`.
+    axes: usize,
+    /// The arguments, and then the variables in scope. A vector's lanes have no names here.
+    names: Vec<&'a str>,
+    /// The positions of each vector's lanes.
+    vectors: Vec<(&'a str, Range<usize>)>,
 }
 
 impl<'a> Formulas<'a> {
+    /// With an instance's axes and arguments in scope.
+    pub fn of(catalog: &'a Catalog, instance: &'a Instance) -> Self {
+        let environment = catalog.environment(instance);
+        let mut formulas = Self {
+            axes: environment.bindings.len(),
+            environment,
+            names: Vec::new(),
+            vectors: Vec::new(),
+        };
+        for param in instance.arguments() {
+            formulas.declare(&param.name, param.ty.lanes().into());
+        }
+        formulas
+    }
+
+    /// Adds a variable. As in a body, a scalar can be indexed by 0.
+    pub fn declare(&mut self, name: &'a str, lanes: usize) {
+        let first = self.names.len();
+        self.vectors.push((name, first..first + lanes));
+        self.names
+            .resize(first + lanes, if lanes == 1 { name } else { "" });
+    }
+
     pub fn block(&mut self, block: &'a Block) -> Checked<Formula> {
         Ok(self.parts(block, 1)?.remove(0))
     }
@@ -69,7 +77,7 @@ impl<'a> Formulas<'a> {
                 ));
             };
             // Each part is a variable from then on, but none has its name until all are known.
-            for part in values(value, names.len())? {
+            for part in tuple(value, names.len())? {
                 bound.push(self.expression(part)?);
                 self.names.push("");
             }
@@ -88,20 +96,85 @@ impl<'a> Formulas<'a> {
             .as_ref()
             .ok_or_else(|| Diagnostic::at(block.span, "this formula gives no value"))?;
         let within = |inner, value: &Formula| Formula::Let([value.clone(), inner].into());
-        let parts = values(result, count)?
-            .iter()
-            .map(|part| Ok(bound.iter().rev().fold(self.expression(part)?, within)));
-        let parts = parts.collect();
+        let parts = self.values(result, count)?.into_iter();
         self.names.truncate(outer);
-        parts
+        Ok(parts
+            .map(|part| bound.iter().rev().fold(part, within))
+            .collect())
     }
 
-    fn expression(&mut self, expr: &'a Expr) -> Checked<Formula> {
+    /// The parts of a tuple, or the lanes of a vector.
+    fn values(&mut self, expr: &'a Expr, count: usize) -> Checked<Vec<Formula>> {
+        if let ExprKind::List(_) | ExprKind::Comprehension(..) = expr.kind {
+            let lanes = self.lanes(expr)?;
+            return check_count(expr, lanes.len(), count).map(|()| lanes);
+        }
+        let parts = tuple(expr, count)?.iter();
+        parts.map(|part| self.expression(part)).collect()
+    }
+
+    fn lanes(&mut self, vector: &'a Expr) -> Checked<Vec<Formula>> {
+        let (item, range) = match &vector.kind {
+            ExprKind::List(items) => {
+                return items.iter().map(|item| self.expression(item)).collect();
+            }
+            ExprKind::Comprehension(item, range) => (item, range),
+            _ => {
+                let message = "expected a list, such as `[p[i] * p[i] for i in 0..N]`";
+                return Err(Diagnostic::at(vector.span, message));
+            }
+        };
+        if self.environment.bindings.len() > self.axes + DEEPEST_FOR {
+            return Err(Diagnostic::at(
+                vector.span,
+                "this `for` is inside too many others",
+            ));
+        }
+        let counters = self.count(&range.from)?..self.count(&range.to)?;
+        let lane = |counter: usize| {
+            self.environment.bindings.push(Binding {
+                name: &range.counter.text,
+                value: Const::Int(counter as i128),
+            });
+            let lane = self.expression(item);
+            self.environment.bindings.pop();
+            lane
+        };
+        counters.map(lane).collect()
+    }
+
+    fn count(&self, expr: &Expr) -> Checked<usize> {
+        let value = self.environment.evaluate(expr)?.integer();
+        let count = value.and_then(|value| usize::try_from(value).ok());
+        count
+            .filter(|&count| count <= MOST_ARGUMENTS)
+            .ok_or_else(|| {
+                Diagnostic::at(
+                    expr.span,
+                    format!("expected a constant from 0 to {MOST_ARGUMENTS}"),
+                )
+            })
+    }
+
+    fn vector(&self, expr: &Expr) -> Option<Range<usize>> {
+        let is_named = |name: &str| matches!(&expr.kind, ExprKind::Name(own) if own == name);
+        let (_, lanes) = self.vectors.iter().rfind(|(name, _)| is_named(name))?;
+        Some(lanes.clone())
+    }
+
+    pub fn expression(&mut self, expr: &'a Expr) -> Checked<Formula> {
         match &expr.kind {
             ExprKind::Name(name) => self.name(name, expr),
-            ExprKind::Unary(UnaryOp::Not, inner) => Ok(not(self.expression(inner)?)),
+            ExprKind::Index(vector, index) => match self.vector(vector) {
+                Some(mut lanes) => lanes
+                    .nth(self.count(index)?)
+                    .map(Formula::Variable)
+                    .ok_or_else(|| Diagnostic::at(index.span, "there is no such lane")),
+                None => self.constant(expr),
+            },
+            ExprKind::Unary(UnaryOp::Not, inner) => Ok(!self.expression(inner)?),
             ExprKind::Unary(UnaryOp::Neg, inner) => Ok(match self.expression(inner)? {
-                Formula::Number(known) => number(-Quad::from_bits(known.quad)),
+                Formula::Number(known) => Formula::number(-Quad::from_bits(known.quad)),
                 other => Formula::Apply(Operation::Negate, vec![other]),
             }),
             ExprKind::Binary(BinaryOp::Eq | BinaryOp::Ne, left, _)
@@ -110,17 +183,26 @@ impl<'a> Formulas<'a> {
                 self.constant(expr)
             }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right, expr.span),
-            ExprKind::If(condition, yes, Some(no)) => Ok(choice(
-                self.expression(condition)?,
-                self.block(yes)?,
-                self.block(no)?,
-            )),
+            ExprKind::If(condition, yes, Some(no)) => Ok(self
+                .expression(condition)?
+                .choose(self.block(yes)?, self.block(no)?)),
             ExprKind::Call(name, arguments) if name.text == SOLVE => {
                 self.solve(arguments, expr.span)
             }
             ExprKind::Call(name, arguments) if name.text == SERIES => {
                 self.series(arguments, expr.span)
             }
+            ExprKind::Call(name, list) if name.text == SUM && list.len() == 1 => {
+                let add = |a, b| Formula::Apply(Operation::Add, vec![a, b]);
+                Ok(self
+                    .lanes(&list[0])?
+                    .into_iter()
+                    .fold(Formula::truth(false), add))
+            }
+            ExprKind::Call(name, list) if name.text == ALL && list.len() == 1 => Ok(self
+                .lanes(&list[0])?
+                .into_iter()
+                .fold(Formula::truth(true), Formula::and)),
             ExprKind::Call(name, arguments) => {
                 let arguments = arguments
                     .iter()
@@ -145,17 +227,21 @@ impl<'a> Formulas<'a> {
     fn name(&self, name: &str, expr: &Expr) -> Checked<Formula> {
         match (self.names.iter().rposition(|known| *known == name), name) {
             (Some(position), _) => Ok(Formula::Variable(position)),
+            _ if self.vector(expr).is_some() => Err(Diagnostic::at(
+                expr.span,
+                format!("`{name}` has several values; choose one, as in `{name}[0]`"),
+            )),
             (None, "pi") => Ok(Formula::Pi),
-            (None, "inf") => Ok(number(Quad::INFINITY)),
-            (None, "nan") => Ok(number(Quad::NAN)),
+            (None, "inf") => Ok(Formula::number(Quad::INFINITY)),
+            (None, "nan") => Ok(Formula::number(Quad::NAN)),
             _ => self.constant(expr),
         }
     }
 
     fn constant(&self, expr: &Expr) -> Checked<Formula> {
         match self.environment.evaluate(expr)? {
-            Const::Bool(holds) => Ok(truth(holds)),
-            value => value.real().map(number).ok_or_else(|| {
+            Const::Bool(holds) => Ok(Formula::truth(holds)),
+            value => value.real().map(Formula::number).ok_or_else(|| {
                 Diagnostic::at(
                     expr.span,
                     format!("expected a number, found {}", value.describe()),
@@ -183,9 +269,9 @@ impl<'a> Formulas<'a> {
             BinaryOp::Le => Formula::Apply(Operation::AtMost, vec![a, b]),
             BinaryOp::Ge => Formula::Apply(Operation::AtMost, vec![b, a]),
             BinaryOp::Eq => Formula::Apply(Operation::Equal, vec![a, b]),
-            BinaryOp::Ne => not(Formula::Apply(Operation::Equal, vec![a, b])),
-            BinaryOp::And => choice(a, b, truth(false)),
-            BinaryOp::Or => choice(a, truth(true), b),
+            BinaryOp::Ne => !Formula::Apply(Operation::Equal, vec![a, b]),
+            BinaryOp::And => a.and(b),
+            BinaryOp::Or => a.choose(Formula::truth(true), b),
             _ => {
                 let error = Diagnostic::at(span, format!("a formula has no `{}`", op.symbol()));
                 return Err(
@@ -244,25 +330,22 @@ impl<'a> Formulas<'a> {
     }
 }
 
-fn values(expr: &Expr, count: usize) -> Checked<&[Expr]> {
+fn tuple(expr: &Expr, count: usize) -> Checked<&[Expr]> {
     let parts = if let ExprKind::Tuple(parts) = &expr.kind {
         parts
     } else {
         std::slice::from_ref(expr)
     };
-    if parts.len() != count {
-        let error = Diagnostic::at(
-            expr.span,
-            format!(
-                "the number of values here is {}, and should be {count}",
-                parts.len()
-            ),
-        );
-        return Err(
-            error.help("a reference gives the returned value and then each stored one, as a tuple")
-        );
+    check_count(expr, parts.len(), count).map(|()| parts)
+}
+
+fn check_count(expr: &Expr, found: usize, wanted: usize) -> Checked<()> {
+    if found == wanted {
+        return Ok(());
     }
-    Ok(parts)
+    let message = format!("the number of values here is {found}, and should be {wanted}");
+    Err(Diagnostic::at(expr.span, message)
+        .help("a reference gives the returned value and then each stored one, as a tuple"))
 }
 
 fn call(name: &Name, arguments: Vec<Formula>) -> Checked<Formula> {
@@ -279,7 +362,7 @@ fn call(name: &Name, arguments: Vec<Formula>) -> Checked<Formula> {
             &name.text,
             functions()
                 .map(|function| function.name)
-                .chain([SOLVE, SERIES]),
+                .chain([SOLVE, SERIES, SUM, ALL]),
         ));
     };
     if arguments.len() != function.arity {

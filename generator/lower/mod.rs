@@ -10,6 +10,7 @@ mod formula;
 mod graph;
 mod operators;
 mod primitives;
+mod properties;
 mod ptx;
 mod reference;
 mod statements;
@@ -17,6 +18,7 @@ mod term;
 
 pub use definition::Kind;
 pub use examples::{Example, Expected};
+pub use properties::Kept;
 pub use reference::Worst;
 
 use std::collections::BTreeSet;
@@ -49,6 +51,7 @@ pub struct Lowered {
     pub domain: Option<Body>,
     pub effects: Effects,
     pub reference: Option<Reference>,
+    pub kept: Kept,
     pub worst: Worst,
 }
 
@@ -81,7 +84,11 @@ pub fn lower(catalog: Catalog, wanted: &[InstanceId], errors: &mut Diagnostics) 
             .implementations
             .iter()
             .flat_map(|each| each.body.calls());
-        let needed = callees.chain(catalog.instances[id].packed.iter().copied());
+        let others = catalog.instances[id]
+            .packed
+            .iter()
+            .chain(&functions[id].kept.partners);
+        let needed = callees.chain(others.copied());
         pending.extend(needed.filter(|&next| reached.insert(next)));
     }
     let examples = examples::examples(&run, wanted, errors);

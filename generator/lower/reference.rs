@@ -22,6 +22,11 @@ pub enum Worst {
     Unreadable,
 }
 
+fn lanes(ty: &Type) -> Vec<Scalar> {
+    ty.element()
+        .map_or(Vec::new(), |scalar| vec![scalar; ty.lanes().into()])
+}
+
 impl Instance {
     /// Its parameters, apart from pointers.
     pub fn arguments(&self) -> impl Iterator<Item = &Param> {
@@ -37,6 +42,16 @@ impl Instance {
             .into_iter()
             .chain(stored)
             .filter(|ty| *ty != Type::Void)
+    }
+
+    /// The type of each number among its arguments.
+    pub fn argument_lanes(&self) -> impl Iterator<Item = Scalar> {
+        self.arguments().flat_map(|param| lanes(&param.ty))
+    }
+
+    /// The same of its results.
+    pub fn result_lanes(&self) -> impl Iterator<Item = Scalar> {
+        self.results().flat_map(|ty| lanes(&ty))
     }
 
     /// The float type whose `accuracy` is its own.
@@ -61,14 +76,10 @@ pub fn reference(catalog: &Catalog, id: InstanceId) -> Checked<Option<Reference>
     else {
         return Ok(None);
     };
-    let names: Vec<_> = instance
-        .arguments()
-        .map(|param| param.name.as_str())
-        .collect();
-    let is_number = |ty: Type| ty.scalar().is_some_and(Scalar::is_number);
+    let is_number = |ty: Type| ty.element().is_some_and(Scalar::is_number);
     let is_output = |param: &Param| {
         param.ty.as_pointer().is_none_or(|to| {
-            !to.qualifiers.constant && to.space != Space::Constant && to.to != Type::Void
+            !to.qualifiers.constant && to.space != Space::Constant && to.to.scalar().is_some()
         })
     };
     let suits = instance
@@ -76,18 +87,15 @@ pub fn reference(catalog: &Catalog, id: InstanceId) -> Checked<Option<Reference>
         .chain(instance.arguments().map(|param| param.ty.clone()))
         .all(is_number)
         && instance.params.iter().all(is_output)
-        && (declaration.tried.is_empty() || names.len() == instance.params.len())
-        && (1..=MOST_ARGUMENTS).contains(&names.len());
+        && (declaration.tried.is_empty() || instance.arguments().count() == instance.params.len())
+        && (1..=MOST_ARGUMENTS).contains(&instance.argument_lanes().count());
     if !suits {
         let message = format!(
-            "a reference is for a function of 1 to {MOST_ARGUMENTS} scalar numbers, which returns scalar numbers, or stores them and has no `tried`"
+            "a reference is for a function of 1 to {MOST_ARGUMENTS} numbers, counting each lane, which returns numbers, or stores scalars and has no `tried`"
         );
         return Err(Diagnostic::at(stated.value.span, message));
     }
-    let formulas = || Formulas {
-        environment: catalog.environment(instance),
-        names: names.clone(),
-    };
+    let formulas = || Formulas::of(catalog, instance);
     let optional = |block: &Option<_>| {
         block
             .as_ref()
@@ -101,7 +109,7 @@ pub fn reference(catalog: &Catalog, id: InstanceId) -> Checked<Option<Reference>
         given => optional(given)?,
     };
     Ok(Some(Reference {
-        results: formulas().parts(&stated.value, instance.results().count())?,
+        results: formulas().parts(&stated.value, instance.result_lanes().count())?,
         within,
         exact: optional(&stated.exact)?,
         absolute: optional(&stated.absolute)?,
@@ -138,10 +146,7 @@ fn rounding(environment: &Environment<'_>, mode: &Expr) -> Checked<Rounding> {
 /// The error is only a warning, since the library does not depend on it.
 pub fn worst(catalog: &Catalog, id: InstanceId) -> Checked<Worst> {
     let instance = &catalog.instances[id];
-    let scalars: Option<Vec<_>> = instance
-        .arguments()
-        .map(|param| param.ty.scalar())
-        .collect();
+    let scalars: Vec<_> = instance.argument_lanes().collect();
     let recorded = catalog.contracts(id).find_map(|each| {
         let declaration = &catalog.declarations[each.declaration];
         let limit = declaration.accuracy.get(&instance.float_type()?)?;
@@ -150,7 +155,7 @@ pub fn worst(catalog: &Catalog, id: InstanceId) -> Checked<Worst> {
             limit.get_ref().worst.clone()?,
         ))
     });
-    let Some(((span, written), scalars)) = recorded.zip(scalars) else {
+    let Some((span, written)) = recorded else {
         return Ok(Worst::Unrecorded);
     };
     let mut environment = catalog.environment(instance);
@@ -163,9 +168,19 @@ pub fn worst(catalog: &Catalog, id: InstanceId) -> Checked<Worst> {
     }
     let bits =
         |(expr, scalar): (&_, &Scalar)| environment.evaluate(expr).ok()?.bits_as(*scalar).ok();
-    let values = syntax::list(&Text::new(written.clone(), span, &written))
-        .ok()
-        .filter(|values| values.len() == scalars.len());
+    let values = syntax::list(&Text::new(written.clone(), span, &written)).ok();
+    let count = values.as_ref().map(Vec::len);
+    // The widths of a function of vectors share one record, which has the arguments of one of them.
+    let is_of_another_width = |other: &Instance| {
+        other.declaration == instance.declaration && count == Some(other.argument_lanes().count())
+    };
+    let values = values.filter(|values| values.len() == scalars.len());
+    let is_measurable = instance
+        .arguments()
+        .all(|param| param.ty.element().is_some());
+    if !is_measurable || values.is_none() && catalog.instances.iter().any(is_of_another_width) {
+        return Ok(Worst::Unrecorded);
+    }
     values.and_then(|values| values.iter().zip(&scalars).map(bits).collect()).map(Worst::Arguments).ok_or_else(|| {
         Diagnostic::warning(span, format!("`worst` is not the arguments of `{}`, so `test` and `accuracy` will fail", instance.describe()))
             .help("write a number for each, with commas between, or let `clcgen accuracy --record` do it")

@@ -115,29 +115,23 @@ impl<'a> Library<'a> {
     }
 }
 
-/// Calls an intrinsic whose name ends with the type of its one argument.
-pub(super) fn call_on(
-    builder: &mut Builder,
-    intrinsic: &str,
-    value: &Value,
-    result: &Type,
-) -> Value {
-    let lane = value
-        .ty
-        .element()
-        .map(Scalar::llvm_suffix)
-        .unwrap_or_default();
-    let lanes = match value.ty.lanes() {
+/// The intrinsic whose name ends with this type.
+pub(super) fn overloaded(intrinsic: &str, ty: &Type) -> Callee {
+    let lane = ty.element().map(Scalar::llvm_suffix).unwrap_or_default();
+    let lanes = match ty.lanes() {
         1 => String::new(),
         lanes => format!("v{lanes}"),
     };
-    let callee = Callee::External(format!("{intrinsic}.{lanes}{lane}").into());
-    builder.call(callee, vec![value.clone()], result)
+    Callee::External(format!("{intrinsic}.{lanes}{lane}").into())
 }
 
 pub(super) fn is_constant(builder: &mut Builder, value: &Value) -> Value {
     let plain = builder.bitcast(value, &value.ty.without_bfloat());
-    call_on(builder, "llvm.is.constant", &plain, &Type::BOOL)
+    builder.call(
+        overloaded("llvm.is.constant", &plain.ty),
+        vec![plain],
+        &Type::BOOL,
+    )
 }
 
 fn choose(id: InstanceId, signature: &Signature, stays_in_line: bool) -> Body {

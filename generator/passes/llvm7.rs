@@ -22,7 +22,7 @@ fn older(builder: &mut Builder, op: &Op, ty: &Type) -> Option<Op> {
         // Only a conversion to an integer is frozen, and the instruction gives no poison to freeze.
         Op::Unary(Unary::Freeze, a) => copy(a.clone()),
         Op::Convert(Conversion::FpToSi | Conversion::FpToUi, a) if ty.scalar()?.bits() > 8 => {
-            Op::Asm(format!("cvt.rzi.{ty}.{} $0, $1;", a.ty), vec![a.clone()])
+            Op::PureAsm(format!("cvt.rzi.{ty}.{} $0, $1;", a.ty), vec![a.clone()])
         }
         Op::Call(Callee::External(name), operands) => {
             match (name.rsplit_once('.')?.0, &operands[..]) {

@@ -1,44 +1,94 @@
-//! Makes float arithmetic mean the same under any client's options.
+//! Spells float arithmetic so that it means the same under any client's options.
 //!
-//! Clients fuse a plain product into a sum, make a plain quotient approximate and, under fast-math options, reorder sums.
-//! LLVM 7 has no fence against that, but every client leaves the operations with an explicit rounding as they are.
+//! A client that may contract joins a plain product with a plain sum, ours or its own: first in LLVM, and again in ptxas.
+//! Under fast-math options it also reorders sums, and makes a quotient approximate. Nothing touches an instruction
+//! whose rounding is stated, and that costs nothing.
 
+use super::folding::overloaded;
 use super::rewrite::rewrite;
+use crate::base::float::infinity;
 use crate::base::types::{Scalar, Type};
 use crate::ir::{Binary, Builder, Callee, Module, Op, Unary, Value};
 
+/// For a library that any LLVM may link. Before 18, LLVM turns the intrinsics with a rounding into plain operations.
 pub fn pin_arithmetic(module: &mut Module<'_>) {
-    rewrite(module, pinned);
+    rewrite(module, |_, op, ty| as_ptx(op, ty, false));
 }
 
-fn pinned(builder: &mut Builder, op: &Op, ty: &Type) -> Option<Op> {
-    let letter = match ty.scalar()? {
-        Scalar::F32 => 'f',
-        Scalar::F64 => 'd',
+/// None unless it is arithmetic on one float or one double.
+pub(super) fn as_ptx(op: &Op, ty: &Type, flushes: bool) -> Option<Op> {
+    let ftz = match ty.scalar()? {
+        Scalar::F32 if flushes => ".ftz",
+        Scalar::F32 | Scalar::F64 => "",
         _ => return None,
     };
-    let rounded = |name: &str, operands: &[&Value]| {
-        let callee = Callee::External(format!("llvm.nvvm.{name}.rn.{letter}").into());
-        Op::Call(callee, operands.iter().copied().cloned().collect())
+    let (opcode, operands) = match op {
+        Op::Binary(opcode, a, b) => {
+            let opcode = match opcode {
+                Binary::FAdd => "add",
+                Binary::FSub => "sub",
+                Binary::FMul => "mul",
+                Binary::FDiv => "div",
+                _ => return None,
+            };
+            (opcode, vec![a.clone(), b.clone()])
+        }
+        Op::Call(Callee::External(name), operands) => {
+            let opcode = ["fma", "sqrt"]
+                .into_iter()
+                .find(|opcode| name.starts_with(&format!("llvm.{opcode}.")))?;
+            (opcode, operands.clone())
+        }
+        _ => return None,
     };
-    Some(match op {
-        Op::Binary(Binary::FAdd, a, b) => rounded("add", &[a, b]),
-        Op::Binary(Binary::FSub, a, b) => rounded(
+    let registers = ["$0", "$1", "$2", "$3"][..=operands.len()].join(", ");
+    Some(Op::PureAsm(
+        format!("{opcode}.rn{ftz}.{ty} {registers};"),
+        operands,
+    ))
+}
+
+/// A sum or product of floats or doubles, which a recent LLVM can still fold and move.
+pub(super) fn as_intrinsic(builder: &mut Builder, op: &Op, ty: &Type, flushes: bool) -> Option<Op> {
+    let ending = match ty.scalar()? {
+        Scalar::F32 if flushes => "ftz.f",
+        Scalar::F32 => "f",
+        Scalar::F64 => "d",
+        _ => return None,
+    };
+    let (name, a, b) = match op {
+        Op::Binary(Binary::FAdd, a, b) => ("add", a, b.clone()),
+        Op::Binary(Binary::FSub, a, b) => (
             "add",
-            &[a, &builder.push(ty, Op::Unary(Unary::FNeg, b.clone()))],
+            a,
+            builder.push(ty, Op::Unary(Unary::FNeg, b.clone())),
         ),
-        Op::Binary(Binary::FMul, a, b) => rounded("mul", &[a, b]),
-        Op::Call(Callee::External(name), operands) if name.starts_with("llvm.fma.") => {
-            rounded("fma", &Vec::from_iter(operands))
-        }
-        // Some LLVMs turn the intrinsics for these two back into the plain operations.
-        Op::Binary(Binary::FDiv, a, b) => Op::Asm(
-            format!("div.rn.{ty} $0, $1, $2;"),
-            vec![a.clone(), b.clone()],
-        ),
-        Op::Call(Callee::External(name), operands) if name.starts_with("llvm.sqrt.") => {
-            Op::Asm(format!("sqrt.rn.{ty} $0, $1;"), operands.clone())
-        }
+        Op::Binary(Binary::FMul, a, b) => ("mul", a, b.clone()),
         _ => return None,
-    })
+    };
+    let callee = Callee::External(format!("llvm.nvvm.{name}.rn.{ending}").into());
+    Some(Op::Call(callee, vec![a.clone(), b]))
+}
+
+/// A sum or product of any float type, in generic IR: a multiply-add, which cannot take in a further operation.
+/// `hide` must keep LLVM from seeing the constant that makes it so.
+pub(super) fn as_multiply_add(
+    op: &Op,
+    ty: &Type,
+    mut hide: impl FnMut(&Value) -> Value,
+) -> Option<Op> {
+    let Op::Binary(opcode, a, b) = op else {
+        return None;
+    };
+    let scalar = ty.element()?;
+    let sign = 1 << (scalar.bits() - 1);
+    let one = infinity(scalar) >> 1 & infinity(scalar);
+    let mut hidden = |bits| hide(&Value::splat(ty, bits));
+    let operands = match opcode {
+        Binary::FAdd => vec![b.clone(), hidden(one), a.clone()],
+        Binary::FSub => vec![b.clone(), hidden(sign | one), a.clone()],
+        Binary::FMul => vec![a.clone(), b.clone(), hidden(sign)],
+        _ => return None,
+    };
+    Some(Op::Call(overloaded("llvm.fma", ty), operands))
 }

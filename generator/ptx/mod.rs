@@ -9,11 +9,21 @@ pub use types::{Format, Kind, Type};
 
 #[derive(Default)]
 pub struct Module<'a> {
+    pub target: Target,
     /// The global, constant and shared variables, wherever they are declared.
     pub variables: Vec<Variable<'a>>,
     /// Which of them are declared outside any function.
     pub outermost: Vec<usize>,
     pub functions: Vec<Function<'a>>,
+}
+
+/// What `.target` and `.version` say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Target {
+    /// 90 for sm_90 and sm_90a.
+    pub sm: u32,
+    /// 78 for PTX 7.8.
+    pub isa: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +118,67 @@ pub struct Flaw {
     pub reason: String,
 }
 
-impl Function<'_> {
+impl<'a> Module<'a> {
+    /// The function with this name, and each with a body that it calls or that those call.
+    pub fn reached_from(&self, name: &str) -> Vec<&Function<'a>> {
+        let defined = |name: &str| {
+            self.functions
+                .iter()
+                .find(|each| each.name == name && each.body.is_some())
+        };
+        let mut reached = Vec::from_iter(defined(name));
+        let mut next = 0;
+        while let Some(&function) = reached.get(next) {
+            let calls = function
+                .instructions()
+                .into_iter()
+                .filter(|each| each.opcode == "call");
+            for operand in calls.flat_map(|call| &call.operands) {
+                if let Operand::Name(callee) = *operand
+                    && reached.iter().all(|known| known.name != callee)
+                {
+                    reached.extend(defined(callee));
+                }
+            }
+            next += 1;
+        }
+        reached
+    }
+}
+
+impl Target {
+    /// Where a GPU has none, ptxas makes `sqrt.approx` the reciprocal of a reciprocal root.
+    pub fn has_square_root(self) -> bool {
+        self.sm >= 52
+    }
+
+    /// Whether it has all that an earlier target has.
+    pub fn includes(self, other: Self) -> bool {
+        self.sm >= other.sm && self.isa >= other.isa
+    }
+}
+
+impl Instruction<'_> {
+    /// Such as `add.rn.f32`.
+    pub fn name(&self) -> String {
+        [&[self.opcode], &self.modifiers[..]].concat().join(".")
+    }
+}
+
+fn instructions_in<'s, 'a>(statements: &'s [Statement<'a>]) -> Vec<&'s Instruction<'a>> {
+    let within = |statement: &'s Statement<'a>| match statement {
+        Statement::Instruction(instruction) => vec![instruction],
+        Statement::Block(inner) => instructions_in(inner),
+        _ => Vec::new(),
+    };
+    statements.iter().flat_map(within).collect()
+}
+
+impl<'a> Function<'a> {
+    pub fn instructions(&self) -> Vec<&Instruction<'a>> {
+        instructions_in(self.body.as_deref().unwrap_or_default())
+    }
+
     pub fn title(&self) -> String {
         format!(
             "{} {}",

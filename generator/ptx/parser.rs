@@ -1,7 +1,9 @@
 //! Reads the tokens of a module into its syntax tree.
 
 use super::lexer::{Token, number, tokens};
-use super::{Flaw, Function, Instruction, Module, Operand, Space, Statement, Type, Variable};
+use super::{
+    Flaw, Function, Instruction, Module, Operand, Space, Statement, Target, Type, Variable,
+};
 
 type Result<T> = std::result::Result<T, Flaw>;
 
@@ -24,9 +26,7 @@ pub fn parse(ptx: &str) -> Result<Module<'_>> {
         within: None,
         module: Module::default(),
     };
-    if parser.peek() != ".version" {
-        return parser.expected("`.version`, with which PTX starts");
-    }
+    parser.module.target = parser.target()?;
     while !parser.peek().is_empty() {
         parser.item()?;
     }
@@ -148,11 +148,31 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
+    fn target(&mut self) -> Result<Target> {
+        if !self.take(".version") {
+            return self.expected("`.version`, with which PTX starts");
+        }
+        let Ok(isa) = self.peek().replace('.', "").parse() else {
+            return self.expected("a version, such as 7.8");
+        };
+        self.next();
+        self.expect(".target")?;
+        let number = self.peek().strip_prefix("sm_");
+        let Some(Ok(sm)) = number.map(|number| number.trim_end_matches(['a', 'f']).parse()) else {
+            return self.expected("a GPU, such as sm_90");
+        };
+        self.next();
+        while self.take(",") {
+            self.name()?;
+        }
+        Ok(Target { sm, isa })
+    }
+
     fn item(&mut self) -> Result<()> {
         let is_extern = self.take(".extern");
         match self.peek() {
             ".visible" | ".weak" | ".common" => self.at += 1,
-            ".version" | ".target" | ".file" => self.skip_line(),
+            ".file" => self.skip_line(),
             ".pragma" => self.skip_past(";")?,
             ".section" => self.skip_past("}")?,
             ".address_size" => {

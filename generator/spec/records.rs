@@ -92,6 +92,8 @@ pub struct Function {
     pub reference: Option<Str>,
     /// The finer rules by which it is compared with its reference.
     pub sweep: Option<Spanned<Sweep>>,
+    /// What its results have in common with the true ones, such as "odd" or "fabs(result) <= 1".
+    pub keeps: Option<Spanned<Vec<Str>>>,
     /// The range in which each argument usually lies.
     #[serde(default)]
     pub typical: IndexMap<Str, Vec<f64>>,

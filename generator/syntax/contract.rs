@@ -1,7 +1,7 @@
 //! Reads the keys that say what a function's arguments and results may be.
 
 use super::ast::Signature;
-use super::declaration::{Reference, Tried};
+use super::declaration::{Property, Reference, Tried};
 use super::forms;
 use super::reader::Reader;
 use crate::base::diagnostic::{Checked, Diagnostic};
@@ -36,6 +36,13 @@ impl Reader<'_> {
             flushes: rules.is_some_and(|rules| rules.flushes),
             either_zero: rules.is_some_and(|rules| rules.either_zero),
             hard: rules.and_then(|rules| rules.hard),
+        })
+    }
+
+    pub(super) fn property(&self, text: &Str) -> Checked<Property> {
+        Ok(Property {
+            text: text.get_ref().trim().into(),
+            expr: forms::expression(&self.text(text))?,
         })
     }
 

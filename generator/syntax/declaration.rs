@@ -23,6 +23,8 @@ pub struct Declaration {
     pub domain: Option<Block>,
     pub accuracy: IndexMap<Scalar, Spanned<Accuracy>>,
     pub reference: Option<Reference>,
+    /// None leaves it those of a builtin that it replaces or names.
+    pub keeps: Option<Vec<Property>>,
     /// The range in which a parameter's values usually lie, by its name.
     pub typical: IndexMap<String, [f64; 2]>,
     pub tried: Vec<Tried>,
@@ -104,6 +106,13 @@ pub struct Reference {
     pub hard: Option<Hard>,
 }
 
+/// An item of `keeps`.
+#[derive(Clone, Debug)]
+pub struct Property {
+    pub text: String,
+    pub expr: Expr,
+}
+
 /// The only values that a check passes for one parameter.
 #[derive(Clone, Debug)]
 pub struct Tried {
@@ -148,6 +157,7 @@ impl Declaration {
             domain: None,
             accuracy: IndexMap::new(),
             reference: None,
+            keeps: None,
             typical: IndexMap::new(),
             tried: Vec::new(),
             immediates: Vec::new(),

@@ -145,6 +145,12 @@ impl Reader<'_> {
             .reference
             .as_ref()
             .and_then(|value| errors.keep(self.reference(value, function.sweep.as_ref())));
+        let keeps = function.keeps.as_ref().map(|texts| {
+            let texts = texts.get_ref().iter();
+            texts
+                .filter_map(|text| errors.keep(self.property(text)))
+                .collect()
+        });
 
         let signature = signature?;
         let typical = function.typical.iter();
@@ -183,6 +189,7 @@ impl Reader<'_> {
             domain,
             accuracy,
             reference,
+            keeps,
             typical,
             tried,
             immediates,
@@ -220,6 +227,7 @@ impl Reader<'_> {
                 "reference",
                 function.reference.as_ref().map(|key| key.span()),
             ),
+            ("keeps", function.keeps.as_ref().map(|key| key.span())),
             ("replace", function.replace.as_ref().map(|key| key.span())),
             ("header", function.header.as_ref().map(|key| key.span())),
             ("mangle", function.mangle.as_ref().map(|key| key.span())),

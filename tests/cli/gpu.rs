@@ -203,3 +203,30 @@ fn bench_times_a_prepared_folder() {
     );
     assert!((line["result"].as_f64().unwrap() / rate - 1.0).abs() < 1e-9);
 }
+
+#[test]
+fn a_gpu_in_exclusive_process_mode_serves_one_process_after_another() {
+    let folder = project(SPEC);
+    folder.write("specs/other.toml", SPEC.replace("successor", "other"));
+    folder.write("exclusive.c", include_str!("exclusive.c"));
+    let built = Command::new("cc")
+        .current_dir(folder.path(""))
+        .args(["-shared", "-fPIC", "-D_GNU_SOURCE", "exclusive.c"])
+        .args(["-o", "exclusive.so", "-Wl,--no-as-needed"])
+        .arg(SIMULATOR.driver().unwrap())
+        .status();
+    assert!(built.unwrap().success());
+    for (command, said) in [
+        (
+            format!("test --gpu {SELECTION},other"),
+            "6 passed, 0 failed",
+        ),
+        (
+            format!("bench --gpu --time-limit 0 {SELECTION}"),
+            "successor",
+        ),
+    ] {
+        let (succeeded, text) = run_with(&folder, folder.path("exclusive.so"), &command);
+        assert!(succeeded && text.contains(said), "{text}");
+    }
+}

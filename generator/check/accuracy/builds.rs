@@ -1,23 +1,24 @@
 //! Compiles a builtin in each way that can change its results, as a user's kernel would be, and loads the PTX.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::{fmt, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use regex::{Captures, Regex};
 
-use super::format::Kind;
+use super::caller::{Caller, Style};
+use super::properties::Runnable;
 use super::subject::{Columns, Subject};
 use crate::base::profile::Profile;
-use crate::base::text::joined;
-use crate::base::types::{Space, Type};
-use crate::device::{Argument, Device, Module, Range};
+use crate::device::{Device, Estimates, Module};
 use crate::expand::{InstanceId, Modes, Surface};
 use crate::lower::Program;
 use crate::passes::Library;
+use crate::ptx;
 use crate::tools::Llvm;
 use crate::tools::process::run_text;
 
@@ -57,6 +58,7 @@ pub struct Way {
     profile: Profile,
     /// They follow `-O2`.
     flags: Vec<&'static str>,
+    style: Style,
     /// Whether to do the worst that a promise of finite values allows: see [`with_nan_mistaken`].
     mistakes_nan: bool,
 }
@@ -66,6 +68,7 @@ impl Way {
         Self {
             profile: profile.clone(),
             flags: flags.into(),
+            style: Style::Loading,
             mistakes_nan: false,
         }
     }
@@ -83,6 +86,7 @@ impl Way {
                 way.clone(),
                 Self {
                     flags: [&way.flags[..], &[FUSE]].concat(),
+                    style: Style::Computing,
                     ..way
                 },
             ]
@@ -105,10 +109,12 @@ impl Way {
             mistakes_nan: true,
             ..Self::new(profile, &[])
         });
-        [Self::new(&profiles[0], &[RELAX])]
-            .into_iter()
-            .chain(mistaken)
-            .collect()
+        let relaxed = Self::new(&profiles[0], &[RELAX]);
+        let computing = Self {
+            style: Style::Computing,
+            ..relaxed.clone()
+        };
+        [relaxed, computing].into_iter().chain(mistaken).collect()
     }
 }
 
@@ -124,6 +130,7 @@ impl fmt::Display for Way {
         let options = [
             portable.then_some("--portable"),
             ftz.then_some("--ftz"),
+            (self.style == Style::Computing).then_some("in a caller that computes"),
             self.mistakes_nan.then_some("with NaN mistaken"),
         ];
         options
@@ -135,100 +142,38 @@ impl fmt::Display for Way {
 }
 
 pub struct Build {
-    pub label: String,
-    pub flushes: bool,
+    label: String,
+    flushes: bool,
     /// Whether it is the default library in a kernel that keeps subnormals.
     pub is_tuned: bool,
+    estimates: Estimates,
     module: Arc<Module>,
-    kernel: String,
-    /// The bytes of each argument, and of each result.
-    argument_sizes: Vec<usize>,
-    result_sizes: Vec<usize>,
+    caller: Caller,
+    partners: Vec<Caller>,
 }
 
-fn kernel_name(id: InstanceId) -> String {
-    format!("sweep{id}")
-}
-
-/// One work-item makes all the calls. What a pointer points at starts as a value that no result is likely to be.
-fn kernel(library: &Library<'_>, id: InstanceId) -> String {
-    let instance = &library.catalog().instances[id];
-    let callee = library.entry_signature(instance.overloads[0]);
-    let mut buffers = vec!["uint count".to_owned()];
-    buffers.extend(
-        instance
-            .arguments()
-            .enumerate()
-            .map(|(at, param)| format!("global {} *in{at}", param.ty.c_name())),
-    );
-    buffers.extend(
-        instance
-            .results()
-            .enumerate()
-            .map(|(at, ty)| format!("global {} *out{at}", ty.c_name())),
-    );
-    let mut inputs = 0..;
-    let mut outputs = 0..;
-    let returned = match instance.result {
-        Type::Void => String::new(),
-        _ => format!("out{}[i] = ", outputs.next().unwrap_or(0)),
-    };
-    let [mut variables, mut before, mut after] = [const { String::new() }; 3];
-    let mut arguments = Vec::new();
-    for param in &instance.params {
-        let Some(pointer) = param.ty.as_pointer() else {
-            arguments.extend(inputs.next().map(|at| format!("in{at}[i]")));
-            continue;
-        };
-        let at = outputs.next().unwrap_or(0);
-        let place = if pointer.space == Space::Global {
-            format!("out{at}[i]")
-        } else {
-            format!("stored{at}")
-        };
-        if pointer.space != Space::Global {
-            variables += &format!("{} {} {place}; ", pointer.space.name(), pointer.to.c_name());
+/// A function's instructions and those of all that it calls, without the numbers that tell a module's functions apart.
+fn code(module: &ptx::Module<'_>, name: &str) -> Vec<String> {
+    static FUNCTION_NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"BB\d+_|depot\d+").expect("it is valid"));
+    let mut code = Vec::new();
+    for instruction in module
+        .reached_from(name)
+        .iter()
+        .flat_map(|function| function.instructions())
+    {
+        let text = format!(
+            "{} {:?} {:?}",
+            instruction.name(),
+            instruction.guard,
+            instruction.operands
+        );
+        code.push(FUNCTION_NUMBER.replace_all(&text, "").into_owned());
+        if !module.target.has_square_root() && text.starts_with("sqrt.approx") {
+            code.push("is composed".into());
         }
-        before += &format!("{place} = 123; ");
-        after += &format!("out{at}[i] = {place}; ");
-        arguments.push(format!("&{place}"));
     }
-    format!(
-        "{} callee{id}({}) __asm__(\"{}\");
-         kernel void {}({}) {{ {variables}
-         #pragma unroll 1
-         for (uint i = 0; i < count; i++) {{ {before}{returned}callee{id}({}); {after}}} }}\n",
-        instance.result.c_name(),
-        joined(instance.params.iter().map(|param| param.ty.c_name())),
-        callee.symbol,
-        kernel_name(id),
-        joined(buffers),
-        joined(arguments),
-    )
-}
-
-/// The instructions of each function, without what differs between two builds that compute alike.
-fn bodies(ptx: &str) -> HashMap<&str, String> {
-    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?ms)^[^\n]*\.(?:entry|func)\s+(?:\([^)]*\)\s*)?(\w+)\([^;{]*^\{(.*?)^\}")
-            .expect("it is valid")
-    });
-    static INCIDENTAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"//.*|BB\d+_|depot\d+|\.rn\b").expect("it is valid"));
-    let functions = FUNCTION.captures_iter(ptx).map(|found| found.extract().1);
-    functions
-        .map(|[name, body]| (name, INCIDENTAL.replace_all(body, "").into_owned()))
-        .collect()
-}
-
-/// A function's instructions, and those of all that it calls.
-fn code(bodies: &HashMap<&str, String>, name: &str) -> String {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"call(?:\.uni)?\s+(?:\(\w+\),\s*)?(\w+)").expect("it is valid")
-    });
-    let own = bodies.get(name).map_or("", String::as_str);
-    CALL.captures_iter(own)
-        .fold(own.to_owned(), |all, call| all + &code(bodies, &call[1]))
+    code
 }
 
 /// Where builds are made and run.
@@ -237,6 +182,7 @@ pub struct Workshop<'a> {
     pub surface: &'static dyn Surface,
     pub llvm: &'a Llvm,
     pub device: &'a Device,
+    pub estimates: &'a [Estimates],
 }
 
 impl Workshop<'_> {
@@ -247,166 +193,169 @@ impl Workshop<'_> {
         subjects: &IndexMap<InstanceId, Subject>,
     ) -> Result<HashMap<InstanceId, Vec<Build>>> {
         let folder = tempfile::tempdir()?;
-        let mut profiles: Vec<_> = ways.iter().map(|way| &way.profile).collect();
-        profiles.dedup();
-        let build = |(at, profile): (usize, &&Profile)| {
-            let library = Library::new(self.program, profile)?
+        let with_partners =
+            |&id: &InstanceId| [&[id], &self.program.functions[id].kept.partners[..]].concat();
+        let build = |(at, way): (usize, &Way)| {
+            let library = Library::new(self.program, &way.profile)?
                 .on_surface(self.surface)
-                .with_roots(subjects.keys().copied());
+                .with_roots(subjects.keys().flat_map(with_partners));
             let path = folder.path().join(format!("{at}.bc"));
             fs::write(&path, self.llvm.bitcode(&library)?)?;
             Ok((library, path))
         };
-        let first_uses = profiles
-            .iter()
+        let is_first_use = |&(at, way): &(usize, &Way)| {
+            ways[..at].iter().all(|other| other.profile != way.profile)
+        };
+        let libraries = ways
+            .par_iter()
             .enumerate()
-            .filter(|(at, profile)| !profiles[..*at].contains(profile));
-        let libraries = first_uses
-            .collect::<Vec<_>>()
-            .into_par_iter()
+            .filter(is_first_use)
             .map(build)
             .collect::<Result<Vec<_>>>()?;
-        let ptx = |way: &Way, keep: &dyn Fn(InstanceId) -> bool| -> Result<String> {
-            let (library, path) = libraries
+        let library = |way: &Way| {
+            let found = libraries
                 .iter()
-                .find(|(library, _)| library.profile == way.profile)
-                .context("no library")?;
-            let source: String = library
-                .roots()
-                .filter(|&id| keep(id))
-                .map(|id| kernel(library, id))
-                .collect();
-            let mut clang = self.llvm.clang(&way.profile, "CL3.0", [path.as_path()])?;
-            clang
-                .args(["-O2", "-fno-crash-diagnostics"])
-                .args(way.flags.iter().flat_map(|flag| flag.split(' ')));
-            let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}");
-            let ptx = run_text(
-                clang.args(["-S", "-fverbose-asm", "-o", "-", "-"]),
-                source.as_bytes(),
-            )
-            .with_context(|| format!("cannot compile with {way}"))?;
-            Ok(if way.mistakes_nan {
-                with_nan_mistaken(&ptx)
-            } else {
-                ptx
-            })
+                .find(|(library, _)| library.profile == way.profile);
+            found.context("no library")
+        };
+        let compile = |way: &Way, members: &[InstanceId]| {
+            let (library, path) = library(way)?;
+            let called: BTreeSet<_> = members.iter().flat_map(with_partners).collect();
+            let sources = called
+                .iter()
+                .map(|&id| Caller::new(library, id, way.style).source);
+            self.ptx(way, path, &sources.collect::<String>())
         };
 
-        let texts: Vec<_> = ways
-            .par_iter()
-            .map(|way| ptx(way, &|_| true))
-            .collect::<Result<_>>()?;
+        // Each subject that a way's library has, with its code there.
+        let coded = |way: &Way| -> Result<Vec<(InstanceId, Vec<String>)>> {
+            let (library, _) = library(way)?;
+            let is_there = |id: &InstanceId| {
+                with_partners(id)
+                    .iter()
+                    .all(|&each| library.implementation(each).is_some())
+            };
+            let present: Vec<_> = subjects.keys().copied().filter(is_there).collect();
+            let text = compile(way, &present)?;
+            let module = ptx::parse(&text).map_err(|flaw| anyhow!(flaw.describe(&text)))?;
+            let code = |id| {
+                with_partners(&id)
+                    .into_iter()
+                    .flat_map(|each| code(&module, &Caller::name(each)))
+                    .collect()
+            };
+            Ok(present.into_iter().map(|id| (id, code(id))).collect())
+        };
+        let mut codes: Vec<_> = ways.par_iter().map(coded).collect::<Result<_>>()?;
         let mut seen = HashSet::new();
-        let mut with_new_code = |ptx: &String| -> Vec<InstanceId> {
-            let bodies = bodies(ptx);
-            let present = subjects
-                .keys()
-                .copied()
-                .filter(|&id| bodies.contains_key(kernel_name(id).as_str()));
-            present
-                .filter(|&id| seen.insert(code(&bodies, &kernel_name(id))))
-                .collect()
-        };
-        let members: Vec<_> = texts.iter().map(&mut with_new_code).collect();
-        let needed: Vec<_> = ways
-            .iter()
-            .zip(members)
-            .filter(|(_, members)| !members.is_empty())
-            .collect();
-        let load = |(way, members): &(&Way, Vec<_>)| {
-            Ok(Arc::new(
-                self.device.load(&ptx(way, &|id| members.contains(&id))?)?,
-            ))
-        };
-        let modules: Vec<_> = needed.par_iter().map(load).collect::<Result<_>>()?;
+        for members in &mut codes {
+            members.retain(|member| seen.insert(member.clone()));
+        }
 
-        let mut builds: HashMap<_, Vec<_>> = HashMap::new();
-        for ((way, members), module) in needed.into_iter().zip(modules) {
+        let load = |(way, members): (&Way, Vec<(InstanceId, Vec<String>)>)| {
+            let (library, _) = library(way)?;
+            let ids: Vec<_> = members.iter().map(|&(id, _)| id).collect();
+            let module = Arc::new(self.device.load(&compile(way, &ids)?)?);
             let flushes = way.profile.ftz || way.flags.contains(&FLUSH);
-            for id in members {
-                let sizes =
-                    |kinds: &[Kind]| kinds.iter().map(|kind| kind.scalar().bytes()).collect();
-                builds.entry(id).or_default().push(Build {
-                    label: way.to_string(),
-                    flushes,
-                    is_tuned: !flushes && !way.profile.portable,
-                    module: module.clone(),
-                    kernel: kernel_name(id),
-                    argument_sizes: sizes(&subjects[&id].arguments),
-                    result_sizes: sizes(&subjects[&id].results),
-                });
+            let caller = |&id: &InstanceId| Caller::new(library, id, way.style);
+            let mut builds = Vec::new();
+            for (id, code) in members {
+                let is_estimate =
+                    |line: &String| line.contains(".approx") || line.contains(".full");
+                let varies = way.style == Style::Loading && code.iter().any(is_estimate);
+                for &estimates in self
+                    .estimates
+                    .iter()
+                    .take(if varies { usize::MAX } else { 1 })
+                {
+                    let build = Build {
+                        label: format!("{way}{}", rounding_note(estimates)),
+                        flushes,
+                        is_tuned: !flushes && !way.profile.portable,
+                        estimates,
+                        module: module.clone(),
+                        caller: caller(&id),
+                        partners: self.program.functions[id]
+                            .kept
+                            .partners
+                            .iter()
+                            .map(caller)
+                            .collect(),
+                    };
+                    builds.push((id, build));
+                }
             }
+            Ok(builds)
+        };
+        let needed = ways
+            .par_iter()
+            .zip(codes)
+            .filter(|(_, members)| !members.is_empty());
+        let mut builds: HashMap<_, Vec<_>> = HashMap::new();
+        for (id, build) in needed
+            .map(load)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+        {
+            builds.entry(id).or_default().push(build);
         }
         Ok(builds)
+    }
+
+    fn ptx(&self, way: &Way, library: &Path, source: &str) -> Result<String> {
+        let mut clang = self.llvm.clang(&way.profile, "CL3.0", [library])?;
+        clang
+            .args(["-O2", "-fno-crash-diagnostics"])
+            .args(way.flags.iter().flat_map(|flag| flag.split(' ')));
+        let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}");
+        let ptx = run_text(
+            clang.args(["-S", "-fverbose-asm", "-o", "-", "-"]),
+            source.as_bytes(),
+        )
+        .with_context(|| format!("cannot compile with {way}"))?;
+        Ok(if way.mistakes_nan {
+            with_nan_mistaken(&ptx)
+        } else {
+            ptx
+        })
+    }
+}
+
+fn rounding_note(estimates: Estimates) -> &'static str {
+    match estimates {
+        Estimates::Recorded => "",
+        Estimates::Down => " --estimates down",
+        Estimates::Up => " --estimates up",
     }
 }
 
 impl Build {
-    fn launch(&self, calls: usize, inputs: &[Vec<u8>]) -> Result<Columns> {
-        let mut outputs: Vec<_> = self
-            .result_sizes
-            .iter()
-            .map(|size| vec![0xA5; size * calls])
-            .collect();
-        let count = (calls as u32).to_le_bytes();
-        let mut arguments = vec![Argument::Value(&count)];
-        arguments.extend(inputs.iter().map(|bytes| Argument::Input(bytes)));
-        arguments.extend(outputs.iter_mut().map(|bytes| Argument::Buffer(bytes)));
-        self.module
-            .launch(&self.kernel, Range::plain([1; 3], [1; 3]), &mut arguments)
-            .with_context(|| self.label.clone())?;
-        Ok(outputs
-            .iter()
-            .zip(&self.result_sizes)
-            .map(|(bytes, &size)| words(bytes, size))
-            .collect())
+    pub fn is_computing(&self) -> bool {
+        self.caller.style == Style::Computing
     }
 
-    pub fn run(&self, inputs: &Columns) -> Result<Columns> {
-        let pack = |(column, &size): (&Vec<u64>, &usize)| {
-            column
-                .iter()
-                .flat_map(|word| word.to_le_bytes().into_iter().take(size))
-                .collect()
-        };
-        self.launch(
-            inputs[0].len(),
-            &inputs
-                .iter()
-                .zip(&self.argument_sizes)
-                .map(pack)
-                .collect::<Vec<_>>(),
-        )
-    }
-
-    /// The same, more quickly, for a function of one 32-bit argument.
-    pub fn run_words(&self, inputs: &[u32]) -> Result<Columns> {
-        let bytes: Vec<_> = inputs.iter().map(|word| word.to_le_bytes()).collect();
-        self.launch(inputs.len(), &[bytes.into_flattened()])
+    fn call(&self, caller: &Caller, inputs: &Columns) -> Result<Columns> {
+        caller
+            .call(&self.module, self.estimates, inputs)
+            .with_context(|| format!("with {}", self.label))
     }
 }
 
-fn words(bytes: &[u8], size: usize) -> Vec<u64> {
-    match size {
-        4 => bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word).into())
-            .collect(),
-        8 => bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u64::from_le_bytes(word))
-            .collect(),
-        _ => bytes
-            .chunks(size)
-            .map(|word| {
-                word.iter()
-                    .rfold(0, |word, &byte| word << 8 | u64::from(byte))
-            })
-            .collect(),
+impl Runnable for Build {
+    fn label(&self) -> &str {
+        &self.label
+    }
+
+    fn flushes(&self) -> bool {
+        self.flushes
+    }
+
+    fn run(&self, inputs: &Columns) -> Result<Columns> {
+        self.call(&self.caller, inputs)
+    }
+
+    fn run_partner(&self, partner: usize, inputs: &Columns) -> Result<Columns> {
+        self.call(&self.partners[partner], inputs)
     }
 }

@@ -8,6 +8,7 @@ use super::builds::Build;
 use super::format::Kind;
 use super::inputs::{self, BATCH};
 use super::judge::{Judge, Rules};
+use super::properties::Runnable;
 use super::search::Worst;
 use super::subject::{Columns, Subject};
 use crate::base::text::rendered;
@@ -140,7 +141,7 @@ pub fn chart(subject: &Subject, build: &Build, worst: &Worst) -> Result<String> 
                 .map(|(kind, column)| kind.decode(column[at]))
                 .collect();
             dots.extend(
-                dot(call[0], judge.error(&call, &found, build.flushes))
+                dot(call[0], judge.error(&call, &found, build.flushes()))
                     .filter(|_| judge.is_within(&call)),
             );
         }
@@ -165,7 +166,7 @@ pub fn chart(subject: &Subject, build: &Build, worst: &Worst) -> Result<String> 
             subject.title(),
             worst.figure()
         ),
-        build: build.label.clone(),
+        build: build.label().into(),
         errors: ticks([top, 0.0], HEIGHT, short),
         limit: (subject.limit < top).then(|| height(subject.limit)),
         panels,

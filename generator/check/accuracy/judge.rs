@@ -100,16 +100,21 @@ impl<'a> Judge<'a> {
             .evaluate(formula, &call[..self.subject.arguments.len()])
     }
 
-    fn holds(&mut self, condition: &Formula, call: &Call) -> Option<bool> {
+    /// None where that cannot be decided.
+    pub(super) fn holds(&mut self, condition: &Formula, variables: &[f64]) -> Option<bool> {
         let needs = Needs {
             confirming: true,
             rounding: false,
             bracket: None,
         };
-        let arguments = &call[..self.subject.arguments.len()];
-        self.enclose(condition, call)
+        self.quick
+            .evaluate(condition, variables)
             .truth()
-            .or_else(|| Some(!self.mpfr?.evaluate(condition, arguments, needs).is_zero()))
+            .or_else(|| Some(!self.mpfr?.evaluate(condition, variables, needs).is_zero()))
+    }
+
+    fn holds_at(&mut self, condition: &Formula, call: &Call) -> Option<bool> {
+        self.holds(condition, &call[..self.subject.arguments.len()])
     }
 
     pub(super) fn is_within(&mut self, call: &Call) -> bool {
@@ -117,7 +122,7 @@ impl<'a> Judge<'a> {
             .reference
             .within
             .as_ref()
-            .is_none_or(|within| self.holds(within, call) == Some(true))
+            .is_none_or(|within| self.holds_at(within, call) == Some(true))
     }
 
     fn allows_absolute(&mut self, call: &Call) -> bool {
@@ -125,7 +130,7 @@ impl<'a> Judge<'a> {
             .reference
             .absolute
             .as_ref()
-            .is_none_or(|applies| self.holds(applies, call) != Some(false))
+            .is_none_or(|applies| self.holds_at(applies, call) != Some(false))
     }
 
     /// The ulp that the spec allows at these arguments, on top of its limit.
@@ -154,7 +159,7 @@ impl<'a> Judge<'a> {
     pub fn is_exact_at(&mut self, call: &Call) -> bool {
         match &self.subject.reference.exact {
             _ if self.subject.limit == 0.0 => true,
-            Some(exact) => self.holds(exact, call) == Some(true),
+            Some(exact) => self.holds_at(exact, call) == Some(true),
             None => call.iter().copied().any(is_special),
         }
     }
@@ -227,6 +232,34 @@ impl<'a> Judge<'a> {
             None => found.clamp(value.low, value.high),
         };
         Truth { double, quad: None }
+    }
+
+    /// The nearest double to a true result. Without MPFR, it is NaN where doubles cannot settle that.
+    pub(super) fn true_value(&mut self, formula: &Formula, call: &Call, kind: Kind) -> f64 {
+        let value = self.enclose(formula, call);
+        match self.mpfr {
+            _ if !value.nearest.is_nan() => value.nearest,
+            None if kind == Kind::Float(Format::F64) => f64::NAN,
+            None => value.middle(),
+            Some(_) => {
+                self.truth(formula, call, Kind::Float(Format::F64), f64::NAN)
+                    .double
+            }
+        }
+    }
+
+    /// Whether a call has a value that its kernel flushes, or promises not to have.
+    pub(super) fn is_excused(&mut self, call: &Call, found: &[f64], flushing: bool) -> bool {
+        let subject = self.subject;
+        let is_flushed = |(kind, &value): (&Kind, &f64)| matches!(kind, Kind::Float(format @ (Format::F16 | Format::F32)) if format.is_subnormal(value));
+        let expected = self.expected(call, found);
+        let mut values = subject
+            .arguments
+            .iter()
+            .zip(call)
+            .chain(subject.results.iter().zip(&expected));
+        (flushing || subject.reference.flushes) && values.any(is_flushed)
+            || self.rules == Rules::Relaxed && !self.keeps_promise(call, found)
     }
 
     /// The true results, as doubles.

@@ -1,23 +1,37 @@
-//! The check, in `clcgen test`, that an entry point keeps its limit.
+//! The check, in `clcgen test`, that some code of a builtin keeps its limit and its properties.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::inputs;
 use super::judge::Rules;
+use super::properties::{self, Extent, Runnable};
 use super::search::{Results, Search};
 use super::subject::{Columns, Subject};
 use crate::check::guide::Guide;
 use crate::check::probe::Probe;
 use crate::device::Module;
 
+/// What a pointer points at before the call.
+const UNLIKELY_RESULT: u64 = 123;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Limit {
     pub subject: Subject,
-    /// For each word of the probe's inputs, whether it is an argument, and not what a pointer points at.
+    /// For each word of a call's inputs, whether it is an argument, and not what a pointer points at.
     pub is_argument: Vec<bool>,
+    /// How many calls a row of the probe makes at once.
+    pub lanes: usize,
+    /// Of the builtins that it agrees with.
+    pub partners: Vec<Probe>,
     pub guide: Option<Guide>,
     pub flushes: bool,
+}
+
+struct Probed<'a> {
+    limit: &'a Limit,
+    probe: &'a Probe,
+    modules: &'a [Module],
 }
 
 impl Limit {
@@ -42,30 +56,58 @@ impl Limit {
                 .zip(arguments)
                 .for_each(|(column, (&bits, _))| column.push(bits));
         }
-        let mut rows = Vec::new();
-        for at in 0..inputs[0].len() {
-            let mut arguments = inputs.iter().map(|column| column[at]);
-            rows.extend(self.is_argument.iter().map(|&is_argument| {
-                is_argument
-                    .then(|| arguments.next())
-                    .flatten()
-                    .unwrap_or(123)
-            }));
-        }
-        let found = probe.call(&modules[probe.module], [1; 3], &rows)?;
-        let width = self.subject.results.len();
-        let outputs: Columns = (0..width)
-            .map(|at| found.iter().skip(at).step_by(width).copied().collect())
-            .collect();
+        let code = Probed {
+            limit: self,
+            probe,
+            modules,
+        };
         let search = Search::new(&self.subject, Rules::Strict, self.subject.limit);
-        let count = search.consider(
-            &inputs,
-            &[Results {
-                build: "this profile",
-                flushes: self.flushes,
-                outputs,
-            }],
-        );
-        search.worst().check_limit(&self.subject).map(|()| count)
+        let count = search.consider(&inputs, &[Results::of(&code, &inputs)?]);
+        search.worst().check_limit(&self.subject)?;
+        Ok(count + properties::check(&self.subject, &[&code], Rules::Strict, Extent::QUICK)?)
+    }
+}
+
+/// A column for each word of a call. Each field of a row has `lanes` calls' words, and the last row is filled up.
+fn call(probe: &Probe, modules: &[Module], lanes: usize, words: &[&[u64]]) -> Result<Columns> {
+    let calls = words[0].len();
+    let mut rows = Vec::new();
+    for first in (0..calls).step_by(lanes) {
+        for column in words {
+            rows.extend((first..first + lanes).map(|at| column[at % calls]));
+        }
+    }
+    let found = probe.call(&modules[probe.module], [1; 3], &rows)?;
+    let width = probe.outputs.words() / lanes;
+    let column = |at| {
+        let fields = found.chunks(lanes).skip(at).step_by(width);
+        fields.flatten().copied().take(calls).collect()
+    };
+    Ok((0..width).map(column).collect())
+}
+
+impl Runnable for Probed<'_> {
+    fn label(&self) -> &str {
+        "this profile"
+    }
+
+    fn flushes(&self) -> bool {
+        self.limit.flushes
+    }
+
+    fn run(&self, inputs: &Columns) -> Result<Columns> {
+        let pointed_at = vec![UNLIKELY_RESULT; inputs[0].len()];
+        let mut arguments = inputs.iter();
+        let word = |&is_argument: &bool| {
+            let argument = is_argument.then(|| arguments.next()).flatten();
+            argument.unwrap_or(&pointed_at).as_slice()
+        };
+        let words: Vec<_> = self.limit.is_argument.iter().map(word).collect();
+        call(self.probe, self.modules, self.limit.lanes, &words)
+    }
+
+    fn run_partner(&self, partner: usize, inputs: &Columns) -> Result<Columns> {
+        let words: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
+        call(&self.limit.partners[partner], self.modules, 1, &words)
     }
 }

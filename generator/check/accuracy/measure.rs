@@ -8,6 +8,7 @@ use super::builds::Build;
 use super::format::Format;
 use super::inputs::{self, BATCH};
 use super::judge::{Judge, Rules};
+use super::properties::{self, Extent, Runnable};
 pub use super::search::Worst;
 use super::search::{Results, Search};
 use super::sieve;
@@ -16,6 +17,8 @@ use super::subject::{Columns, Subject};
 pub const QUICK_SAMPLE: u64 = 1 << 16;
 const FULL_SAMPLE: u64 = 10_000_000;
 const STRIDE: u64 = 31;
+/// A caller that computes gets one batch of the sample in this many. What it shows, it shows on most arguments.
+const COMPUTING_STRIDE: u64 = 8;
 const FLOATS: u64 = 1 << 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,6 +81,8 @@ impl Depth {
 pub struct Measured {
     pub worst: Worst,
     pub calls: u64,
+    /// Whether it keeps its properties.
+    pub kept: Result<usize>,
 }
 
 /// It stops early once a result is wrong outright.
@@ -90,22 +95,20 @@ pub fn measure(
 ) -> Result<Measured> {
     let search = Search::new(subject, rules, 0.0);
     let all: Vec<_> = builds.iter().collect();
-    let tuned: Vec<_> = builds
+    let loading: Vec<_> = builds
         .iter()
+        .filter(|build| !build.is_computing() || rules == Rules::Relaxed)
+        .collect();
+    let tuned: Vec<_> = loading
+        .iter()
+        .copied()
         .filter(|build| build.is_tuned || depth == Depth::EveryBuild)
         .collect();
     let consider = |builds: &[&Build], inputs: &Columns| -> Result<usize> {
-        let run = |&build| {
-            Ok(Results {
-                outputs: Build::run(build, inputs)?,
-                build: &build.label,
-                flushes: build.flushes,
-            })
-        };
         let results = builds
             .iter()
             .filter(|_| !inputs[0].is_empty())
-            .map(run)
+            .map(|&build| Results::of(build, inputs))
             .collect::<Result<Vec<_>>>()?;
         Ok(search.consider(inputs, &results))
     };
@@ -121,7 +124,7 @@ pub fn measure(
         // An odd multiplier shuffles the batches, so that a large error turns up early and screens the rest.
         let batch = turn * 0x9E37_79B1 % (FLOATS / BATCH);
         let builds = if batch.is_multiple_of(STRIDE) || tuned.is_empty() {
-            &all
+            &loading
         } else {
             &tuned
         };
@@ -131,7 +134,12 @@ pub fn measure(
     let batches = depth.batches(subject);
     let specified = consider(&all, &edges)?
         + each(batches.sampled, &|batch| {
-            consider(&all, &inputs::sample(subject, batch))
+            let builds = if batch.is_multiple_of(COMPUTING_STRIDE) {
+                &all
+            } else {
+                &loading
+            };
+            consider(builds, &inputs::sample(subject, batch))
         })?
         + each(batches.halves, &|batch| {
             consider(&all, &inputs::consecutive(batch))
@@ -142,7 +150,13 @@ pub fn measure(
         "no drawn arguments were in its domain; say where they lie with `typical`"
     );
     let worst = search.worst().clone();
+    let extent = match depth {
+        Depth::Sample(_) => Extent::QUICK,
+        _ => Extent::FULL,
+    };
+    let runnable: Vec<_> = builds.iter().map(|build| build as &dyn Runnable).collect();
     Ok(Measured {
+        kept: properties::check(subject, &runnable, rules, extent),
         worst,
         calls: BATCH * depth.steps(subject) + edges[0].len() as u64,
     })

@@ -1,6 +1,7 @@
 //! Measures a builtin's error against the reference in its spec. `docs/accuracy.md` has the method and the rules.
 
 pub mod builds;
+mod caller;
 pub mod chart;
 mod evaluate;
 pub mod format;
@@ -8,10 +9,12 @@ mod hard;
 pub mod inputs;
 mod interval;
 pub mod judge;
+mod lattice;
 pub mod limit;
 pub mod measure;
 pub mod mpfr;
 mod outline;
+pub mod properties;
 mod search;
 mod sieve;
 mod solve;

@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Result, bail};
 
 use super::judge::{Judge, Rules, WRONG};
+use super::properties::Runnable;
 use super::subject::{Call, Columns, Subject};
-use crate::base::text::joined;
 
 #[derive(Clone, Debug, Default)]
 pub struct Worst {
@@ -28,27 +28,18 @@ impl Worst {
             return Ok(());
         }
         let mut judge = Judge::new(subject, Rules::Strict);
-        let show = |values: &[f64]| {
-            joined(
-                subject
-                    .results
-                    .iter()
-                    .zip(values)
-                    .map(|(kind, &value)| kind.show(value)),
-            )
-        };
         let verdict = match self.error {
             WRONG if subject.limit == 0.0 => "with no `accuracy`, it must be correctly rounded".into(),
             WRONG if judge.is_exact_at(&self.call) => "at these arguments it must be correctly rounded, unless `sweep.exact` says otherwise".into(),
             WRONG => "no limit excuses that".into(),
             _ => format!("that is {} ulp, and the limit is {}", self.figure(), subject.limit),
         };
-        let expected = show(&judge.expected(&self.call, &self.found));
+        let expected = subject.show_results(&judge.expected(&self.call, &self.found));
         bail!(
             "{}({}) gave {} with {}, and the reference {expected}; {verdict}",
             subject.name,
             subject.show(&self.call),
-            show(&self.found),
+            subject.show_results(&self.found),
             self.build
         )
     }
@@ -59,6 +50,16 @@ pub struct Results<'a> {
     pub build: &'a str,
     pub flushes: bool,
     pub outputs: Columns,
+}
+
+impl<'a> Results<'a> {
+    pub fn of(build: &'a dyn Runnable, inputs: &Columns) -> Result<Self> {
+        Ok(Self {
+            build: build.label(),
+            flushes: build.flushes(),
+            outputs: build.run(inputs)?,
+        })
+    }
 }
 
 pub struct Search<'a> {
@@ -131,7 +132,7 @@ impl<'a> Search<'a> {
                 {
                     continue;
                 }
-                let found: Vec<_> = results().map(|(kind, bits)| kind.decode(bits)).collect();
+                let found = subject.found(&build.outputs, at);
                 let error = judge.error(&call, &found, build.flushes);
                 if error >= so_far && error > 0.0 {
                     so_far = self.offer(Worst {

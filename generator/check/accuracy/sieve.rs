@@ -10,6 +10,7 @@ use super::inputs::BATCH;
 use super::interval::{Interval, on_floats};
 use super::judge::{Judge, rounded};
 use super::outline::Outline;
+use super::properties::Runnable;
 use super::search::Search;
 use super::subject::{Call, Columns, Subject};
 use crate::ir::formula::{Formula, Rounding};
@@ -43,9 +44,10 @@ pub fn suspects(search: &Search<'_>, builds: &[&Build], batch: u64) -> Result<Co
     if !inputs.iter().any(|&x| judge.is_within(&call(subject, x))) {
         return Ok(vec![Vec::new()]);
     }
+    let columns = vec![inputs.iter().map(|&bits| bits.into()).collect()];
     let results = builds
         .iter()
-        .map(|build| build.run_words(&inputs))
+        .map(|build| build.run(&columns))
         .collect::<Result<Vec<_>>>()?;
     let mut suspects = Vec::new();
     for (at, (formula, &kind)) in subject

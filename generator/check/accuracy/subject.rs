@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{Format, Kind};
 use crate::base::text::joined;
+use crate::base::types::Type;
 use crate::expand::{InstanceId, Param};
-use crate::ir::formula::{MOST_ARGUMENTS, Reference};
+use crate::ir::formula::{MOST_ARGUMENTS, Property, Reference};
 use crate::lower::{Program, Worst};
 
 /// The arguments of one call. Any that the function lacks is 1.
@@ -18,10 +19,14 @@ pub type Columns = Vec<Vec<u64>>;
 pub struct Subject {
     pub name: String,
     pub format: Format,
+    /// Of its first argument.
+    pub lanes: u8,
+    /// Each lane of a vector is an argument, or a result, of its own.
     pub arguments: Vec<Kind>,
     /// The returned value, and then those that are stored.
     pub results: Vec<Kind>,
     pub reference: Reference,
+    pub properties: Vec<Property>,
     /// In ulp. It is 0 for a correctly rounded result, and `f64::MAX` for no limit.
     pub limit: f64,
     /// An absolute error that counts as none.
@@ -45,7 +50,8 @@ impl Subject {
             .params
             .iter()
             .enumerate()
-            .filter(|(_, param)| param.ty.as_pointer().is_none());
+            .filter(|(_, param)| param.ty.as_pointer().is_none())
+            .flat_map(|each| std::iter::repeat_n(each, each.1.ty.lanes().into()));
         let tried = |param: &Param| {
             let listed = catalog
                 .declaration(id)
@@ -58,23 +64,17 @@ impl Subject {
             name: instance.name.clone(),
             format: Format::of(scalar)?,
             reference: program.functions[id].reference.clone()?,
-            arguments: instance
-                .arguments()
-                .filter_map(|param| param.ty.scalar())
-                .map(Kind::of)
-                .collect(),
-            results: instance
-                .results()
-                .filter_map(|ty| ty.scalar())
-                .map(Kind::of)
-                .collect(),
+            arguments: instance.argument_lanes().map(Kind::of).collect(),
+            results: instance.result_lanes().map(Kind::of).collect(),
+            lanes: instance.arguments().next()?.ty.lanes(),
+            properties: program.functions[id].kept.properties.clone(),
             limit: accuracy
                 .as_ref()
                 .map_or(0.0, |accuracy| accuracy.ulp.min(f64::MAX)),
             absolute: accuracy
                 .and_then(|accuracy| accuracy.absolute)
                 .unwrap_or(0.0),
-            tried: instance.arguments().map(tried).collect(),
+            tried: numbers.clone().map(|(_, param)| tried(param)).collect(),
             typical: numbers.map(|(at, _)| catalog.typical(id, at)).collect(),
             worst: if let Worst::Arguments(bits) = &program.functions[id].worst {
                 Some(bits.clone())
@@ -85,7 +85,11 @@ impl Subject {
     }
 
     pub fn title(&self) -> String {
-        format!("{}({})", self.name, self.format.scalar().c_name())
+        format!("{}({})", self.name, self.type_name())
+    }
+
+    pub fn type_name(&self) -> String {
+        Type::Lanes(self.format.scalar(), self.lanes).c_name()
     }
 
     /// Whether it has few enough inputs to try them all.
@@ -100,6 +104,45 @@ impl Subject {
                 .get(argument)
                 .map_or(1.0, |kind| kind.decode(inputs[argument][at]))
         })
+    }
+
+    pub fn calls(&self, inputs: &Columns) -> Vec<Call> {
+        (0..inputs[0].len())
+            .map(|at| self.call(inputs, at))
+            .collect()
+    }
+
+    pub fn columns(&self, calls: &[Call]) -> Columns {
+        let column =
+            |(at, kind): (usize, &Kind)| calls.iter().map(|call| kind.encode(call[at])).collect();
+        self.arguments.iter().enumerate().map(column).collect()
+    }
+
+    /// The call that can be made with the nearest arguments to these.
+    pub fn nearest_call(&self, values: &[f64]) -> Call {
+        let mut call = [1.0; _];
+        for (at, (kind, tried)) in self.arguments.iter().zip(&self.tried).enumerate() {
+            let listed = tried
+                .iter()
+                .min_by_key(|listed| listed.abs_diff(values[at] as i64));
+            call[at] = kind.decode(kind.encode(listed.map_or(values[at], |&listed| listed as f64)));
+        }
+        call
+    }
+
+    /// The results of one call.
+    pub fn found(&self, outputs: &Columns, at: usize) -> Vec<f64> {
+        let each = self.results.iter().zip(outputs);
+        each.map(|(kind, column)| kind.decode(column[at])).collect()
+    }
+
+    pub fn show_results(&self, values: &[f64]) -> String {
+        joined(
+            self.results
+                .iter()
+                .zip(values)
+                .map(|(kind, &value)| kind.show(value)),
+        )
     }
 
     /// Arguments as `worst` has them.

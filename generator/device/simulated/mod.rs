@@ -16,6 +16,7 @@ use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+pub use self::translate::availability;
 use super::{Device, Settings};
 use crate::base::text::c_string;
 use crate::output::hash;

@@ -4,6 +4,7 @@ mod instructions;
 mod outside;
 mod recordings;
 mod strictness;
+mod targets;
 
 use std::fmt::Write;
 

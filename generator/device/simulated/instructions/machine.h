@@ -42,10 +42,14 @@ typedef struct {
   u32 forbids;
 } Region;
 
+/* What the approximate instructions give. As in device/driver.rs. */
+typedef enum { RECORDED, ROUNDED_DOWN, ROUNDED_UP } Estimates;
+
 /* Arrays of three hold x, y and z. */
 typedef struct {
   u32 tid[3], ntid[3], ctaid[3], nctaid[3], laneid, warpid, dynamic_smem_size;
   const u32 *envreg;
+  Estimates estimates;
   /* The address of each of the module's global and constant variables. */
   const u64 *variables;
   const Region *shared;

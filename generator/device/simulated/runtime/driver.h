@@ -23,6 +23,7 @@ typedef struct {
   u64 seed;
   /* The processor seconds that one block may take, or 0 for no limit. */
   double time_limit;
+  Estimates estimates;
   u32 envreg[ENVREGS];
   /* Takes what a kernel prints, if that is not to go to standard output. */
   void (*print)(void *listener, const char *text, size_t length);

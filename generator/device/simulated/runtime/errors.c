@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "driver.h"
 
@@ -18,6 +19,11 @@ static void read_environment(void) {
   const char *seed = getenv("CLCGEN_SEED"), *limit = getenv("CLCGEN_TIME_LIMIT");
   from_environment.seed = seed ? strtoull(seed, NULL, 10) : 1;
   from_environment.time_limit = limit ? strtod(limit, NULL) : 60;
+  const char *estimates = getenv("CLCGEN_ESTIMATES");
+  if (!estimates || !*estimates || strcmp(estimates, "recorded") == 0) return;
+  if (strcmp(estimates, "down") == 0) from_environment.estimates = ROUNDED_DOWN;
+  else if (strcmp(estimates, "up") == 0) from_environment.estimates = ROUNDED_UP;
+  else fprintf(stderr, "simulated device: CLCGEN_ESTIMATES is `%s`, and not recorded, down or up\n", estimates);
 }
 
 const Settings *current_settings(void) {

@@ -252,6 +252,7 @@ static void run_thread(Fiber *fiber, u32 index) {
   memcpy(t->nctaid, launch->grid, sizeof t->nctaid);
   t->laneid = index % WARP_SIZE, t->warpid = index / WARP_SIZE, t->dynamic_smem_size = launch->dynamic_shared;
   t->envreg = launch->settings->envreg;
+  t->estimates = launch->settings->estimates;
   t->variables = launch->function->module->addresses;
   t->shared = block->shared, t->shared_count = launch->function->module->program->variable_count + 1;
   t->frame_count = t->depth = 0, t->fuel = FUEL;

@@ -117,6 +117,12 @@ impl Reader<'_, '_> {
         let opcode = self.opcode;
         let table = match (opcode, format) {
             ("rcp" | "div", Format::F32) => Table::Rcp,
+            ("sqrt", Format::F32) if !self.module.target.has_square_root() => {
+                self.needs.tables.extend([Table::Rsqrt, Table::Rcp]);
+                return self.lanewise(ty, |[a]| {
+                    format!("ptx_composed_sqrt({a}, {flags}, t->estimates)")
+                });
+            }
             ("sqrt", Format::F32) => Table::Sqrt,
             ("rsqrt", Format::F32) => Table::Rsqrt,
             ("ex2", Format::F32) => Table::Ex2,
@@ -128,15 +134,20 @@ impl Reader<'_, '_> {
         self.needs.tables.insert(table);
         match table {
             Table::Rcp if opcode == "div" => self.lanewise(ty, |[a, b]| {
-                format!("ptx_quotient({a}, {b}, {}, {flags})", u32::from(is_full))
+                format!(
+                    "ptx_quotient({a}, {b}, {}, {flags}, t->estimates)",
+                    u32::from(is_full)
+                )
             }),
             Table::Rcp64 => self.lanewise(ty, |[a]| {
-                format!("(u64)ptx_recorded_reciprocal(RCP64, {a} >> 32, F64) << 32")
+                format!("(u64)ptx_reciprocal_word(RCP64, {a} >> 32, F64, t->estimates) << 32")
             }),
             Table::Rsqrt64 => self.lanewise(ty, |[a]| {
-                format!("(u64)ptx_recorded_root(RSQRT64, {a} >> 32, F64) << 32")
+                format!("(u64)ptx_root_word(RSQRT64, {a} >> 32, F64, t->estimates) << 32")
             }),
-            _ => self.lanewise(ty, |[a]| format!("ptx_{opcode}({a}, {flags})")),
+            _ => self.lanewise(ty, |[a]| {
+                format!("ptx_{opcode}({a}, {flags}, t->estimates)")
+            }),
         }
     }
 

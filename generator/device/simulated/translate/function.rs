@@ -6,6 +6,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use petgraph::graphmap::DiGraphMap;
 
+use super::availability;
 use super::operands::{Needs, Reader, Step};
 use super::order::Order;
 use super::scope::{Frame, Scope, Symbol};
@@ -161,6 +162,7 @@ impl<'a> Translated<'a> {
         );
         let code = reader.code()?;
         reader.finish()?;
+        availability::check(instruction, self.module.target)?;
         let Some(guard) = &instruction.guard else {
             return Ok(Step {
                 code,

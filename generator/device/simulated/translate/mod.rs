@@ -3,6 +3,7 @@
 //! Every register is a 64-bit word. An instruction reads the bits that its type names, and extends them as that type
 //! says, so a write may leave anything in the rest. The C functions that it calls are in `instructions/`.
 
+pub mod availability;
 mod compare;
 mod control;
 mod convert;

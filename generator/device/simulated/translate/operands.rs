@@ -146,13 +146,7 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     pub fn unknown(&self) -> anyhow::Error {
-        let modifiers: String = self
-            .instruction
-            .modifiers
-            .iter()
-            .map(|modifier| format!(".{modifier}"))
-            .collect();
-        anyhow!("unknown instruction `{}{modifiers}`", self.opcode)
+        anyhow!("unknown instruction `{}`", self.instruction.name())
     }
 
     pub fn require(&self, holds: bool) -> Result<()> {
