@@ -2,7 +2,7 @@
 
 use super::formula::Formulas;
 use crate::base::diagnostic::{Checked, Diagnostic};
-use crate::base::source::Span;
+use crate::base::source::{Origin, Span};
 use crate::base::types::Scalar;
 use crate::expand::{Catalog, Instance, InstanceId};
 use crate::ir::formula::{Claim, Formula, Property};
@@ -45,6 +45,16 @@ pub fn properties(catalog: &Catalog, id: InstanceId, has_reference: bool) -> Che
     else {
         return Ok(Kept::default());
     };
+    let is_standard = catalog.declarations[stating.declaration].origin != Origin::User;
+    let named = catalog.instances[id].same_as.map(|same| same.builtin);
+    if is_standard
+        && named
+            .into_iter()
+            .chain([id])
+            .any(|id| is_changed(catalog, id))
+    {
+        return Ok(Kept::default());
+    }
     let mut lowering = Lowering {
         catalog,
         id,
@@ -59,6 +69,12 @@ pub fn properties(catalog: &Catalog, id: InstanceId, has_reference: bool) -> Che
         lowering.property(&property.text, &property.expr, None)?;
     }
     Ok(lowering.kept)
+}
+
+/// Whether a user's code has taken the place of a builtin's. The standard properties, which go beyond OpenCL, are not
+/// asked of that.
+fn is_changed(catalog: &Catalog, id: InstanceId) -> bool {
+    !catalog.instances[id].overrides.is_empty() || catalog.declaration(id).is_replacement()
 }
 
 fn only_expression(block: &Block) -> Checked<&Expr> {
@@ -160,12 +176,18 @@ impl<'a> Lowering<'a> {
             .ok_or_else(|| Diagnostic::at(span, "this property is for a float parameter"))
     }
 
-    /// A builtin for each result, or `_`. A name on another surface has partners of its own, and inherits none.
+    /// A builtin for each result, or `_`. Another name for a builtin inherits no partners.
     fn agreements(&mut self, names: &[Expr]) -> Checked<Vec<Claim>> {
         let catalog = self.catalog;
         let own = &catalog.instances[self.id];
-        let surface = |instance: &Instance| catalog.surface_name(instance.declaration);
-        if surface(own) != surface(self.stating) {
+        let surface = |instance: &Instance| {
+            let first = instance
+                .overloads
+                .first()
+                .map(|&form| &catalog.overloads[form]);
+            first.map(|form| (form.surface.name(), form.standing))
+        };
+        if own.declaration != self.stating.declaration {
             return Ok(Vec::new());
         }
         let mut claims = Vec::new();
@@ -183,6 +205,7 @@ impl<'a> Lowering<'a> {
                 let other = &catalog.instances[**id];
                 let types = other.params.iter().map(|param| &param.ty);
                 surface(other) == surface(own)
+                    && catalog.is_visible(**id, catalog.declaration(self.id).origin)
                     && types.eq(own.arguments().map(|param| &param.ty))
                     && other.result.scalar().is_some()
                     && own.results().nth(result).as_ref() == Some(&other.result)
@@ -195,6 +218,9 @@ impl<'a> Lowering<'a> {
                     "`agrees` names a builtin for the returned value, and then for each stored one",
                 )
             })?;
+            if is_changed(catalog, *partner) && !catalog.source(self.id).is_users() {
+                continue;
+            }
             claims.push(Claim::Agrees {
                 result,
                 partner: self.kept.partners.len(),

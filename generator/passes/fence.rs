@@ -10,15 +10,21 @@ use super::pin;
 use super::rewrite::rewrite;
 use crate::base::profile::Profile;
 use crate::base::types::{Scalar, Type};
-use crate::ir::{Binary, Builder, Callee, Conversion, Module, Op, Value};
+use crate::ir::{Binary, Builder, Callee, Conversion, Layer, Module, Op, Value};
 
 /// The first LLVM whose back end obeys only the flags on each instruction, and that folds the pinning intrinsics.
 const FLAGS_STAY_PUT: u32 = 22;
 
 pub fn shield_arithmetic(module: &mut Module<'_>, profile: &Profile) {
     let is_recent = profile.llvm >= FLAGS_STAY_PUT;
-    rewrite(module, |builder, op, ty| {
-        if !is_sum_or_product(op) && (is_recent || !obeys_kernel_flags(op)) {
+    let is_exposed = |op: &Op| is_sum_or_product(op) || !is_recent && obeys_kernel_flags(op);
+    let exposed = module.functions.iter_mut().filter(|function| {
+        let mut instructions = function.body.instructions.iter();
+        function.signature.layer == Layer::Implementation
+            && instructions.any(|each| is_exposed(&each.op))
+    });
+    rewrite(exposed, |builder, op, ty| {
+        if !is_exposed(op) {
             return None;
         }
         if is_recent

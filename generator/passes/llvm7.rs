@@ -5,7 +5,7 @@ use crate::base::types::Type;
 use crate::ir::{Binary, Builder, Callee, Conversion, Module, Op, Relation, Unary, Value};
 
 pub fn replace_newer_operations(module: &mut Module<'_>) {
-    rewrite(module, older);
+    rewrite(&mut module.functions, older);
 }
 
 fn copy(value: Value) -> Op {

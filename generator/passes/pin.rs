@@ -12,7 +12,7 @@ use crate::ir::{Binary, Builder, Callee, Module, Op, Unary, Value};
 
 /// For a library that any LLVM may link. Before 18, LLVM turns the intrinsics with a rounding into plain operations.
 pub fn pin_arithmetic(module: &mut Module<'_>) {
-    rewrite(module, |_, op, ty| as_ptx(op, ty, false));
+    rewrite(&mut module.functions, |_, op, ty| as_ptx(op, ty, false));
 }
 
 /// None unless it is arithmetic on one float or one double.
