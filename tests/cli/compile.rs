@@ -258,12 +258,12 @@ fn a_flag_that_tightens_a_builtin_selects_the_library_that_obeys_it() {
         "kernel void k(global float *p) { p[0] = sqrt(p[0]), p[1] /= p[2]; }",
     );
     assert_eq!(
-        folder.run("run k.cl p=5,1,3 --global 1"),
+        folder.run("run k.cl p=5,1,3 --global 1 --sm 52"),
         "p = 2.2360678, 0.33333334, 3.0\n"
     );
     for options in ["", "--llvm 14", "--ftz"] {
         let printed = folder.run(&format!(
-            "run k.cl p=5,1,3 --global 1 -cl-fp32-correctly-rounded-divide-sqrt {options}"
+            "run k.cl p=5,1,3 --global 1 --sm 52 -cl-fp32-correctly-rounded-divide-sqrt {options}"
         ));
         assert_eq!(printed, "p = 2.236068, 0.33333334, 3.0\n");
     }

@@ -65,7 +65,7 @@ fn the_standard_tables_are_what_their_fits_give() {
     let only = if is_exhaustive() {
         "*"
     } else {
-        "SIN_F*,ATAN_F32,EX2_APPROX,ERF_F16,PI_PARTS_*,TURNS_PER_RADIAN_*"
+        "SIN_F*,ATAN_F32,EXP2_F32,ERF_F16,PI_PARTS_*,TURNS_PER_RADIAN_*"
     };
     let run = clcgen()
         .args(["fit", "--only", only, "--standard-specs"])
