@@ -79,6 +79,14 @@ pub mod bench;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
+pub mod edit;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod pocl;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod cli;
 
 mod api;

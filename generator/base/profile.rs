@@ -17,6 +17,9 @@ pub const UNIVERSAL_LLVMS: RangeInclusive<u32> = 7..=8;
 /// The oldest PTX version that specs are written for.
 pub const OLDEST_ISA: u32 = 75;
 
+/// What PoCL writes for the oldest GPUs. Only its library for those may be so old.
+pub const POCL_ISA: u32 = 60;
+
 /// The first PTX version that has families of GPUs.
 const FAMILY_ISA: u32 = 88;
 
@@ -336,7 +339,7 @@ impl Profile {
             self.architecture()
         };
         ensure!(
-            isa >= least,
+            isa >= least || (self.launch, sm, isa) == (Launch::Pocl, GPUS[0].sm, POCL_ISA),
             "PTX {} is too old for {needer}; use --isa {}",
             dotted(isa),
             dotted(least)

@@ -5,7 +5,6 @@ use clap::Args;
 use indexmap::IndexMap;
 
 use super::device::DeviceOptions;
-use super::edit::{self, Record};
 use super::options::{LibraryOptions, LlvmOptions, Toolchain, parse_type, require_linked};
 use super::{Reported, print};
 use crate::base::profile::{GPUS, Profile};
@@ -19,6 +18,7 @@ use crate::check::accuracy::mpfr::Mpfr;
 use crate::check::accuracy::subject::Subject;
 use crate::device::Estimates;
 use crate::device::simulated::RECORDED_SM;
+use crate::edit::{self, Record};
 use crate::expand::{Catalog, InstanceId};
 use crate::lower;
 use crate::output::write_file;

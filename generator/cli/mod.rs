@@ -6,8 +6,6 @@ mod build;
 mod check;
 mod compile;
 mod device;
-mod edit;
-mod excerpt;
 mod fit;
 mod generate;
 mod list;

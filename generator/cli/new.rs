@@ -1,22 +1,13 @@
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use askama::Template;
+use anyhow::Result;
 use clap::Args;
 
 use super::print;
-use crate::base::diagnostic::Diagnostics;
-use crate::base::source::{Origin, SourceFile};
-use crate::base::text::is_identifier;
-use crate::base::types::Type;
-use crate::pipeline;
-use crate::spec::discover::discover;
+use crate::edit;
 
 /// Write a working spec for a new builtin, to edit
-#[derive(Args, Template)]
-#[template(path = "new.toml", escape = "none")]
+#[derive(Args)]
 #[command(
     after_help = "Example:\n  clcgen new midpoint && clcgen test --specs my-specs --only midpoint"
 )]
@@ -31,47 +22,7 @@ pub struct New {
 impl New {
     pub fn run(self) -> Result<()> {
         let Self { name, specs } = &self;
-        ensure!(
-            is_identifier(name),
-            "`{name}` is not a name; use letters, digits and underscores, and start with a letter"
-        );
-        ensure!(
-            Type::from_name(name).is_none(),
-            "`{name}` is a type; choose another name"
-        );
-        let file = format!("{name}.toml");
-        let text = self.render()? + "\n";
-        let path = specs.join(&file);
-
-        let mut errors = Diagnostics::default();
-        let mut sources = discover(None, &[], &mut errors);
-        let standard = pipeline::check(sources.clone(), errors)?.catalog;
-        if let Some(overloads) = standard.overloads_by_name.get(name) {
-            let place = standard.sources.place(
-                standard
-                    .declaration(standard.overloads[overloads[0]].instance)
-                    .span(),
-            );
-            bail!(
-                "`{name}` is a standard builtin ({place}); choose another name, or write an [[override]]"
-            );
-        }
-        sources.0.push(SourceFile::new(
-            path.display().to_string(),
-            file,
-            Origin::User,
-            &text,
-        ));
-        ensure!(
-            pipeline::check(sources, Diagnostics::default()).is_ok(),
-            "`{name}` is reserved; choose another name"
-        );
-
-        let write = || {
-            fs::create_dir_all(specs)
-                .and_then(|()| File::create_new(&path)?.write_all(text.as_bytes()))
-        };
-        write().with_context(|| format!("cannot create {}", path.display()))?;
+        let path = edit::create(name, specs)?;
         let folder = shlex::try_quote(&specs.to_string_lossy())?.into_owned();
         print(format_args!("wrote {}; next:", path.display()))?;
         print(format_args!(

@@ -3,13 +3,13 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::excerpt::excerpt;
 use super::options::{
     LlvmOptions, ProfileOptions, SpecOptions, SurfaceOption, Toolchain, note_lacking,
 };
 use super::print;
 use crate::base::types::Type;
 use crate::check::verify;
+use crate::edit::excerpt;
 use crate::emit;
 use crate::expand::OverloadId;
 use crate::passes::{Library, Subset, link};

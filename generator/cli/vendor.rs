@@ -158,13 +158,6 @@ impl Vendor {
 }
 
 fn relative_to(folder: &Path, path: &Path) -> Result<PathBuf> {
-    let folder = folder.canonicalize()?;
-    let path = path.canonicalize()?;
-    let shared = folder.iter().zip(&path).take_while(|(a, b)| a == b).count();
-    Ok(folder
-        .iter()
-        .skip(shared)
-        .map(|_| "..".as_ref())
-        .chain(path.iter().skip(shared))
-        .collect())
+    let relative = pathdiff::diff_paths(path.canonicalize()?, folder.canonicalize()?);
+    relative.with_context(|| format!("{} cannot be reached from the tree", path.display()))
 }

@@ -9,7 +9,9 @@ use indexmap::IndexSet;
 
 use crate::base::diagnostic::{Checked, Diagnostic};
 use crate::base::float;
-use crate::base::profile::{GPUS, LLVM_VERSIONS, Launch, OLDEST_ISA, Profile, newest_isa};
+use crate::base::profile::{
+    GPUS, LLVM_VERSIONS, Launch, OLDEST_ISA, POCL_ISA, Profile, newest_isa,
+};
 use crate::base::source::Span;
 use crate::base::types::Scalar;
 use crate::eval::{Binding, Const, Environment, operators};
@@ -95,10 +97,13 @@ static TOOLCHAINS: LazyLock<Vec<Profile>> = LazyLock::new(|| {
                 sm: gpu.sm,
                 llvm,
                 isa: Some(isa),
+                // It allows the most PTX versions.
+                launch: Launch::Pocl,
                 ..Profile::default()
             };
             profiles.extend(
                 (OLDEST_ISA..=newest_isa(llvm))
+                    .chain((gpu.sm == GPUS[0].sm).then_some(POCL_ISA))
                     .map(each)
                     .filter(|profile| profile.check().is_ok()),
             );

@@ -2,12 +2,12 @@
 
 #[cfg(feature = "cli")]
 mod compare;
-#[cfg(feature = "tools")]
 mod file;
 mod manifest;
 mod tree;
 
 #[cfg(feature = "tools")]
-pub use file::{check_apart, write_file};
+pub use file::check_apart;
+pub use file::write_file;
 pub use manifest::{MANIFEST, Manifest, hash};
 pub use tree::{Changes, Edits, Tree};

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use super::file::Staged;
 use super::manifest::{MANIFEST, Manifest, hash, read};
 use crate::base::text::joined;
 use crate::emit::Files;
@@ -135,25 +136,23 @@ impl Tree {
         during: &Manifest,
         after: &Manifest,
     ) -> Result<()> {
-        let moving: Vec<_> = changes.added.iter().chain(&changes.changed).collect();
         fs::create_dir_all(stage)?;
-        for (at, name) in moving.iter().enumerate() {
-            fs::write(stage.join(at.to_string()), &self.files[*name])?;
-        }
-        let publish = |manifest: &Manifest| -> Result<()> {
-            fs::write(stage.join(MANIFEST), manifest.text()?)?;
-            Ok(fs::rename(stage.join(MANIFEST), folder.join(MANIFEST))?)
-        };
+        let staged =
+            |name: &str, text: &str| Staged::new(stage, &folder.join(name), text.as_bytes());
+        let moving = changes.added.iter().chain(&changes.changed);
+        let moving: Vec<_> = moving
+            .map(|name| Ok((name, staged(name, &self.files[name])?)))
+            .collect::<io::Result<_>>()?;
+        let publish = |manifest: &Manifest| Ok(staged(MANIFEST, &manifest.text()?)?.commit()?);
         for (name, copy) in &changes.kept {
             let copy = folder.join(copy);
             fs::create_dir_all(copy.parent().unwrap_or(folder))?;
             fs::copy(folder.join(name), copy)?;
         }
         publish(during)?;
-        for (at, name) in moving.iter().enumerate() {
-            let path = folder.join(name);
-            fs::create_dir_all(path.parent().unwrap_or(folder))?;
-            fs::rename(stage.join(at.to_string()), path)?;
+        for (name, file) in moving {
+            fs::create_dir_all(folder.join(name).parent().unwrap_or(folder))?;
+            file.commit()?;
         }
         for name in &changes.removed {
             let path = folder.join(name);

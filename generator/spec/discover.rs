@@ -123,16 +123,11 @@ fn read_text(path: &Path) -> Checked<String> {
         return Err(fail(cause).help("split it into several files"));
     }
     let bytes = fs::read(path).map_err(|error| fail(error.to_string()))?;
-    if matches!(
-        bytes[..],
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, ..] | [0, _, ..]
-    ) {
-        return Err(fail("the file is UTF-16".into()).help("save it as UTF-8"));
-    }
     String::from_utf8(bytes).map_err(|error| {
         let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-        fail(format!("line {line} is not UTF-8")).help("save the file as UTF-8")
+        fail(format!("line {line} is not UTF-8"))
+            .help("save the file as UTF-8, and not as UTF-16 or in a code page")
     })
 }
 

@@ -1,10 +1,8 @@
-//! Finds and runs the outside tools: LLVM, clang, ptxas, Sollya and PoCL.
+//! Finds and runs the outside tools: LLVM, clang, ptxas and Sollya.
 
 pub mod cache;
 pub mod clang;
 pub mod llvm;
-#[cfg(unix)]
-pub mod pocl;
 pub mod process;
 mod progress;
 pub mod ptxas;

@@ -1,14 +1,11 @@
 //! Runs an outside tool.
 
-use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
-use std::thread;
+use std::process::{Command, Output};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use std::fs::{self, File};
-use std::time::Duration;
-use wait_timeout::ChildExt;
+use duct::Handle;
 
 /// How many lines of a failed tool's message are shown.
 const SHOWN_LINES: usize = 24;
@@ -28,54 +25,36 @@ pub struct Finished {
     pub warnings: String,
 }
 
-/// Feeds a tool its input, and leaves it to the caller to judge how it ended.
-pub fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let program = Path::new(command.get_program()).to_owned();
-    let spawned = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
-    let mut child = spawned.with_context(|| format!("cannot run {}", program.display()))?;
-    let stdin = child.stdin.take();
-    let output = thread::scope(|scope| {
-        // A tool that fails early closes the pipe, and its own message is the better one.
-        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-        child.wait_with_output()
-    })?;
-    Ok(output)
+fn start(command: &Command, input: &[u8]) -> Result<Handle> {
+    let mut tool = duct::cmd(command.get_program(), command.get_args());
+    for (name, value) in command.get_envs() {
+        tool = value.map_or(tool.env_remove(name), |value| tool.env(name, value));
+    }
+    if let Some(folder) = command.get_current_dir() {
+        tool = tool.dir(folder);
+    }
+    let tool = tool.stdin_bytes(input).stdout_capture().stderr_capture();
+    let started = tool.unchecked().start();
+    started.with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
-/// What a tool wrote and said, or None if it had to be stopped. Files stand in for pipes, which its children could hold open.
+/// Feeds a tool its input, and leaves it to the caller to judge how it ended.
+pub fn attempt(command: &mut Command, input: &[u8]) -> Result<Output> {
+    Ok(start(command, input)?.into_output()?)
+}
+
+/// What a tool wrote and said, or None if it had to be stopped.
 pub fn run_within(
     command: &mut Command,
     input: &[u8],
     limit: Duration,
 ) -> Result<Option<Finished>> {
-    let folder = tempfile::tempdir()?;
-    let [given, written, said] = ["given", "written", "said"].map(|name| folder.path().join(name));
-    fs::write(&given, input)?;
-    let spawned = command
-        .stdin(File::open(given)?)
-        .stdout(File::create(&written)?)
-        .stderr(File::create(&said)?)
-        .spawn();
-    let mut child =
-        spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    let Some(status) = child.wait_timeout(limit)? else {
-        child.kill()?;
-        child.wait()?;
+    let tool = start(command, input)?;
+    if tool.wait_timeout(limit)?.is_none() {
+        tool.kill()?;
         return Ok(None);
-    };
-    finished(
-        command,
-        Output {
-            status,
-            stdout: fs::read(written)?,
-            stderr: fs::read(said)?,
-        },
-    )
-    .map(Some)
+    }
+    finished(command, tool.into_output()?).map(Some)
 }
 
 /// Gives the tool's warnings as well as its output.

@@ -52,8 +52,16 @@ fn a_clash_with_a_standard_builtin_shows_both_places_and_a_replacement_reaches_c
     let folder = Folder::small();
     let mine = TWICE.replace("x + x", "x * 2");
     folder.write("mine/own.toml", &mine);
+    let warned = folder
+        .command("show fourfold --specs mine")
+        .assert()
+        .success();
     assert_has(
-        &folder.fail("list --specs mine"),
+        &String::from_utf8_lossy(&warned.get_output().stdout),
+        &["add i32"],
+    );
+    assert_has(
+        &String::from_utf8_lossy(&warned.get_output().stderr),
         &[
             "mine/own.toml:2",
             "standard/basic/twice.toml:2",

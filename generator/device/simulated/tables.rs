@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use lzma_rust2::XzReader;
 
-use crate::output::{hash, write_file};
+use crate::output::hash;
 use crate::tools::cache;
 
 /// As in `machine.h`.
@@ -64,11 +64,8 @@ impl Table {
         };
         let recording = own.as_ref().map(fs::read).transpose().with_context(about)?;
         let recording = recording.as_deref().unwrap_or(self.built_in());
-        let path = cache::path(&format!("{}-{}.table", self.name(), &hash(recording)[..16]))?;
-        if !fs::metadata(&path).is_ok_and(|found| found.len() == 4 * self.words() as u64) {
-            write_file(&path, &self.unpack(recording).with_context(about)?)?;
-        }
-        Ok(path)
+        let name = format!("{}-{}.table", self.name(), &hash(recording)[..16]);
+        cache::file(&name, || self.unpack(recording).with_context(about))
     }
 
     fn unpack(self, recording: &[u8]) -> Result<Vec<u8>> {

@@ -1,11 +1,14 @@
 //! A packaged PoCL with the library installed in it, and the simulated device for its driver.
 
+mod prefixes;
+
 use std::collections::BTreeMap;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use clcgen::base::profile::Launch;
+use clcgen::base::profile::{Launch, POCL_ISA};
 use clcgen::emit;
 use clcgen::lower::Kind;
 use clcgen::output::hash;
@@ -51,10 +54,40 @@ const WIDENED: &str = "
   barrier(CLK_GLOBAL_MEM_FENCE);
   out[i] = found * in[1];";
 
+/// It needs to know which lanes are active.
+const DIVERGENT: &str = "
+  uint i = get_local_id(0);
+  if (i % 3 == 0) out[i] = sub_group_non_uniform_reduce_add(1) + 40 * in[1] * sub_group_elect();";
+
 fn prefix() -> PathBuf {
     let prefix =
         env::var_os("CLCGEN_POCL").expect("scripts/test installs PoCL and sets CLCGEN_POCL");
     prefix.into()
+}
+
+/// Makes `name` a PoCL that the test may change: its own files are copied, and the rest are links. As in any copy, its
+/// `pocl.icd` still names the original's library.
+fn copy_prefix(folder: &Folder, name: &str) -> PathBuf {
+    let copy = folder.path(name);
+    for part in ["lib", "share"] {
+        fs::create_dir_all(copy.join(part)).unwrap();
+    }
+    for part in ["etc", "share/pocl"] {
+        copy_tree("-a", &prefix().join(part), &copy.join(part));
+    }
+    for entry in fs::read_dir(prefix().join("lib")).unwrap() {
+        let entry = entry.unwrap();
+        let to = copy.join("lib").join(entry.file_name());
+        match entry.file_name().to_string_lossy().contains("pocl") {
+            true => copy_tree("-a", &entry.path(), &to),
+            false => symlink(entry.path(), to).unwrap(),
+        }
+    }
+    copy
+}
+
+fn copy_tree(option: &str, from: &Path, to: &Path) {
+    run(Command::new("cp").arg(option).arg(from).arg(to), &[]).unwrap();
 }
 
 /// What is at each path that clcgen might touch.
@@ -64,21 +97,39 @@ fn snapshot(prefix: &Path) -> BTreeMap<PathBuf, String> {
         let entry = entry.unwrap();
         let contents = hash(&fs::read(entry.path()).unwrap_or_default());
         (
-            entry.path().into(),
+            entry.path().strip_prefix(prefix).unwrap().into(),
             format!("{:?} {contents}", entry.file_type()),
         )
     };
     folders.into_iter().flatten().map(entry).collect()
 }
 
+/// The copy that programs use.
+const ENVIRONMENT: &str = "env";
+
 fn program(folder: &Folder, path: &Path) -> Command {
     let mut command = Command::new(path);
     command.current_dir(folder.path("")).envs([
         ("LD_LIBRARY_PATH", folder.path("cuda")),
         ("POCL_CACHE_DIR", folder.path("cache")),
-        ("OCL_ICD_VENDORS", prefix().join("etc/OpenCL/vendors")),
+        (
+            "OCL_ICD_VENDORS",
+            folder.path(ENVIRONMENT).join("etc/OpenCL/vendors"),
+        ),
     ]);
     command
+}
+
+/// The PTX that PoCL has made for a GPU, each assembled by ptxas for it.
+fn assembled(folder: &Folder, target: &str) -> usize {
+    let cached = folder.contents("cache").into_iter();
+    let is_ptx = |path: &Path| path.extension().is_some_and(|end| end == "ptx");
+    cached
+        .filter(|(path, _)| is_ptx(path))
+        .map(|(_, text)| String::from_utf8(text).unwrap())
+        .filter(|ptx| ptx.contains(&format!(".target {target}")))
+        .map(|ptx| PTXAS.assemble(&ptx, &[]).unwrap())
+        .count()
 }
 
 fn build(folder: &Folder, name: &str, flags: &[&str]) {
@@ -94,9 +145,8 @@ fn build(folder: &Folder, name: &str, flags: &[&str]) {
 #[test]
 fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file() {
     let folder = Folder::new();
-    let prefix = prefix();
+    let prefix = copy_prefix(&folder, ENVIRONMENT);
     let pocl = |action: &str| folder.run(&format!("pocl {action} '{}'", prefix.display()));
-    pocl("remove");
     let before = snapshot(&prefix);
     folder.run("driver cuda");
     folder.write(
@@ -110,6 +160,10 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
     folder.write(
         "wide.cl",
         format!("kernel void k{PARAMETERS} {{ {WIDENED} }}"),
+    );
+    folder.write(
+        "lanes.cl",
+        format!("kernel void k{PARAMETERS} {{ {DIVERGENT} }}"),
     );
     build(&folder, "host", &["-lOpenCL"]);
     build(&folder, "layer", &["-shared", "-fPIC"]);
@@ -129,19 +183,23 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
         let printed = run_text(host().args(["wide.cl", ""]), &[]);
         assert_eq!(printed.unwrap(), "7.5 12.5\n");
 
-        let cached = folder.contents("cache").into_iter();
-        let is_ptx = |path: &Path| path.extension().is_some_and(|end| end == "ptx");
-        let made: Vec<String> = cached
-            .filter(|(path, _)| is_ptx(path))
-            .map(|(_, text)| String::from_utf8(text).unwrap())
-            .filter(|ptx| ptx.contains(&format!(".target {target}")))
-            .collect();
-        assert_eq!(made.len(), 3);
-        made.iter()
-            .for_each(|ptx| drop(PTXAS.assemble(ptx, &[]).unwrap()));
+        assert_eq!(assembled(&folder, target), 3);
+
+        // PoCL writes PTX 6.0 for the first three of these, and then 6.1, 6.3 and 8.0.
+        let gpus = ["sm_50", "sm_61", "sm_70", "sm_72", "sm_75", "sm_80"];
+        for gpu in gpus.into_iter().filter(|_| options.is_empty()) {
+            let before = assembled(&folder, gpu);
+            let mut layered = host();
+            layered
+                .env("OPENCL_LAYERS", folder.path("layer"))
+                .env("POCL_CUDA_GPU_ARCH", gpu);
+            let printed = run_text(layered.args(["lanes.cl", "-cl-std=CL3.0"]), &[]);
+            assert_eq!(printed.unwrap(), "111 3\n", "{gpu}");
+            assert_eq!(assembled(&folder, gpu), before + 1, "{gpu}");
+        }
     }
 
-    let mut python = program(&folder, &prefix.join("bin/python"));
+    let mut python = program(&folder, &self::prefix().join("bin/python"));
     python.arg(repository("tests/conformance/pocl/host.py"));
     assert_eq!(
         run_text(&mut python, &[]).unwrap(),
@@ -164,51 +222,23 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
 }
 
 #[test]
-fn an_upgrade_or_a_run_cut_short_loses_nothing_and_a_wrong_folder_is_named() {
-    let folder = Folder::new();
-    assert_has(
-        &folder.fail("pocl install nowhere"),
-        &["nowhere has no share/pocl"],
-    );
-    folder.write("env/share/pocl/kernel-x86_64.bc", "");
-    assert_has(&folder.fail("pocl remove env"), &["has no CUDA device"]);
-
-    folder.write(
-        "env/share/pocl/kernel-nvptx64-a.bc.without-clcgen",
-        "clang version 19.1.7",
-    );
-    folder.write("env/share/pocl/kernel-nvptx64-b.bc.without-clcgen", "older");
-    folder.write("env/share/pocl/kernel-nvptx64-b.bc", "newer");
-    assert_has(
-        &folder.fail("pocl install env --sm 75"),
-        &["leave out --sm"],
-    );
-    assert_has(
-        &folder.fail("pocl install env"),
-        &["cannot read PoCL's", "pocl.icd"],
-    );
-    folder.run("pocl remove env");
-    let names = ["a.bc", "b.bc", "b.bc.without-clcgen"];
-    assert_eq!(
-        names.map(|name| folder.read(&format!("env/share/pocl/kernel-nvptx64-{name}"))),
-        ["clang version 19.1.7", "newer", "older"]
-    );
-}
-
-/// That is what PoCL writes unless it is told of a later GPU.
-#[test]
-fn the_inline_ptx_of_the_library_for_every_gpu_is_valid_in_ptx_6_3() {
+fn the_inline_ptx_of_the_library_for_every_gpu_is_valid_in_the_ptx_that_pocl_writes_for_each() {
     let mut profile = tuned(50);
-    (profile.llvm, profile.launch) = (19, Launch::Pocl);
+    (profile.llvm, profile.launch, profile.isa) = (19, Launch::Pocl, Some(POCL_ISA));
     let whole = library(&profile, &[]);
     let is_ptx = |id: &_| matches!(whole.implementation(*id).unwrap().kind, Kind::Ptx(_));
     let text = emit::single(&whole.with_roots(whole.instances().into_iter().filter(is_ptx)));
-    let mut llc = Llvm::find(Some(19), None).unwrap().tool("llc").unwrap();
-    let ptx = run_text(
-        llc.args(["-O0", "-mtriple=nvptx64", "-mcpu=sm_75", "-mattr=+ptx63"]),
-        text.as_bytes(),
-    )
-    .unwrap();
-    assert!(ptx.contains(".version 6.3") && ptx.matches("begin inline asm").count() > 100);
-    PTXAS.assemble(&ptx, &["-c", "-O0"]).unwrap();
+    for (sm, isa) in [(50, 60), (61, 60), (70, 60), (72, 61), (75, 63)] {
+        let mut llc = Llvm::find(Some(19), None).unwrap().tool("llc").unwrap();
+        llc.args([
+            "-O0",
+            "-mtriple=nvptx64",
+            &format!("-mcpu=sm_{sm}"),
+            &format!("-mattr=+ptx{isa}"),
+        ]);
+        let ptx = run_text(&mut llc, text.as_bytes()).unwrap();
+        assert_has(&ptx, &[&format!(".version 6.{}", isa % 10)]);
+        assert!(ptx.matches("begin inline asm").count() > 100);
+        PTXAS.assemble(&ptx, &["-c", "-O0"]).unwrap();
+    }
 }

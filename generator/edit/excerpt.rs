@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
-use super::edit::position_in_file;
+use super::position_in_file;
 use crate::base::source::Origin;
 use crate::expand::{Catalog, DeclarationId, InstanceId};
 use crate::syntax::declaration::Role;

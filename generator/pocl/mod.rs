@@ -1,0 +1,7 @@
+//! Makes PoCL's CUDA device use this library. `docs/pocl.md` says what is changed, and why.
+
+mod files;
+mod installation;
+
+pub use files::{build, profile};
+pub use installation::Installation;
