@@ -63,6 +63,10 @@ pub mod tools;
 
 #[cfg(feature = "tools")]
 #[doc(hidden)]
+pub mod llvm;
+
+#[cfg(feature = "tools")]
+#[doc(hidden)]
 pub mod compiler;
 
 #[cfg(feature = "device")]

@@ -1,5 +1,6 @@
 mod builtins;
 mod cli;
+mod compiler;
 mod conformance;
 mod generator;
 mod libdevice;

@@ -10,7 +10,7 @@ use super::case::{CaseId, Cases};
 use super::kernel::{self, Callee};
 use super::sass::Listing;
 use crate::base::profile::Profile;
-use crate::compiler::{Compiler, Flags};
+use crate::compiler::{Builtins, Recipe, Source};
 use crate::tools::process::run_text;
 use crate::tools::{Llvm, Ptxas};
 
@@ -102,26 +102,12 @@ impl Tools {
         });
         let source = source.collect::<Result<Vec<_>, _>>()?.join("\n");
         // Vectorising would merge the four calls of a narrow type.
-        let flags = Flags::parse(
-            [
-                "-O3",
-                "-fno-vectorize",
-                "-fno-slp-vectorize",
-                "-w",
-                "-cl-std=CL1.2",
-            ]
-            .map(Into::into),
-        )?;
-        let compiler = Compiler {
-            llvm: &self.llvm,
-            profile,
-            flags: &flags,
-        };
+        let flags = "-O3 -fno-vectorize -fno-slp-vectorize -w -cl-std=CL1.2";
+        let builtins = Builtins::Bitcode(libraries.into());
+        let recipe = Recipe::new(&self.llvm, profile, vec![Source::OpenCl(source)], builtins)
+            .with_flags(flags)?;
         let assemble = |ptx: String| Ok((self.ptxas.assemble(&ptx, &[])?, ptx));
-        match (
-            compiler.with_bitcode(&source, libraries).and_then(assemble),
-            calls,
-        ) {
+        match (recipe.ptx().and_then(assemble), calls) {
             (Ok((cubin, ptx)), _) => {
                 let members = calls.iter().map(|call| call.case).collect();
                 Ok(vec![Compiled::Module {

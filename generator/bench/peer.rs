@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf, absolute};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -10,9 +10,9 @@ use super::case::{Case, Role};
 use super::compile::Tools;
 use super::kernel::Callee;
 use crate::base::types::{Scalar, Type};
+use crate::llvm;
 use crate::passes::Library;
 use crate::tools::Llvm;
-use crate::tools::process::run_text;
 
 /// What the names of libdevice's functions start with.
 const LIBDEVICE: &str = "__nv_";
@@ -21,7 +21,7 @@ pub struct Contender {
     pub name: String,
     /// Bitcode, in link order.
     pub files: Vec<PathBuf>,
-    /// What a peer defines. Libdevice's names do not spell their types, so those come with them.
+    /// What a peer defines, with the types of its result and parameters, which libdevice's names do not spell.
     symbols: Option<HashMap<String, Vec<String>>>,
 }
 
@@ -39,44 +39,47 @@ impl Contender {
     /// The library in `first`, and the files to link after it. If it calls libdevice and there are none,
     /// the libdevice that came with ptxas is linked.
     pub fn peer(tools: &Tools, first: &Path, after: &[PathBuf]) -> Result<Self> {
-        let list = |file: &Path| {
-            let symbols = run_text(tools.llvm.tool("llvm-nm")?.arg(absolute(file)?), &[]);
-            symbols.with_context(|| {
+        let context = llvm::Context::new(&tools.llvm)?;
+        let read = |file: &Path| {
+            let unreadable = || {
                 format!(
                     "cannot read {} as LLVM {} bitcode",
                     file.display(),
                     tools.llvm.version
                 )
-            })
+            };
+            context.read(file).with_context(unreadable)
         };
         let mut files = [&[first.into()], after].concat();
-        let listed = list(first)?;
-        after.iter().try_for_each(|file| list(file).map(drop))?;
-        if after.is_empty() && listed.contains(&format!(" U {LIBDEVICE}")) {
+        let module = read(first)?;
+        after.iter().try_for_each(|file| read(file).map(drop))?;
+        if after.is_empty()
+            && module
+                .undefined()
+                .iter()
+                .any(|symbol| symbol.starts_with(LIBDEVICE))
+        {
             files.extend(tools.libdevice());
         }
-        let defined = listed
-            .lines()
-            .filter_map(|line| line.split_once(" T ").or_else(|| line.split_once(" W ")));
-        let mut symbols: HashMap<_, _> = defined
-            .map(|(_, symbol)| (symbol.to_owned(), Vec::new()))
+        let exported = module
+            .definitions()
+            .into_iter()
+            .filter(|each| !each.is_local());
+        let types = |ty: llvm::Type<'_>| {
+            [ty.result()]
+                .iter()
+                .chain(&ty.params())
+                .map(ToString::to_string)
+                .collect()
+        };
+        let symbols = exported
+            .map(|each| (each.name(), types(each.signature())))
             .collect();
         let mut name = first
             .file_name()
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        if symbols.keys().any(|symbol| symbol.starts_with(LIBDEVICE)) {
-            let text = run_text(
-                tools
-                    .llvm
-                    .tool("llvm-dis")?
-                    .args(["-o", "-"])
-                    .arg(absolute(first)?),
-                &[],
-            )?;
-            symbols.extend(text.lines().filter_map(definition));
-        }
         name.truncate(name.find('.').filter(|&at| at > 0).unwrap_or(name.len()));
         Ok(Self {
             name,
@@ -138,20 +141,4 @@ fn llvm_type(ty: &Type) -> Option<String> {
         Some(scalar) => Some(scalar.llvm_suffix()),
         None => ty.as_pointer().map(|_| "ptr".into()),
     }
-}
-
-/// The symbol that a line of IR defines, with the types of its result and parameters.
-fn definition(line: &str) -> Option<(String, Vec<String>)> {
-    let (before, rest) = line.strip_prefix("define ")?.split_once(" @")?;
-    let (symbol, params) = rest.split_once('(')?;
-    let params = params
-        .split(", ")
-        .filter_map(|param| param.split([' ', ')']).next());
-    let types = before.split(' ').next_back().into_iter().chain(params);
-    Some((
-        symbol.into(),
-        types
-            .map(|ty| if ty.ends_with('*') { "ptr" } else { ty }.into())
-            .collect(),
-    ))
 }

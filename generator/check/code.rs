@@ -9,7 +9,7 @@ use super::probe::{Built, Probe};
 use super::sampling::Sampling;
 use super::values::Tolerance;
 use crate::base::types::{Scalar, Space, Type};
-use crate::emit;
+use crate::compiler::Recipe;
 use crate::expand::{InstanceId, OverloadId};
 use crate::expand::{Param, USUAL_RANGE};
 use crate::ir::Module;
@@ -19,7 +19,6 @@ use crate::lower::{Kind, Worst};
 use crate::passes::{self, Library};
 use crate::spec::records::Vectors;
 use crate::tools::Llvm;
-use crate::tools::llvm::Level;
 use std::borrow::Cow;
 
 pub struct Code<'a> {
@@ -62,15 +61,10 @@ impl<'a> Code<'a> {
         passes::program(&self.called(), self.extras.values().cloned())
     }
 
-    pub fn ptx(&self, llvm: &Llvm, level: Level) -> Result<String> {
-        let profile = &self.library.profile;
-        let passes = format!("default<{level:?}>,globaldce");
-        llvm.ptx(
-            llvm.optimise(emit::module(&self.module()).as_bytes(), &passes, profile)?
-                .as_bytes(),
-            profile,
-            level,
-        )
+    /// `level` is `-O0` or its like.
+    pub fn ptx(&self, llvm: &Llvm, level: &str) -> Result<String> {
+        let recipe = Recipe::generated(llvm, &self.library.profile, &self.module());
+        recipe.with_flags(level)?.ptx()
     }
 
     pub fn has_callees(&self, body: &Body) -> bool {

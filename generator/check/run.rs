@@ -10,7 +10,6 @@ use crate::device::Device;
 use crate::device::bundle::{Bundle, Part, Task};
 use crate::device::workers::{Outcome, Workers};
 use crate::tools::Llvm;
-use crate::tools::llvm::Level;
 use crate::tools::progress;
 
 #[derive(Serialize, Deserialize)]
@@ -29,8 +28,8 @@ impl Unit<'_> {
     pub fn ptx(&self, llvm: &Llvm) -> Result<Vec<String>> {
         let compile = || {
             anyhow::Ok(vec![
-                self.tuned.ptx(llvm, Level::O2)?,
-                self.plain.ptx(llvm, Level::O0)?,
+                self.tuned.ptx(llvm, "-O2")?,
+                self.plain.ptx(llvm, "-O0")?,
             ])
         };
         compile().with_context(|| format!("cannot compile the checks of {}", self.checks[0].place))

@@ -1,4 +1,4 @@
-//! Takes every entry point through llvm-as, opt, llc and ptxas, in a kernel that loads its arguments and stores its
+//! Takes every entry point through LLVM and ptxas with no mends, in a kernel that loads its arguments and stores its
 //! result.
 
 use std::collections::HashSet;
@@ -10,14 +10,15 @@ use rayon::prelude::*;
 
 use crate::base::profile::Profile;
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::compiler::{Form, Recipe};
 use crate::emit;
 use crate::expand::OverloadId;
 use crate::ir::Module;
 use crate::ir::{Builder, Callee, Value};
 use crate::ir::{Function, Signature};
+use crate::llvm::{self, Opcode};
 use crate::output::hash;
 use crate::passes::{self, Library};
-use crate::tools::llvm::Level;
 use crate::tools::process::Finished;
 use crate::tools::process::run_noisily;
 use crate::tools::progress;
@@ -152,26 +153,26 @@ pub fn program<'a>(
 
 /// The optimised PTX of such a program. It fails if the optimiser deleted a call.
 pub fn ptx(program: &Module<'_>, profile: &Profile, llvm: &Llvm) -> Result<String> {
-    let optimised = llvm.optimise(emit::module(program).as_bytes(), "default<O2>", profile)?;
-    for function in optimised.split("\ndefine ").skip(1) {
-        let Some((name, body)) = function
-            .split_once(&format!("@{KERNEL}"))
-            .and_then(|(_, rest)| rest.split_once('('))
-        else {
-            continue;
-        };
-        let store = body
-            .lines()
-            .rfind(|line| line.trim_start().starts_with("store volatile"));
-        if store.is_none_or(|line| line.contains(" undef, ") || line.contains(" poison, "))
-            || !body.contains("ret void")
-        {
-            bail!(
-                "the optimiser deleted the call to {name}: its result is undefined, or a calling convention does not match"
-            );
-        }
+    let recipe = Recipe::generated(llvm, profile, program).clang_alone();
+    let context = llvm::Context::new(llvm)?;
+    let optimised = recipe.optimised(&context)?;
+    for kernel in optimised.module.kernels() {
+        let instructions = kernel.instructions();
+        let store = instructions
+            .iter()
+            .rfind(|each| each.opcode() == Opcode::STORE && each.is_volatile());
+        let returns = instructions
+            .iter()
+            .any(|each| each.opcode() == Opcode::RETURN);
+        ensure!(
+            returns && store.is_some_and(|store| !store.operand(0).is_undefined()),
+            "the optimiser deleted the call to {}: its result is undefined, or a calling convention does not match",
+            kernel.name().trim_start_matches(KERNEL)
+        );
     }
-    llvm.ptx(optimised.as_bytes(), profile, Level::O2)
+    Ok(String::from_utf8(
+        recipe.finish(optimised, Form::Ptx)?.bytes,
+    )?)
 }
 
 /// The files that `generate` writes must link, with no warning.
@@ -204,7 +205,11 @@ fn link_tree(library: &Library<'_>, llvm: &Llvm) -> Result<()> {
         let is_own = |symbol: &String| {
             symbol.starts_with(crate::expand::INTERNAL) && !declared.contains(&symbol)
         };
-        let missing = llvm.undefined(&bitcode)?.into_iter().find(is_own);
+        let missing = llvm::Context::new(llvm)?
+            .parse(&bitcode)?
+            .undefined()
+            .into_iter()
+            .find(is_own);
         missing.map_or(Ok(()), |symbol| {
             bail!("the generated files leave {symbol} undefined")
         })?;

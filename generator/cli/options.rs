@@ -1,8 +1,9 @@
 //! The options that several commands share.
 
+use std::collections::BTreeSet;
+use std::env;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
@@ -16,7 +17,6 @@ use crate::expand::{Catalog, InstanceId, Modes, Surface};
 use crate::lower::Program;
 use crate::passes::{Library, Subset};
 use crate::surface::opencl::demangle;
-use crate::tools::llvm::declared;
 use crate::tools::{Llvm, Ptxas};
 use crate::{pipeline, surface};
 use annotate_snippets::Renderer;
@@ -257,21 +257,9 @@ impl LibraryOptions {
     }
 }
 
-/// Text needs no outside tool.
-fn undefined_in(path: &Path) -> Result<Vec<String>> {
-    let read = || {
-        let bytes = fs::read(path)?;
-        if bytes.starts_with(b"BC") {
-            let folder = env::var_os(LLVM_VARIABLE).map(PathBuf::from);
-            return Llvm::find(None, folder.as_deref())?.undefined(&bytes);
-        }
-        let text = String::from_utf8_lossy(&bytes);
-        ensure!(
-            text.lines().any(|line| line.starts_with("define ")),
-            "it is not LLVM IR; compile it with -emit-llvm"
-        );
-        Ok(declared(&text).map(String::from).collect())
-    };
+fn undefined_in(path: &Path) -> Result<BTreeSet<String>> {
+    let folder = env::var_os(LLVM_VARIABLE).map(PathBuf::from);
+    let read = || linked::called_by(path, &Llvm::find(None, folder.as_deref())?);
     read().with_context(|| format!("cannot read kernels from {}", path.display()))
 }
 
@@ -296,7 +284,7 @@ pub fn note_lacking(library: &Library<'_>, subset: &Subset) {
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Tools")]
 pub struct LlvmOptions {
-    /// The folder that has llvm-as, opt, llc and clang [default: search PATH]
+    /// The folder that has llvm-as, llvm-link, opt and clang [default: search PATH]
     #[arg(long, value_name = "DIR", env = LLVM_VARIABLE)]
     pub llvm_dir: Option<PathBuf>,
     /// Link this .ll or .bc file, which defines implementations that specs only declare (may be repeated)

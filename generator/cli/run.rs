@@ -7,12 +7,12 @@ use super::device::{DeviceOptions, suit_profile};
 use super::options::Toolchain;
 use super::print;
 use super::run_arguments::Given;
-use super::source::{SourceOptions, finish};
+use super::source::SourceOptions;
 use crate::base::profile::Launch;
 use crate::base::text::joined;
 use crate::base::types::Space;
-use crate::compiler::kernels::{Kernel, Parameter, kernels};
-use crate::compiler::{Compiler, Form, is_for_cuda};
+use crate::compiler::kernels::{Kernel, Parameter};
+use crate::compiler::{Builtins, Form, Recipe, Source, is_for_cuda};
 use crate::device::Range;
 
 /// The most work-items in a group whose size is not given.
@@ -99,21 +99,11 @@ impl Run {
             "a kernel for that --launch or --triple needs its own runtime; leave the option out"
         );
 
-        let compiler = Compiler {
-            llvm: &llvm,
-            profile: &profile,
-            flags: &flags,
-        };
         let libraries = self.options.libraries(&profile)?;
-        let listing = compiler
-            .parse(
-                std::slice::from_ref(&self.source),
-                &libraries.header()?,
-                &self.source,
-            )?
-            .listing;
-        let kernels = kernels(&listing)?;
-        let ptx = finish(&compiler, &libraries, listing, Form::Ptx, &self.source)?;
+        let sources = vec![Source::File(self.source.clone())];
+        let recipe = Recipe::new(&llvm, &profile, sources, Builtins::Specs(&libraries));
+        let product = Recipe { flags, ..recipe }.make(Form::Ptx)?;
+        let (ptx, kernels) = (product.bytes, product.kernels?);
         let kernel = self.choose(&kernels)?;
         let mut given = self.values(kernel)?;
         let range = self.range(kernel, &given)?;
@@ -125,7 +115,7 @@ impl Run {
             .map(|given| given.argument(is_for_cuda(&profile)))
             .collect();
         let printed = device.load(&String::from_utf8_lossy(&ptx))?.launch(
-            &kernel.name,
+            &kernel.symbol,
             range,
             &mut arguments,
         )?;

@@ -1,7 +1,7 @@
-//! What `compile` and `run` share: the options of a kernel's compilation, and its steps.
+//! What `compile` and `run` share: the options of a kernel's compilation.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -9,7 +9,7 @@ use clap::Args;
 use super::options::{LibraryOptions, LlvmOptions, Toolchain};
 use crate::base::profile::{Launch, Profile, Triple};
 use crate::base::text::joined;
-use crate::compiler::{Compiler, Flags, Form, Libraries, Listing, Origin, STANDARDS};
+use crate::compiler::{Flags, Libraries, Origin, STANDARDS, linked};
 use crate::expand::Modes;
 
 #[derive(Args)]
@@ -77,7 +77,7 @@ impl SourceOptions {
                     path.display()
                 )
             };
-            let recorded = llvm.recorded_profile(path).with_context(unreadable)?;
+            let recorded = linked::recorded_profile(path, &llvm).with_context(unreadable)?;
             recorded
                 .with_context(|| format!("{} records no profile; build it again", path.display()))
         });
@@ -120,27 +120,4 @@ impl SourceOptions {
         };
         Libraries::new(origin, profile)
     }
-}
-
-/// Links parsed sources and compiles them. Anything that stays undefined is an error.
-pub fn finish(
-    compiler: &Compiler<'_>,
-    libraries: &Libraries<'_>,
-    listing: Listing,
-    form: Form,
-    first: &Path,
-) -> Result<Vec<u8>> {
-    if !compiler.llvm.linked.is_empty() {
-        libraries.check_linked(compiler.llvm)?;
-    }
-    let linked = compiler.link(listing, libraries)?;
-    let result = compiler.generate(&linked, form)?;
-    let undefined = compiler.undefined(&linked, form, &result)?;
-    ensure!(
-        undefined.is_empty(),
-        "{} calls what neither its sources nor this library define:\n  {}",
-        first.display(),
-        libraries.explain(&undefined)?.join("\n  ")
-    );
-    Ok(result)
 }

@@ -7,7 +7,7 @@ use super::options::{LibraryOptions, LlvmOptions, PtxasOptions};
 use super::print;
 use crate::check::verify::Verifier;
 
-/// Take every function through llvm-as, llc and ptxas
+/// Take every function through LLVM and ptxas
 #[derive(Args)]
 #[command(after_help = "Example:\n  clcgen verify --sm 86 --llvm 15 --only integer")]
 pub struct Verify {

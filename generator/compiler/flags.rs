@@ -1,7 +1,7 @@
 //! Sorts a user's arguments for clang by the step that needs them.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -57,7 +57,11 @@ pub struct Flags {
     /// From `-MD` or `-MMD`.
     pub lists_dependencies: bool,
     pub dependency_file: Option<PathBuf>,
-    pub(super) names_target: bool,
+    names_target: bool,
+    /// What the rules for make are to name, where the arguments do not say.
+    pub(super) rule_target: Option<PathBuf>,
+    /// From `-cl-nv-verbose`.
+    pub(super) is_verbose: bool,
 }
 
 impl Flags {
@@ -126,6 +130,19 @@ impl Flags {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    pub(super) fn aim_rules_at(&mut self, output: &Path) {
+        self.rule_target = (!self.names_target).then(|| output.into());
+    }
+
+    /// A mere check is quicker unoptimised.
+    pub(super) fn for_ptxas(&self, is_real: bool) -> Vec<&str> {
+        let level = (!is_real).then_some("-O0");
+        level
+            .into_iter()
+            .chain(self.is_verbose.then_some("-v"))
+            .collect()
     }
 
     pub fn level(&self) -> &str {

@@ -1,14 +1,24 @@
-//! Takes sources through clang's front end, and joins them.
+//! Makes a module of each source, by way of clang's front end where it is OpenCL.
 
 use std::fs;
 use std::io::{IsTerminal, stderr};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
-use super::{Compiler, Listing, Parsed, mends};
-use crate::tools::process::run_text;
+use super::link::give_modes;
+use super::{Builtins, Recipe, Source};
+use crate::llvm::{Context, Module};
+use crate::tools::process::run;
+
+/// What the front end read besides the sources.
+#[derive(Default)]
+pub struct Inputs {
+    pub headers: Vec<PathBuf>,
+    /// For make, if the flags ask for them.
+    pub rules: Vec<u8>,
+}
 
 /// Whether a path stands for standard input or output.
 pub fn is_stream(path: &Path) -> bool {
@@ -16,9 +26,8 @@ pub fn is_stream(path: &Path) -> bool {
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    extensions
-        .iter()
-        .any(|extension| path.extension().is_some_and(|own| own == *extension))
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|each| own == *each))
 }
 
 /// Shows what clang said, up to any crash dump, and tells whether there was one.
@@ -30,18 +39,21 @@ pub(super) fn show_messages(said: &str) -> bool {
     said.lines().any(|line| is_dump(&line))
 }
 
-impl Compiler<'_> {
-    /// Clang for a source's language, with no step chosen. `header` is included first.
-    pub fn clang(
-        &self,
-        source: Option<&Path>,
-        header: Option<&Path>,
-        libraries: &[PathBuf],
-    ) -> Result<Command> {
-        let usual = if source.is_some_and(|path| has_extension(path, &["clcpp"])) {
-            "CLC++2021"
-        } else {
-            "CL3.0"
+/// A line of clang's list of headers, which has a backslash before each backslash and quote.
+fn listed_path(line: &str) -> PathBuf {
+    let parts: Vec<_> = line
+        .split(r"\\")
+        .map(|part| part.replace("\\\"", "\""))
+        .collect();
+    parts.join("\\").into()
+}
+
+impl Recipe<'_> {
+    /// Clang for a source's language, with no step chosen. It links `libraries` itself.
+    pub(super) fn clang(&self, source: &Source, libraries: &[PathBuf]) -> Result<Command> {
+        let usual = match source {
+            Source::File(path) if has_extension(path, &["clcpp"]) => "CLC++2021",
+            _ => "CL3.0",
         };
         let standard = self.flags.standard.unwrap_or(usual);
         let mut clang = self.llvm.clang(
@@ -49,109 +61,159 @@ impl Compiler<'_> {
             standard,
             libraries.iter().map(PathBuf::as_path),
         )?;
-        if let Some((folder, header)) = header.and_then(Path::parent).zip(header) {
-            clang.arg("-I").arg(folder).arg("-include").arg(header);
+        if let Builtins::Specs(libraries) = &self.builtins {
+            let header = libraries.header()?;
+            clang
+                .arg("-I")
+                .args(header.parent())
+                .arg("-include")
+                .arg(&header);
         }
         Ok(clang)
     }
 
-    /// Clang, set to print the IR of a source as its front end makes it.
-    pub(super) fn front_end(&self, mut clang: Command) -> Command {
+    /// The one command that comes nearest to the recipe, with no source yet.
+    pub(super) fn whole_command(&self, first: &Source) -> Result<Command> {
+        let libraries = match &self.builtins {
+            Builtins::Bitcode(files) => files.clone(),
+            Builtins::Specs(libraries) => vec![libraries.whole(self.llvm)?],
+        };
+        let mut clang = self.clang(first, &libraries)?;
+        clang.arg("-S").args(self.flags.all());
+        Ok(clang)
+    }
+
+    pub(super) fn in_one_command(&self, source: &Source) -> Result<String> {
+        let mut clang = self.whole_command(source)?;
+        clang.args(["-o", "-"]);
+        Ok(String::from_utf8(self.run_clang(clang, source)?)?)
+    }
+
+    pub(super) fn parse<'c>(
+        &self,
+        context: &'c Context,
+        source: &Source,
+        inputs: &mut Inputs,
+    ) -> Result<Module<'c>> {
+        let module = match source {
+            Source::File(path) if !is_stream(path) && !path.exists() => {
+                bail!("there is no file {}", path.display())
+            }
+            Source::File(path) if has_extension(path, &["ll", "bc"]) => context.read(path)?,
+            Source::File(_) | Source::OpenCl(_) => {
+                context.parse(&self.front_end(source, inputs)?)?
+            }
+            Source::Generated(text) => {
+                let module = context.parse(text.as_bytes())?;
+                module.verify()?;
+                give_modes(&module.definitions(), &[], self.profile);
+                module
+            }
+        };
+        let triple = module.triple();
+        ensure!(
+            triple.is_empty() || triple.starts_with("nvptx64"),
+            "{} is for {triple}; compile it for nvptx64",
+            source.name()
+        );
+        module.set_target(self.profile.triple.name(), self.profile.data_layout());
+        Ok(module)
+    }
+
+    /// Bitcode that no pass has touched.
+    fn front_end(&self, source: &Source, inputs: &mut Inputs) -> Result<Vec<u8>> {
+        let mut clang = self.clang(source, &[])?;
         // At -O0 it would leave out the bodies of `inline` functions.
         match self.flags.level() {
             "-O0" => clang.args(["-O1", "-U__OPTIMIZE__"]),
             level => clang.arg(level),
         };
         clang.args([
-            "-S",
+            "-c",
             "-emit-llvm",
             "-Xclang",
             "-disable-llvm-passes",
-            "-cl-kernel-arg-info",
             "-o",
             "-",
         ]);
+        clang.args(["-cl-kernel-arg-info", "-fno-discard-value-names"]);
         clang
-            .arg("-fno-crash-diagnostics")
             .args(self.flags.debug_arguments())
             .args(&self.flags.front);
-        clang
+
+        self.run_listing_inputs(clang, source, inputs)
     }
 
-    /// Each source is OpenCL, or LLVM IR by its extension. `target` is the output that rules for make name.
-    pub fn parse(&self, sources: &[PathBuf], header: &Path, target: &Path) -> Result<Parsed> {
-        let folder = tempfile::tempdir()?;
-        let rules = folder.path().join("rules.d");
-        let mut dependencies = String::new();
-        let mut listings = Vec::new();
-        for source in sources {
-            ensure!(
-                is_stream(source) || source.exists(),
-                "there is no file {}",
-                source.display()
-            );
-            if has_extension(source, &["ll", "bc"]) {
-                let text = run_text(self.llvm.tool("llvm-link")?.arg("-S").arg(source), &[]);
-                listings.push(Listing::parse(
-                    &text.with_context(|| format!("cannot read {}", source.display()))?,
-                ));
-                continue;
-            }
-            let mut clang = self.front_end(self.clang(Some(source), Some(header), &[])?);
-            if self.flags.lists_dependencies {
-                // With -MP, make goes on when the cache has been emptied.
-                clang.args(["-MP", "-MF"]).arg(&rules);
-                clang.args(
-                    [Path::new("-MQ"), target]
-                        .iter()
-                        .filter(|_| !self.flags.names_target),
-                );
-            }
-            let mut listing = Listing::parse(&self.run_front_end(clang, source)?);
-            mends::keep_inline_definitions(&mut listing);
-            listings.push(listing);
-            dependencies.extend(fs::read_to_string(&rules));
+    /// What clang prints where its front end is the whole job.
+    pub(super) fn preprocess(&self) -> Result<(Vec<u8>, Inputs)> {
+        let mut inputs = Inputs::default();
+        let mut printed = Vec::new();
+        for source in &self.sources {
+            let mut clang = self.clang(source, &[])?;
+            clang.args(self.flags.all());
+            printed.extend(self.run_listing_inputs(clang, source, &mut inputs)?);
         }
-        Ok(Parsed {
-            listing: self.join(listings, folder.path())?,
-            dependencies,
-        })
+        Ok((printed, inputs))
     }
 
-    /// Clang's own messages go to the user.
-    pub fn run_front_end(&self, mut clang: Command, source: &Path) -> Result<String> {
+    fn run_listing_inputs(
+        &self,
+        mut clang: Command,
+        source: &Source,
+        inputs: &mut Inputs,
+    ) -> Result<Vec<u8>> {
+        let folder = tempfile::tempdir()?;
+        let [headers, rules] = ["headers", "rules"].map(|name| folder.path().join(name));
+        clang
+            .args(["-Xclang", "-header-include-file", "-Xclang"])
+            .arg(&headers);
+        // That would also put system headers in the rules of -MMD.
+        if !self.flags.lists_dependencies && !self.flags.stops_early {
+            clang.args(["-Xclang", "-sys-header-deps"]);
+        }
+        if self.flags.lists_dependencies && !self.flags.stops_early {
+            // With -MP, make goes on when the cache has been emptied.
+            clang.args(["-MP", "-MF"]).arg(&rules);
+            clang.args(
+                self.flags
+                    .rule_target
+                    .iter()
+                    .flat_map(|target| [Path::new("-MQ"), target]),
+            );
+        }
+        let made = self.run_clang(clang, source)?;
+        let listed = fs::read(headers).unwrap_or_default();
+        inputs
+            .headers
+            .extend(String::from_utf8_lossy(&listed).lines().map(listed_path));
+        inputs.rules.extend(fs::read(rules).unwrap_or_default());
+        Ok(made)
+    }
+
+    fn run_clang(&self, mut clang: Command, source: &Source) -> Result<Vec<u8>> {
+        clang.arg("-fno-crash-diagnostics");
+        let path = match source {
+            Source::File(path) => path,
+            Source::OpenCl(text) | Source::Generated(text) => {
+                return run(clang.arg("-"), text.as_bytes());
+            }
+        };
         clang
             .args(stderr().is_terminal().then_some("-fcolor-diagnostics"))
-            .arg(source);
+            .arg(path);
         let done = clang
             .stdin(Stdio::inherit())
             .output()
             .context("cannot run clang")?;
         let has_crashed =
             show_messages(&String::from_utf8_lossy(&done.stderr)) || done.status.code().is_none();
-        let source = source.display();
+        let (path, version) = (path.display(), self.llvm.version);
         match done.status.success() {
-            true => Ok(String::from_utf8_lossy(&done.stdout).into_owned()),
-            false if has_crashed => bail!(
-                "clang {} crashed on {source}; try another with --llvm",
-                self.llvm.version
-            ),
-            false => bail!("{source} does not compile"),
+            true => Ok(done.stdout),
+            false if has_crashed => {
+                bail!("clang {version} crashed on {path}; try another with --llvm")
+            }
+            false => bail!("{path} does not compile"),
         }
-    }
-
-    fn join(&self, mut listings: Vec<Listing>, folder: &Path) -> Result<Listing> {
-        if listings.len() == 1 {
-            return Ok(listings.remove(0));
-        }
-        let mut linker = self.llvm.tool("llvm-link")?;
-        for (at, listing) in listings.iter().enumerate() {
-            let path = folder.join(format!("{at}.ll"));
-            fs::write(&path, listing.to_string())?;
-            linker.arg(path);
-        }
-        let text = run_text(linker.args(["-S", "--suppress-warnings"]), &[])
-            .context("the sources do not link together")?;
-        Ok(Listing::parse(&text))
     }
 }

@@ -2,11 +2,13 @@
 
 use anyhow::{Context, Result};
 
-use super::Listing;
 use crate::base::types::{Scalar, Space, Type};
+use crate::llvm::{Module, Value};
 
 pub struct Kernel {
     pub name: String,
+    /// Its name in the PTX.
+    pub symbol: String,
     pub parameters: Vec<Parameter>,
     /// From `reqd_work_group_size`.
     pub required_group: Option<Vec<u32>>,
@@ -35,39 +37,44 @@ fn base_type(spelling: &str) -> Option<Type> {
         .filter(|ty| ty.element().is_some_and(Scalar::is_number))
 }
 
-pub fn kernels(listing: &Listing) -> Result<Vec<Kernel>> {
-    let mut kernels = Vec::new();
-    for kernel in listing.kernels() {
-        let name = &kernel.name;
-        let list = |key: &str| listing.attached(kernel, key);
-        let parameter = |at: usize| {
-            let field = |key: &str| list(&format!("kernel_arg_{key}"))?.get(at).copied();
-            let space = match field("addr_space")? {
-                "1" => Some(Space::Global),
-                "2" => Some(Space::Constant),
-                "3" => Some(Space::Local),
-                _ => None,
-            };
-            Some(Parameter {
-                name: field("name")?.into(),
-                spelling: field("type")?.into(),
-                base_type: field("base_type")?.into(),
-                ty: base_type(field("base_type")?),
-                space,
-                is_const: field("type_qual")?.contains("const")
-                    || field("access_qual")? == "read_only",
-            })
+pub(super) fn describe(program: Module<'_>) -> Result<Vec<Kernel>> {
+    program.kernels().into_iter().map(kernel).collect()
+}
+
+fn kernel(function: Value<'_>) -> Result<Kernel> {
+    let name = function.name();
+    let parameter = |at: usize| {
+        let field = |key: &str| {
+            function
+                .described(&format!("kernel_arg_{key}"))
+                .into_iter()
+                .nth(at)
         };
-        let parameters = (0..kernel.params.len())
-            .map(parameter)
-            .collect::<Option<_>>();
-        kernels.push(Kernel {
-            name: name.into(),
-            parameters: parameters
-                .with_context(|| format!("clang does not describe the parameters of {name}"))?,
-            required_group: list("reqd_work_group_size")
-                .map(|sizes| sizes.iter().flat_map(|size| size.parse()).collect()),
-        });
-    }
-    Ok(kernels)
+        let space = match field("addr_space")?.as_str() {
+            "1" => Some(Space::Global),
+            "2" => Some(Space::Constant),
+            "3" => Some(Space::Local),
+            _ => None,
+        };
+        Some(Parameter {
+            name: field("name").or_else(|| Some(at.to_string()))?,
+            spelling: field("type")?,
+            base_type: field("base_type")?,
+            ty: base_type(&field("base_type")?),
+            space,
+            is_const: field("type_qual")?.contains("const") || field("access_qual")? == "read_only",
+        })
+    };
+    let parameters = (0..function.params().len())
+        .map(parameter)
+        .collect::<Option<_>>();
+    let sizes = function.described("reqd_work_group_size");
+    Ok(Kernel {
+        parameters: parameters
+            .with_context(|| format!("clang does not describe the parameters of {name}"))?,
+        required_group: (!sizes.is_empty())
+            .then(|| sizes.iter().flat_map(|size| size.parse()).collect()),
+        symbol: super::mends::spelled_for_ptx(&name),
+        name,
+    })
 }

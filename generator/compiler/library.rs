@@ -12,7 +12,6 @@ use crate::expand::{Catalog, INTERNAL, InstanceId};
 use crate::lower::Program;
 use crate::passes::{Library, Subset};
 use crate::spec::discover::discover;
-use crate::surface::opencl::demangle;
 use crate::tools::clang::LACKING_FEATURES;
 use crate::tools::{Llvm, cache};
 use crate::{emit, pipeline};
@@ -120,6 +119,9 @@ impl<'a> Libraries<'a> {
 
     /// Refuses linked files that do not suit the declarations of the user's specs.
     pub fn check_linked(&self, llvm: &Llvm) -> Result<()> {
+        if llvm.linked.is_empty() {
+            return Ok(());
+        }
         let is_users = |catalog: &Catalog, id| catalog.source(id).is_users();
         self.with_part(self.profile, is_users, |library| {
             super::linked::undefined(library, llvm).map(drop)
@@ -147,10 +149,14 @@ impl<'a> Libraries<'a> {
         )
     }
 
-    /// Modules that define as many of these symbols as the library has.
+    pub fn prebuilt(&self) -> Option<&Path> {
+        self.origin.prebuilt
+    }
+
+    /// Modules that define as many of these symbols as the specs have.
     pub fn defining(&self, symbols: &BTreeSet<String>) -> Result<Vec<PathBuf>> {
-        if let Some(path) = self.origin.prebuilt {
-            return Ok(vec![path.into()]);
+        if self.origin.prebuilt.is_some() || symbols.is_empty() {
+            return Ok(Vec::new());
         }
         let part = |profile: &Profile| {
             let name = format!(
@@ -169,9 +175,9 @@ impl<'a> Libraries<'a> {
         self.profiles().iter().map(part).collect()
     }
 
-    /// A line for each of these symbols, and the reasons that are known for their absence.
+    /// The reasons that are known for the absence of these symbols.
     pub fn explain(&self, symbols: &BTreeSet<String>) -> Result<Vec<String>> {
-        let mut lines: Vec<_> = symbols.iter().map(|symbol| demangle(symbol)).collect();
+        let mut lines = Vec::new();
         if symbols.iter().any(|symbol| {
             ["_pipe", "enqueue_"]
                 .iter()

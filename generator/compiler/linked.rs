@@ -1,107 +1,93 @@
-//! Compares the files that a user links with what a library declares. LLVM would link a definition of another type or
-//! calling convention without a word, and then delete the calls.
+//! What a user's own `.ll` and `.bc` files define, call and record.
 
-use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::listing::{Definition, Listing, split};
+use anyhow::{Context as _, Result, ensure};
+
+use crate::base::profile::{LLVM_VERSIONS, Profile};
 use crate::base::text::joined;
-use crate::emit::Dialect;
+use crate::emit::{Dialect, PROFILE_RECORD};
+use crate::llvm::{Context, Convention};
 use crate::passes::Library;
 use crate::tools::Llvm;
-use crate::tools::process::run_text;
 
-/// A type as this LLVM prints it, apart from what a pointer points at.
-fn shape(ty: &str) -> String {
-    let is_pointer = ty.starts_with("ptr") || ty.ends_with('*');
-    let space = ty
-        .find("addrspace(")
-        .map_or("", |at| ty[at..].trim_end_matches('*'));
-    if is_pointer {
-        format!("ptr {space}").trim_end().into()
-    } else {
-        ty.into()
-    }
-}
-
-fn described(result: &str, params: impl Iterator<Item = String>) -> String {
-    format!(
-        "{} ({})",
-        shape(result),
-        joined(params.map(|ty| shape(&ty)))
-    )
-}
-
-fn type_of(function: &Definition) -> String {
-    let prefix = function.prefix.join(" ");
-    let words = split(&prefix, ' ');
-    let start = words
-        .iter()
-        .rposition(|word| !word.starts_with("addrspace("))
-        .unwrap_or(0);
-    described(
-        &words[start..].join(" "),
-        function.params.iter().map(|param| param.ty.clone()),
-    )
-}
-
-/// The symbols that the library declares and no linked file defines.
+/// The symbols that the library declares and no linked file defines. LLVM would link a definition of another type or
+/// calling convention without a word, and then delete the calls, so that is an error.
 pub fn undefined(library: &Library<'_>, llvm: &Llvm) -> Result<Vec<String>> {
-    let mut functions = Vec::new();
+    let declared = library
+        .declared()
+        .into_iter()
+        .map(|id| library.implementation_signature(id));
+    if llvm.linked.is_empty() {
+        return Ok(declared.map(|signature| signature.symbol).collect());
+    }
+    // An older LLVM serves only to write bitcode, and any newer one reads what it does.
+    let context = match LLVM_VERSIONS.contains(&llvm.version) {
+        true => Context::new(llvm)?,
+        false => Context::new(&Llvm::find(None, None)?)?,
+    };
+    let mut modules = Vec::new();
     for path in &llvm.linked {
-        let text = run_text(llvm.tool("llvm-link")?.arg("-S").arg(path), &[]);
-        let text = text.with_context(|| {
+        let unreadable = || {
             format!(
                 "cannot read {} as LLVM IR; `clcgen compile -o FILE.bc` makes that of OpenCL C",
                 path.display()
             )
-        })?;
-        functions.extend(
-            Listing::parse(&text)
-                .functions
-                .into_iter()
-                .map(|function| (path.display(), function)),
-        );
+        };
+        modules.push((path.display(), context.read(path).with_context(unreadable)?));
     }
     let dialect = Dialect {
         is_for_llvm_7: false,
         bfloat: library.profile.has_bfloat(),
     };
     let mut undefined = Vec::new();
-    for declared in library
-        .declared()
-        .into_iter()
-        .map(|id| library.implementation_signature(id))
-    {
-        let symbol = declared.symbol;
-        let is_it = |function: &Definition| {
-            function.name == symbol
-                && !function
-                    .prefix
-                    .iter()
-                    .any(|word| word == "internal" || word == "private")
-        };
-        let Some((path, defined)) = functions.iter().find(|(_, function)| is_it(function)) else {
+    for signature in declared {
+        let symbol = signature.symbol;
+        let mut named = modules
+            .iter()
+            .filter_map(|(path, module)| Some((path, module.global(&symbol)?)));
+        let Some((path, defined)) =
+            named.find(|(_, each)| !each.is_declaration() && !each.is_local())
+        else {
             undefined.push(symbol);
             continue;
         };
-        let wanted = described(
-            &dialect.ty(&declared.result),
-            declared.params.iter().map(|param| dialect.ty(&param.ty)),
+        let params = joined(signature.params.iter().map(|param| dialect.ty(&param.ty)));
+        let declaration = format!("declare {} @f({params})", dialect.ty(&signature.result));
+        let wanted = context.parse(declaration.as_bytes())?.functions()[0]
+            .value_type()
+            .to_string();
+        let found = defined.value_type().to_string();
+        ensure!(
+            found == wanted,
+            "{path} defines {symbol} as {found}, and its spec declares {wanted}"
         );
         ensure!(
-            type_of(defined) == wanted,
-            "{path} defines {symbol} as {}, and its spec declares {wanted}",
-            type_of(defined)
-        );
-        let is_convention = |word: &&String| {
-            word.starts_with("ptx_") || word.starts_with("spir_") || word.contains("cc")
-        };
-        let convention = defined.prefix.iter().find(is_convention);
-        ensure!(
-            convention.is_none(),
+            defined.convention() == Convention::PLAIN,
             "{path} defines {symbol} as {}, and its wrapper makes a plain call",
-            joined(convention)
+            defined.convention()
         );
     }
     Ok(undefined)
+}
+
+/// The functions that a file calls and does not define.
+pub fn called_by(path: &Path, llvm: &Llvm) -> Result<BTreeSet<String>> {
+    let context = Context::new(llvm)?;
+    let module = context
+        .read(path)
+        .context("it is not LLVM IR; compile it with -emit-llvm")?;
+    ensure!(!module.definitions().is_empty(), "it defines no function");
+    Ok(module.undefined())
+}
+
+/// The profile for which a library's bitcode was built.
+pub fn recorded_profile(library: &Path, llvm: &Llvm) -> Result<Option<Profile>> {
+    let context = Context::new(llvm)?;
+    let records = context
+        .read_metadata(library)?
+        .named_metadata(PROFILE_RECORD);
+    let json = records.first().and_then(|record| record.items().pop()?);
+    Ok(json.and_then(|json| serde_json::from_str(&json.item_text()).ok()))
 }

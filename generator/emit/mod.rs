@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 pub use dialect::Dialect;
 pub use module::module;
-pub use record::{record, recorded_profile};
+pub use record::{PROFILE_RECORD, record};
 pub use tree::{header, single, single_file, tree};
 pub use vendored::with_build_files;
 

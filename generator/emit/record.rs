@@ -7,7 +7,8 @@ use crate::base::profile::Profile;
 use crate::base::text::rendered;
 use crate::passes::Library;
 
-const MARK: &str = "!\"clcgen profile\", !\"";
+/// The name of the metadata, whose one node ends with the profile as JSON.
+pub const PROFILE_RECORD: &str = "clcgen.profile";
 
 #[derive(Template)]
 #[template(path = "profile.ll", escape = "none")]
@@ -42,26 +43,4 @@ fn profile_record(profile: &Profile) -> String {
         layout: profile.data_layout(),
         json: escaped(&json),
     })
-}
-
-/// The profile that the text of a module records.
-pub fn recorded_profile(text: &str) -> Option<Profile> {
-    let (json, _) = text.split_once(MARK)?.1.split_once('"')?;
-    serde_json::from_str(&json.replace("\\22", "\"")).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_record_reads_back() {
-        let profile = Profile {
-            sm: 90,
-            ftz: true,
-            prefix: "_cl_".into(),
-            ..Profile::default()
-        };
-        assert_eq!(recorded_profile(&profile_record(&profile)), Some(profile));
-    }
 }

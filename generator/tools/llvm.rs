@@ -20,13 +20,6 @@ pub struct Llvm {
     pub linked: Vec<PathBuf>,
 }
 
-/// How hard LLVM optimises.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Level {
-    O0,
-    O2,
-}
-
 fn version_of(tool: &Path) -> Option<u32> {
     let text = run_text(Command::new(tool).arg("--version"), &[]).ok()?;
     text.split_once(" version ")?
@@ -165,47 +158,6 @@ impl Llvm {
         )
     }
 
-    /// Runs passes on text or bitcode for the profile's GPU, and gives text.
-    pub fn optimise(&self, module: &[u8], passes: &str, profile: &Profile) -> Result<String> {
-        let link = || {
-            run(
-                self.tool("llvm-link")?
-                    .args([
-                        "--only-needed",
-                        "--internalize",
-                        "--suppress-warnings",
-                        "-o",
-                        "-",
-                        "-",
-                    ])
-                    .args(&self.linked),
-                module,
-            )
-        };
-        let linked = (!self.linked.is_empty()).then(link).transpose()?;
-        let module = linked.as_deref().unwrap_or(module);
-        run_text(
-            self.tool("opt")?
-                .args(target(profile))
-                .arg("-S")
-                .arg(format!("-passes={passes}")),
-            module,
-        )
-    }
-
-    /// Compiles text or bitcode to PTX.
-    pub fn ptx(&self, module: &[u8], profile: &Profile, level: Level) -> Result<String> {
-        let flush = profile.ftz.then_some("-denormal-fp-math-f32=preserve-sign");
-        run_text(
-            self.tool("llc")?.args(target(profile)).args(flush).args([
-                &format!("-{level:?}"),
-                "-o",
-                "-",
-            ]),
-            module,
-        )
-    }
-
     /// The library as bitcode. Linking costs time for each symbol, so only the entry points remain. Those that are
     /// composed of others stay apart from the inlining, which would copy a function for every lane.
     pub fn bitcode(&self, library: &Library<'_>) -> Result<Vec<u8>> {
@@ -243,48 +195,4 @@ impl Llvm {
             &[],
         )
     }
-
-    /// The profile that a library's bitcode records.
-    pub fn recorded_profile(&self, library: &Path) -> Result<Option<Profile>> {
-        let text = run_text(
-            self.tool("llvm-link")?
-                .args(["-S", "--only-needed", "-"])
-                .arg(library),
-            &[],
-        )?;
-        Ok(emit::recorded_profile(&text))
-    }
-
-    /// The symbols that a `.ll` or `.bc` file uses and does not define, apart from intrinsics.
-    pub fn undefined(&self, module: &[u8]) -> Result<Vec<String>> {
-        let text = run_text(
-            self.tool("opt")?
-                .args(["-S", "-passes=strip-dead-prototypes"]),
-            module,
-        )?;
-        Ok(declared(&text).map(String::from).collect())
-    }
-}
-
-/// The functions that a module's text declares, apart from intrinsics.
-pub fn declared(text: &str) -> impl Iterator<Item = &str> {
-    text.lines()
-        .filter_map(|line| {
-            Some(
-                line.strip_prefix("declare ")?
-                    .split_once('@')?
-                    .1
-                    .split_once('(')?
-                    .0,
-            )
-        })
-        .filter(|symbol| !symbol.starts_with("llvm."))
-}
-
-fn target(profile: &Profile) -> [String; 3] {
-    [
-        format!("-mtriple={}", profile.triple.name()),
-        format!("-mcpu={}", profile.architecture()),
-        format!("-mattr=+ptx{}", profile.ptx_version()),
-    ]
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use regex::Regex;
 
-use super::process::{run, run_text};
+use super::process::{Finished, run_noisily, run_text};
 use crate::base::profile::{GPUS, Profile, dotted};
 
 /// A CUDA tool: the one named, or else the one on PATH or in a CUDA installation. `package` is its name on PyPI.
@@ -33,48 +33,43 @@ pub fn cuda_tool(name: &str, named: Option<&Path>, package: &str) -> Result<Path
 #[derive(Clone, Debug)]
 pub struct Ptxas {
     pub path: PathBuf,
-    /// The GPUs that it assembles for.
-    gpus: Vec<u32>,
-    /// The newest PTX version that it reads, if it can say.
-    newest_isa: Option<u32>,
 }
 
 impl Ptxas {
     pub fn find(named: Option<&Path>) -> Result<Self> {
         let path = cuda_tool("ptxas", named, "nvidia-cuda-nvcc-cu12==12.9.86")?;
-        let help = run_text(Command::new(&path).arg("--help"), &[])?;
-        let gpus = Regex::new(r"'sm_(\d+)'")?
+        Ok(Self { path })
+    }
+
+    /// The GPUs that it assembles for.
+    fn gpus(&self) -> Result<Vec<u32>> {
+        let help = run_text(Command::new(&self.path).arg("--help"), &[])?;
+        let named = Regex::new(r"'sm_(\d+)'")?;
+        Ok(named
             .captures_iter(&help)
             .filter_map(|found| found[1].parse().ok())
-            .collect();
-        let mut ptxas = Self {
-            path,
-            gpus,
-            newest_isa: None,
-        };
-        // It names its newest version when it refuses a newer one.
-        let refusal = ptxas
+            .collect())
+    }
+
+    /// The newest PTX version that it reads, which it names when it refuses a newer one.
+    fn newest_isa(&self) -> Option<u32> {
+        let said = self
             .assemble(".version 9.9\n.target sm_75\n", &[])
-            .err()
-            .map(|error| error.to_string());
-        let version = Regex::new(r"current version is '(\d+)\.(\d)'")?;
-        ptxas.newest_isa = refusal.and_then(|said| {
-            version
-                .captures(&said)?
-                .extract::<2>()
-                .1
-                .concat()
-                .parse()
-                .ok()
-        });
-        Ok(ptxas)
+            .err()?
+            .to_string();
+        let (version, _) = said
+            .split_once("current version is '")?
+            .1
+            .split_once('\'')?;
+        version.replace('.', "").parse().ok()
     }
 
     /// Refuses a profile that this ptxas cannot assemble, and names the nearest one that it can.
     pub fn check(&self, profile: &Profile) -> Result<()> {
-        if self.gpus.contains(&profile.sm) {
+        let gpus = self.gpus()?;
+        if gpus.contains(&profile.sm) {
             let isa = profile.ptx_version();
-            let Some(newest) = self.newest_isa.filter(|&newest| newest < isa) else {
+            let Some(newest) = self.newest_isa().filter(|&newest| newest < isa) else {
                 return Ok(());
             };
             let path = self.path.display();
@@ -84,7 +79,7 @@ impl Ptxas {
         }
         let usable = GPUS
             .iter()
-            .filter(|gpu| self.gpus.contains(&gpu.sm) && gpu.llvm <= profile.llvm);
+            .filter(|gpu| gpus.contains(&gpu.sm) && gpu.llvm <= profile.llvm);
         let nearest = usable
             .min_by_key(|gpu| gpu.sm.abs_diff(profile.sm))
             .map(|gpu| format!("use --sm {}, or ", gpu.sm));
@@ -98,6 +93,11 @@ impl Ptxas {
 
     /// Gives the cubin, for the GPU that the PTX names.
     pub fn assemble(&self, ptx: &str, flags: &[&str]) -> Result<Vec<u8>> {
+        Ok(self.assemble_noisily(ptx, flags)?.output)
+    }
+
+    /// The same, with what it said.
+    pub fn assemble_noisily(&self, ptx: &str, flags: &[&str]) -> Result<Finished> {
         let target = ptx.lines().find_map(|line| {
             line.trim()
                 .strip_prefix(".target ")?
@@ -108,7 +108,7 @@ impl Ptxas {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("module.ptx"), ptx)?;
         let mut command = Command::new(std::path::absolute(&self.path)?);
-        run(
+        let done = run_noisily(
             command
                 .current_dir(&folder)
                 .arg(format!("-arch={target}"))
@@ -116,6 +116,7 @@ impl Ptxas {
                 .args(["module.ptx", "-o", "module.cubin"]),
             &[],
         )?;
-        Ok(fs::read(folder.path().join("module.cubin"))?)
+        let output = fs::read(folder.path().join("module.cubin"))?;
+        Ok(Finished { output, ..done })
     }
 }

@@ -9,7 +9,6 @@ use clcgen::check::code::Code;
 use clcgen::check::sampling::Sampling;
 use clcgen::check::values::{Tolerance, flushed, matches};
 use clcgen::expand::OverloadId;
-use clcgen::tools::llvm::Level;
 use fastrand::Rng;
 use rayon::prelude::*;
 
@@ -216,11 +215,7 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
         )
     };
     let agreements: Vec<_> = overloads.iter().map(agree).collect();
-    let mut modules = vec![
-        DEVICE
-            .load(&reference.ptx(&LLVM, Level::O0).unwrap())
-            .unwrap(),
-    ];
+    let mut modules = vec![DEVICE.load(&reference.ptx(&LLVM, "-O0").unwrap()).unwrap()];
 
     let mut failures = Vec::new();
     for compiler in cells {

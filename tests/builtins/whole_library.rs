@@ -6,9 +6,9 @@ use std::fs;
 use clcgen::check::plan::Plan;
 use clcgen::check::verify::Verifier;
 use clcgen::emit;
+use clcgen::llvm::Context;
 use clcgen::passes::{Library, link};
 use clcgen::tools::Llvm;
-use clcgen::tools::llvm::declared;
 
 use crate::support::switches::is_exhaustive;
 use crate::support::{
@@ -103,7 +103,9 @@ fn it_passes_on_the_simulated_device_with_nothing_left_unrun() {
 fn it_imports_only_vprintf_and_sets_no_module_flag() {
     for profile in [tuned(50), tuned(121), portable()] {
         let text = emit::single(&library(&profile, &[]));
-        assert_eq!(declared(&text).collect::<Vec<_>>(), ["vprintf"]);
+        let context = Context::new(&LLVM).unwrap();
+        let undefined = context.parse(text.as_bytes()).unwrap().undefined();
+        assert_eq!(Vec::from_iter(undefined), ["vprintf"]);
         assert!(!text.contains("external global") && !text.contains("llvm.module.flags"));
     }
 }

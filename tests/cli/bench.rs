@@ -97,7 +97,7 @@ fn the_table_compares_what_a_peer_has_and_says_what_it_cannot_build() {
     let (succeeded, output, messages) = bench(SPECS, "--only triple,broken --against peer.bc");
     assert!(
         succeeded
-            && messages.starts_with("note: cannot measure broken(float) in peer: ptxas failed"),
+            && messages.starts_with("note: cannot measure broken(float) in peer: the kernel calls"),
         "{messages}"
     );
     let line = |start: &str| {

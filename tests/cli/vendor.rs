@@ -211,8 +211,8 @@ fn two_trees_live_in_one_project_and_either_may_change_its_llvm() {
             &folder.read(&format!("usr/lib/clc/sm_{sm}/clcgen.h")),
             &[&format!("is for sm_{sm}")],
         );
-        let profile = LLVM
-            .recorded_profile(&folder.path(&format!("usr/lib/clc/sm_{sm}/nvptx64--nvidiacl.bc")));
+        let file = folder.path(&format!("usr/lib/clc/sm_{sm}/nvptx64--nvidiacl.bc"));
+        let profile = clcgen::compiler::linked::recorded_profile(&file, &LLVM);
         profile.unwrap().map(|profile| [profile.sm, profile.llvm])
     };
     assert_eq!(

@@ -3,9 +3,8 @@
 use clcgen::check::case::Report;
 use clcgen::check::plan::Plan;
 use clcgen::check::verify;
-use clcgen::emit;
+use clcgen::compiler::Recipe;
 use clcgen::passes::Library;
-use clcgen::tools::llvm::Level;
 
 use crate::support::{DEVICE, Folder, LLVM, PROGRAM, TWICE, assert_has, check_spec, tuned};
 use clcgen::ir::{Binary, Layer, Module, Op};
@@ -25,12 +24,9 @@ fn tampered(change: impl Fn(&mut Module<'_>)) -> String {
     let mut report = Report::default();
     let mut module = unit.tuned.module();
     change(&mut module);
-    let optimised = LLVM
-        .optimise(emit::module(&module).as_bytes(), "default<O2>", &profile)
-        .unwrap();
     let modules = [
-        LLVM.ptx(optimised.as_bytes(), &profile, Level::O2),
-        unit.plain.ptx(&LLVM, Level::O0),
+        Recipe::generated(&LLVM, &profile, &module).ptx(),
+        unit.plain.ptx(&LLVM, "-O0"),
     ];
     report.add(
         unit.checks

@@ -13,7 +13,6 @@ use clcgen::check::sampling::Sampling;
 use clcgen::check::values::{matches, sampler};
 use clcgen::device::{Argument, Module, Range};
 use clcgen::lower::Kind;
-use clcgen::tools::llvm::Level;
 use fastrand::Rng;
 use rayon::prelude::*;
 
@@ -168,7 +167,7 @@ fn probes<T: Sync>(
     let run = |items: &[T]| {
         let mut code = Code::new(&library, 0);
         let probes: Vec<_> = items.iter().map(|item| add(&mut code, item)).collect();
-        let ptx = code.ptx(&LLVM, Level::O2).unwrap();
+        let ptx = code.ptx(&LLVM, "-O2").unwrap();
         let module = DEVICE.load(&ptx).unwrap();
         let listing = TOOLS.listing(&ptx).unwrap();
         probes

@@ -1,48 +1,151 @@
-//! Changes to a kernel's IR, each of which makes up for something that clang or LLVM gets wrong on this target.
+//! What clang and LLVM get wrong on this target, and the edits of a program's IR that make up for it.
+//!
+//! A mend is a file here and a row in [`FAULTS`]. It changes nothing the second time, and refuses what it does not
+//! understand. `tests/compiler/mends` has a module before and after each.
 
-mod kernels;
-mod linkage;
-mod parameters;
+mod called_kernels;
+mod constant_parameters;
+mod constructors;
+mod group_sizes;
+mod initializers;
+mod inline_functions;
+mod kernel_stubs;
+mod local_parameters;
+mod mangled_printf;
+mod names;
+mod read_only_parameters;
 mod restrict;
+mod samplers;
+mod size_options;
+mod table;
 mod variadic;
-mod vectors;
+mod wide_conversions;
+
+use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
-use super::Listing;
-use crate::base::profile::Profile;
+pub use names::spelled_for_ptx;
+pub use table::FAULTS;
 
-pub use linkage::keep_inline_definitions;
-pub use parameters::is_for_cuda;
+use crate::base::profile::{LLVM_VERSIONS, Launch, Profile, Triple};
+use crate::llvm::Module;
 
-/// Those that change what the module needs from the library.
-pub fn before_linking(listing: &mut Listing, profile: &Profile) {
-    variadic::unmangle(listing);
-    if profile.llvm < variadic::FIRST_ALIGNED {
-        variadic::pack_arguments(listing);
+pub struct Fault {
+    pub tool: Tool,
+    pub what: &'static str,
+    pub remedy: Remedy,
+    /// What a user of clang alone can do.
+    pub advice: &'static str,
+}
+
+/// Who has a fault, and in which versions.
+pub enum Tool {
+    /// A program may hold bitcode from an older clang, so these are always mended.
+    Clang(RangeInclusive<u32>),
+    Llvm(RangeInclusive<u32>),
+}
+
+pub enum Remedy {
+    Edit(Mend),
+    /// The same, where CUDA launches the kernels.
+    EditForCuda(Mend),
+    /// A mend that only looks for it, and refuses the program.
+    Check(Mend),
+    /// An option for the optimiser and the back end.
+    Option(&'static str),
+    /// The options that clang always gets avoid it.
+    Avoided,
+    /// The back end stops with a message that has this in it.
+    Stops(&'static str),
+}
+
+pub struct Mend {
+    /// Of its file.
+    pub name: &'static str,
+    pub stage: Stage,
+    pub apply: fn(Module<'_>) -> Result<()>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// On each source, as its front end made it.
+    Source,
+    /// On the whole program with its builtins.
+    Linked,
+    /// Just before the back end.
+    Optimised,
+}
+
+/// Whether CUDA launches the kernels, and not an OpenCL runtime.
+pub fn is_for_cuda(profile: &Profile) -> bool {
+    profile.launch == Launch::Plain && profile.triple != Triple::Nvcl
+}
+
+impl Fault {
+    pub fn mend(&self) -> Option<&Mend> {
+        match &self.remedy {
+            Remedy::Edit(mend) | Remedy::EditForCuda(mend) | Remedy::Check(mend) => Some(mend),
+            _ => None,
+        }
+    }
+
+    fn concerns(&self, profile: &Profile) -> bool {
+        let has_it = match &self.tool {
+            Tool::Clang(_) => true,
+            Tool::Llvm(versions) => versions.contains(&profile.llvm),
+        };
+        has_it && (is_for_cuda(profile) || !matches!(self.remedy, Remedy::EditForCuda(_)))
     }
 }
 
-pub fn after_linking(listing: &mut Listing, profile: &Profile) -> Result<()> {
-    linkage::refuse_constructors(listing)?;
-    kernels::inline_bodies(listing);
-    kernels::copy_called_kernels(listing);
-    restrict::drop_where_work_items_meet(listing);
-    linkage::share_float_modes(listing);
-    linkage::hide_all_but_kernels(listing);
-    linkage::respell_variables(listing);
-    if profile.llvm < vectors::FIRST_SOUND {
-        vectors::widen_lane_by_lane(listing);
-    }
-    if profile.llvm < kernels::FIRST_TO_SAVE_SIZE {
-        kernels::ignore_size(listing);
-    }
-    parameters::mark_read_only_images(listing);
-    parameters::pass_samplers_by_value(listing);
-    if is_for_cuda(profile) {
-        parameters::pass_constants_in_global_memory(listing);
-        parameters::pass_local_memory_by_offset(listing);
-    }
-    kernels::require_group_sizes(listing);
-    Ok(())
+fn faults(profile: &Profile) -> impl Iterator<Item = &'static Fault> {
+    FAULTS.iter().filter(|fault| fault.concerns(profile))
+}
+
+/// Runs the mends of one stage, in the table's order.
+pub(super) fn apply(module: Module<'_>, stage: Stage, profile: &Profile) -> Result<()> {
+    let mut mends = faults(profile)
+        .filter_map(Fault::mend)
+        .filter(|mend| mend.stage == stage);
+    mends.try_for_each(|mend| (mend.apply)(module))
+}
+
+pub(super) fn options(profile: &Profile) -> impl Iterator<Item = &'static str> {
+    faults(profile).filter_map(|fault| match fault.remedy {
+        Remedy::Option(option) => Some(option),
+        _ => None,
+    })
+}
+
+/// What to do where the back end stopped with this message.
+pub(super) fn advice(message: &str) -> Option<&'static str> {
+    let is_it =
+        |fault: &&Fault| matches!(fault.remedy, Remedy::Stops(sign) if message.contains(sign));
+    FAULTS.iter().find(is_it).map(|fault| fault.advice)
+}
+
+/// The table of faults in docs/toolchains.md.
+pub fn markdown() -> String {
+    let row = |fault: &Fault| {
+        let (name, versions) = match &fault.tool {
+            Tool::Clang(versions) => ("clang", versions),
+            Tool::Llvm(versions) => ("LLVM", versions),
+        };
+        let tool = match (*versions.start(), *versions.end()) {
+            _ if *versions == LLVM_VERSIONS => format!("Every {name}"),
+            (first, last) if first == last => format!("{name} {first}"),
+            (first, last) => format!("{name} {first} to {last}"),
+        };
+        let verdict = match fault.remedy {
+            Remedy::Check(_) | Remedy::Stops(_) => "Reports it",
+            _ => "Corrects it",
+        };
+        format!(
+            "| {tool} | {} | {verdict} | {} |\n",
+            fault.what, fault.advice
+        )
+    };
+    let rows: String = FAULTS.iter().map(row).collect();
+    format!("| Tool | Fault | `clcgen compile` | With clang alone |\n|---|---|---|---|\n{rows}")
 }

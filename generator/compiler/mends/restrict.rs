@@ -1,63 +1,48 @@
-//! `restrict` where work-items synchronise.
-//!
 //! LLVM takes a `restrict` pointer's memory to be touched by nothing else while the function runs, so it moves accesses
 //! across barriers and fences. In OpenCL the other work-items use that same pointer.
 
-use std::collections::HashSet;
+use anyhow::Result;
 
-use crate::compiler::listing::{Listing, pattern};
+use crate::llvm::{Module, Opcode, Ordering, Slot, Value};
 
-const MEETING: &str = r#"@llvm\.nvvm\.(bar|membar|fence)|^\s*fence |\basm\b.*"[^"]*(bar\.|barrier|fence|\.acq|\.release)"#;
+const INTRINSICS: [&str; 3] = ["llvm.nvvm.bar", "llvm.nvvm.membar", "llvm.nvvm.fence"];
+const PTX: [&str; 5] = ["bar.", "barrier", "fence", ".acq", ".release"];
 
 /// Memory behind a kernel's `const restrict` pointer is written by no one, so that keeps its promise.
-pub fn drop_where_work_items_meet(listing: &mut Listing) {
-    let meeting = pattern(MEETING);
-    let mut meet: HashSet<&str> = HashSet::new();
-    let direct = listing
-        .functions
-        .iter()
-        .filter(|function| function.body.iter().any(|line| meeting.is_match(line)));
-    let mut found: Vec<&str> = direct.map(|function| function.name.as_str()).collect();
-    let uses: Vec<HashSet<&str>> = listing
-        .functions
-        .iter()
-        .map(|function| function.uses().collect())
-        .collect();
-    while let Some(name) = found.pop() {
-        if meet.insert(name) {
-            let callers = listing
-                .functions
-                .iter()
-                .zip(&uses)
-                .filter(|(_, uses)| uses.contains(name));
-            found.extend(callers.map(|(caller, _)| caller.name.as_str()));
+pub fn mend(module: Module<'_>) -> Result<()> {
+    for function in module.functions_that_reach(synchronises) {
+        let qualifiers = function.described("kernel_arg_type_qual");
+        for at in 0..function.params().len() {
+            if !function.is_kernel()
+                || !qualifiers
+                    .get(at)
+                    .is_some_and(|words| words.contains("const"))
+            {
+                function.remove_flag(Slot::param(at), "noalias");
+            }
         }
     }
+    Ok(())
+}
 
-    let mut dropped = Vec::new();
-    for (at, function) in listing
-        .functions
-        .iter()
-        .enumerate()
-        .filter(|(_, function)| meet.contains(function.name.as_str()))
-    {
-        let qualifiers = listing
-            .attached(function, "kernel_arg_type_qual")
-            .unwrap_or_default();
-        let is_written = |param: &usize| {
-            !qualifiers
-                .get(*param)
-                .is_some_and(|words| words.contains("const"))
-        };
-        dropped.extend(
-            (0..function.params.len())
-                .filter(is_written)
-                .map(|param| [at, param]),
-        );
-    }
-    for [function, param] in dropped {
-        listing.functions[function].params[param]
-            .words
-            .retain(|word| word != "noalias");
+fn synchronises(instruction: Value<'_>) -> bool {
+    let orders = |ordering| {
+        !matches!(
+            ordering,
+            Ordering::NOT_ATOMIC | Ordering::UNORDERED | Ordering::RELAXED
+        )
+    };
+    match instruction.opcode() {
+        Opcode::FENCE => true,
+        Opcode::LOAD | Opcode::STORE | Opcode::MODIFY => orders(instruction.ordering()),
+        Opcode::COMPARE_EXCHANGE => {
+            orders(instruction.success_ordering()) || orders(instruction.failure_ordering())
+        }
+        _ => {
+            let name = instruction.callee().map(Value::name).unwrap_or_default();
+            let text = instruction.assembly().unwrap_or_default();
+            INTRINSICS.iter().any(|start| name.starts_with(start))
+                || PTX.iter().any(|word| text.contains(word))
+        }
     }
 }

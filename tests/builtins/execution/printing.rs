@@ -172,9 +172,10 @@ fn every_conversion_prints_as_specified() {
 #[test]
 fn printf_imports_only_vprintf_and_suits_a_kernel_with_a_constant_parameter() {
     let profile = tuned(75);
+    let bitcode = LLVM.bitcode(&library(&profile, &["printf"])).unwrap();
+    let context = clcgen::llvm::Context::new(&LLVM).unwrap();
     assert_eq!(
-        LLVM.undefined(&LLVM.bitcode(&library(&profile, &["printf"])).unwrap())
-            .unwrap(),
+        Vec::from_iter(context.parse(&bitcode).unwrap().undefined()),
         ["vprintf"]
     );
     let text = ptx(

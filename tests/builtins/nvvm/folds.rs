@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
+use clcgen::base::profile::Profile;
 use clcgen::check::verify;
+use clcgen::compiler::{Builtins, Form, Recipe, Source};
 use clcgen::emit;
 use clcgen::passes::{Library, link, linkage};
 use clcgen::tools::Llvm;
@@ -87,6 +89,17 @@ fn part(llvm: &Llvm, ftz: bool, operations: &[&Operation]) -> Library<'static> {
     library(&profile(llvm.version, 86, ftz), &names)
 }
 
+/// Text as the optimiser leaves it.
+fn optimised(text: String, llvm: &Llvm, profile: &Profile) -> String {
+    let recipe = Recipe::new(
+        llvm,
+        profile,
+        vec![Source::Generated(text)],
+        Builtins::Bitcode(Vec::new()),
+    );
+    String::from_utf8(recipe.clang_alone().make(Form::Ir).unwrap().bytes).unwrap()
+}
+
 #[test]
 fn each_row_is_generic_where_that_is_valid_and_the_exact_instruction_elsewhere() {
     in_each_mode(|place, llvm, ftz| {
@@ -94,9 +107,7 @@ fn each_row_is_generic_where_that_is_valid_and_the_exact_instruction_elsewhere()
         let library = part(llvm, ftz, &rows.iter().map(|row| row.0).collect::<Vec<_>>());
         let program = verify::program(&library, library.overloads());
         let text = emit::module(&program);
-        let optimised = llvm
-            .optimise(text.as_bytes(), "default<O2>", &library.profile)
-            .unwrap();
+        let optimised = optimised(text, llvm, &library.profile);
         let ptx = verify::ptx(&program, &library.profile, llvm).unwrap();
         let bodies = functions(&optimised, "define ptx_kernel ");
         let kernels = functions(&ptx, ".entry ");
@@ -210,9 +221,7 @@ fn a_generic_operation_folds_constants_to_what_the_instruction_gives() {
                 .enumerate()
                 .map(|(at, (operation, row))| constant_call(&library, operation, row, at)),
         );
-        let optimised = llvm
-            .optimise(text.as_bytes(), "default<O2>", &library.profile)
-            .unwrap();
+        let optimised = optimised(text, llvm, &library.profile);
         for (at, (operation, row)) in cases.iter().enumerate() {
             let body = optimised
                 .split_once(&format!("@case.{at}("))
@@ -258,9 +267,7 @@ fn a_chain_of_maxima_keeps_the_greater_zero() {
                  %second = call float @_Z11nvvm_fmax_fff(float %first, float -0.0)
                  ret float %second
                }";
-        let optimised = llvm
-            .optimise(text.as_bytes(), "default<O2>", &library.profile)
-            .unwrap();
+        let optimised = optimised(text, llvm, &library.profile);
         let chain = optimised.split_once("@chain(").unwrap().1;
         assert!(
             chain.contains("(float %x, float 0.000000e+00)"),

@@ -1,0 +1,310 @@
+//! What every value has, and what instructions, globals and metadata add to it.
+
+use std::ffi::CString;
+use std::fmt;
+use std::iter::successors;
+
+use super::binding::{Loose, Raw, bytes, filled, raws, text};
+use super::{Block, Context, Module, Type};
+
+handles! {
+    /// An instruction, a constant, a global, a parameter, or a piece of metadata.
+    pub struct Value;
+}
+
+numbers! {
+    ValueKind { PARAMETER = 0, FUNCTION = 5, ALIAS = 6, VARIABLE = 8, EXPRESSION = 10, INTEGER = 18, FLOAT = 19, NULL = 20, ASSEMBLY = 23, INSTRUCTION = 24 }
+}
+
+numbers! {
+    /// Of an instruction or a constant expression.
+    Opcode {
+        NONE = 0, RETURN = 1, BRANCH = 2, ADD = 8, SHL = 20, LSHR = 21, AND = 23, ALLOCA = 26, LOAD = 27, STORE = 28, OFFSET = 29,
+        TRUNC = 30, ZEXT = 31, FPEXT = 38, PTR_TO_INT = 39, INT_TO_PTR = 40, BITCAST = 41, COMPARE = 42, PHI = 44, CALL = 45, SELECT = 46,
+        EXTRACT_VALUE = 53, FENCE = 55, COMPARE_EXCHANGE = 56, MODIFY = 57, SPACE_CAST = 60, FREEZE = 68,
+    }
+}
+
+numbers! {
+    Linkage { EXTERNAL = 0, AVAILABLE_EXTERNALLY = 1, LINK_ONCE = 3, INTERNAL = 8, PRIVATE = 9 }
+}
+
+numbers! {
+    Ordering { NOT_ATOMIC = 0, UNORDERED = 1, RELAXED = 2, ACQUIRE = 4, RELEASE = 5, ACQUIRE_RELEASE = 6, SEQUENTIAL = 7 }
+}
+
+impl<'c> Value<'c> {
+    calls! {
+        pub fn kind() -> ValueKind = LLVMGetValueKind;
+        pub fn ty() -> Type<'c> = LLVMTypeOf;
+        pub fn operand(at: u32) -> Self = LLVMGetOperand;
+        pub fn set_operand(at: u32, value: Self) = LLVMSetOperand;
+        pub fn replace_uses(with: Self) = LLVMReplaceAllUsesWith;
+        /// Of a variable, an alloca or an access. It is 0 where a variable states none.
+        pub fn alignment() -> u32 = LLVMGetAlignment;
+        pub fn set_alignment(bytes: u32) = LLVMSetAlignment;
+        fn operand_count() -> u32 = LLVMGetNumOperands;
+        fn get_name(length: &mut usize) -> *const u8 = LLVMGetValueName2;
+        fn put_name(name: *const u8, length: usize) = LLVMSetValueName2;
+        fn first_use() -> Option<Loose<'c>> = LLVMGetFirstUse;
+        fn instruction_opcode() -> Opcode = LLVMGetInstructionOpcode;
+        fn constant_opcode() -> Opcode = LLVMGetConstOpcode;
+        fn printed() -> String = LLVMPrintValueToString;
+        fn erase_instruction() = LLVMInstructionEraseFromParent;
+        fn erase_function() = LLVMDeleteFunction;
+        fn erase_variable() = LLVMDeleteGlobal;
+    }
+
+    pub fn name(self) -> String {
+        text(|length| self.get_name(length))
+    }
+
+    /// LLVM adds a number to a name that is taken.
+    pub fn set_name(self, name: &str) {
+        self.put_name(name.as_ptr(), name.len());
+    }
+
+    /// Gives another value its name, byte for byte.
+    pub fn hand_name_to(self, heir: Self) {
+        let name = bytes(|length| self.get_name(length));
+        self.set_name("");
+        heir.put_name(name.as_ptr(), name.len());
+    }
+
+    pub fn opcode(self) -> Opcode {
+        match self.kind() {
+            ValueKind::INSTRUCTION => self.instruction_opcode(),
+            ValueKind::EXPRESSION => self.constant_opcode(),
+            _ => Opcode::NONE,
+        }
+    }
+
+    /// Of an instruction, a constant expression or an aggregate constant.
+    pub fn operands(self) -> Vec<Self> {
+        (0..self.operand_count())
+            .map(|at| self.operand(at))
+            .collect()
+    }
+
+    /// One for each use. Plain constants keep no list.
+    pub fn users(self) -> Vec<Self> {
+        successors(self.first_use(), |each| each.next_use())
+            .map(Loose::user)
+            .collect()
+    }
+
+    pub fn is_used(self) -> bool {
+        self.first_use().is_some()
+    }
+
+    /// Removes an instruction, a function or a variable that nothing uses.
+    pub fn erase(self) {
+        match self.kind() {
+            ValueKind::FUNCTION => self.erase_function(),
+            ValueKind::VARIABLE => self.erase_variable(),
+            _ => self.erase_instruction(),
+        }
+    }
+
+    /// Puts another value in its place, and erases it.
+    pub fn replace(self, with: Self) {
+        self.replace_uses(with);
+        self.erase();
+    }
+}
+
+/// Instructions.
+impl<'c> Value<'c> {
+    calls! {
+        pub fn block() -> Block<'c> = LLVMGetInstructionParent;
+        pub fn next_instruction() -> Option<Self> = LLVMGetNextInstruction;
+        /// Of a load or a store.
+        pub fn is_volatile() -> bool = LLVMGetVolatile;
+        pub fn set_volatile(is_volatile: bool) = LLVMSetVolatile;
+        /// Of a load, a store or an atomic modification.
+        pub fn ordering() -> Ordering = LLVMGetOrdering;
+        pub fn set_ordering(ordering: Ordering) = LLVMSetOrdering;
+        /// Of a compare-exchange.
+        pub fn success_ordering() -> Ordering = LLVMGetCmpXchgSuccessOrdering;
+        pub fn set_success_ordering(ordering: Ordering) = LLVMSetCmpXchgSuccessOrdering;
+        pub fn failure_ordering() -> Ordering = LLVMGetCmpXchgFailureOrdering;
+        pub fn set_failure_ordering(ordering: Ordering) = LLVMSetCmpXchgFailureOrdering;
+        /// What the indices of a `getelementptr` count in.
+        pub fn indexed_type() -> Type<'c> = LLVMGetGEPSourceElementType;
+        pub fn is_in_bounds() -> bool = LLVMIsInBounds;
+        pub fn set_in_bounds(is_in_bounds: bool) = LLVMSetIsInBounds;
+        /// Of a phi, whose operands are the values that come from these blocks.
+        pub fn incoming_block(at: u32) -> Block<'c> = LLVMGetIncomingBlock;
+        /// It is in no block until a builder inserts it.
+        pub(super) fn duplicate() -> Self = LLVMInstructionClone;
+        fn index_count() -> u32 = LLVMGetNumIndices;
+        fn get_indices() -> *const u8 = LLVMGetIndices;
+        fn add_incomings(values: &[Raw], blocks: &[Raw], count: u32) = LLVMAddIncoming;
+        fn put_metadata(kind: u32, node: Raw) = LLVMSetMetadata;
+    }
+
+    /// Of an `extractvalue`.
+    pub fn indices(self) -> Vec<u32> {
+        let found = bytes(|length| {
+            *length = 4 * self.index_count();
+            self.get_indices()
+        });
+        found
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(u32::from_ne_bytes)
+            .collect()
+    }
+
+    pub fn add_incoming(self, value: Self, from: Block<'c>) {
+        self.add_incomings(&raws(&[value]), &raws(&[from]), 1);
+    }
+
+    pub fn set_metadata(self, kind: &str, node: Option<Self>) {
+        let node = node.map_or(std::ptr::null_mut(), |node| node.raw);
+        self.put_metadata(self.context.metadata_kind(kind), node);
+    }
+}
+
+/// Functions and variables.
+impl<'c> Value<'c> {
+    calls! {
+        pub fn module() -> Module<'c> = LLVMGetGlobalParent;
+        pub fn is_declaration() -> bool = LLVMIsDeclaration;
+        pub fn linkage() -> Linkage = LLVMGetLinkage;
+        pub fn set_linkage(linkage: Linkage) = LLVMSetLinkage;
+        /// The type of a function, or of what a variable holds.
+        pub fn value_type() -> Type<'c> = LLVMGlobalGetValueType;
+        pub fn initializer() -> Option<Self> = LLVMGetInitializer;
+        pub fn set_initializer(value: Self) = LLVMSetInitializer;
+        pub fn is_read_only() -> bool = LLVMIsGlobalConstant;
+        pub fn set_read_only(is_read_only: bool) = LLVMSetGlobalConstant;
+        fn visibility() -> u32 = LLVMGetVisibility;
+        fn set_visibility(visibility: u32) = LLVMSetVisibility;
+        fn unnamed_address() -> u32 = LLVMGetUnnamedAddress;
+        fn set_unnamed_address(kind: u32) = LLVMSetUnnamedAddress;
+        fn is_set_from_outside() -> bool = LLVMIsExternallyInitialized;
+        fn mark_set_from_outside(is_set: bool) = LLVMSetExternallyInitialized;
+        fn copy_attachments(count: &mut usize) -> Loose<'c> = LLVMGlobalCopyAllMetadata;
+        fn attach(kind: u32, node: Loose<'c>) = LLVMGlobalSetMetadata;
+    }
+
+    pub fn is_local(self) -> bool {
+        matches!(self.linkage(), Linkage::INTERNAL | Linkage::PRIVATE)
+    }
+
+    pub fn is_intrinsic(self) -> bool {
+        self.name().starts_with("llvm.")
+    }
+
+    fn attachments(self) -> Vec<(u32, Loose<'c>)> {
+        let mut count = 0;
+        let entries = self.copy_attachments(&mut count);
+        let all = (0..count as u32)
+            .map(|at| (entries.entry_kind(at), entries.entry_node(at)))
+            .collect();
+        entries.dispose_entries();
+        all
+    }
+
+    /// The items of the node that it has under this name.
+    pub fn attached(self, kind: &str) -> Option<Vec<Option<Self>>> {
+        let kind = self.context.metadata_kind(kind);
+        let (_, node) = self
+            .attachments()
+            .into_iter()
+            .find(|(own, _)| *own == kind)?;
+        Some(self.context.as_value(node).items())
+    }
+
+    /// Gives a new global the name, the linkage and the metadata of this one.
+    pub(super) fn hand_identity_to(self, heir: Self) {
+        self.hand_name_to(heir);
+        heir.set_linkage(self.linkage());
+        heir.set_visibility(self.visibility());
+        heir.set_unnamed_address(self.unnamed_address());
+        heir.set_alignment(self.alignment());
+        self.attachments()
+            .into_iter()
+            .for_each(|(kind, node)| heir.attach(kind, node));
+    }
+
+    /// A variable like this one with another type or address space. The caller fills it and redirects the uses.
+    pub fn succeed_variable(self, ty: Type<'c>, space: u32) -> Self {
+        let heir = self.module().add_variable(ty, "", space);
+        self.hand_identity_to(heir);
+        heir.set_read_only(self.is_read_only());
+        heir.mark_set_from_outside(self.is_set_from_outside());
+        if heir.alignment() == 0 && self.value_type().is_sized() {
+            heir.set_alignment(self.module().layout().alignment(self.value_type()));
+        }
+        heir
+    }
+}
+
+/// Metadata.
+impl<'c> Value<'c> {
+    calls! {
+        fn item_count() -> u32 = LLVMGetMDNodeNumOperands;
+        fn get_items(into: Raw) = LLVMGetMDNodeOperands;
+        fn get_string(length: &mut u32) -> *const u8 = LLVMGetMDString;
+    }
+
+    /// Of a node. An item that named something since erased is empty.
+    pub fn items(self) -> Vec<Option<Self>> {
+        filled(self.context, self.item_count(), |into| self.get_items(into))
+    }
+
+    /// What an item says, if it is a string or a number.
+    pub fn item_text(self) -> String {
+        self.integer().map_or_else(
+            || text(|length| self.get_string(length)),
+            |number| number.to_string(),
+        )
+    }
+}
+
+impl<'c> Context {
+    calls! {
+        &'c Self:
+        fn kind_named(name: *const u8, length: u32) -> u32 = LLVMGetMDKindIDInContext;
+        fn as_value(node: Loose<'c>) -> Value<'c> = LLVMMetadataAsValue;
+        fn node_of(items: &[Raw], count: u32) -> Value<'c> = LLVMMDNodeInContext;
+        fn item_of(text: *const u8, length: u32) -> Value<'c> = LLVMMDStringInContext;
+    }
+
+    fn metadata_kind(&self, name: &str) -> u32 {
+        self.kind_named(name.as_ptr(), name.len() as u32)
+    }
+
+    pub fn node(&'c self, items: &[Value<'c>]) -> Value<'c> {
+        self.node_of(&raws(items), items.len() as u32)
+    }
+
+    pub fn text_item(&'c self, text: &str) -> Value<'c> {
+        self.item_of(text.as_ptr(), text.len() as u32)
+    }
+}
+
+impl<'c> Loose<'c> {
+    calls! {
+        fn next_use() -> Option<Self> = LLVMGetNextUse;
+        fn user() -> Value<'c> = LLVMGetUser;
+        fn entry_kind(at: u32) -> u32 = LLVMValueMetadataEntriesGetKind;
+        fn entry_node(at: u32) -> Self = LLVMValueMetadataEntriesGetMetadata;
+        fn dispose_entries() = LLVMDisposeValueMetadataEntries;
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.printed().trim())
+    }
+}
+
+/// A name as C takes it, which ends at any zero byte.
+pub(super) fn c_name(name: &str) -> CString {
+    CString::new(name.split('\0').next().unwrap_or_default()).unwrap_or_default()
+}

@@ -1,0 +1,7 @@
+define available_externally i32 @plain_inline() {
+  ret i32 1
+}
+
+define linkonce_odr i32 @from_cpp() {
+  ret i32 2
+}

@@ -1,0 +1,3 @@
+define void @f() minsize nounwind optsize {
+  ret void
+}

@@ -1,0 +1,3 @@
+//! The compiler: each mend by itself, and kernels that clang alone gets wrong.
+
+mod mends;
