@@ -74,7 +74,7 @@ fn shielded(builder: &mut Builder, op: &Op, ty: &Type, profile: &Profile) -> Val
     if let Some(ptx) = pin::as_ptx(op, ty, profile.ftz).filter(|_| may_be_ptx) {
         return builder.push(ty, ptx);
     }
-    let unfusable = pin::as_multiply_add(op, ty, |constant| fence(builder, constant));
+    let unfusable = pin::as_multiply_add(op, ty, |value| fence(builder, value));
     let mut op = unfusable.unwrap_or_else(|| op.clone());
     if profile.llvm >= FLAGS_STAY_PUT {
         return builder.push(ty, op);

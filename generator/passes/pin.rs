@@ -71,7 +71,7 @@ pub(super) fn as_intrinsic(builder: &mut Builder, op: &Op, ty: &Type, flushes: b
 }
 
 /// A sum or product of any float type, in generic IR: a multiply-add, which cannot take in a further operation.
-/// `hide` must keep LLVM from seeing the constant that makes it so.
+/// `hide` must keep LLVM from seeing a value, since it turns a multiply-add by 1 back into a sum.
 pub(super) fn as_multiply_add(
     op: &Op,
     ty: &Type,
@@ -83,11 +83,11 @@ pub(super) fn as_multiply_add(
     let scalar = ty.element()?;
     let sign = 1 << (scalar.bits() - 1);
     let one = infinity(scalar) >> 1 & infinity(scalar);
-    let mut hidden = |bits| hide(&Value::splat(ty, bits));
+    let constant = |bits| Value::splat(ty, bits);
     let operands = match opcode {
-        Binary::FAdd => vec![b.clone(), hidden(one), a.clone()],
-        Binary::FSub => vec![b.clone(), hidden(sign | one), a.clone()],
-        Binary::FMul => vec![a.clone(), b.clone(), hidden(sign)],
+        Binary::FAdd => vec![hide(b), hide(&constant(one)), a.clone()],
+        Binary::FSub => vec![hide(b), hide(&constant(sign | one)), a.clone()],
+        Binary::FMul => vec![a.clone(), b.clone(), hide(&constant(sign))],
         _ => return None,
     };
     Some(Op::Call(overloaded("llvm.fma", ty), operands))

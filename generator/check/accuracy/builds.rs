@@ -81,23 +81,27 @@ impl Way {
             .filter(|profile| profile.ftz && surface.modes() == Modes::Asked)
             .map(|profile| Self::new(profile, &[KEEP]));
         let flushing = profiles.first().map(|first| Self::new(first, &[FLUSH]));
-        let fused = |way: Self| {
-            [
-                way.clone(),
-                Self {
-                    flags: [&way.flags[..], &[FUSE]].concat(),
-                    style: Style::Computing,
-                    ..way
-                },
-            ]
+        // Its arithmetic is pinned in one way for tuned code and in another for portable code, whatever the GPU.
+        let is_first_of_kind = |at: &usize| {
+            profiles[..*at]
+                .iter()
+                .all(|other| other.portable != profiles[*at].portable)
         };
-        profiles
+        let contracting = (0..profiles.len()).filter(is_first_of_kind).map(|at| Self {
+            style: Style::Computing,
+            ..Self::new(&profiles[at], &[FUSE])
+        });
+        let mut ways: Vec<_> = profiles
             .iter()
             .map(|profile| Self::new(profile, &[]))
-            .chain(flushing)
-            .chain(half_flushing)
-            .flat_map(fused)
-            .collect()
+            .collect();
+        ways.extend(contracting.chain(flushing).chain(half_flushing));
+        ways.sort_by_key(Self::flushes);
+        ways
+    }
+
+    fn flushes(&self) -> bool {
+        self.profile.ftz || self.flags.contains(&FLUSH)
     }
 
     /// Those that need only keep the limit, and only for finite values.
@@ -256,7 +260,7 @@ impl Workshop<'_> {
             let (library, _) = library(way)?;
             let ids: Vec<_> = members.iter().map(|&(id, _)| id).collect();
             let module = Arc::new(self.device.load(&compile(way, &ids)?)?);
-            let flushes = way.profile.ftz || way.flags.contains(&FLUSH);
+            let flushes = way.flushes();
             let caller = |&id: &InstanceId| Caller::new(library, id, way.style);
             let mut builds = Vec::new();
             for (id, code) in members {

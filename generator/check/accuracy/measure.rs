@@ -154,7 +154,10 @@ pub fn measure(
         Depth::Sample(_) => Extent::QUICK,
         _ => Extent::FULL,
     };
-    let runnable: Vec<_> = builds.iter().map(|build| build as &dyn Runnable).collect();
+    let runnable: Vec<_> = loading
+        .iter()
+        .map(|&build| build as &dyn Runnable)
+        .collect();
     Ok(Measured {
         kept: properties::check(subject, &runnable, rules, extent),
         worst,
