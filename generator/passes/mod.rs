@@ -38,7 +38,6 @@ pub fn link<'a>(library: &Library<'_>, functions: Vec<Function<'a>>) -> Module<'
     };
     match library.surface.modes() {
         Modes::Fixed => fence::shield_arithmetic(&mut module, &library.profile),
-        Modes::Asked if library.profile.portable => {}
         Modes::Asked => pin::pin_arithmetic(&mut module),
     }
     if dialect == Dialect::Llvm7 {
