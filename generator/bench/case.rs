@@ -222,3 +222,21 @@ fn draw(scalar: Scalar, role: Role, spread: Spread, random: &mut Rng) -> u64 {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::profile::Profile;
+
+    #[test]
+    fn every_lane_gets_one_valid_size_of_cluster() {
+        let program = crate::pipeline::load(None, &[]).unwrap();
+        let library = Library::new(&program, &Profile::default()).unwrap();
+        let clustered = library.only(&["sub_group_clustered_*"]).unwrap();
+        for case in &cases(&clustered, &["int".into()]).unwrap() {
+            let size = Input::of(case.params.last().unwrap());
+            let drawn = size.sample(64, Spread::Wide, &mut Rng::with_seed(1));
+            assert_eq!(drawn, 32u32.to_le_bytes().repeat(64), "{}", case.signature);
+        }
+    }
+}

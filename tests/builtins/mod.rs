@@ -3,6 +3,7 @@
 mod accuracy;
 mod cases;
 mod common;
+mod contraction;
 mod convert;
 mod execution;
 mod geometric;

@@ -2,6 +2,7 @@
 
 mod errors;
 mod faults;
+mod keeps;
 mod language;
 mod layout;
 mod properties;
