@@ -75,6 +75,10 @@ pub mod device;
 
 #[cfg(feature = "device")]
 #[doc(hidden)]
+pub mod harness;
+
+#[cfg(feature = "device")]
+#[doc(hidden)]
 pub mod check;
 
 #[cfg(feature = "device")]

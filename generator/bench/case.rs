@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::float::{infinity, to_f64};
 use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
-use crate::check::sampling::Sampling;
 use crate::expand::{InstanceId, Overload, USUAL_RANGE};
+use crate::harness::sampling::Sampling;
 use crate::passes::Library;
 
 define_index_type! {

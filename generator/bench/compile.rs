@@ -11,6 +11,7 @@ use super::kernel::{self, Callee};
 use super::sass::Listing;
 use crate::base::profile::Profile;
 use crate::compiler::{Builtins, Recipe, Source};
+use crate::harness::batches::{Batch, by_halves};
 use crate::tools::process::run_text;
 use crate::tools::{Llvm, Ptxas};
 
@@ -92,40 +93,32 @@ impl Tools {
         cases: &Cases,
         calls: &[Call],
     ) -> Result<Vec<Compiled>> {
-        let source = calls.iter().map(|call| {
-            kernel::source(
-                call.case.index(),
-                &cases[call.case],
-                &call.callee,
-                call.once,
-            )
-        });
-        let source = source.collect::<Result<Vec<_>, _>>()?.join("\n");
-        // Vectorising would merge the four calls of a narrow type.
-        let flags = "-O3 -fno-vectorize -fno-slp-vectorize -w -cl-std=CL1.2";
-        let builtins = Builtins::Bitcode(libraries.into());
-        let recipe = Recipe::new(&self.llvm, profile, vec![Source::OpenCl(source)], builtins)
-            .with_flags(flags)?;
-        let assemble = |ptx: String| Ok((self.ptxas.assemble(&ptx, &[])?, ptx));
-        match (recipe.ptx().and_then(assemble), calls) {
-            (Ok((cubin, ptx)), _) => {
-                let members = calls.iter().map(|call| call.case).collect();
-                Ok(vec![Compiled::Module {
-                    members,
-                    ptx,
-                    listing: self.disassemble(&cubin)?,
-                }])
-            }
-            (Err(error), [only]) => Ok(vec![Compiled::Failed(only.case, error)]),
-            (Err(_), _) => {
-                let halves = calls.chunks(calls.len().div_ceil(2));
-                let halves = halves.map(|half| self.compile(profile, libraries, cases, half));
-                Ok(halves
-                    .collect::<Result<Vec<_>>>()?
-                    .into_iter()
-                    .flatten()
-                    .collect())
-            }
-        }
+        let attempt = |calls: &[Call]| {
+            let source = calls.iter().map(|call| {
+                kernel::source(
+                    call.case.index(),
+                    &cases[call.case],
+                    &call.callee,
+                    call.once,
+                )
+            });
+            let source = source.collect::<Result<Vec<_>, _>>()?.join("\n");
+            // Vectorising would merge the four calls of a narrow type.
+            let flags = "-O3 -fno-vectorize -fno-slp-vectorize -w -cl-std=CL1.2";
+            let builtins = Builtins::Bitcode(libraries.into());
+            let recipe = Recipe::new(&self.llvm, profile, vec![Source::OpenCl(source)], builtins)
+                .with_flags(flags)?;
+            let ptx = recipe.ptx()?;
+            Ok((self.ptxas.assemble(&ptx, &[])?, ptx))
+        };
+        let compiled = |batch: Batch<'_, Call, (Vec<u8>, String)>| match batch {
+            Batch::Failed(call, error) => Ok(Compiled::Failed(call.case, error)),
+            Batch::Done(calls, (cubin, ptx)) => Ok(Compiled::Module {
+                members: calls.iter().map(|call| call.case).collect(),
+                ptx,
+                listing: self.disassemble(&cubin)?,
+            }),
+        };
+        by_halves(calls, attempt).map(compiled).collect()
     }
 }

@@ -8,7 +8,8 @@ use askama::Template;
 use super::case::{Case, Param, Role};
 use super::sass::LANES;
 use crate::base::text::joined;
-use crate::base::types::{Scalar, Space, Type};
+use crate::base::types::{Scalar, Type};
+use crate::harness::caller::c_type;
 
 /// Calls in one round of the loop.
 pub const CALLS: usize = 4;
@@ -109,15 +110,6 @@ fn words(ty: &Type) -> Type {
     };
     let word = Scalar::integer(false, 8 * bytes as u32).unwrap_or(Scalar::U64);
     Type::Lanes(word, (usize::from(ty.lanes()) * lane / bytes) as u8)
-}
-
-/// Qualifiers matter only to mangling, and the kernel names its callee by symbol.
-fn c_type(ty: &Type) -> String {
-    match ty.as_pointer() {
-        Some(pointer) if pointer.space == Space::Private => format!("{} *", c_type(&pointer.to)),
-        Some(pointer) => format!("{} {} *", pointer.space.name(), c_type(&pointer.to)),
-        None => ty.c_name(),
-    }
 }
 
 #[derive(Template)]

@@ -7,12 +7,12 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::guide::Guide;
-use super::probe::Probe;
-use super::rows::Row;
-use super::values::{Tolerance, flushed, matches, sampler, show};
 use crate::base::text::joined;
 use crate::base::types::Scalar;
 use crate::device::Module;
+use crate::harness::probe::Probe;
+use crate::harness::rows::Row;
+use crate::harness::values::{Tolerance, flushed, matches, sampler, show};
 
 /// A domain may be a small part of all the arguments, so this many calls are drawn for each one that is kept.
 const DRAWS_PER_CALL: usize = 32;

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::accuracy::limit::Limit;
 use super::agreement::Agreement;
-use super::probe::Probe;
-use super::values::{Number, Tolerance, matches, show};
 use crate::base::text::joined;
 use crate::device::bundle::Task;
 use crate::device::workers::Outcome;
 use crate::device::{Device, Module};
+use crate::harness::probe::Probe;
+use crate::harness::values::{Number, Tolerance, matches, show};
 use crate::syntax::ast::Grid;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

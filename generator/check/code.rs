@@ -5,13 +5,13 @@ use indexmap::IndexMap;
 
 use super::agreement::Agreement;
 use super::guide::{self, Guide};
-use super::probe::{Built, Probe};
-use super::sampling::Sampling;
-use super::values::Tolerance;
 use crate::base::types::{Scalar, Space, Type};
 use crate::compiler::Recipe;
 use crate::expand::{InstanceId, OverloadId};
 use crate::expand::{Param, USUAL_RANGE};
+use crate::harness::probe::{Built, Probe};
+use crate::harness::sampling::Sampling;
+use crate::harness::values::Tolerance;
 use crate::ir::Module;
 use crate::ir::{Body, Callee};
 use crate::ir::{Function, Layer, Signature};
@@ -91,7 +91,7 @@ impl<'a> Code<'a> {
         self.add_probe(Probe::of(
             callee,
             signature,
-            sampling,
+            Some(sampling),
             &self.library.profile,
         ))
     }

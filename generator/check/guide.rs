@@ -8,12 +8,12 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::accuracy::format::Kind;
-use super::probe::Probe;
-use super::rows::{Field, Row};
-use super::values::sampler;
 use crate::base::float::{infinity, to_f64};
 use crate::base::types::{Scalar, Space, Type};
 use crate::device::Module;
+use crate::harness::probe::Probe;
+use crate::harness::rows::{Field, Row};
+use crate::harness::values::sampler;
 use crate::ir::{Binary, Body, Builder, Instruction, Op, Value};
 
 const DRAWS: usize = 1024;

@@ -10,12 +10,12 @@ use super::agreement::Agreement;
 use super::case::{Check, Report, Test, Wanted};
 use super::code::{Code, needs};
 use super::guide::Guide;
-use super::probe::{Probe, constants};
-use super::sampling::Sampling;
-use super::values::{Number, Tolerance, flushed};
 use crate::base::profile::Profile;
 use crate::base::source::Span;
-use crate::expand::{InstanceId, Modes, Param};
+use crate::expand::{InstanceId, Modes};
+use crate::harness::probe::{Probe, constants};
+use crate::harness::sampling::Sampling;
+use crate::harness::values::{Number, Tolerance, flushed};
 use crate::ir::formula::Claim;
 use crate::ir::{Body, Callee};
 use crate::lower::{Example, Implementation, Kind, Worst};
@@ -357,17 +357,8 @@ impl<'a> Unit<'a> {
         subject
             .properties
             .retain(|property| has_partners || !matches!(property.claim, Claim::Agrees { .. }));
-        let words = |param: &Param| match param.ty.as_pointer() {
-            Some(_) => vec![false],
-            None => vec![true; param.ty.lanes().into()],
-        };
         let limit = Limit {
             subject,
-            is_argument: catalog.instances[id]
-                .params
-                .iter()
-                .flat_map(words)
-                .collect(),
             lanes: lanes.into(),
             guide: guide.clone().filter(|_| lanes == 1),
             flushes: self.tuned.library.profile.ftz,

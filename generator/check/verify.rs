@@ -3,19 +3,20 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use crate::base::profile::Profile;
-use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
 use crate::compiler::{Form, Recipe};
 use crate::emit;
 use crate::expand::OverloadId;
+use crate::harness::batches::{Batch, by_halves};
+use crate::harness::probe::Probe;
+use crate::ir::Callee;
 use crate::ir::Module;
-use crate::ir::{Builder, Callee, Value};
-use crate::ir::{Function, Signature};
+use crate::ir::Signature;
 use crate::llvm::{self, Opcode};
 use crate::output::hash;
 use crate::passes::{self, Library};
@@ -24,8 +25,6 @@ use crate::tools::process::run_noisily;
 use crate::tools::progress;
 use crate::tools::{Llvm, Ptxas};
 
-/// Room for the widest vector.
-const SLOT_BYTES: usize = 128;
 const KERNEL: &str = "verify_";
 
 /// It remembers the PTX that each ptxas has accepted, which is often the same for several profiles.
@@ -86,16 +85,15 @@ impl Verifier {
 
 /// Narrows a failure down to one function, by halves.
 fn culprit(library: &Library<'_>, attempt: &dyn Fn(&Library<'_>) -> Result<()>) -> Option<String> {
-    let mut suspects: Vec<_> = library.roots().collect();
-    while suspects.len() > 1 {
-        let second = suspects.split_off(suspects.len() / 2);
-        if attempt(&library.with_roots(suspects.clone())).is_ok() {
-            suspects = second;
-        }
-    }
+    let suspects: Vec<_> = library.roots().collect();
+    let mut batches = by_halves(&suspects, |ids| {
+        attempt(&library.with_roots(ids.iter().copied()))
+    });
+    let (id, error) = batches.find_map(|batch| match batch {
+        Batch::Done(..) => None,
+        Batch::Failed(&id, error) => Some((id, error)),
+    })?;
     let catalog = library.catalog();
-    let id = *suspects.first()?;
-    let error = attempt(&library.with_roots([id])).err()?;
     let place = catalog.sources.place(library.implementation(id)?.span);
     Some(format!(
         "{place}: {}: {error:#}",
@@ -110,43 +108,15 @@ pub fn program<'a>(
 ) -> Module<'a> {
     let kernel = |id: OverloadId| {
         let entry = library.entry_signature(id);
-        let mut builder = Builder::default();
-        let bytes = Type::pointer(Space::Global, Scalar::U8.into());
-        let signature =
-            Signature::kernel(format!("{KERNEL}{}", entry.symbol), &[bytes.clone(), bytes]);
-        let buffers = signature.values();
-        let slot = |builder: &mut Builder, at: usize, ty: &Type| {
-            let address = builder.offset(&buffers[1], at * SLOT_BYTES);
-            let pointer = builder.bitcast(&address, &Type::pointer(Space::Global, ty.clone()));
-            builder.load(&pointer)
-        };
-        let arguments = entry
+        let mut kernel = Probe::of(Callee::Entry(id), &entry, None, &library.profile).function;
+        let rows: Vec<_> = kernel
+            .signature
             .params
             .iter()
-            .enumerate()
-            .map(|(at, param)| slot(&mut builder, at, &param.ty))
+            .map(|param| param.ty.clone())
             .collect();
-        let result = builder.call(Callee::Entry(id), arguments, &entry.result);
-        let stored = if result.ty == Type::Void {
-            Value::index(0)
-        } else {
-            result
-        };
-        // Volatile, so that it stays even if its value is poison.
-        let qualifiers = Qualifiers {
-            volatile: true,
-            ..Qualifiers::default()
-        };
-        let out = builder.bitcast(
-            &buffers[0],
-            &Type::Pointer(Arc::new(Pointer {
-                space: Space::Global,
-                qualifiers,
-                to: stored.ty.clone(),
-            })),
-        );
-        builder.store(&out, &stored);
-        Function::new(signature, builder.finish(Value::undefined(&Type::Void)))
+        kernel.signature = Signature::kernel(format!("{KERNEL}{}", entry.symbol), &rows);
+        kernel
     };
     passes::program(library, overloads.map(kernel))
 }

@@ -10,12 +10,13 @@ use super::{Reported, print};
 use crate::base::profile::{GPUS, Profile};
 use crate::base::text::joined;
 use crate::base::types::Type;
-use crate::check::accuracy::builds::{Build, Way, Workshop};
+use crate::check::accuracy::builds::{Build, Workshop};
 use crate::check::accuracy::chart::chart;
 use crate::check::accuracy::judge::Rules;
 use crate::check::accuracy::measure::{Depth, Measured, QUICK_SAMPLE, Worst, measure};
 use crate::check::accuracy::mpfr::Mpfr;
 use crate::check::accuracy::subject::Subject;
+use crate::check::accuracy::ways::Way;
 use crate::device::Estimates;
 use crate::device::simulated::RECORDED_SM;
 use crate::edit::{self, Record};
@@ -47,7 +48,7 @@ pub struct Accuracy {
     /// Try all 2^32 inputs of a function of one float, and a sample of ten million elsewhere
     #[arg(long)]
     exhaustive: bool,
-    /// The same, and give all the floats to the portable and flushing builds too
+    /// The same, and give all the floats to the portable and flushing builds and the rounded estimates too
     #[arg(long)]
     every_build: bool,
     /// Check the limit in kernels that are compiled with relaxed-math flags, on finite values

@@ -14,6 +14,8 @@ use crate::ir::{Binary, Builder, Callee, Conversion, Layer, Module, Op, Value};
 
 /// The first LLVM whose back end obeys only the flags on each instruction, and that folds the pinning intrinsics.
 const FLAGS_STAY_PUT: u32 = 22;
+/// The first that is known to keep those intrinsics as they are.
+const INTRINSICS_STAY: u32 = 19;
 
 pub fn shield_arithmetic(module: &mut Module<'_>, profile: &Profile) {
     let is_recent = profile.llvm >= FLAGS_STAY_PUT;
@@ -67,6 +69,12 @@ fn fence(builder: &mut Builder, value: &Value) -> Value {
 }
 
 fn shielded(builder: &mut Builder, op: &Op, ty: &Type, profile: &Profile) -> Value {
+    if profile.llvm >= INTRINSICS_STAY
+        && !profile.portable
+        && let Some(call) = pin::as_intrinsic(builder, op, ty, profile.ftz)
+    {
+        return builder.push(ty, call);
+    }
     // Within a fence, the flags would still make a float's division approximate.
     let divides_float =
         matches!(op, Op::Binary(Binary::FDiv, ..)) && *ty == Type::from(Scalar::F32);

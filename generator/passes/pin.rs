@@ -12,7 +12,23 @@ use crate::ir::{Binary, Builder, Callee, Module, Op, Unary, Value};
 
 /// For a library that any LLVM may link. Before 18, LLVM turns the intrinsics with a rounding into plain operations.
 pub fn pin_arithmetic(module: &mut Module<'_>) {
-    rewrite(&mut module.functions, |_, op, ty| as_ptx(op, ty, false));
+    rewrite(&mut module.functions, |_, op, ty| {
+        as_ptx(op, ty, false).or_else(|| sign_as_ptx(op, ty))
+    });
+}
+
+/// ptxas folds a `neg` or an `abs` into the instruction that uses it. Left to LLVM, one that feeds inline PTX would
+/// become an operation on bits, which stays.
+fn sign_as_ptx(op: &Op, ty: &Type) -> Option<Op> {
+    let (opcode, operand) = match op {
+        Op::Unary(Unary::FNeg, a) => ("neg", a),
+        Op::Call(Callee::External(name), operands) if name.starts_with("llvm.fabs.") => {
+            ("abs", operands.first()?)
+        }
+        _ => return None,
+    };
+    matches!(ty.scalar()?, Scalar::F32 | Scalar::F64)
+        .then(|| Op::PureAsm(format!("{opcode}.{ty} $0, $1;"), vec![operand.clone()]))
 }
 
 /// None unless it is arithmetic on one float or one double.

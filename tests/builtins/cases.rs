@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use clcgen::base::types::Scalar;
-use clcgen::check::values::show;
+use clcgen::harness::values::show;
 use regex::Regex;
 use rustc_apfloat::ieee::Quad;
 

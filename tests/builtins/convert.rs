@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use clcgen::base::profile::Profile;
 use clcgen::base::types::Scalar;
-use clcgen::check::values::{edges, sampler, show};
 use clcgen::expand::Overload;
+use clcgen::harness::values::{edges, sampler, show};
 use fastrand::Rng;
 use rustc_apfloat::{Float, Round};
 

@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use clcgen::base::types::{Scalar, Space, Type};
-use clcgen::check::values::sampler;
 use clcgen::expand::Overload;
+use clcgen::harness::values::sampler;
 use fastrand::Rng;
 use regex::Regex;
 use rustc_apfloat::Float;

@@ -1,20 +1,21 @@
 //! Every overload, called from a kernel that clang compiles with each LLVM, GPU, level and flag, against the portable
 //! library compiled plainly. A flag excuses only what the specification lets it change.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clcgen::base::float::{infinity, to_f64};
 use clcgen::base::types::Scalar;
 use clcgen::check::agreement::{Agreement, Sample};
 use clcgen::check::code::Code;
-use clcgen::check::sampling::Sampling;
-use clcgen::check::values::{Tolerance, flushed, matches};
 use clcgen::expand::OverloadId;
+use clcgen::harness::batches::{Batch, by_halves};
+use clcgen::harness::caller::{Style, kernel};
+use clcgen::harness::sampling::Sampling;
+use clcgen::harness::values::{Tolerance, flushed, matches};
 use fastrand::Rng;
 use rayon::prelude::*;
 
 use crate::support::compiler::{Compiler, DEVICE, FLUSH, LLVM, PROGRAM, portable, tuned};
 use crate::support::library;
-use crate::support::probes::probe;
 use crate::support::switches::is_exhaustive;
 use clcgen::base::types::Space;
 
@@ -220,42 +221,37 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
     let mut failures = Vec::new();
     for compiler in cells {
         let library = library(&compiler.profile, &[]);
-        // What does not compile is tried again by halves, until the overload at fault is alone.
-        let mut pending = vec![&agreements[..]];
-        while let Some(batch) = pending.pop() {
-            let (probes, source): (Vec<_>, String) = batch
-                .iter()
-                .map(|&(id, _)| probe(&library, id, sampling(id).unwrap()))
-                .unzip();
-            let mut fail = |id: OverloadId, error| {
-                failures.push(format!(
-                    "{} ({compiler}): {error:#}",
-                    catalog.overloads[id].describe()
-                ))
+        let compiler = compiler.clone().calling(overloads);
+        let load = |batch: &[(OverloadId, Agreement)]| {
+            let kernel =
+                |&(id, _): &(_, _)| kernel(&library, id, sampling(id).unwrap(), Style::Parallel);
+            let (probes, source): (Vec<_>, String) = batch.iter().map(kernel).unzip();
+            Ok((probes, compiler.load(&source)?))
+        };
+        let mut fail = |id: OverloadId, error| {
+            failures.push(format!(
+                "{} ({compiler}): {error:#}",
+                catalog.overloads[id].describe()
+            ))
+        };
+        for batch in by_halves(&agreements, load) {
+            let (batch, (probes, module)) = match batch {
+                Batch::Done(batch, loaded) => (batch, loaded),
+                Batch::Failed((id, _), error) => {
+                    fail(*id, error);
+                    continue;
+                }
             };
-            match (compiler.load(&source), batch) {
-                (Err(error), [(id, _)]) => fail(*id, error),
-                (Err(_), _) => pending.extend(batch.chunks(batch.len().div_ceil(2))),
-                (Ok(module), _) => {
-                    modules.splice(1.., [module]);
-                    for ((id, agreement), mut probe) in batch.iter().zip(probes) {
-                        probe.module = 1;
-                        let promises = Promises::of(compiler, *id);
-                        let adjust = |scalar, bits| promises.argument(scalar, bits);
-                        let judged = agreement.each_sample(&probe, &modules, &adjust, |sample| {
-                            promises.judge(agreement, sample)
-                        });
-                        let any = |count| {
-                            if count > 0 {
-                                Ok(())
-                            } else {
-                                bail!("nothing was compared")
-                            }
-                        };
-                        judged
-                            .and_then(any)
-                            .unwrap_or_else(|error| fail(*id, error));
-                    }
+            modules.splice(1.., [module]);
+            for ((id, agreement), mut probe) in batch.iter().zip(probes) {
+                probe.module = 1;
+                let promises = Promises::of(&compiler, *id);
+                let adjust = |scalar, bits| promises.argument(scalar, bits);
+                let judge = |sample: &Sample<'_>| promises.judge(agreement, sample);
+                match agreement.each_sample(&probe, &modules, &adjust, judge) {
+                    Ok(0) => fail(*id, anyhow!("nothing was compared")),
+                    Ok(_) => {}
+                    Err(error) => fail(*id, error),
                 }
             }
         }

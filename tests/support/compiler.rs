@@ -2,22 +2,22 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::{fmt, fs};
 
 use anyhow::Result;
 use clcgen::base::profile::Profile;
-pub use clcgen::check::accuracy::builds::FLUSH;
-use clcgen::check::accuracy::builds::with_nan_mistaken;
+use clcgen::check::accuracy::nan::with_nan_mistaken;
+pub use clcgen::check::accuracy::ways::FLUSH;
+use clcgen::compiler::{Builtins, Recipe, Source};
 use clcgen::device::simulated::Simulator;
 use clcgen::device::{Device, Module, Settings};
+use clcgen::expand::{InstanceId, OverloadId};
 use clcgen::lower::Program;
 use clcgen::output::hash;
 use clcgen::passes::Library;
 use clcgen::pipeline;
 use clcgen::tools::Llvm;
-use clcgen::tools::process::run_text;
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -45,36 +45,31 @@ pub fn portable() -> Profile {
     profile
 }
 
-/// The whole library as `clcgen build` writes it. A run builds it once, unless an earlier one left the very same.
-fn bitcode(profile: &Profile, llvm: &Llvm) -> PathBuf {
+/// The library as `clcgen build` writes it: these builtins, or all. A run builds each once, unless an earlier
+/// one left the very same.
+fn bitcode(profile: &Profile, roots: &Option<Vec<InstanceId>>, llvm: &Llvm) -> PathBuf {
     type Built = HashMap<String, Arc<OnceLock<PathBuf>>>;
     static BUILT: LazyLock<Mutex<Built>> = LazyLock::new(Mutex::default);
+    static SOURCES: LazyLock<String> = LazyLock::new(|| {
+        let binary = fs::metadata(env!("CARGO_BIN_EXE_clcgen")).unwrap();
+        let specs = PROGRAM.catalog.sources.0.iter().map(|file| &file.text);
+        hash(format!("{:?}", (binary.modified().unwrap(), Vec::from_iter(specs))).as_bytes())
+    });
+    let name = hash(format!("{:?}", (&*SOURCES, llvm, profile, roots)).as_bytes());
     let entry = BUILT
         .lock()
         .unwrap()
-        .entry(format!("{profile:?}"))
+        .entry(name.clone())
         .or_default()
         .clone();
     let build = || {
-        let binary = fs::metadata(env!("CARGO_BIN_EXE_clcgen"))
-            .unwrap()
-            .modified()
-            .unwrap();
-        let specs: Vec<_> = PROGRAM
-            .catalog
-            .sources
-            .0
-            .iter()
-            .map(|file| &file.text)
-            .collect();
-        let name = hash(format!("{:?}", (binary, specs, llvm, profile)).as_bytes());
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR"))
-            .join(name)
-            .with_extension("bc");
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name + ".bc");
         if !path.exists() {
-            let bytes = llvm
-                .bitcode(&Library::new(&PROGRAM, profile).unwrap())
-                .unwrap();
+            let whole = Library::new(&PROGRAM, profile).unwrap();
+            let part = roots
+                .as_ref()
+                .map(|roots| whole.with_roots(roots.iter().copied()));
+            let bytes = llvm.bitcode(&part.unwrap_or(whole)).unwrap();
             clcgen::output::write_file(&path, &bytes).unwrap();
         }
         path
@@ -90,6 +85,8 @@ pub struct Compiler {
     pub flags: Vec<&'static str>,
     /// Whether to do the worst that a promise of finite values allows: see [`with_nan_mistaken`].
     pub mistakes_nan: bool,
+    /// The only builtins that its library needs, if that is known.
+    pub roots: Option<Vec<InstanceId>>,
 }
 
 impl Compiler {
@@ -99,6 +96,7 @@ impl Compiler {
             standard: "CL1.2",
             flags: Vec::new(),
             mistakes_nan: false,
+            roots: None,
         }
     }
 
@@ -112,30 +110,29 @@ impl Compiler {
         self
     }
 
-    pub fn clang(&self) -> Result<Command> {
-        let llvm = Llvm::find(Some(self.profile.llvm), None)?;
-        let mut clang = llvm.clang(
-            &self.profile,
-            self.standard,
-            Some(bitcode(&self.profile, &llvm).as_path()),
-        )?;
-        clang
-            .args(["-O2", "-fno-crash-diagnostics"])
-            .args(self.flags.iter().flat_map(|flag| flag.split(' ')));
-        Ok(clang)
+    /// A part of the library is far quicker to build than the whole.
+    pub fn calling(mut self, overloads: &[OverloadId]) -> Self {
+        let instance = |&id: &OverloadId| PROGRAM.catalog.overloads[id].instance;
+        self.roots = Some(overloads.iter().map(instance).collect());
+        self
     }
 
     pub fn ptx(&self, source: &str) -> Result<String> {
+        let llvm = Llvm::find(Some(self.profile.llvm), None)?;
         let source = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}");
-        let ptx = run_text(
-            self.clang()?.args(["-S", "-fverbose-asm", "-o", "-", "-"]),
-            source.as_bytes(),
-        )?;
-        Ok(if self.mistakes_nan {
+        let builtins = Builtins::Bitcode(vec![bitcode(&self.profile, &self.roots, &llvm)]);
+        let flags = format!(
+            "-cl-std={} -O2 -fverbose-asm {}",
+            self.standard,
+            self.flags.join(" ")
+        );
+        let recipe = Recipe::new(&llvm, &self.profile, vec![Source::OpenCl(source)], builtins);
+        let ptx = recipe.with_flags(&flags)?.clang_alone().ptx()?;
+        if self.mistakes_nan {
             with_nan_mistaken(&ptx)
         } else {
-            ptx
-        })
+            Ok(ptx)
+        }
     }
 
     pub fn load(&self, source: &str) -> Result<Module> {

@@ -1,8 +1,8 @@
 //! Reference arithmetic in quadruple precision, which holds every OpenCL number exactly, and the values to try.
 
 use clcgen::base::types::Scalar;
-use clcgen::check::values::{edges, sampler, show};
 use clcgen::expand::Overload;
+use clcgen::harness::values::{edges, sampler, show};
 use fastrand::Rng;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};

@@ -1,4 +1,5 @@
-//! The arguments that a function is tried on: edge cases, a seeded sample, or every bit pattern.
+//! The arguments that a function with a reference is tried on. To the harness's plain values, these add the ones at
+//! which approximations go wrong: the neighbours of landmarks, hard cases and typical ranges.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 use std::ops::Range;
@@ -10,6 +11,7 @@ use super::hard;
 use super::subject::{Columns, Subject};
 use crate::base::float::power_of_two;
 use crate::expand::USUAL_RANGE;
+use crate::harness::values::sampler;
 
 /// Calls in one batch.
 pub const BATCH: u64 = 1 << 13;
@@ -151,6 +153,11 @@ pub fn sample(subject: &Subject, batch: u64) -> Columns {
     let rng = &mut Rng::with_seed(batch);
     let marks = Format::ALL.map(landmarks);
     let integer_marks = integer_landmarks(subject.format);
+    let samplers: Vec<_> = subject
+        .arguments
+        .iter()
+        .map(|kind| sampler(kind.scalar()))
+        .collect();
     let mut columns = vec![Vec::with_capacity(BATCH as usize); subject.arguments.len()];
     for _ in 0..BATCH {
         let hard = subject
@@ -175,9 +182,11 @@ pub fn sample(subject: &Subject, batch: u64) -> Columns {
                     near(rng, format, -product)
                 }
                 _ if style == 9 => typical(rng, subject.typical[at]),
-                (None, Kind::Float(format)) => float(rng, format, style, &marks[format as usize]),
+                (None, Kind::Float(format)) => {
+                    float(rng, format, style, &marks[format as usize], &samplers[at])
+                }
                 (None, Kind::Integer(_)) => match style {
-                    0 => sized(rng, 0..31),
+                    0 => kind.decode(samplers[at](rng)),
                     1 => integer_marks[rng.usize(..integer_marks.len())].into(),
                     2 | 3 => uniform(rng, 2.2 * f64::from(subject.format.bias())),
                     _ => uniform(rng, 20.0),
@@ -196,11 +205,18 @@ pub fn typical(rng: &mut Rng, range: Option<[f64; 2]>) -> f64 {
     low.midpoint(high) + uniform(rng, high / 2.0 - low / 2.0)
 }
 
-fn float(rng: &mut Rng, format: Format, style: u8, marks: &[f64]) -> f64 {
+fn float(
+    rng: &mut Rng,
+    format: Format,
+    style: u8,
+    marks: &[f64],
+    plain: impl Fn(&mut Rng) -> u64,
+) -> f64 {
     let mark = marks[rng.usize(..marks.len())];
     let mark = signed(rng, mark);
     match style {
-        0 | 1 => any_bits(rng, format),
+        0 => any_bits(rng, format),
+        1 => format.decode(plain(rng)),
         2 => near(rng, format, mark),
         3 => [
             mark,

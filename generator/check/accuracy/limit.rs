@@ -9,17 +9,12 @@ use super::properties::{self, Extent, Runnable};
 use super::search::{Results, Search};
 use super::subject::{Columns, Subject};
 use crate::check::guide::Guide;
-use crate::check::probe::Probe;
 use crate::device::Module;
-
-/// What a pointer points at before the call.
-const UNLIKELY_RESULT: u64 = 123;
+use crate::harness::probe::Probe;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Limit {
     pub subject: Subject,
-    /// For each word of a call's inputs, whether it is an argument, and not what a pointer points at.
-    pub is_argument: Vec<bool>,
     /// How many calls a row of the probe makes at once.
     pub lanes: usize,
     /// Of the builtins that it agrees with.
@@ -49,7 +44,7 @@ impl Limit {
         {
             let arguments = row
                 .iter()
-                .zip(&self.is_argument)
+                .zip(&self.subject.is_argument)
                 .filter(|(_, is_argument)| **is_argument);
             inputs
                 .iter_mut()
@@ -96,13 +91,8 @@ impl Runnable for Probed<'_> {
     }
 
     fn run(&self, inputs: &Columns) -> Result<Columns> {
-        let pointed_at = vec![UNLIKELY_RESULT; inputs[0].len()];
-        let mut arguments = inputs.iter();
-        let word = |&is_argument: &bool| {
-            let argument = is_argument.then(|| arguments.next()).flatten();
-            argument.unwrap_or(&pointed_at).as_slice()
-        };
-        let words: Vec<_> = self.limit.is_argument.iter().map(word).collect();
+        let pointed_at = Subject::pointed_at(inputs);
+        let words = self.limit.subject.words(inputs, &pointed_at);
         call(self.probe, self.modules, self.limit.lanes, &words)
     }
 

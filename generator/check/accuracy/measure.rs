@@ -13,6 +13,7 @@ pub use super::search::Worst;
 use super::search::{Results, Search};
 use super::sieve;
 use super::subject::{Columns, Subject};
+use crate::harness::caller::Style;
 
 pub const QUICK_SAMPLE: u64 = 1 << 16;
 const FULL_SAMPLE: u64 = 10_000_000;
@@ -97,7 +98,7 @@ pub fn measure(
     let all: Vec<_> = builds.iter().collect();
     let loading: Vec<_> = builds
         .iter()
-        .filter(|build| !build.is_computing() || rules == Rules::Relaxed)
+        .filter(|build| build.style != Style::Computing || rules == Rules::Relaxed)
         .collect();
     let tuned: Vec<_> = loading
         .iter()

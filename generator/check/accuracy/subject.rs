@@ -25,6 +25,8 @@ pub struct Subject {
     pub arguments: Vec<Kind>,
     /// The returned value, and then those that are stored.
     pub results: Vec<Kind>,
+    /// For each word of its probe's inputs, whether it is an argument, and not what a pointer points at.
+    pub is_argument: Vec<bool>,
     pub reference: Reference,
     pub properties: Vec<Property>,
     /// In ulp. It is 0 for a correctly rounded result, and `f64::MAX` for no limit.
@@ -60,7 +62,12 @@ impl Subject {
                 .find(|tried| tried.name == param.name);
             listed.map(|tried| tried.values.clone()).unwrap_or_default()
         };
+        let words = |param: &Param| match param.ty.as_pointer() {
+            Some(_) => vec![false],
+            None => vec![true; param.ty.lanes().into()],
+        };
         Some(Self {
+            is_argument: instance.params.iter().flat_map(words).collect(),
             name: instance.name.clone(),
             format: Format::of(scalar)?,
             reference: program.functions[id].reference.clone()?,
@@ -116,6 +123,23 @@ impl Subject {
         let column =
             |(at, kind): (usize, &Kind)| calls.iter().map(|call| kind.encode(call[at])).collect();
         self.arguments.iter().enumerate().map(column).collect()
+    }
+
+    /// What a pointer points at before each of these calls: a value that no result is likely to be.
+    pub fn pointed_at(inputs: &Columns) -> Vec<u64> {
+        vec![123; inputs[0].len()]
+    }
+
+    /// A column for each word of its probe's inputs.
+    pub fn words<'a>(&self, inputs: &'a Columns, pointed_at: &'a [u64]) -> Vec<&'a [u64]> {
+        let mut arguments = inputs.iter().map(Vec::as_slice);
+        let word = |&is_argument: &bool| {
+            is_argument
+                .then(|| arguments.next())
+                .flatten()
+                .unwrap_or(pointed_at)
+        };
+        self.is_argument.iter().map(word).collect()
     }
 
     /// The call that can be made with the nearest arguments to these.

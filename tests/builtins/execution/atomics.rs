@@ -1,7 +1,7 @@
 //! What every atomic function does to the values, with its order and scope known only at run time.
 
 use clcgen::base::types::{Scalar, Type};
-use clcgen::check::values::{matches, sampler};
+use clcgen::harness::values::{matches, sampler};
 use fastrand::Rng;
 
 use super::reference::combine;

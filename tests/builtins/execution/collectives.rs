@@ -1,8 +1,8 @@
 //! Every subgroup and work-group function, called from OpenCL C, against the sequential references.
 
 use clcgen::base::types::Scalar;
-use clcgen::check::values::{matches, sampler};
 use clcgen::expand::Overload;
+use clcgen::harness::values::{matches, sampler};
 use fastrand::Rng;
 
 use super::reference::{Call, from_float, results};

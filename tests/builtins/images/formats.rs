@@ -2,7 +2,7 @@
 
 use clcgen::base::types::Scalar;
 use clcgen::base::ulp;
-use clcgen::check::values::sampler;
+use clcgen::harness::values::sampler;
 use fastrand::Rng;
 use half::f16;
 

@@ -1,7 +1,7 @@
 //! Instructions against LLVM's software floats, and against values worked out from the PTX manual.
 
 use clcgen::base::types::Scalar;
-use clcgen::check::values::{matches, sampler};
+use clcgen::harness::values::{matches, sampler};
 use fastrand::Rng;
 use rustc_apfloat::ieee::{Double, Half, Single};
 use rustc_apfloat::{Float, Round};

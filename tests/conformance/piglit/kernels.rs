@@ -7,7 +7,7 @@ use clcgen::device::Module;
 use clcgen::tools::process::run_text;
 use regex::Regex;
 
-use crate::support::Compiler;
+use crate::support::{Compiler, LLVM};
 
 const SEPARATOR: &str = "PIGLIT_NEXT_FILE";
 
@@ -27,7 +27,11 @@ pub fn load(compiler: &Compiler, sources: &[&str]) -> Result<Module> {
         .iter()
         .flat_map(|source| ["\n", SEPARATOR, "\n", source])
         .collect();
-    let expanded = run_text(compiler.clang()?.args(["-E", "-P", "-"]), joined.as_bytes())?;
+    let expanded = run_text(
+        LLVM.clang(&compiler.profile, compiler.standard, None)?
+            .args(["-E", "-P", "-"]),
+        joined.as_bytes(),
+    )?;
     let files: Vec<String> = expanded
         .split(SEPARATOR)
         .skip(1)

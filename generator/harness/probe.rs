@@ -1,5 +1,7 @@
 //! Probes: functions that load a call's arguments from one row of memory, and store its results in another.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -8,8 +10,8 @@ use super::rows::Row;
 use super::sampling::Sampling;
 use super::values::{Number, sampler};
 use crate::base::profile::Profile;
-use crate::base::types::{Pointer, Scalar, Space, Type};
-use crate::device::{Argument, Module, Range};
+use crate::base::types::{Pointer, Qualifiers, Scalar, Space, Type};
+use crate::device::{Argument, Estimates, Module, Range};
 use crate::ir::Binary;
 use crate::ir::Param;
 use crate::ir::Relation;
@@ -81,6 +83,11 @@ impl Cell {
         self.element.element().unwrap_or(Scalar::U64)
     }
 
+    /// Whether the callee may leave an asynchronous copy into it unfinished.
+    pub fn may_be_copied_into(&self, profile: &Profile) -> bool {
+        self.space == Space::Local && profile.sm >= 80
+    }
+
     /// The unused fourth lane of a lone vector is left out.
     pub fn words(&self) -> usize {
         if self.count == 1 {
@@ -129,6 +136,7 @@ impl Cell {
 struct Side {
     row: Row,
     base: Value,
+    is_volatile: bool,
 }
 
 impl Side {
@@ -137,6 +145,7 @@ impl Side {
         [0, 1].map(|at| Self {
             row: Row::default(),
             base: signature.values().swap_remove(at),
+            is_volatile: false,
         })
     }
 
@@ -144,7 +153,18 @@ impl Side {
     fn field(&mut self, builder: &mut Builder, scalar: Scalar, count: usize, held: Type) -> Value {
         let bytes = builder.bitcast(&self.base, &Type::pointer(Space::Global, Scalar::U8.into()));
         let address = builder.offset(&bytes, self.row.add(scalar, count));
-        builder.bitcast(&address, &Type::pointer(Space::Global, held))
+        let qualifiers = Qualifiers {
+            volatile: self.is_volatile,
+            ..Qualifiers::default()
+        };
+        builder.bitcast(
+            &address,
+            &Type::Pointer(Arc::new(Pointer {
+                space: Space::Global,
+                qualifiers,
+                to: held,
+            })),
+        )
     }
 
     /// A bool is a byte in memory.
@@ -225,11 +245,12 @@ fn signature(symbol: &str) -> Signature {
 }
 
 impl Probe {
-    /// A probe of one function.
+    /// A probe of one function. With no sampling it is only to be compiled: the row holds any pointers themselves, and
+    /// it ends with a volatile store, which stays even if the result is poison.
     pub fn of(
         callee: Callee,
         function: &Signature,
-        sampling: Sampling<'_>,
+        sampling: Option<Sampling<'_>>,
         profile: &Profile,
     ) -> Built {
         let symbol = format!("probe_{}", function.symbol);
@@ -239,9 +260,10 @@ impl Probe {
         let mut arguments = Vec::new();
         let mut cells = Vec::new();
         for Param { name, ty } in &function.params {
-            let Some(pointer) = ty.as_pointer() else {
+            let Some((pointer, sampling)) = ty.as_pointer().zip(sampling) else {
                 arguments.push(inputs.load(&mut builder, ty));
-                let tried = sampling.tried.iter().find(|tried| tried.name == *name);
+                let mut listed = sampling.iter().flat_map(|sampling| sampling.tried);
+                let tried = listed.find(|tried| tried.name == *name);
                 if let Some((field, tried)) = inputs.row.fields.last_mut().zip(tried) {
                     field.tried = tried
                         .values
@@ -281,10 +303,18 @@ impl Probe {
             cells.extend((space != Space::Constant).then_some((cell, memory)));
         }
         let result = builder.call(callee, arguments, &function.result);
-        if profile.sm >= 80 && cells.iter().any(|(cell, _)| cell.space == Space::Local) {
+        if cells
+            .iter()
+            .any(|(cell, _)| cell.may_be_copied_into(profile))
+        {
             builder.effect(Op::Asm("cp.async.wait_all;".into(), Vec::new()));
         }
-        outputs.store(&mut builder, &result);
+        outputs.is_volatile = sampling.is_none();
+        let is_bare = outputs.is_volatile && result.ty == Type::Void;
+        outputs.store(
+            &mut builder,
+            &if is_bare { Value::index(0) } else { result },
+        );
         for (cell, memory) in cells {
             let kept = outputs.cell(&mut builder, &cell);
             cell.copy(&mut builder, &kept, &memory);
@@ -379,6 +409,30 @@ impl Probe {
             &Type::Void,
         );
         Function::new(signature, builder.finish(nothing))
+    }
+
+    /// Runs a kernel of [`Style::Serial`](super::caller::Style), from a column for each word of the inputs. One that
+    /// computes takes its addends and factors as `further` buffers.
+    pub fn call_in_turn(
+        &self,
+        module: &Module,
+        estimates: Estimates,
+        inputs: &[&[u64]],
+        further: &[Vec<u8>],
+    ) -> Result<Vec<Vec<u64>>> {
+        let rows = inputs.first().map_or(0, |column| column.len());
+        let mut output = vec![UNWRITTEN; rows * self.outputs.stride()];
+        let input = self.inputs.pack_columns(inputs.iter().copied(), rows);
+        let count = u32::try_from(rows)?.to_le_bytes();
+        let mut arguments = vec![
+            Argument::Buffer(&mut output),
+            Argument::Input(&input),
+            Argument::Value(&count),
+        ];
+        arguments.extend(further.iter().map(|bytes| Argument::Input(bytes)));
+        let range = Range::plain([1; 3], [1; 3]);
+        module.launch_with(estimates, &self.kernel_name(), range, &mut arguments)?;
+        Ok(self.outputs.unpack_columns(&output))
     }
 
     /// Gives the rows of results for these rows of arguments, in groups of this shape. With no inputs there is one group.

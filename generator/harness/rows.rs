@@ -1,5 +1,7 @@
 //! How one call's values lie in memory. Outside memory, a row is one word of bits for each scalar.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::types::Scalar;
@@ -72,7 +74,7 @@ impl Row {
     }
 
     /// The bytes of each word.
-    fn places(&self) -> Vec<std::ops::Range<usize>> {
+    fn places(&self) -> Vec<Range<usize>> {
         let words = |field: &Field| {
             let offset = field.offset;
             let size = field.scalar.bytes();
@@ -81,30 +83,54 @@ impl Row {
         self.fields.iter().flat_map(words).collect()
     }
 
+    /// From a row of words for each call.
     pub fn pack(&self, words: &[u64], rows: usize) -> Vec<u8> {
-        let places = self.places();
-        let mut bytes = vec![0; rows * self.stride()];
-        for (row, words) in bytes
-            .chunks_exact_mut(self.stride())
-            .zip(words.chunks_exact(places.len().max(1)))
-        {
-            for (place, word) in places.iter().zip(words) {
-                row[place.clone()].copy_from_slice(&word.to_le_bytes()[..place.len()]);
+        let width = self.words();
+        let columns = (0..width).map(|at| words.iter().skip(at).step_by(width));
+        self.pack_columns(columns, rows)
+    }
+
+    /// From a column for each word.
+    pub fn pack_columns<'a>(
+        &self,
+        columns: impl IntoIterator<Item = impl IntoIterator<Item = &'a u64>>,
+        rows: usize,
+    ) -> Vec<u8> {
+        let stride = self.stride();
+        let mut bytes = vec![0; rows * stride];
+        for (place, column) in self.places().into_iter().zip(columns) {
+            let each = bytes.chunks_exact_mut(stride).zip(column);
+            match place.len() {
+                // A sweep of all floats spends time here, so they have a loop that calls nothing.
+                4 => each.for_each(|(row, &word)| {
+                    row[place.start..][..4].copy_from_slice(&(word as u32).to_le_bytes())
+                }),
+                size => each.for_each(|(row, word)| {
+                    row[place.clone()].copy_from_slice(&word.to_le_bytes()[..size])
+                }),
             }
         }
         bytes
     }
 
     pub fn unpack(&self, bytes: &[u8]) -> Vec<u64> {
-        let places = self.places();
-        let word = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .rfold(0, |word, &byte| word << 8 | u64::from(byte))
-        };
-        bytes
-            .chunks_exact(self.stride())
-            .flat_map(|row| places.iter().map(move |place| word(&row[place.clone()])))
+        let columns = self.unpack_columns(bytes);
+        let rows = 0..bytes.len() / self.stride();
+        rows.flat_map(|at| columns.iter().map(move |column| column[at]))
             .collect()
+    }
+
+    pub fn unpack_columns(&self, bytes: &[u8]) -> Vec<Vec<u64>> {
+        let word = |bytes: &[u8]| match bytes.try_into() {
+            Ok(four) => u32::from_le_bytes(four).into(),
+            Err(_) => bytes
+                .iter()
+                .rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        let column = |place: Range<usize>| {
+            let rows = bytes.chunks_exact(self.stride());
+            rows.map(|row| word(&row[place.clone()])).collect()
+        };
+        self.places().into_iter().map(column).collect()
     }
 }
