@@ -22,16 +22,17 @@ pub use crate::support::compiler::{
     Compiler, DEVICE, LLVM, PROGRAM, SIMULATOR, portable, repository, tuned,
 };
 pub use crate::support::probes::{Function, Functions};
-use crate::support::switches::is_recording;
+use crate::support::switches::{is_matrix, is_recording};
 
 pub static PTXAS: LazyLock<Ptxas> = LazyLock::new(|| Ptxas::find(None).unwrap());
 
-/// The LLVMs that Debian has, or those in the folders of CLCGEN_MATRIX_LLVM.
+/// The newest LLVM; in the matrix, all that Debian has, or those in the folders of CLCGEN_MATRIX_LLVM.
 pub fn llvms() -> Vec<Llvm> {
     match std::env::var_os("CLCGEN_MATRIX_LLVM") {
         Some(folders) => std::env::split_paths(&folders)
             .map(|folder| Llvm::find(None, Some(&folder)).unwrap())
             .collect(),
+        None if !is_matrix() => vec![Llvm::find(Some(22), None).unwrap()],
         None => [14, 15, 16, 19, 22]
             .map(|version| Llvm::find(Some(version), None).unwrap())
             .into(),

@@ -9,6 +9,11 @@ pub fn is_exhaustive() -> bool {
     is_on("CLCGEN_EXHAUSTIVE")
 }
 
+/// Whether the older LLVMs are installed too, as they are for scripts/test-matrix.
+pub fn is_matrix() -> bool {
+    is_on("CLCGEN_MATRIX")
+}
+
 /// Whether to rewrite the files that the tests otherwise compare with.
 pub fn is_recording() -> bool {
     is_on("CLCGEN_RECORD")

@@ -1,0 +1,107 @@
+//! The ways to compile a kernel that can change a builtin's results.
+
+use std::fmt;
+
+use crate::base::profile::Profile;
+use crate::expand::{Modes, Surface};
+use crate::harness::caller::Style;
+
+const FUSE: &str = "-ffp-contract=fast";
+const KEEP: &str = "-Xclang -fdenormal-fp-math-f32=ieee";
+const RELAX: &str = "-cl-fast-relaxed-math -ffast-math";
+
+/// Makes a kernel flush subnormals. With clang alone, `-cl-denorms-are-zero` does not.
+pub const FLUSH: &str = "-Xclang -fdenormal-fp-math-f32=preserve-sign";
+
+/// One way to compile a kernel.
+#[derive(Clone)]
+pub struct Way {
+    pub(super) profile: Profile,
+    /// They follow `-O2`.
+    pub(super) flags: Vec<&'static str>,
+    pub(super) style: Style,
+    /// Whether to do the worst that a promise of finite values allows: see [`super::nan`].
+    pub(super) mistakes_nan: bool,
+}
+
+impl Way {
+    fn new(profile: &Profile, flags: &[&'static str]) -> Self {
+        Self {
+            profile: profile.clone(),
+            flags: flags.into(),
+            style: Style::Serial,
+            mistakes_nan: false,
+        }
+    }
+
+    /// Those whose worst error is recorded, for libraries that do not flush and then for those that do.
+    pub fn strict(profiles: &[Profile], surface: &dyn Surface) -> Vec<Self> {
+        // Triton asks for the flushing code, in kernels that do not flush.
+        let half_flushing = profiles
+            .iter()
+            .filter(|profile| profile.ftz && surface.modes() == Modes::Asked)
+            .map(|profile| Self::new(profile, &[KEEP]));
+        let flushing = profiles.first().map(|first| Self::new(first, &[FLUSH]));
+        // Its arithmetic is pinned in one way for tuned code and in another for portable code, whatever the GPU.
+        let is_first_of_kind = |at: &usize| {
+            profiles[..*at]
+                .iter()
+                .all(|other| other.portable != profiles[*at].portable)
+        };
+        let contracting = (0..profiles.len()).filter(is_first_of_kind).map(|at| Self {
+            style: Style::Computing,
+            ..Self::new(&profiles[at], &[FUSE])
+        });
+        let mut ways: Vec<_> = profiles
+            .iter()
+            .map(|profile| Self::new(profile, &[]))
+            .collect();
+        ways.extend(contracting.chain(flushing).chain(half_flushing));
+        ways.sort_by_key(Self::flushes);
+        ways
+    }
+
+    pub(super) fn flushes(&self) -> bool {
+        self.profile.ftz || self.flags.contains(&FLUSH)
+    }
+
+    /// Those that need only keep the limit, and only for finite values.
+    pub fn relaxed(profiles: &[Profile]) -> Vec<Self> {
+        let tuned = profiles.iter().filter(|profile| {
+            profile.portable == profiles[0].portable && profile.ftz == profiles[0].ftz
+        });
+        let mistaken = tuned.map(|profile| Self {
+            mistakes_nan: true,
+            ..Self::new(profile, &[])
+        });
+        let relaxed = Self::new(&profiles[0], &[RELAX]);
+        let computing = Self {
+            style: Style::Computing,
+            ..relaxed.clone()
+        };
+        [relaxed, computing].into_iter().chain(mistaken).collect()
+    }
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Profile {
+            llvm,
+            portable,
+            ftz,
+            ..
+        } = self.profile;
+        write!(out, "LLVM {llvm}, {}", self.profile.architecture())?;
+        let options = [
+            portable.then_some("--portable"),
+            ftz.then_some("--ftz"),
+            (self.style == Style::Computing).then_some("in a caller that computes"),
+            self.mistakes_nan.then_some("with NaN mistaken"),
+        ];
+        options
+            .iter()
+            .flatten()
+            .chain(&self.flags)
+            .try_for_each(|flag| write!(out, " {flag}"))
+    }
+}
