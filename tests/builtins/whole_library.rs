@@ -12,8 +12,8 @@ use clcgen::tools::Llvm;
 
 use crate::support::switches::is_exhaustive;
 use crate::support::{
-    DEVICE, LLVM, PROGRAM, PTXAS, assert_recorded, clcgen, library, opencl_overloads, portable,
-    repository, tuned,
+    DEVICE, Folder, LLVM, PROGRAM, PTXAS, assert_recorded, clcgen, library, opencl_overloads,
+    portable, repository, tuned,
 };
 
 #[test]
@@ -127,6 +127,8 @@ fn the_portable_library_has_device_code_only_in_device_only_functions() {
 
 #[test]
 fn the_page_of_builtins_is_fresh() {
+    const LIST: &str = "list --only add_sat,clz";
+    let listed = Folder::new().run(LIST);
     let catalog = &PROGRAM.catalog;
     let mut categories = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
     let overloads = opencl_overloads();
@@ -140,9 +142,15 @@ fn the_page_of_builtins_is_fresh() {
     }
     let mut page = format!(
         "# Builtins\n\n<!-- Generated: `CLCGEN_RECORD=1 scripts/test page_of_builtins` rewrites this page. -->\n\n\
-         The library has {} overloads. It defines all that clang declares for OpenCL C 1.2 and 3.0, with half and double,\n\
-         except **pipes and device enqueue, which are not provided**. `include/clcgen.h` declares those that clang does not.\n\n\
-         Each heading is a category for `--only`. `clcgen show NAME` gives a builtin's signatures and what it computes.\n",
+         This page lists every builtin that kernels can call. To see what some of them compute, and how many overloads they have, run:\n\n\
+         ```sh\n\
+         clcgen {LIST}\n\
+         ```\n\n\
+         ```text\n\
+         {listed}```\n\n\
+         `clcgen show NAME` prints a builtin's signatures and its code. Each heading below is a category, which `--only` also accepts.\n\n\
+         The library has {} overloads. It defines everything that clang declares for OpenCL C 1.2 and 3.0, including half and double,\n\
+         except **pipes and device-side enqueue, which are not provided**. The generated header `include/clcgen.h` declares the builtins that clang does not.\n",
         overloads.len()
     );
     for (category, (count, names)) in categories {

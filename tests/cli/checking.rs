@@ -122,8 +122,12 @@ fn the_page_of_helpers_has_all_that_users_may_call() {
     let catalog = &PROGRAM.catalog;
     let mut page = String::from(
         "# Helpers\n\n<!-- A test writes this page from the specs. -->\n\n\
-         Your specs can call these as well as every [builtin](builtins.md), and they keep their meaning in later releases.\n\
-         The constants, sets and types of [`specs/prelude`](../specs/prelude) are yours to use too.\n\n\
+         Helpers are functions that specs can call and kernels cannot. When you [write a spec](spec-language.md), you can call those below\n\
+         as well as every [builtin](builtins.md), and they will keep their meaning in later releases. For example:\n\n\
+         ```toml\n\
+         body = 'divide_refined(sin(x), x)'\n\
+         ```\n\n\
+         You can also use the constants, sets and types in [`specs/prelude`](../specs/prelude).\n\n\
          | Helper | For | What it gives |\n|---|---|---|\n",
     );
     for (id, helper) in catalog.declarations.iter_enumerated() {

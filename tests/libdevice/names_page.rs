@@ -115,8 +115,13 @@ fn the_page_has_every_name() {
         .collect();
     let page = format!(
         "# The names of libdevice\n\n<!-- A test writes this page from the specs. -->\n\n\
-         Each name starts with `__nv_`. [Replacing libdevice](libdevice.md#figures) says what the figures mean.\n\
-         The mean speed is {:.2} over the {} common math functions, and {:.2} over all.\n\n\
+         Use this page to look up the error and the speed of a function in [the libdevice replacement](libdevice.md). Each name starts with\n\
+         `__nv_`, and [that page](libdevice.md#figures) explains the columns. To measure a function's error yourself, run:\n\n\
+         ```sh\n\
+         clcgen accuracy --surface libdevice --only __nv_sinf\n\
+         ```\n\n\
+         Speed is an estimate of how many times faster the function is than NVIDIA's, not a timing.\n\
+         Its geometric mean is {:.2} over the {} most common math functions, and {:.2} over all of them.\n\n\
          ## Approximate\n\n| Name | Bound in ulp | Worst error | Speed |\n|---|---|---|---|\n{approximate}\n\
          ## Exact or correctly rounded\n\n{}|\n{}|\n{exact}",
         common_mean(),

@@ -285,12 +285,16 @@ fn no_category_gets_slower_in_its_mean_or_its_worst_case() {
 
 #[test]
 fn the_documented_figures_are_the_recorded_ones() {
-    let page = fs::read_to_string(repository("docs/performance.md")).unwrap();
+    let filled = |file: &'static str| {
+        let page = fs::read_to_string(repository(file)).unwrap();
+        (file, tables::fill(&page, &RECORDS))
+    };
     for (file, text) in [
-        ("md", tables::fill(&page, &RECORDS)),
-        ("svg", tables::chart(&RECORDS)),
+        filled("docs/performance.md"),
+        filled("docs/performance-cases.md"),
+        ("docs/performance.svg", tables::chart(&RECORDS)),
     ] {
-        let path = repository(&format!("docs/performance.{file}"));
+        let path = repository(file);
         if is_recording() {
             fs::write(&path, &text).unwrap();
         }

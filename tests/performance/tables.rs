@@ -1,4 +1,4 @@
-//! The tables and the chart of `docs/performance.md`, made from the recorded figures.
+//! The tables and the chart of `docs/performance.md` and `docs/performance-cases.md`, made from the recorded figures.
 
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
