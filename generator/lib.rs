@@ -91,6 +91,10 @@ pub mod edit;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
+pub mod run;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod pocl;
 
 #[cfg(feature = "cli")]

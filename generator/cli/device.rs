@@ -25,7 +25,7 @@ pub struct DeviceOptions {
     /// Decides the order in which the simulated device runs threads; 0 is the natural order
     #[arg(long, value_name = "NUMBER", env = "CLCGEN_SEED", default_value_t = Settings::default().seed)]
     seed: u64,
-    /// When a kernel counts as hanging; 0 is never
+    /// When a kernel is stopped; 0 is never
     #[arg(
         long,
         value_name = "SECONDS",

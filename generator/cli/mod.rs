@@ -13,8 +13,6 @@ mod new;
 mod options;
 mod pocl;
 mod run;
-mod run_arguments;
-mod run_image;
 mod show;
 mod source;
 mod test;

@@ -34,6 +34,8 @@ macro_rules! entry_points {
             $(pub $name: unsafe extern "C" fn($($param),*) -> c_int,)*
             /// Only the simulated device has this.
             use_settings: Option<unsafe extern "C" fn(*const RawSettings)>,
+            /// So does this, which gives the address of a kernel's local buffer, by its number.
+            pub local_address: Option<unsafe extern "C" fn(Handle, u32) -> u64>,
             _library: Library,
         }
 
@@ -44,6 +46,7 @@ macro_rules! entry_points {
                     $($name: *unsafe { library.get(stringify!($name)) }
                         .map_err(|_| anyhow!("it has no function {}", stringify!($name)))?,)*
                     use_settings: unsafe { library.get("clcgenUseSettings") }.ok().map(|symbol| *symbol),
+                    local_address: unsafe { library.get("clcgenLocalAddress") }.ok().map(|symbol| *symbol),
                     _library: library,
                 })
             }
@@ -113,7 +116,7 @@ impl Estimates {
 pub struct Settings {
     /// Decides the order of blocks and threads. With 0 it is the natural one.
     pub seed: u64,
-    /// The processor seconds after which a block counts as hanging, or 0 for no limit.
+    /// The processor seconds after which a launch counts as hanging, or 0 for no limit.
     pub time_limit: f64,
     pub estimates: Estimates,
 }
@@ -137,8 +140,12 @@ pub(super) struct RawSettings {
     pub estimates: Estimates,
     pub envreg: [u32; 32],
     pub print: Option<unsafe extern "C" fn(usize, *const u8, usize)>,
-    /// The address that `print` is given.
+    pub progress: Option<unsafe extern "C" fn(usize, u64, u64)>,
+    /// The address that `print` and `progress` are given.
     pub listener: usize,
+    /// The address of the sizes of the launch's local buffers, each a `u32`.
+    pub local_sizes: usize,
+    pub local_count: u32,
 }
 
 impl From<Settings> for RawSettings {
@@ -155,7 +162,10 @@ impl From<Settings> for RawSettings {
             estimates,
             envreg: [0; 32],
             print: None,
+            progress: None,
             listener: 0,
+            local_sizes: 0,
+            local_count: 0,
         }
     }
 }

@@ -55,10 +55,30 @@ pub enum Argument<'a> {
     Dynamic(u32),
 }
 
-/// Adds what a kernel prints to the `Vec<u8>` at `listener`.
-unsafe extern "C" fn collect(listener: usize, text: *const u8, length: usize) {
-    // SAFETY: `launch` gives the address of a vector that outlives the kernel, and the driver gives its own text.
-    unsafe { (*(listener as *mut Vec<u8>)).extend(std::slice::from_raw_parts(text, length)) }
+/// Is told what a kernel does on the simulated device, while it runs.
+pub trait Watcher {
+    fn print(&mut self, text: &[u8]);
+
+    /// Called every few milliseconds, with the groups that have ended and all of them.
+    fn progress(&mut self, _done: u64, _groups: u64) {}
+}
+
+impl Watcher for Vec<u8> {
+    fn print(&mut self, text: &[u8]) {
+        self.extend(text);
+    }
+}
+
+unsafe extern "C" fn print(listener: usize, text: *const u8, length: usize) {
+    // SAFETY: `run` gives the address of a watcher that outlives the kernel, and the driver gives its own text.
+    unsafe {
+        (*(listener as *mut &mut dyn Watcher)).print(std::slice::from_raw_parts(text, length))
+    }
+}
+
+unsafe extern "C" fn progress(listener: usize, done: u64, groups: u64) {
+    // SAFETY: as for `print`.
+    unsafe { (*(listener as *mut &mut dyn Watcher)).progress(done, groups) }
 }
 
 impl Module {
@@ -80,15 +100,45 @@ impl Module {
         range: Range,
         arguments: &mut [Argument<'_>],
     ) -> Result<String> {
+        let mut printed = Vec::new();
+        self.run(estimates, &mut printed, kernel, range, arguments)?;
+        Ok(String::from_utf8_lossy(&printed).into_owned())
+    }
+
+    /// The watcher has what the kernel printed even if it then faults.
+    pub fn launch_watched(
+        &self,
+        watcher: &mut dyn Watcher,
+        kernel: &str,
+        range: Range,
+        arguments: &mut [Argument<'_>],
+    ) -> Result<()> {
+        self.run(
+            self.session.settings.estimates,
+            watcher,
+            kernel,
+            range,
+            arguments,
+        )
+    }
+
+    fn run(
+        &self,
+        estimates: Estimates,
+        mut watcher: &mut dyn Watcher,
+        kernel: &str,
+        range: Range,
+        arguments: &mut [Argument<'_>],
+    ) -> Result<()> {
         let mut launch = Launch::new(self, kernel, arguments)?;
         let driver = launch.driver;
         self.set_launch_variables(driver, range)?;
-        let mut printed = Vec::<u8>::new();
-        let mut settings: RawSettings = self.session.settings;
+        let mut settings = launch.settings(self.session.settings);
         settings.estimates = estimates;
         settings.envreg = range.environment_registers();
-        settings.print = Some(collect);
-        settings.listener = (&raw mut printed) as usize;
+        settings.print = Some(print);
+        settings.progress = Some(progress);
+        settings.listener = (&raw mut watcher) as usize;
         driver.apply(&settings);
         let outcome = launch
             .start(range)
@@ -110,7 +160,7 @@ impl Module {
                 )?;
             }
         }
-        Ok(String::from_utf8_lossy(&printed).into_owned())
+        Ok(())
     }
 
     /// Runs a kernel `runs` times, and gives the seconds that each run took on the device.
@@ -125,6 +175,8 @@ impl Module {
         let driver = launch.driver;
         let before = launch.event()?;
         let after = launch.event()?;
+        let settings = launch.settings(self.session.settings);
+        driver.apply(&settings);
         let once = |_| {
             let mut milliseconds = 0.0;
             call!(driver, cuEventRecord(before, Handle::default()))?;
@@ -134,7 +186,9 @@ impl Module {
             call!(driver, cuEventElapsedTime(&mut milliseconds, before, after))?;
             Ok(f64::from(milliseconds) / 1e3)
         };
-        (0..runs).map(once).collect()
+        let times = (0..runs).map(once).collect();
+        driver.apply(&self.session.settings);
+        times
     }
 
     /// Fills the variables in which PoCL passes a range, if the module has them.
@@ -173,6 +227,7 @@ struct Launch<'a> {
     allocations: Vec<u64>,
     events: Vec<Handle>,
     dynamic_shared: u32,
+    local_sizes: Vec<u32>,
 }
 
 impl<'a> Launch<'a> {
@@ -191,18 +246,27 @@ impl<'a> Launch<'a> {
             allocations: Vec::new(),
             events: Vec::new(),
             dynamic_shared: 0,
+            local_sizes: Vec::new(),
         };
         for argument in arguments {
             let value = match argument {
                 Argument::Input(bytes) => launch.upload(bytes)?.to_le_bytes().into(),
                 Argument::Buffer(bytes) => launch.upload(bytes)?.to_le_bytes().into(),
                 Argument::Value(bytes) => bytes.to_vec(),
-                Argument::Dynamic(size) => launch.extend(0, *size)?.to_le_bytes().into(),
-                Argument::Local(size) => launch.reserve(*size)?.to_le_bytes().into(),
+                Argument::Dynamic(size) => launch.offset_of(*size)?.to_le_bytes().into(),
+                Argument::Local(size) => launch.address_of(*size)?.to_le_bytes().into(),
             };
             launch.values.push(value);
         }
         Ok(launch)
+    }
+
+    /// These settings, for this launch.
+    fn settings(&self, usual: RawSettings) -> RawSettings {
+        let mut settings = usual;
+        settings.local_sizes = self.local_sizes.as_ptr() as usize;
+        settings.local_count = self.local_sizes.len() as u32;
+        settings
     }
 
     fn upload(&mut self, bytes: &[u8]) -> Result<u64> {
@@ -219,18 +283,42 @@ impl<'a> Launch<'a> {
         Ok(address)
     }
 
-    /// Takes dynamic shared memory, which starts after the kernel's own. Address 0 is left, since it can mean null.
-    fn reserve(&mut self, size: u32) -> Result<u64> {
+    /// The bytes of the kernel's own shared memory, after which the dynamic part starts.
+    fn own_shared(&self) -> Result<u32> {
         const SHARED_SIZE_BYTES: i32 = 1;
         let mut own = 0;
         call!(
             self.driver,
             cuFuncGetAttribute(&mut own, SHARED_SIZE_BYTES, self.function)
         )?;
+        Ok(own as u32)
+    }
+
+    /// Takes a buffer of dynamic shared memory. Address 0 is left, since it can mean null.
+    fn address_of(&mut self, size: u32) -> Result<u64> {
+        let own = self.own_shared()?;
         if own == 0 {
             self.dynamic_shared = self.dynamic_shared.max(1);
         }
-        self.extend(own as u32, size)
+        let packed = self.extend(own, size)?;
+        Ok(self.set_apart(size).unwrap_or(packed))
+    }
+
+    /// The same, counting from the start of dynamic shared memory.
+    fn offset_of(&mut self, size: u32) -> Result<u64> {
+        let start = u64::from(self.own_shared()?);
+        let packed = self.extend(0, size)?;
+        Ok(self
+            .set_apart(size)
+            .map_or(packed, |address| address - start))
+    }
+
+    /// On the simulated device a buffer lies far from the next, with bounds of its own.
+    fn set_apart(&mut self, size: u32) -> Option<u64> {
+        let address = self.driver.local_address?;
+        self.local_sizes.push(size);
+        // SAFETY: the function is loaded.
+        Some(unsafe { address(self.function, self.local_sizes.len() as u32 - 1) })
     }
 
     /// Adds an aligned buffer to dynamic shared memory, and gives its address if that memory starts at `base`.

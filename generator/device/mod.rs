@@ -7,4 +7,4 @@ pub mod simulated;
 pub mod workers;
 
 pub use driver::{DRIVER_VARIABLE, Device, Estimates, Identity, Module, Settings};
-pub use launch::{Argument, Range};
+pub use launch::{Argument, Range, Watcher};

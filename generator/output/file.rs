@@ -94,7 +94,7 @@ pub fn check_apart(
         let is_same = output.is_file() && same_file::is_same_file(output, input).unwrap_or(false);
         anyhow::ensure!(
             !is_same,
-            "the output would overwrite {}; name another with -o",
+            "the output would overwrite {}; name another file",
             input.display()
         );
     }

@@ -12,5 +12,7 @@ mod generate;
 mod gpu;
 mod interface;
 mod run;
+mod run_files;
+mod run_limits;
 mod tutorial;
 mod vendor;

@@ -129,6 +129,11 @@ fn the_second_tutorial_works() {
 }
 
 #[test]
+fn the_page_on_running_a_kernel_works() {
+    assert!(follow("docs/running.md").path("work/y.npy").exists());
+}
+
+#[test]
 fn new_refuses_to_overwrite_or_to_clash() {
     let folder = Folder::new();
     folder.write("my-specs/mine.toml", "# precious");

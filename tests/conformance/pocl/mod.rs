@@ -203,7 +203,7 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
     python.arg(repository("tests/conformance/pocl/host.py"));
     assert_eq!(
         run_text(&mut python, &[]).unwrap(),
-        "sum 499500\nturn 0\nturn 1\nturn 2\n"
+        "sum 499500\nshared 998930 10\nids 4294967295 4294967296\nturn 0\nturn 1\nturn 2\n"
     );
 
     // A program that goes round our loader could get another libdevice, so it builds nothing.

@@ -89,6 +89,9 @@ typedef struct {
   u32 line, instructions;
   /* Whether its threads can wait for each other, and so must run side by side. */
   u32 cooperates;
+  /* A bound on the host's stack for one call of each function that it reaches, and whether any can call itself. */
+  u64 frame_bytes;
+  u32 recurses;
   u32 required_threads[3], most_threads;
   u32 parameter_count, shared_count;
   const u32 *parameter_sizes, *parameter_aligns, *shared_variables;

@@ -36,9 +36,13 @@ static const int ATTRIBUTES[] = {
     [14] = 512,         /* the alignment of a texture */
     [16] = 1,           /* multiprocessors */
     [19] = 1,           /* whether host memory can be mapped */
+    [41] = 1,           /* whether a pointer tells which side it belongs to */
     [75] = SM / 10,     /* the compute capability */
     [76] = SM % 10,
+    [83] = 1,           /* whether it has managed memory */
     [97] = MOST_SHARED, /* shared memory that a kernel can ask for */
+    [99] = 1,           /* whether host memory can be registered */
+    [113] = 1,          /* and to be only read */
 };
 
 Status cuDeviceGetAttribute(int *value, unsigned attribute, int device) {

@@ -32,6 +32,8 @@ const Settings *current_settings(void) {
   return chosen ? chosen : &from_environment;
 }
 
+bool limits_each_block(void) { return !chosen && !getenv("CLCGEN_TIME_LIMIT"); }
+
 /* For this thread's calls, until it passes NULL. */
 void clcgenUseSettings(const Settings *settings) { chosen = settings; }
 

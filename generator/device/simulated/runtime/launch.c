@@ -13,6 +13,12 @@ Status cuFuncGetAttribute(int *value, int attribute, const Function *function) {
   return CUDA_SUCCESS;
 }
 
+/* Where a kernel finds one of the buffers in the settings' local_sizes. Their regions follow those of the
+ * module's variables. Each buffer has the alignment of the widest vector. */
+u64 clcgenLocalAddress(const Function *function, u32 number) {
+  return ((u64)(function->module->program->variable_count + 1 + number) << SMALL_BITS) + 128;
+}
+
 static Status check(const Launch *launch) {
   const Kernel *kernel = launch->function->kernel;
   const u32 *grid = launch->grid, *block = launch->block, *required = kernel->required_threads;

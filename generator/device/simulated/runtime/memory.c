@@ -3,11 +3,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "../instructions/memory.h"
 #include "driver.h"
 
-enum { FIRST_REGION = 16, BUFFER_ALIGN = 256 };
+/* Managed memory has the same address on the host, so its regions lie where Linux seldom maps anything. All others lie
+ * above the host's addresses, and so a pointer tells which side it belongs to. */
+enum { FIRST_MANAGED = 16, MANAGED_END = 1 << (47 - GLOBAL_BITS), FIRST_REGION = MANAGED_END, BUFFER_ALIGN = 256 };
 static const u64 CAPACITY = (u64)4 << 30;
 
 Region ptx_global_regions[GLOBAL_REGIONS];
@@ -40,7 +43,14 @@ static void *unmap_region(u64 address) {
   return bytes;
 }
 
-void free_region(u64 address) { free(unmap_region(address)); }
+static bool is_managed(u64 address) { return address >> GLOBAL_BITS < MANAGED_END; }
+
+void free_region(u64 address) {
+  const u64 size = ptx_global_regions[address >> GLOBAL_BITS].size;
+  u8 *bytes = unmap_region(address);
+  if (is_managed(address)) munmap(bytes - BUFFER_ALIGN, BUFFER_ALIGN + size);
+  else free(bytes);
+}
 
 /* Where the host keeps some bytes of global memory, or NULL after an error. */
 static u8 *on_host(u64 address, u64 size) {
@@ -64,6 +74,33 @@ Status cuMemAlloc_v2(u64 *address, size_t size) {
   return status;
 }
 
+/* Whether the host had these addresses free. An old kernel takes them only as a hint. */
+static bool map_at(u64 start, u64 size) {
+  void *pages = mmap((void *)start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  if (pages != MAP_FAILED && pages != (void *)start) munmap(pages, size);
+  return pages == (void *)start;
+}
+
+Status cuMemAllocManaged(u64 *address, size_t size, unsigned flags) {
+  static u64 number = FIRST_MANAGED;
+  if (poisoned()) return poisoned();
+  if (size == 0) return refuse(CUDA_ERROR_INVALID_VALUE, "a buffer cannot be empty");
+  *address = 0;
+  pthread_mutex_lock(&regions_lock);
+  for (u64 tried = 0; size <= CAPACITY && tried < MANAGED_END && !*address; tried++) {
+    number = number + 1 < MANAGED_END ? number + 1 : FIRST_MANAGED;
+    if (ptx_global_regions[number].bytes || !map_at(number << GLOBAL_BITS, BUFFER_ALIGN + size)) continue;
+    *address = (number << GLOBAL_BITS) + BUFFER_ALIGN;
+    ptx_global_regions[number] = (Region){(u8 *)*address, *address, size, 0};
+  }
+  pthread_mutex_unlock(&regions_lock);
+  if (!*address)
+    return refuse(CUDA_ERROR_OUT_OF_MEMORY, "there is no room for %zu bytes of managed memory, which has at most %d buffers",
+                  size, MANAGED_END - FIRST_MANAGED);
+  memset((void *)*address, UNWRITTEN, size);
+  return CUDA_SUCCESS;
+}
+
 Status cuMemFree_v2(u64 address) {
   if (!on_host(address, 0)) return CUDA_ERROR_INVALID_VALUE;
   if (ptx_region(NULL, GLOBAL, address)->start != address)
@@ -71,11 +108,17 @@ Status cuMemFree_v2(u64 address) {
   return free_region(address), CUDA_SUCCESS;
 }
 
-Status cuMemHostGetDevicePointer_v2(u64 *address, const u8 *bytes, unsigned flags) {
-  for (const Region *region = ptx_global_regions; region < ptx_global_regions + GLOBAL_REGIONS; region++) {
+/* The address of these bytes in a region from this number on, or 0. */
+static u64 address_of(const u8 *bytes, u64 first) {
+  for (const Region *region = ptx_global_regions + first; region < ptx_global_regions + GLOBAL_REGIONS; region++) {
     const u64 offset = (uintptr_t)bytes - (uintptr_t)region->bytes;
-    if (offset < region->size) return *address = region->start + offset, CUDA_SUCCESS;
+    if (offset < region->size) return region->start + offset;
   }
+  return 0;
+}
+
+Status cuMemHostGetDevicePointer_v2(u64 *address, const u8 *bytes, unsigned flags) {
+  if ((*address = address_of(bytes, FIRST_MANAGED))) return CUDA_SUCCESS;
   return refuse(CUDA_ERROR_INVALID_VALUE, "the host memory at %p is not mapped", (const void *)bytes);
 }
 
@@ -85,10 +128,11 @@ Status cuMemHostRegister_v2(void *bytes, size_t size, unsigned flags) {
 }
 
 Status cuMemHostUnregister(void *bytes) {
-  u64 address;
-  const Status status = cuMemHostGetDevicePointer_v2(&address, bytes, 0);
-  if (!status) unmap_region(address);
-  return status;
+  /* Managed memory stays mapped until it is freed. PoCL asks this of it all the same, so nothing is said. */
+  const u64 address = address_of(bytes, FIRST_REGION);
+  if (!address) return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+  unmap_region(address);
+  return CUDA_SUCCESS;
 }
 
 Status cuMemHostAlloc(void **bytes, size_t size, unsigned flags) {
@@ -124,13 +168,19 @@ Status cuMemsetD8Async(u64 address, u8 value, size_t count, void *stream) { retu
 Status cuMemsetD16Async(u64 address, u16 value, size_t count, void *stream) { return fill(address, &value, 2, count); }
 Status cuMemsetD32Async(u64 address, u32 value, size_t count, void *stream) { return fill(address, &value, 4, count); }
 
-/* Programs link to these, and do not call them on a device whose addresses are apart from the host's. */
-#define NEEDS_UNIFIED_ADDRESSES(name) \
-  Status name(void) { return refuse(CUDA_ERROR_NOT_SUPPORTED, #name " needs unified addresses, which this device lacks"); }
-NEEDS_UNIFIED_ADDRESSES(cuMemAllocManaged)
-NEEDS_UNIFIED_ADDRESSES(cuMemcpy)
-NEEDS_UNIFIED_ADDRESSES(cuMemcpyAsync)
-NEEDS_UNIFIED_ADDRESSES(cuMemcpyPeerAsync)
+/* An address of either side. One just past a managed buffer is taken for an overrun of it. */
+static u8 *on_either(u64 address, u64 size) {
+  if (!is_managed(address)) return on_host(address, size);
+  const Region *region = &ptx_global_regions[address >> GLOBAL_BITS];
+  return region->bytes && address - region->start <= region->size ? on_host(address, size) : (u8 *)address;
+}
+
+Status cuMemcpy(u64 to, u64 from, size_t size) { return copy(on_either(to, size), on_either(from, size), size); }
+Status cuMemcpyAsync(u64 to, u64 from, size_t size, void *stream) { return cuMemcpy(to, from, size); }
+
+Status cuMemcpyPeerAsync(u64 to, void *to_context, u64 from, void *from_context, size_t size, void *stream) {
+  return cuMemcpyDtoD_v2(to, from, size);
+}
 
 /* One side of a CUDA_MEMCPY3D. */
 typedef struct {

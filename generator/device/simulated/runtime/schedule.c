@@ -3,6 +3,7 @@
  * The threads of a block are fibers. Each runs until it ends, waits for others, or touches volatile or atomic memory,
  * and then any that is ready may run. Threads that cannot wait for each other take turns on one fiber. */
 #undef _FORTIFY_SOURCE /* it refuses to jump between stacks */
+#include <inttypes.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -15,7 +16,9 @@
 
 #include "driver.h"
 
-enum { STACK_SIZE = 16 << 20, FUEL = 1 << 14 };
+/* The stack that the driver's own functions may take, the most that recursion may, and the gap below each. */
+enum { DRIVER_STACK = 192 << 10, RECURSION_STACK = 8 << 20, STACK_GUARD = 64 << 10 };
+enum { FUEL = 1 << 14 };
 
 typedef struct Block Block;
 
@@ -23,6 +26,7 @@ typedef struct {
   Thread thread;
   Block *block;
   u8 *stack;
+  size_t stack_size;
   jmp_buf start, resume;
   bool has_started;
   u32 index;
@@ -44,8 +48,10 @@ struct Block {
   Region *shared;
   u32 size, id[3];
   u64 random;
-  /* The processor time when a thread of this block first ran out of fuel. */
-  double started;
+  /* The processor time from which the limit counts, and when the clock was last looked at. */
+  double started, looked;
+  /* The blocks of the grid that have ended, and all of them. */
+  u64 done, count;
   Status status;
   jmp_buf scheduler;
   u32 ready_count, ready[MOST_THREADS];
@@ -183,12 +189,23 @@ void ptx_yield(Thread *t) {
   wait_at(t, 0);
 }
 
+/* Reports progress, and tells whether the time limit has passed. The coarse clock is the only one that is quick to read. */
+static bool is_late(Block *block, double now) {
+  const Settings *settings = block->launch->settings;
+  if (now == block->looked) return false;
+  block->looked = now;
+  if (settings->progress) settings->progress(settings->listener, block->done, block->count);
+  const double spent = seconds(CLOCK_THREAD_CPUTIME_ID);
+  if (block->started == 0) block->started = spent;
+  return settings->time_limit > 0 && spent - block->started > settings->time_limit;
+}
+
 void ptx_out_of_fuel(Thread *t, u32 line) {
   Block *block = fiber_of(t)->block;
-  const double now = seconds(CLOCK_THREAD_CPUTIME_ID), limit = block->launch->settings->time_limit;
-  if (block->started == 0) block->started = now;
-  if (limit > 0 && now - block->started > limit)
-    fault(t, CUDA_ERROR_LAUNCH_TIMEOUT, line, "it hangs: this loop has not ended after %g s", limit);
+  if (is_late(block, seconds(CLOCK_MONOTONIC_COARSE)))
+    fault(t, CUDA_ERROR_LAUNCH_TIMEOUT, line,
+          "it hangs, or needs a longer time limit: after %g s, %" PRIu64 " of %" PRIu64 " blocks have ended and this loop has not",
+          block->launch->settings->time_limit, block->done, block->count);
   t->fuel = FUEL;
   ptx_yield(t);
 }
@@ -236,9 +253,15 @@ u64 ptx_frame(Thread *t, Parameter memory, u32 align, u32 forbids, u32 line) {
 }
 
 void ptx_before_call(Thread *t, u32 place, u32 line) {
-  if (t->depth + 1 == MOST_FRAMES || (u8 *)__builtin_frame_address(0) < fiber_of(t)->stack + STACK_SIZE / 2)
+  const Kernel *kernel = launch_of(t)->function->kernel;
+  const size_t left = (u8 *)__builtin_frame_address(0) - (fiber_of(t)->stack + STACK_GUARD);
+  if (t->depth + 1 == MOST_FRAMES || (kernel->recurses && left < DRIVER_STACK + kernel->frame_bytes))
     ptx_trap(t, "the stack overflows", line);
   t->path[t->depth++] = place;
+}
+
+static u32 shared_regions(const Launch *launch) {
+  return 1 + launch->function->module->program->variable_count + launch->settings->local_count;
 }
 
 static void run_thread(Fiber *fiber, u32 index) {
@@ -254,7 +277,7 @@ static void run_thread(Fiber *fiber, u32 index) {
   t->envreg = launch->settings->envreg;
   t->estimates = launch->settings->estimates;
   t->variables = launch->function->module->addresses;
-  t->shared = block->shared, t->shared_count = launch->function->module->program->variable_count + 1;
+  t->shared = block->shared, t->shared_count = shared_regions(launch);
   t->frame_count = t->depth = 0, t->fuel = FUEL;
   fiber->index = index;
   fiber->copies.count = 0;
@@ -284,17 +307,36 @@ static void fiber_main(void) {
   ptx_exit(&fiber->thread);
 }
 
-static bool create_fiber(Block *block, u32 index) {
+/* A block may have a thousand fibers, so each reserves only what its kernel can use. */
+static size_t stack_size(const Kernel *kernel) {
+  const size_t deepest = MOST_FRAMES * kernel->frame_bytes;
+  const size_t recursion = !kernel->recurses ? 0 : deepest < RECURSION_STACK ? deepest : RECURSION_STACK;
+  const size_t size = STACK_GUARD + DRIVER_STACK + kernel->frame_bytes + recursion;
+  return size + -size % STACK_GUARD;
+}
+
+static void free_fiber(Block *block, u32 index) {
+  Fiber *fiber = block->fibers[index];
+  munmap(fiber->stack, fiber->stack_size);
+  free(fiber->copies.pending);
+  free(fiber);
+  block->fibers[index] = NULL;
+}
+
+static bool create_fiber(Block *block, u32 index, size_t size) {
   Fiber *fiber = new_fiber = calloc(1, sizeof *fiber);
   if (!fiber) return false;
   fiber->block = block;
-  fiber->stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  fiber->stack = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (fiber->stack == MAP_FAILED) return free(fiber), false;
-  madvise(fiber->stack, STACK_SIZE, MADV_NOHUGEPAGE);
+  fiber->stack_size = size;
+  /* A guard splits a mapping, and a process has only so many. The other warps run the same code. */
+  if (index < WARP_SIZE) mprotect(fiber->stack, STACK_GUARD, PROT_NONE);
+  madvise(fiber->stack, size, MADV_NOHUGEPAGE);
   block->fibers[index] = fiber;
   ucontext_t context;
   getcontext(&context);
-  context.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = STACK_SIZE};
+  context.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = size};
   makecontext(&context, fiber_main, 0);
   if (!_setjmp(block->scheduler)) setcontext(&context);
   return true;
@@ -304,7 +346,7 @@ static bool create_fiber(Block *block, u32 index) {
 
 static Status run_block(Block *block) {
   const bool cooperates = block->launch->function->kernel->cooperates;
-  block->status = CUDA_SUCCESS, block->started = 0, block->ready_count = 0, block->barrier.arrived = 0;
+  block->status = CUDA_SUCCESS, block->ready_count = 0, block->barrier.arrived = 0;
   for (u32 index = 0; index < block->size; index++) {
     Warp *warp = &block->warps[index / WARP_SIZE];
     if (index % WARP_SIZE == 0) warp->live = warp->at_barrier = warp->at_call = warp->converging = 0;
@@ -325,8 +367,8 @@ static Status run_block(Block *block) {
 
 static void free_block(void *memory) {
   Block *block = memory;
-  for (u32 index = 0; index < MOST_THREADS && block->fibers[index]; index++)
-    munmap(block->fibers[index]->stack, STACK_SIZE), free(block->fibers[index]->copies.pending), free(block->fibers[index]);
+  for (u32 index = 0; index < MOST_THREADS; index++)
+    if (block->fibers[index]) free_fiber(block, index);
   free(block);
 }
 
@@ -334,17 +376,19 @@ static pthread_key_t block_key;
 static void create_block_key(void) { pthread_key_create(&block_key, free_block); }
 
 /* Each thread of the host keeps a block's fibers from launch to launch. */
-static Block *block_with_fibers(u32 count) {
+static Block *block_with_fibers(u32 count, size_t stack) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, create_block_key);
   Block *block = pthread_getspecific(block_key);
   if (!block && (block = calloc(1, sizeof *block))) pthread_setspecific(block_key, block);
-  for (u32 index = 0; block && index < count; index++)
-    if (!block->fibers[index] && !create_fiber(block, index)) return NULL;
+  for (u32 index = 0; block && index < count; index++) {
+    if (block->fibers[index] && block->fibers[index]->stack_size < stack) free_fiber(block, index);
+    if (!block->fibers[index] && !create_fiber(block, index, stack)) return NULL;
+  }
   return block;
 }
 
-/* Region 0 is the dynamic part, and each variable's region follows its number. */
+/* Region 0 is the dynamic part, and each variable's region follows its number. Then come the local buffers. */
 static void lay_out_shared(const Launch *launch, Region *regions, u8 *bytes) {
   const Kernel *kernel = launch->function->kernel;
   regions[0] = (Region){bytes + kernel->shared_size, kernel->shared_size, launch->dynamic_shared, 0};
@@ -353,14 +397,20 @@ static void lay_out_shared(const Launch *launch, Region *regions, u8 *bytes) {
     regions[variable->address >> SMALL_BITS] = (Region){bytes, variable->address, variable->size, 0};
     bytes += variable->size;
   }
+  bytes = regions[0].bytes;
+  for (u32 i = 0; i < launch->settings->local_count; i++) {
+    const u64 address = clcgenLocalAddress(launch->function, i);
+    regions[address >> SMALL_BITS] = (Region){bytes, address, launch->settings->local_sizes[i], 0};
+    bytes += launch->settings->local_sizes[i];
+  }
 }
 
 Status run_grid(const Launch *launch) {
   Function *function = launch->function;
   const u32 size = launch->block[0] * launch->block[1] * launch->block[2], *grid = launch->grid;
-  const size_t region_count = function->module->program->variable_count + 1;
+  const size_t region_count = shared_regions(launch);
   const size_t shared_size = function->kernel->shared_size + launch->dynamic_shared;
-  Block *block = block_with_fibers(function->kernel->cooperates ? size : 1);
+  Block *block = block_with_fibers(function->kernel->cooperates ? size : 1, stack_size(function->kernel));
   Region *regions = calloc(1, region_count * sizeof *regions + shared_size);
   if (!block || !regions) return free(regions), refuse(CUDA_ERROR_OUT_OF_MEMORY, "no memory for a block");
   u8 *shared = (u8 *)(regions + region_count);
@@ -371,8 +421,18 @@ Status run_grid(const Launch *launch) {
   /* Blocks run forward or backward, from any one of them. */
   const u64 count = (u64)grid[0] * grid[1] * grid[2], first = draw(block, grid[0]), backward = draw(block, 2);
   double before = seconds(CLOCK_MONOTONIC_COARSE);
+  const bool restarts_clock = limits_each_block();
+  block->count = count, block->started = 0, block->looked = before;
   Status status = CUDA_SUCCESS;
   for (u64 turn = 0; turn < count && !status; turn++) {
+    block->done = turn;
+    if (restarts_clock) block->started = 0;
+    if (is_late(block, before)) {
+      status = refuse(CUDA_ERROR_LAUNCH_TIMEOUT,
+                      "kernel %s needs a longer time limit: after %g s, %" PRIu64 " of %" PRIu64 " blocks have ended",
+                      function->kernel->name, launch->settings->time_limit, turn, count);
+      break;
+    }
     const u64 number = (first + (backward ? count - turn : turn)) % count;
     block->id[0] = number % grid[0], block->id[1] = number / grid[0] % grid[1], block->id[2] = number / grid[0] / grid[1];
     block->code = function->code;

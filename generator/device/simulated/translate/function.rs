@@ -86,6 +86,19 @@ impl<'a> Translated<'a> {
         self.steps.len()
     }
 
+    /// A bound on the frame of its C function. Unoptimised, each instruction has temporaries of its own.
+    pub fn frame_bytes(&self) -> u64 {
+        let own = self
+            .scope
+            .frames
+            .iter()
+            .filter(|frame| frame.passed.is_none());
+        let arrays: u64 = own.map(|frame| frame.variable.size.unwrap_or(0)).sum();
+        let words =
+            self.scope.register_count + 8 * self.scope.frames.len() + 32 * (1 + self.steps.len());
+        arrays + 8 * words as u64
+    }
+
     fn block(&mut self, statements: &'a [Statement<'a>]) -> Result<(), Flaw> {
         self.scope.open();
         // A label is known throughout its block.

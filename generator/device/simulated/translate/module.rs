@@ -187,6 +187,13 @@ impl Translator<'_> {
             .iter()
             .map(|function| self.functions[function].step_count())
             .sum();
+        let recurses = |function: &usize| {
+            let callees = &self.functions[function].needs.functions;
+            callees
+                .iter()
+                .any(|&callee| self.reach(callee).functions.contains(function))
+        };
+        let frame = |function| self.functions[function].frame_bytes();
         let [x, y, z] = kernel.required_threads.unwrap_or_default();
         let fields = [
             format!(
@@ -200,6 +207,11 @@ impl Translator<'_> {
             format!(
                 ".required_threads = {{{x}, {y}, {z}}}, .most_threads = {}",
                 kernel.most_threads.unwrap_or(0)
+            ),
+            format!(
+                ".frame_bytes = {}, .recurses = {}",
+                needs.functions.iter().map(frame).sum::<u64>(),
+                u32::from(needs.functions.iter().any(recurses))
             ),
             format!(".parameter_count = {}", kernel.parameters.len()),
             format!(
