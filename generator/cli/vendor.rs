@@ -86,6 +86,10 @@ impl Vendor {
         let single_file = self.single_file.unwrap_or(recorded.single_file);
         let program = options.specs.load()?;
         let library = options.ship(&program, &profile)?;
+        ensure!(
+            options.used_by.is_empty() || library.roots().next().is_some(),
+            "the files of --used-by call no builtin, so the tree would be empty; is the library already linked into them?"
+        );
         let files = emit::with_build_files(
             if single_file {
                 emit::single_file(&library)

@@ -33,8 +33,10 @@ fn base_type(spelling: &str) -> Option<Type> {
         .replace("unsigned ", "u")
         .replace("_Atomic(", "")
         .replace(" __attribute__((ext_vector_type(", "");
-    Type::from_name(name.trim_end_matches([')', '*']))
-        .filter(|ty| ty.element().is_some_and(Scalar::is_number))
+    let name = name.trim_end_matches([')', '*']);
+    // A spec's name for a type, such as `f32`, can only be that of a struct or an enum here.
+    Type::from_name(name)
+        .filter(|ty| ty.c_name() == name && ty.element().is_some_and(Scalar::is_number))
 }
 
 pub(super) fn describe(program: Module<'_>) -> Result<Vec<Kernel>> {

@@ -12,6 +12,9 @@ use crate::llvm::{Context, Convention};
 use crate::passes::Library;
 use crate::tools::Llvm;
 
+/// The metadata that marks IR into which `compile` has linked the builtins.
+pub(super) const LINKED: &str = "clcgen.linked";
+
 /// The symbols that the library declares and no linked file defines. LLVM would link a definition of another type or
 /// calling convention without a word, and then delete the calls, so that is an error.
 pub fn undefined(library: &Library<'_>, llvm: &Llvm) -> Result<Vec<String>> {
@@ -79,6 +82,13 @@ pub fn called_by(path: &Path, llvm: &Llvm) -> Result<BTreeSet<String>> {
         .read(path)
         .context("it is not LLVM IR; compile it with -emit-llvm")?;
     ensure!(!module.definitions().is_empty(), "it defines no function");
+    ensure!(
+        [LINKED, PROFILE_RECORD]
+            .iter()
+            .all(|mark| module.named_metadata(mark).is_empty()),
+        "the library is already linked into it, so it no longer shows which builtins it calls; \
+         give the IR that `clang -c -emit-llvm` makes with no library, or name the builtins with --only"
+    );
     Ok(module.undefined())
 }
 

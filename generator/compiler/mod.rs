@@ -164,6 +164,9 @@ impl<'a> Recipe<'a> {
             self.explain_absence(&undefined)?.join("\n  ")
         );
         self.mend(module, Stage::Optimised)?;
+        if form != Form::Ptx && module.named_metadata(linked::LINKED).is_empty() {
+            module.add_named_metadata(linked::LINKED, module.context().node(&[]));
+        }
         let bytes = match form {
             Form::Ptx => self.generate(module)?.into_bytes(),
             Form::Bitcode => module.bitcode(),

@@ -96,6 +96,18 @@ pub struct Image {
 }
 
 impl Image {
+    /// Whether this is the name of an image type, and not of a struct that is called something like one.
+    pub fn is_kind(name: &str) -> bool {
+        let shape = name
+            .strip_prefix("image")
+            .and_then(|rest| rest.strip_suffix("_t"));
+        shape.is_some_and(|shape| {
+            let mut words = shape.split('_');
+            matches!(words.next(), Some("1d" | "2d" | "3d"))
+                && words.all(|word| ["array", "buffer", "depth", "msaa"].contains(&word))
+        })
+    }
+
     /// Reads `4x2:RGBA:FLOAT` for a parameter of the type `kind`, and gives what follows a further colon.
     pub fn parse<'a>(kind: &str, text: &'a str) -> Result<(Self, Option<&'a str>)> {
         let axes = ["1d", "2d", "3d"].iter().position(|d| kind.contains(d));

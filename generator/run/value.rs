@@ -78,9 +78,7 @@ impl<'a> Value<'a> {
                 shape: None,
                 image: None,
             }),
-            kind if kind.starts_with("image") && kind.ends_with("_t") => {
-                Self::image(parameter, text)
-            }
+            kind if Image::is_kind(kind) => Self::image(parameter, text),
             _ => Self::numbers(parameter, text),
         }
     }

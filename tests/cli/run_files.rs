@@ -31,6 +31,28 @@ fn numpy(folder: &Folder, script: &str) -> String {
 }
 
 #[test]
+fn a_struct_is_bytes_whatever_its_name() {
+    let folder = Folder::small();
+    folder.write(
+        "k.cl",
+        "typedef struct { uchar a, b; } f32; typedef struct { uchar a; } s32x2; typedef struct { int a; } image_t;
+         kernel void k(global f32 *p, global s32x2 *q) { p->b = 7; }
+         kernel void number(f32 x) {}
+         kernel void image(image_t x) {}",
+    );
+    assert_eq!(
+        folder.run("run k.cl --kernel k p=1,2 q=3"),
+        "p = 1, 7\nq = 3\n"
+    );
+    for kernel in ["number", "image"] {
+        assert_has(
+            &folder.fail(&format!("run k.cl --kernel {kernel} x=1")),
+            &["only numbers, vectors"],
+        );
+    }
+}
+
+#[test]
 fn a_files_name_says_how_it_is_read_and_a_doubt_is_refused() {
     let folder = folder();
     for name in ["d.csv", "d.TXT", "d.dat", "d.bin"] {

@@ -160,6 +160,38 @@ fn a_format_1_manifest_opens_and_a_newer_one_is_refused() {
 }
 
 #[test]
+fn kernels_that_no_longer_show_their_builtins_are_refused_and_the_tree_is_kept() {
+    let folder = Folder::small();
+    let source = "__attribute__((overloadable)) int twice(int);\nkernel void k(global int *p) { *p = twice(*p); }";
+    folder.write("k.cl", source);
+    folder.write("none.ll", "define void @k() {\n  ret void\n}\n");
+    folder.run("compile k.cl -o k.bc");
+    folder.run("build --output library.bc");
+    let mut clang = LLVM
+        .clang(&tuned(50), "CL1.2", [folder.path("library.bc").as_path()])
+        .unwrap();
+    clang
+        .args(["-c", "-emit-llvm", "-", "-o"])
+        .arg(folder.path("clang.bc"));
+    run_text(&mut clang, source.as_bytes()).unwrap();
+
+    folder.run("vendor clc");
+    let before = folder.contents("clc");
+    for (options, message) in [
+        ("k.bc", "already linked into it"),
+        ("k.bc --only fourfold", "already linked into it"),
+        ("clang.bc", "already linked into it"),
+        ("none.ll", "the tree would be empty"),
+    ] {
+        assert_has(
+            &folder.fail(&format!("vendor clc --used-by {options}")),
+            &[message],
+        );
+        assert_eq!(folder.contents("clc"), before);
+    }
+}
+
+#[test]
 fn a_subset_can_be_what_kernels_call() {
     let folder = Folder::small();
     let source = "__attribute__((overloadable)) int4 fourfold(int4);\nkernel void k(global int4 *p) { p[0] = fourfold(clz(p[1])); }";
