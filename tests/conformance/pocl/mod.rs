@@ -128,7 +128,7 @@ fn assembled(folder: &Folder, target: &str) -> usize {
         .filter(|(path, _)| is_ptx(path))
         .map(|(_, text)| String::from_utf8(text).unwrap())
         .filter(|ptx| ptx.contains(&format!(".target {target}")))
-        .map(|ptx| PTXAS.assemble(&ptx, &[]).unwrap())
+        .inspect(|ptx| drop(PTXAS.assemble(ptx, &[]).unwrap()))
         .count()
 }
 
