@@ -1,6 +1,5 @@
 //! The files that `clcgen run` reads and writes. NumPy itself makes and checks the arrays.
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use clcgen::tools::process::run_text;
@@ -24,8 +23,7 @@ fn folder() -> Folder {
 }
 
 fn numpy(folder: &Folder, script: &str) -> String {
-    let prefix = std::env::var_os("CLCGEN_POCL").expect("scripts/test sets CLCGEN_POCL");
-    let mut python = Command::new(PathBuf::from(prefix).join("bin/python"));
+    let mut python = Command::new("/usr/bin/python3");
     let script = format!("import numpy as np\n{script}");
     run_text(python.current_dir(folder.path("")), script.as_bytes()).unwrap()
 }
