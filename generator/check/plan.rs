@@ -327,12 +327,11 @@ impl<'a> Unit<'a> {
             .filter_map(|form| catalog.instances[form].packs);
         let widths: BTreeSet<_> = packings.map(|packing| packing.lanes).chain([1]).collect();
         for lanes in widths {
-            let form = catalog
-                .form(id, lanes)
-                .unwrap_or(catalog.instances[id].overloads[0]);
             let Some(limit) = self.limit(id, lanes, &guide) else {
                 continue;
             };
+            let scalar = catalog.instances[id].overloads[0];
+            let form = catalog.form(id, lanes).unwrap_or(scalar);
             let probe = self.tuned.entry_probe(form, sampling);
             let title = format!(
                 "{} against its reference",

@@ -197,7 +197,8 @@ impl<'a> Formulas<'a> {
                 Ok(self
                     .lanes(&list[0])?
                     .into_iter()
-                    .fold(Formula::truth(false), add))
+                    .reduce(add)
+                    .unwrap_or(Formula::truth(false)))
             }
             ExprKind::Call(name, list) if name.text == ALL && list.len() == 1 => Ok(self
                 .lanes(&list[0])?
