@@ -64,13 +64,12 @@ pub fn table(bytes: &[u8], scalar: Scalar) -> Result<Array> {
     Ok(array)
 }
 
-/// A comment's `#` starts the line or follows a space. A spreadsheet's `#N/A` is none.
+/// A comment's `#` starts the line or follows a space. A spreadsheet's `#N/A`, `#NUM!` or `#NAME?` is none.
 fn without_comment(line: &str) -> &str {
-    const ERRORS: [&str; 8] = [
-        "#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!", "#NAME?", "#NULL!", "#####",
-    ];
-    let is_error =
-        |rest: &str| ERRORS.iter().any(|error| rest.starts_with(error)) && !rest.contains(' ');
+    let is_error = |rest: &str| {
+        let word = rest.split([',', ';', '\t', ' ']).next().unwrap_or_default();
+        word == "#N/A" || word.len() > 2 && word.ends_with(['!', '?'])
+    };
     match line.find('#').map(|at| line.split_at(at)) {
         Some((before, rest))
             if (before.is_empty() || before.ends_with([' ', '\t'])) && !is_error(rest) =>
@@ -149,6 +148,7 @@ mod tests {
                 "1\n\n1e50",
                 "line 3: `1e50` is not a value of the type float: it is out of range",
             ),
+            ("1, 2\n#SPILL!, 3", "line 2: `#SPILL!`"),
             ("# nothing", "it has no numbers"),
         ] {
             let said = format!("{:#}", table(text.as_bytes(), Scalar::F32).err().unwrap());

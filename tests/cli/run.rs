@@ -1,5 +1,6 @@
 //! `clcgen run`.
 
+use crate::support::switches::is_matrix;
 use crate::support::{Folder, SIMULATOR, assert_has};
 
 const KERNELS: &str = r#"
@@ -41,10 +42,7 @@ fn it_passes_every_kind_of_argument_and_prints_what_may_have_changed() {
             "saxpy a=-0x1p-1 x=0..3,inf y=[4]",
             "y = 0.0, -0.5, -1.0, -inf\n",
         ),
-        (
-            "saxpy y=1,1 x=0.1,7 a=1 --global 1 --llvm 19",
-            "y = 1.1, 1.0\n",
-        ),
+        ("saxpy y=1,1 x=0.1,7 a=1 --global 1", "y = 1.1, 1.0\n"),
         (
             "mixed v=1,-2,3 h=0,0.1 wide=0x10,0,0 count=[1] pair=@pair.bin d=0 --global 1",
             "1 items in 1 dimensions\nwide = (17, -2, 3)\ncount = 1\npair = 1, 0, 254, 255\nd = 0.0999755859375\n",
@@ -150,7 +148,10 @@ fn it_takes_images_and_samplers_in_each_launch_mode_and_on_each_llvm() {
         "--llvm 19 --std CL1.2",
         "--launch nvidia-opencl --triple nvptx64-nvidia-nvcl",
     ];
-    for options in options {
+    for options in options
+        .into_iter()
+        .filter(|each| is_matrix() || !each.contains("--llvm"))
+    {
         assert_eq!(
             folder.run(&format!("{run} {options}")),
             "to = (0.0, 0.0), (1.0, 0.0), (3.0, 4.0), (4.0, 4.0)\n",

@@ -143,6 +143,7 @@ fn build(folder: &Folder, name: &str, flags: &[&str]) {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file() {
     let folder = Folder::new();
     let prefix = copy_prefix(&folder, ENVIRONMENT);
@@ -222,6 +223,7 @@ fn programs_in_c_and_python_run_through_it_and_removing_it_restores_every_file()
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_inline_ptx_of_the_library_for_every_gpu_is_valid_in_the_ptx_that_pocl_writes_for_each() {
     let mut profile = tuned(50);
     (profile.llvm, profile.launch, profile.isa) = (19, Launch::Pocl, Some(POCL_ISA));

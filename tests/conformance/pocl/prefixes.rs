@@ -17,6 +17,7 @@ fn small() -> Folder {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_prefix_may_be_copied_in_any_way_or_moved() {
     let folder = small();
     let first = copy_prefix(&folder, "first");
@@ -58,6 +59,7 @@ fn a_prefix_may_be_copied_in_any_way_or_moved() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn either_command_finishes_a_run_that_was_killed_and_follows_an_upgrade() {
     let folder = small();
     let prefix = copy_prefix(&folder, "env");
@@ -87,6 +89,7 @@ fn either_command_finishes_a_run_that_was_killed_and_follows_an_upgrade() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_file_of_pocls_that_is_lost_is_reported_and_nothing_is_changed() {
     let folder = small();
     let prefix = copy_prefix(&folder, "env");
@@ -105,6 +108,7 @@ fn a_file_of_pocls_that_is_lost_is_reported_and_nothing_is_changed() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_wrong_folder_gpu_or_version_is_refused_before_anything_is_changed() {
     let folder = small();
     assert_has(
