@@ -103,7 +103,7 @@ pub(super) fn as_multiply_add(
     let operands = match opcode {
         Binary::FAdd => vec![hide(b), hide(&constant(one)), a.clone()],
         Binary::FSub => vec![hide(b), hide(&constant(sign | one)), a.clone()],
-        Binary::FMul => vec![a.clone(), b.clone(), hide(&constant(sign))],
+        Binary::FMul => vec![hide(a), hide(b), hide(&constant(sign))],
         _ => return None,
     };
     Some(Op::Call(overloaded("llvm.fma", ty), operands))

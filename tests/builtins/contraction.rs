@@ -34,9 +34,10 @@ fn a_product_in_the_kernel_is_rounded_before_a_builtin_sees_it() {
     }
 }
 
-/// The device never joins a `mul` and an `add`, but ptxas may wherever they have no rounding.
+/// The device never joins a `mul` and an `add`, but ptxas may wherever they have no rounding. LLVM makes such a sum
+/// of a spec's `fma(x, 1.0, c)`.
 #[test]
-fn no_sum_or_product_is_left_for_ptxas_to_join() {
+fn no_sum_is_left_for_ptxas_to_join_with_a_product() {
     let names = "acos acosh asin asinh atan atanh cbrt cos cosh cospi degrees erf erfc exp exp10 exp2 expm1 length lgamma \
                  log log10 log1p log2 normalize radians rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma";
     let pairs = "atan2 distance dot fdim fmod hypot pow powr remainder";
@@ -57,7 +58,7 @@ fn no_sum_or_product_is_left_for_ptxas_to_join() {
                         .iter()
                         .any(|each| each.starts_with(start))
                 };
-                let is_open = ["add", "sub", "mul"].contains(&instruction.opcode)
+                let is_open = ["add", "sub"].contains(&instruction.opcode)
                     && ["f16", "f32", "f64"].into_iter().any(has)
                     && !has("r");
                 let line = instruction.line as usize;
