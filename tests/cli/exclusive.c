@@ -11,7 +11,9 @@ static int owner;
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   int (*const simulated)(int *, int, int) = dlsym(RTLD_NEXT, __func__);
   const int status = simulated(value, attribute, device);
-  if (attribute == COMPUTE_MODE) *value = EXCLUSIVE_PROCESS;
+  if (attribute == COMPUTE_MODE) {
+    *value = EXCLUSIVE_PROCESS;
+  }
   return status;
 }
 
@@ -21,4 +23,6 @@ int cuDevicePrimaryCtxRetain(void **context, int device) {
   return flock(owner, LOCK_EX | LOCK_NB) ? DEVICE_UNAVAILABLE : 0;
 }
 
-int cuDevicePrimaryCtxRelease_v2(int device) { return close(owner); }
+int cuDevicePrimaryCtxRelease_v2(int device) {
+  return close(owner);
+}

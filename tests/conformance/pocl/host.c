@@ -6,13 +6,18 @@
 #include <stdlib.h>
 
 static void check(cl_int status, const char *step) {
-  if (status) fprintf(stderr, "%s failed with %d\n", step, status), exit(1);
+  if (status) {
+    fprintf(stderr, "%s failed with %d\n", step, status);
+    exit(1);
+  }
 }
 
 int main(int count, char **arguments) {
   static char source[1 << 16], log[1 << 16];
   FILE *file = fopen(arguments[1], "r");
-  if (!file || !fread(source, 1, sizeof source - 1, file)) return 1;
+  if (!file || !fread(source, 1, sizeof source - 1, file)) {
+    return 1;
+  }
 
   cl_platform_id platform;
   cl_device_id device;

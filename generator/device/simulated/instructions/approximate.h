@@ -5,21 +5,34 @@
 
 typedef struct {
   enum { ZERO, NORMAL, INFINITE, INVALID } kind;
+
   u32 sign, fraction;
   s32 exponent;
 } Parts;
 
 enum { INVALID_WORD = 0x7FFFFFFF };
 
-INSTRUCTION u32 ptx_word_width(Format f) { return f == F64 ? 20 : 23; }
-INSTRUCTION s32 ptx_word_bias(Format f) { return f == F64 ? 1023 : 127; }
-INSTRUCTION u32 ptx_infinite_word(Format f) { return (u32)(2 * ptx_word_bias(f) + 1) << ptx_word_width(f); }
+INSTRUCTION u32 ptx_word_width(Format f) {
+  return f == F64 ? 20 : 23;
+}
+
+INSTRUCTION s32 ptx_word_bias(Format f) {
+  return f == F64 ? 1023 : 127;
+}
+
+INSTRUCTION u32 ptx_infinite_word(Format f) {
+  return (u32)(2 * ptx_word_bias(f) + 1) << ptx_word_width(f);
+}
 
 INSTRUCTION Parts ptx_split(u32 word, Format f) {
   const u32 width = ptx_word_width(f);
   Parts parts = {NORMAL, word >> 31 << 31, word % (1u << width), (s32)(word << 1 >> 1 >> width) - ptx_word_bias(f)};
-  if (parts.exponent == -ptx_word_bias(f)) parts.kind = ZERO;
-  if (parts.exponent > ptx_word_bias(f)) parts.kind = parts.fraction ? INVALID : INFINITE;
+  if (parts.exponent == -ptx_word_bias(f)) {
+    parts.kind = ZERO;
+  }
+  if (parts.exponent > ptx_word_bias(f)) {
+    parts.kind = parts.fraction ? INVALID : INFINITE;
+  }
   return parts;
 }
 
@@ -27,7 +40,9 @@ INSTRUCTION Parts ptx_split(u32 word, Format f) {
 INSTRUCTION u32 ptx_times_power(u32 word, s32 n, Format f) {
   const u32 width = ptx_word_width(f);
   const s32 biased = (s32)(word >> width) + n;
-  if (biased > 2 * ptx_word_bias(f)) return ptx_infinite_word(f);
+  if (biased > 2 * ptx_word_bias(f)) {
+    return ptx_infinite_word(f);
+  }
   return biased > 0 ? (u32)biased << width | word % (1u << width) : 0;
 }
 
@@ -37,19 +52,30 @@ INSTRUCTION double ptx_true_entry(Table table, u32 index, Format f) {
   const double significand = 1 + (double)(index % (1u << width)) / (1u << width);
   const double x = index >> width ? 2 * significand : significand;
   switch (table) {
-  case RCP: case RCP64: return 1 / x;
-  case RSQRT: case RSQRT64: return 1 / __builtin_sqrt(x);
-  case SQRT: return __builtin_sqrt(x);
-  case EX2: return __builtin_exp2(x);
-  default: return __builtin_log2(x / 2);
+  case RCP:
+  case RCP64:
+    return 1 / x;
+  case RSQRT:
+  case RSQRT64:
+    return 1 / __builtin_sqrt(x);
+  case SQRT:
+    return __builtin_sqrt(x);
+  case EX2:
+    return __builtin_exp2(x);
+  default:
+    return __builtin_log2(x / 2);
   }
 }
 
 /* What an sm_90 GPU gave, or the true value rounded in one direction. */
 INSTRUCTION u32 ptx_entry(Table table, u32 index, Format f, Estimates e) {
-  if (e == RECORDED) return ptx_tables[table][index];
+  if (e == RECORDED) {
+    return ptx_tables[table][index];
+  }
   const double value = ptx_true_entry(table, index, f);
-  if (f == F32) return ptx_narrow(value, F32, e == ROUNDED_UP ? RP : RM);
+  if (f == F32) {
+    return ptx_narrow(value, F32, e == ROUNDED_UP ? RP : RM);
+  }
   return (ptx_double_bits(value) + (e == ROUNDED_UP ? 0xFFFFFFFF : 0)) >> 32;
 }
 
@@ -57,10 +83,14 @@ INSTRUCTION u32 ptx_entry(Table table, u32 index, Format f, Estimates e) {
 INSTRUCTION u32 ptx_reciprocal_word(Table table, u32 word, Format f, Estimates e) {
   const Parts x = ptx_split(word, f);
   switch (x.kind) {
-  case NORMAL: return x.sign | ptx_times_power(ptx_entry(table, x.fraction, f, e), -x.exponent, f);
-  case ZERO: return x.sign | ptx_infinite_word(f);
-  case INFINITE: return x.sign;
-  default: return INVALID_WORD;
+  case NORMAL:
+    return x.sign | ptx_times_power(ptx_entry(table, x.fraction, f, e), -x.exponent, f);
+  case ZERO:
+    return x.sign | ptx_infinite_word(f);
+  case INFINITE:
+    return x.sign;
+  default:
+    return INVALID_WORD;
   }
 }
 
@@ -68,9 +98,15 @@ INSTRUCTION u32 ptx_reciprocal_word(Table table, u32 word, Format f, Estimates e
 INSTRUCTION u32 ptx_root_word(Table table, u32 word, Format f, Estimates e) {
   const Parts x = ptx_split(word, f);
   const u32 inverse = table != SQRT;
-  if (x.kind == ZERO) return x.sign | (inverse ? ptx_infinite_word(f) : 0);
-  if (x.sign || x.kind == INVALID) return INVALID_WORD;
-  if (x.kind == INFINITE) return inverse ? 0 : word;
+  if (x.kind == ZERO) {
+    return x.sign | (inverse ? ptx_infinite_word(f) : 0);
+  }
+  if (x.sign || x.kind == INVALID) {
+    return INVALID_WORD;
+  }
+  if (x.kind == INFINITE) {
+    return inverse ? 0 : word;
+  }
   const s32 odd = x.exponent & 1, half = (x.exponent - odd) / 2;
   return ptx_times_power(ptx_entry(table, (odd << ptx_word_width(f)) + x.fraction, f, e), inverse ? -half : half, f);
 }
@@ -78,21 +114,33 @@ INSTRUCTION u32 ptx_root_word(Table table, u32 word, Format f, Estimates e) {
 /* The table runs from 1 to 2. */
 INSTRUCTION u32 ptx_ex2_word(u32 word, Estimates e) {
   const Parts x = ptx_split(word, F32);
-  if (x.kind == INVALID) return INVALID_WORD;
-  if (x.exponent >= 7) return x.sign ? 0 : ptx_infinite_word(F32);
+  if (x.kind == INVALID) {
+    return INVALID_WORD;
+  }
+  if (x.exponent >= 7) {
+    return x.sign ? 0 : ptx_infinite_word(F32);
+  }
   /* The hardware cuts the magnitude to 23 fraction bits, and negates a fraction by complementing it. */
   const u32 cut = x.exponent < -23 ? 0 : (u64)(x.fraction + (1 << 23)) << (x.exponent + 23) >> 23;
   const s32 whole = cut >> 23, part = cut % (1 << 23);
-  if (x.sign && part) return ptx_times_power(ptx_entry(EX2, (1 << 23) - 1 - part, F32, e), -whole - 2, F32);
+  if (x.sign && part) {
+    return ptx_times_power(ptx_entry(EX2, (1 << 23) - 1 - part, F32, e), -whole - 2, F32);
+  }
   return ptx_times_power(ptx_entry(EX2, part, F32, e), (x.sign ? -whole : whole) - 1, F32);
 }
 
 /* The table runs from 1/2 to 2. */
 INSTRUCTION u32 ptx_lg2_word(u32 word, Estimates e) {
   const Parts x = ptx_split(word, F32);
-  if (x.kind == ZERO) return ptx_sign(F32) | ptx_infinity(F32);
-  if (x.sign || x.kind == INVALID) return INVALID_WORD;
-  if (x.kind == INFINITE) return word;
+  if (x.kind == ZERO) {
+    return ptx_sign(F32) | ptx_infinity(F32);
+  }
+  if (x.sign || x.kind == INVALID) {
+    return INVALID_WORD;
+  }
+  if (x.kind == INFINITE) {
+    return word;
+  }
   /* The whole part and the table's part have one sign, and their sum is rounded toward zero. */
   const s32 upper = x.exponent >= 0, whole = x.exponent + !upper;
   const u32 part = ptx_entry(LG2, (upper << 23) + x.fraction, F32, e);
@@ -104,8 +152,13 @@ INSTRUCTION u32 ptx_scale(u32 a, float by, u32 flags) {
   return by == 1 ? a : ptx_arithmetic(MUL, a, ptx_float_bits(by), 0, F32, flags);
 }
 
-INSTRUCTION u32 ptx_is_tiny(u32 a, u32 flags) { return !(flags & FTZ) && !(a & ptx_infinity(F32)); }
-INSTRUCTION u32 ptx_is_huge(u32 a) { return __builtin_fabsf(ptx_float(a)) > 0x1p126f; }
+INSTRUCTION u32 ptx_is_tiny(u32 a, u32 flags) {
+  return !(flags & FTZ) && !(a & ptx_infinity(F32));
+}
+
+INSTRUCTION u32 ptx_is_huge(u32 a) {
+  return __builtin_fabsf(ptx_float(a)) > 0x1p126f;
+}
 
 INSTRUCTION u32 ptx_rcp(u32 a, u32 flags, Estimates e) {
   const float by = ptx_is_tiny(a, flags) ? 0x1p24f : !(flags & FTZ) && ptx_is_huge(a) ? 0.25f : 1;
@@ -130,13 +183,17 @@ INSTRUCTION u32 ptx_rsqrt(u32 a, u32 flags, Estimates e) {
 }
 
 INSTRUCTION u32 ptx_ex2(u32 a, u32 flags, Estimates e) {
-  if (flags & FTZ || !(ptx_float(a) < -126)) return ptx_ex2_word(a, e);
+  if (flags & FTZ || !(ptx_float(a) < -126)) {
+    return ptx_ex2_word(a, e);
+  }
   const u32 root = ptx_ex2_word(ptx_scale(a, 0.5f, 0), e);
   return ptx_arithmetic(MUL, root, root, 0, F32, 0);
 }
 
 INSTRUCTION u32 ptx_lg2(u32 a, u32 flags, Estimates e) {
-  if (!ptx_is_tiny(a, flags)) return ptx_lg2_word(a, e);
+  if (!ptx_is_tiny(a, flags)) {
+    return ptx_lg2_word(a, e);
+  }
   return ptx_arithmetic(SUB, ptx_lg2_word(ptx_scale(a, 0x1p24f, 0), e), ptx_float_bits(24), 0, F32, 0);
 }
 

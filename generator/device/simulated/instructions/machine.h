@@ -111,8 +111,23 @@ typedef struct {
 } Program;
 
 typedef enum {
-  WARP_BARRIER, SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BFLY, SHUFFLE_IDX, VOTE_ALL, VOTE_ANY, VOTE_UNI, VOTE_BALLOT,
-  MATCH_ANY, MATCH_ALL, REDUX_ADD, REDUX_MIN, REDUX_MAX, REDUX_AND, REDUX_OR, REDUX_XOR,
+  WARP_BARRIER,
+  SHUFFLE_UP,
+  SHUFFLE_DOWN,
+  SHUFFLE_BFLY,
+  SHUFFLE_IDX,
+  VOTE_ALL,
+  VOTE_ANY,
+  VOTE_UNI,
+  VOTE_BALLOT,
+  MATCH_ANY,
+  MATCH_ALL,
+  REDUX_ADD,
+  REDUX_MIN,
+  REDUX_MAX,
+  REDUX_AND,
+  REDUX_OR,
+  REDUX_XOR,
 } WarpOperation;
 
 /* The driver has these. A line is one of the PTX, and a place orders the instructions of a function. */

@@ -8,7 +8,9 @@ typedef u16 __attribute__((may_alias, aligned(1))) stored16;
 typedef u32 __attribute__((may_alias, aligned(1))) stored32;
 typedef u64 __attribute__((may_alias, aligned(1))) stored64;
 
-INSTRUCTION u64 ptx_window(Space space) { return space == SHARED || space == LOCAL ? (u64)space << GLOBAL_BITS : 0; }
+INSTRUCTION u64 ptx_window(Space space) {
+  return space == SHARED || space == LOCAL ? (u64)space << GLOBAL_BITS : 0;
+}
 
 /* The space whose window holds a generic address. Constant memory is among the global regions. */
 INSTRUCTION Space ptx_space_of(u64 generic) {
@@ -19,8 +21,12 @@ INSTRUCTION Space ptx_space_of(u64 generic) {
 /* The region that an address in a named space belongs to, if any. No region is numbered 0 but dynamic shared memory. */
 INSTRUCTION const Region *ptx_region(const Thread *t, Space space, u64 address) {
   const u64 small = address >> SMALL_BITS, large = address >> GLOBAL_BITS;
-  if (space == SHARED) return small < t->shared_count ? &t->shared[small] : 0;
-  if (space == LOCAL) return small - 1 < t->frame_count ? &t->frames[small - 1] : 0;
+  if (space == SHARED) {
+    return small < t->shared_count ? &t->shared[small] : 0;
+  }
+  if (space == LOCAL) {
+    return small - 1 < t->frame_count ? &t->frames[small - 1] : 0;
+  }
   return large < GLOBAL_REGIONS ? &ptx_global_regions[large] : 0;
 }
 
@@ -32,22 +38,31 @@ INSTRUCTION u8 *ptx_reach(Thread *t, Space space, u64 address, u32 size, u32 use
     address -= ptx_window(space);
   }
   const Region *region = ptx_region(t, space, address);
-  if (RARELY(!region)) ptx_bad_access(t, space, address, size, use, line);
-  const u64 offset = address - region->start;
-  if (RARELY(offset >= region->size || region->size - offset < size || address & (size - 1) || region->forbids & use))
+  if (RARELY(!region)) {
     ptx_bad_access(t, space, address, size, use, line);
+  }
+  const u64 offset = address - region->start;
+  if (RARELY(offset >= region->size || region->size - offset < size || address & (size - 1) || region->forbids & use)) {
+    ptx_bad_access(t, space, address, size, use, line);
+  }
   return region->bytes + offset;
 }
 
 INSTRUCTION u32 ptx_is_in(const Thread *t, Space space, u64 generic) {
-  if (ptx_space_of(generic) != GLOBAL) return ptx_space_of(generic) == space;
+  if (ptx_space_of(generic) != GLOBAL) {
+    return ptx_space_of(generic) == space;
+  }
   const Region *region = ptx_region(t, GLOBAL, generic);
   return space == (region && region->forbids & AS_GLOBAL ? CONSTANT : GLOBAL);
 }
 
 /* The space that an atomic works in. */
 INSTRUCTION Space ptx_atomic_space(Thread *t, Space space, u64 address, u32 line) {
-  if (space == GENERIC) space = ptx_space_of(address);
-  if (RARELY(space == LOCAL)) ptx_trap(t, "an atomic cannot work on local memory", line);
+  if (space == GENERIC) {
+    space = ptx_space_of(address);
+  }
+  if (RARELY(space == LOCAL)) {
+    ptx_trap(t, "an atomic cannot work on local memory", line);
+  }
   return space;
 }

@@ -8,13 +8,23 @@
 #define PRIVATE __attribute__((visibility("hidden")))
 
 /* Named and numbered as in cuda.h. */
-#define STATUSES(EACH)                                                                                              \
-  EACH(SUCCESS, 0) EACH(ERROR_INVALID_VALUE, 1) EACH(ERROR_OUT_OF_MEMORY, 2) EACH(ERROR_INVALID_DEVICE, 101)        \
-  EACH(ERROR_INVALID_PTX, 218) EACH(ERROR_FILE_NOT_FOUND, 301) EACH(ERROR_OPERATING_SYSTEM, 304)                    \
-  EACH(ERROR_NOT_FOUND, 500) EACH(ERROR_ILLEGAL_ADDRESS, 700) EACH(ERROR_LAUNCH_TIMEOUT, 702)                       \
-  EACH(ERROR_MISALIGNED_ADDRESS, 716) EACH(ERROR_LAUNCH_FAILED, 719) EACH(ERROR_NOT_SUPPORTED, 801)           \
+#define STATUSES(EACH)                                                                                                 \
+  EACH(SUCCESS, 0)                                                                                                     \
+  EACH(ERROR_INVALID_VALUE, 1)                                                                                         \
+  EACH(ERROR_OUT_OF_MEMORY, 2)                                                                                         \
+  EACH(ERROR_INVALID_DEVICE, 101)                                                                                      \
+  EACH(ERROR_INVALID_PTX, 218)                                                                                         \
+  EACH(ERROR_FILE_NOT_FOUND, 301)                                                                                      \
+  EACH(ERROR_OPERATING_SYSTEM, 304)                                                                                    \
+  EACH(ERROR_NOT_FOUND, 500)                                                                                           \
+  EACH(ERROR_ILLEGAL_ADDRESS, 700)                                                                                     \
+  EACH(ERROR_LAUNCH_TIMEOUT, 702)                                                                                      \
+  EACH(ERROR_MISALIGNED_ADDRESS, 716)                                                                                  \
+  EACH(ERROR_LAUNCH_FAILED, 719)                                                                                       \
+  EACH(ERROR_NOT_SUPPORTED, 801)                                                                                       \
   EACH(ERROR_HOST_MEMORY_NOT_REGISTERED, 713)
 #define NUMBERED(name, number) CUDA_##name = number,
+
 typedef enum { STATUSES(NUMBERED) } Status;
 
 enum { WARP_SIZE = 32, MOST_THREADS = 1024, MOST_SHARED = 48 << 10, ENVREGS = 32 };
@@ -70,7 +80,8 @@ PRIVATE const char *last_message(void);
 PRIVATE Status poison(Status status);
 PRIVATE Status poisoned(void);
 PRIVATE const Settings *current_settings(void);
-/* Whether the time limit is for each block. It is where nobody has set one, since a program may mean to run for long. */
+/* Whether the time limit is for each block. It is where nobody has set one, since a program may mean to run for long.
+ */
 PRIVATE bool limits_each_block(void);
 
 /* memory.c */
@@ -95,12 +106,15 @@ typedef struct {
   u32 members, b, c;
   u64 a;
 } WarpCall;
+
 PRIVATE u64 warp_result(const WarpCall calls[WARP_SIZE], u32 present, u32 lane);
 
 /* copies.c */
 typedef struct Copy Copy;
+
 typedef struct {
   Copy *pending;
   u32 count, room, groups;
 } Copies;
+
 PRIVATE Copies *copies_of(Thread *t);

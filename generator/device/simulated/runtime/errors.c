@@ -20,10 +20,16 @@ static void read_environment(void) {
   from_environment.seed = seed ? strtoull(seed, NULL, 10) : 1;
   from_environment.time_limit = limit ? strtod(limit, NULL) : 60;
   const char *estimates = getenv("CLCGEN_ESTIMATES");
-  if (!estimates || !*estimates || strcmp(estimates, "recorded") == 0) return;
-  if (strcmp(estimates, "down") == 0) from_environment.estimates = ROUNDED_DOWN;
-  else if (strcmp(estimates, "up") == 0) from_environment.estimates = ROUNDED_UP;
-  else fprintf(stderr, "simulated device: CLCGEN_ESTIMATES is `%s`, and not recorded, down or up\n", estimates);
+  if (!estimates || !*estimates || strcmp(estimates, "recorded") == 0) {
+    return;
+  }
+  if (strcmp(estimates, "down") == 0) {
+    from_environment.estimates = ROUNDED_DOWN;
+  } else if (strcmp(estimates, "up") == 0) {
+    from_environment.estimates = ROUNDED_UP;
+  } else {
+    fprintf(stderr, "simulated device: CLCGEN_ESTIMATES is `%s`, and not recorded, down or up\n", estimates);
+  }
 }
 
 const Settings *current_settings(void) {
@@ -32,10 +38,14 @@ const Settings *current_settings(void) {
   return chosen ? chosen : &from_environment;
 }
 
-bool limits_each_block(void) { return !chosen && !getenv("CLCGEN_TIME_LIMIT"); }
+bool limits_each_block(void) {
+  return !chosen && !getenv("CLCGEN_TIME_LIMIT");
+}
 
 /* For this thread's calls, until it passes NULL. */
-void clcgenUseSettings(const Settings *settings) { chosen = settings; }
+void clcgenUseSettings(const Settings *settings) {
+  chosen = settings;
+}
 
 Status refuse(Status status, const char *format, ...) {
   va_list values;
@@ -43,29 +53,41 @@ Status refuse(Status status, const char *format, ...) {
   vsnprintf(message, sizeof message, format, values);
   va_end(values);
   /* Programs look for names that may not be there. */
-  if (!chosen && status != CUDA_ERROR_NOT_FOUND) fprintf(stderr, "simulated device: %s\n", message);
+  if (!chosen && status != CUDA_ERROR_NOT_FOUND) {
+    fprintf(stderr, "simulated device: %s\n", message);
+  }
   return last_status = status;
 }
 
-const char *last_message(void) { return message; }
+const char *last_message(void) {
+  return message;
+}
 
 Status poison(Status status) {
-  if (!chosen && status) fatal_status = status;
+  if (!chosen && status) {
+    fatal_status = status;
+  }
   return status;
 }
 
-Status poisoned(void) { return fatal_status; }
+Status poisoned(void) {
+  return fatal_status;
+}
 
 Status cuGetErrorName(Status status, const char **name) {
-#define NAMED(tail, number) \
-  case number: *name = "CUDA_" #tail; return CUDA_SUCCESS;
+#define NAMED(tail, number)                                                                                            \
+  case number:                                                                                                         \
+    *name = "CUDA_" #tail;                                                                                             \
+    return CUDA_SUCCESS;
   switch (status) { STATUSES(NAMED) }
   *name = NULL;
   return CUDA_ERROR_INVALID_VALUE;
 }
 
 Status cuGetErrorString(Status status, const char **text) {
-  if (status == CUDA_SUCCESS || status != last_status) return cuGetErrorName(status, text);
+  if (status == CUDA_SUCCESS || status != last_status) {
+    return cuGetErrorName(status, text);
+  }
   *text = message;
   return CUDA_SUCCESS;
 }

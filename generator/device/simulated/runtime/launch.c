@@ -4,12 +4,17 @@
 
 #include "driver.h"
 
-static u32 most_threads(const Kernel *kernel) { return kernel->most_threads ? kernel->most_threads : MOST_THREADS; }
+static u32 most_threads(const Kernel *kernel) {
+  return kernel->most_threads ? kernel->most_threads : MOST_THREADS;
+}
 
 Status cuFuncGetAttribute(int *value, int attribute, const Function *function) {
   enum { MAX_THREADS_PER_BLOCK, SHARED_SIZE_BYTES };
+
   const Kernel *kernel = function->kernel;
-  *value = attribute == MAX_THREADS_PER_BLOCK ? most_threads(kernel) : attribute == SHARED_SIZE_BYTES ? kernel->shared_size : 0;
+  *value = attribute == MAX_THREADS_PER_BLOCK ? most_threads(kernel)
+           : attribute == SHARED_SIZE_BYTES   ? kernel->shared_size
+                                              : 0;
   return CUDA_SUCCESS;
 }
 
@@ -23,18 +28,24 @@ static Status check(const Launch *launch) {
   const Kernel *kernel = launch->function->kernel;
   const u32 *grid = launch->grid, *block = launch->block, *required = kernel->required_threads;
   const u128 threads = (u128)block[0] * block[1] * block[2];
-  if (threads == 0 || threads > most_threads(kernel) || block[2] > 64)
-    return refuse(CUDA_ERROR_INVALID_VALUE, "kernel %s: a block has 1 to %u threads, and at most 64 in z; not %u x %u x %u",
-                  kernel->name, most_threads(kernel), block[0], block[1], block[2]);
-  if (required[0] && memcmp(required, block, sizeof launch->block) != 0)
+  if (threads == 0 || threads > most_threads(kernel) || block[2] > 64) {
+    return refuse(CUDA_ERROR_INVALID_VALUE,
+                  "kernel %s: a block has 1 to %u threads, and at most 64 in z; not %u x %u x %u", kernel->name,
+                  most_threads(kernel), block[0], block[1], block[2]);
+  }
+  if (required[0] && memcmp(required, block, sizeof launch->block) != 0) {
     return refuse(CUDA_ERROR_INVALID_VALUE, "kernel %s requires blocks of %u x %u x %u", kernel->name, required[0],
                   required[1], required[2]);
-  if (grid[0] - 1 >= 0x7FFFFFFF || grid[1] - 1 >= 65535 || grid[2] - 1 >= 65535)
-    return refuse(CUDA_ERROR_INVALID_VALUE, "kernel %s: a grid cannot be %u x %u x %u", kernel->name, grid[0], grid[1], grid[2]);
+  }
+  if (grid[0] - 1 >= 0x7FFFFFFF || grid[1] - 1 >= 65535 || grid[2] - 1 >= 65535) {
+    return refuse(CUDA_ERROR_INVALID_VALUE, "kernel %s: a grid cannot be %u x %u x %u", kernel->name, grid[0], grid[1],
+                  grid[2]);
+  }
   const u64 shared = (u64)kernel->shared_size + launch->dynamic_shared;
-  if (shared > MOST_SHARED)
+  if (shared > MOST_SHARED) {
     return refuse(CUDA_ERROR_INVALID_VALUE, "kernel %s needs %" PRIu64 " bytes of shared memory, and a block has %d",
                   kernel->name, shared, MOST_SHARED);
+  }
   return poisoned();
 }
 
@@ -43,14 +54,23 @@ static Status gather(const Kernel *kernel, void **pointers, void **extra, Parame
   u8 *buffer = NULL;
   size_t room = 0, offset = 0;
   for (; extra && extra[0]; extra += 2) {
-    if (extra[0] == (void *)1) buffer = extra[1];
-    if (extra[0] == (void *)2) room = *(size_t *)extra[1];
+    if (extra[0] == (void *)1) {
+      buffer = extra[1];
+    }
+    if (extra[0] == (void *)2) {
+      room = *(size_t *)extra[1];
+    }
   }
   for (u32 i = 0; i < kernel->parameter_count; i++) {
     const u32 size = kernel->parameter_sizes[i];
     offset += -offset % kernel->parameter_aligns[i];
-    parameters[i] = (Parameter){pointers ? pointers[i] : buffer && offset + size <= room ? buffer + offset : NULL, size};
-    if (!parameters[i].bytes) return refuse(CUDA_ERROR_INVALID_VALUE, "kernel %s is not given parameter %u", kernel->name, i);
+    parameters[i] = (Parameter){pointers                          ? pointers[i]
+                                : buffer && offset + size <= room ? buffer + offset
+                                                                  : NULL,
+                                size};
+    if (!parameters[i].bytes) {
+      return refuse(CUDA_ERROR_INVALID_VALUE, "kernel %s is not given parameter %u", kernel->name, i);
+    }
     offset += size;
   }
   return CUDA_SUCCESS;
@@ -63,6 +83,8 @@ Status cuLaunchKernel(Function *function, u32 grid_x, u32 grid_y, u32 grid_z, u3
       function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_shared, parameters, current_settings(),
   };
   Status status = check(&launch);
-  if (!status) status = gather(function->kernel, pointers, extra, parameters + 1);
+  if (!status) {
+    status = gather(function->kernel, pointers, extra, parameters + 1);
+  }
   return status ? status : poison(run_grid(&launch));
 }

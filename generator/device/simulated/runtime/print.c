@@ -18,7 +18,8 @@ typedef struct {
 } Call;
 
 static const char *string_at(const Call *call, u64 address) {
-  for (u64 at = address; *ptx_reach(call->thread, GENERIC, at, 1, READ, call->line); at++) {}
+  for (u64 at = address; *ptx_reach(call->thread, GENERIC, at, 1, READ, call->line); at++) {
+  }
   return (const char *)ptx_reach(call->thread, GENERIC, address, 1, READ, call->line);
 }
 
@@ -32,11 +33,21 @@ static u64 next_value(Call *call, u32 size) {
 }
 
 static bool print_value(FILE *output, const char *conversion, char letter, bool is_long, Call *call) {
-  if (strchr("eEfgGaA", letter)) return fprintf(output, conversion, ptx_double(next_value(call, 8))) >= 0;
-  if (letter == 's') return fprintf(output, conversion, string_at(call, next_value(call, 8))) >= 0;
-  if (letter == 'p') return fprintf(output, conversion, (void *)(uintptr_t)next_value(call, 8)) >= 0;
-  if (!strchr("cdiouxX", letter)) return false;
-  if (is_long) return fprintf(output, conversion, next_value(call, 8)) >= 0;
+  if (strchr("eEfgGaA", letter)) {
+    return fprintf(output, conversion, ptx_double(next_value(call, 8))) >= 0;
+  }
+  if (letter == 's') {
+    return fprintf(output, conversion, string_at(call, next_value(call, 8))) >= 0;
+  }
+  if (letter == 'p') {
+    return fprintf(output, conversion, (void *)(uintptr_t)next_value(call, 8)) >= 0;
+  }
+  if (!strchr("cdiouxX", letter)) {
+    return false;
+  }
+  if (is_long) {
+    return fprintf(output, conversion, next_value(call, 8)) >= 0;
+  }
   return fprintf(output, conversion, (u32)next_value(call, 4)) >= 0;
 }
 
@@ -51,8 +62,12 @@ static s32 print(FILE *output, const char *format, Call *call) {
     }
     const char *size = format + 1 + strspn(format + 1, "-+ #.0123456789");
     const char *letter = size + (*size == 'h' ? 1 : strspn(size, "l"));
-    if (!*letter || ++count > MOST_VALUES) return -1;
-    if (!print_value(output, strndupa(format, letter + 1 - format), *letter, *size == 'l', call)) return -1;
+    if (!*letter || ++count > MOST_VALUES) {
+      return -1;
+    }
+    if (!print_value(output, strndupa(format, letter + 1 - format), *letter, *size == 'l', call)) {
+      return -1;
+    }
     format = letter + 1;
   }
   return count;
@@ -66,11 +81,19 @@ void ptx_vprintf(Thread *t, Parameter *p, u32 line) {
   Call call = {t, line, *(stored64 *)p[2].bytes};
   const char *format = string_at(&call, *(stored64 *)p[1].bytes);
   FILE *output = open_memstream(&text, &length);
-  if (!output) fault(t, CUDA_ERROR_OUT_OF_MEMORY, line, "no memory to print in");
+  if (!output) {
+    fault(t, CUDA_ERROR_OUT_OF_MEMORY, line, "no memory to print in");
+  }
   const s32 count = print(output, format, &call);
   fclose(output);
-  if (settings->print) settings->print(settings->listener, text, length);
-  else fwrite(text, 1, length, stdout), fflush(stdout);
+  if (settings->print) {
+    settings->print(settings->listener, text, length);
+  } else {
+    fwrite(text, 1, length, stdout);
+    fflush(stdout);
+  }
   free(text);
-  if (p[0].bytes) *(stored32 *)p[0].bytes = (u32)count;
+  if (p[0].bytes) {
+    *(stored32 *)p[0].bytes = (u32)count;
+  }
 }
