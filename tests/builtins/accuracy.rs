@@ -62,10 +62,13 @@ static SUBJECTS: LazyLock<Vec<Subject>> = LazyLock::new(|| {
 });
 
 fn sweep(options: &[&str]) {
-    assert_sweep_passes(options, SUBJECTS.len());
+    // `length` and `normalize`, in three types and four widths.
+    let geometric = 2 * 3 * 4;
+    assert_sweep_passes(options, SUBJECTS.len() + geometric);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_sweep_finds_each_recorded_error() {
     sweep(if is_exhaustive() {
         &["--exhaustive"]

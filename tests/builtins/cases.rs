@@ -126,6 +126,7 @@ fn the_sm_90_library_passes_through_generic_pointers() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_older_llvms_pass() {
     [14, 15, 19]
         .iter()

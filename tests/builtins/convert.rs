@@ -119,6 +119,7 @@ fn check(
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn scalars_match_the_reference() {
     assert_eq!(
         check(&tuned(90), sources, |overload| overload.lanes == 1),

@@ -132,6 +132,7 @@ fn random_bytes(scalar: Scalar, count: usize, random: &mut Rng) -> Vec<u8> {
 
 /// Private and local memory start as a copy of the buffer, and are copied back to it.
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_form_moves_its_lanes_and_changes_nothing_else() {
     let accesses = Access::all();
     let mut source = String::new();

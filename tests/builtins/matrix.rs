@@ -262,6 +262,7 @@ fn failures(overloads: &[OverloadId], cells: &[Compiler]) -> Vec<String> {
 /// The quick form visits every cell, with a sample of overloads for each target. The long form gives every overload
 /// to each LLVM and to each flag, and draws the cell's other choices.
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_overload_agrees_with_the_portable_library() {
     let seed = std::env::var("CLCGEN_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = Rng::with_seed(seed);

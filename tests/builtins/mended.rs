@@ -30,6 +30,7 @@ fn run<const N: usize>(compiler: &Compiler, source: &str, items: u32, words: [u3
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_local_variable_is_read_again_after_each_kind_of_barrier() {
     let waits = [
         "barrier(CLK_LOCAL_MEM_FENCE)",
@@ -60,6 +61,7 @@ fn a_local_variable_is_read_again_after_each_kind_of_barrier() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn relaxed_math_leaves_the_librarys_arithmetic_alone() {
     let source = "kernel void k(global float *io) {
       io[0] = exp2(io[0]), io[1] = log1p(io[1]), io[2] = pow(io[2], io[6]), io[3] = tgamma(io[3]), io[4] = erfc(io[4]);
@@ -96,6 +98,7 @@ fn relaxed_math_leaves_the_librarys_arithmetic_alone() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn wide_vectors_of_halves_and_floats_are_converted_when_they_are_loaded() {
     let source = "kernel void k(global float16 *f) {
       f[1] = vloada_half16(0, (global half *)f);
@@ -118,6 +121,7 @@ fn wide_vectors_of_halves_and_floats_are_converted_when_they_are_loaded() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn half_forms_stay_in_range_at_their_extremes() {
     let source = "kernel void k(global float *io) { io[0] = half_cos(io[0]); io[1] = half_divide(io[1], io[2]); }";
     let [x, y] = [0x0008_92E0, 0x0040_5C39];
@@ -132,6 +136,7 @@ fn half_forms_stay_in_range_at_their_extremes() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_pointer_whose_space_is_known_converts_to_null_in_the_others() {
     let source = "kernel void k(global int *p) {
       local int near[2];
@@ -142,6 +147,7 @@ fn a_pointer_whose_space_is_known_converts_to_null_in_the_others() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_kernel_has_all_of_constant_memory() {
     for (llvm, call) in [(14, ""), (19, "printf(\"\", 1);"), (22, "printf(\"\", 1);")] {
         let source = format!(
@@ -157,6 +163,7 @@ fn a_kernel_has_all_of_constant_memory() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn aligned_halves_may_lie_in_an_array_that_is_not() {
     let source = "kernel void k(global uint *io) {
       ushort own[8];
@@ -174,6 +181,7 @@ fn aligned_halves_may_lie_in_an_array_that_is_not() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_conversions_to_half_pass_their_checks_on_llvm_14() {
     assert_has(
         &Folder::new().run("test --llvm 14 --only convert_half"),
@@ -182,6 +190,7 @@ fn the_conversions_to_half_pass_their_checks_on_llvm_14() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn sixteen_bytes_load_from_any_address() {
     let source = "kernel void k(global uint4 *io) { io[0] = as_uint4(vload16(0, (global uchar *)io + io[1].w)); }";
     for compiler in every_llvm() {
@@ -196,6 +205,7 @@ fn sixteen_bytes_load_from_any_address() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn pairs_of_halves_compare_on_a_gpu_without_half_arithmetic() {
     let source = "kernel void k(global uint *io) { io[0] = as_uint(isless(as_half2(io[0]), as_half2(io[1]))); }";
     for llvm in [14, 19, 22] {

@@ -123,6 +123,7 @@ fn bitselect_chooses_each_bit() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn shuffles_read_only_the_low_bits_of_the_mask() {
     each(&["shuffle", "shuffle2"], 352, |function| {
         check_rows(function, &rows(function, 300), |arguments, result| {

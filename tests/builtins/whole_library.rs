@@ -48,6 +48,7 @@ fn the_saturating_wrappers_are_libclcs_byte_for_byte() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn it_verifies_on_the_oldest_llvm_and_gpu() {
     let mut profile = tuned(50);
     profile.llvm = 14;
@@ -61,6 +62,7 @@ fn it_verifies_on_the_oldest_llvm_and_gpu() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn it_verifies_on_the_newest_llvm() {
     Verifier::default()
         .verify(&library(&tuned(90), &[]), &LLVM, &PTXAS)
@@ -69,6 +71,7 @@ fn it_verifies_on_the_newest_llvm() {
 
 /// The long form takes three GPUs whole. The quick one takes sm_90 whole, and of the others the variants that only they use.
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn it_passes_on_the_simulated_device_with_nothing_left_unrun() {
     let newest = library(&tuned(90), &[]);
     for sm in [90, 80, 50] {

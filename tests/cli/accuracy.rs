@@ -36,6 +36,7 @@ if a < 1.0 { copysign(cast(T, y), x) } else if a == 1.0 { x * T.inf } else { T.n
 "#;
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn an_inverse_is_measured_drawn_and_recorded() {
     let folder = with_spec(&INVERSE.replace('\n', "\r\n"));
     let said = folder.run(&format!("accuracy {OWN} --sm 90 --record"));

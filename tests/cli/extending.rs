@@ -99,6 +99,7 @@ fn an_import_that_would_call_itself_is_refused() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn an_override_adds_one_variant_and_is_held_to_the_standard_contract() {
     let folder = Folder::new();
     let spec = |definition: &str| {
@@ -139,6 +140,7 @@ fn an_override_adds_one_variant_and_is_held_to_the_standard_contract() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_replacement_keeps_the_examples_and_the_limit_unless_it_says_not() {
     let folder = Folder::new();
     let spec = "[[builtin]]\nsignature = 'tanh(v: f32) -> f32'\nvectors = 'lanewise'\nreplace = true\nbody = 'v'\n";
@@ -155,6 +157,7 @@ fn a_replacement_keeps_the_examples_and_the_limit_unless_it_says_not() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_printed_spec_stands_alone_and_gives_the_same_code() {
     for name in [
         "pow",
@@ -188,6 +191,7 @@ fn a_printed_spec_stands_alone_and_gives_the_same_code() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_worked_examples_pass_and_multiply_matrices() {
     let folder = Folder::new();
     let examples = repository("docs/examples");

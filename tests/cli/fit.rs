@@ -61,6 +61,7 @@ fn every_math_table_has_a_fit() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_standard_tables_are_what_their_fits_give() {
     let only = if is_exhaustive() {
         "*"

@@ -137,6 +137,7 @@ kernel void stretch(image2d_t from, sampler_t given, constant float *gain, write
 }";
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn it_takes_images_and_samplers_in_each_launch_mode_and_on_each_llvm() {
     let folder = Folder::new();
     folder.write("k.cl", IMAGES);

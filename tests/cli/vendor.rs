@@ -55,6 +55,7 @@ fn a_vendored_subset_builds_with_cmake_and_serves_a_kernel() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_single_file_builds_under_add_subdirectory_with_named_tools() {
     let folder = Folder::small();
     folder.run("vendor project/clc --llvm 14 --single-file --prefix _cl_");
@@ -224,6 +225,7 @@ fn a_subset_can_be_what_kernels_call() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn two_trees_live_in_one_project_and_either_may_change_its_llvm() {
     let folder = Folder::small();
     folder.run("vendor project/old --sm 50 --llvm 14");

@@ -221,6 +221,7 @@ fn a_builtin_that_is_asked_for_and_not_run_is_a_failure() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_fault_in_a_ptx_string_of_each_kind_is_caught() {
     let faults = [
         (

@@ -1,6 +1,6 @@
 //! The language means what its manual says.
 
-use crate::support::{Folder, assert_has, check_spec};
+use crate::support::{Folder, assert_has, check_spec, llvms};
 
 #[test]
 fn the_manuals_rules_hold_and_assemble() {
@@ -11,7 +11,8 @@ fn the_manuals_rules_hold_and_assemble() {
         report.ends_with(" passed, 0 failed\n") && !report.contains("not run"),
         "{report}"
     );
-    folder.run("verify --specs mine --only user --llvm 14");
+    let oldest = llvms()[0].version;
+    folder.run(&format!("verify --specs mine --only user --llvm {oldest}"));
     folder.run("verify --specs mine --only user --sm 90");
 }
 

@@ -5,8 +5,8 @@ use clcgen::base::text::joined;
 use clcgen::base::types::Scalar::{self, *};
 use fastrand::Rng;
 
-use crate::support::Folder;
 use crate::support::switches::is_exhaustive;
+use crate::support::{Folder, llvms};
 
 const INTEGERS: [Scalar; 8] = [S8, U8, S16, U16, S32, U32, S64, U64];
 
@@ -277,7 +277,7 @@ fn a_body_has_one_value_however_it_is_computed() {
         "mine/drawn.toml",
         (0..count).map(builtin).collect::<String>(),
     );
-    for llvm in [14, 19, 22] {
+    for llvm in llvms().iter().map(|llvm| llvm.version) {
         assert!(
             folder
                 .run(&format!("test --specs mine --only user --llvm {llvm}"))

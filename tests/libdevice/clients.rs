@@ -137,17 +137,20 @@ fn assert_right(module: &Module, rules: Rules, flushing: bool) {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn clang_gives_right_values() {
     assert_right(&USUAL, Rules::Strict, false);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn an_older_clang_gives_right_values_when_it_flushes_on_the_oldest_gpu() {
     let ptx = clang(19, 50, &["-fgpu-flush-denormals-to-zero"], &cuda_source());
     assert_right(&load(&ptx), Rules::Strict, true);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn clang_gives_right_values_under_fast_math() {
     assert_right(
         &load(&clang(19, 80, &["-ffast-math"], &cuda_source())),
@@ -157,6 +160,7 @@ fn clang_gives_right_values_under_fast_math() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn clangs_math_headers_reach_our_functions_without_optimisation() {
     let source = "extern \"C\" __global__ void k(double *p) {
         float sides[] = {(float)p[0], 4, 12};
@@ -186,6 +190,7 @@ fn clangs_math_headers_reach_our_functions_without_optimisation() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn libnvvm_gives_right_values_with_exact_roots() {
     let module = load(&libnvvm(&["-arch=compute_90"]));
     assert_right(&module, Rules::Strict, false);
@@ -207,6 +212,7 @@ fn libnvvm_gives_right_values_with_exact_roots() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn libnvvm_gives_right_values_with_the_fast_options() {
     let ptx = libnvvm(&["-arch=compute_75", "-ftz=1", "-prec-div=0", "-prec-sqrt=0"]);
     assert_has(&ptx, &["tanh.approx"]);
@@ -220,6 +226,7 @@ const IN_TRITON: [&str; 12] = [
 ];
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn triton_gives_right_values() {
     const LANES: usize = 128;
     let cache = Folder::new();

@@ -19,6 +19,7 @@ fn disassembled(folder: &Folder, file: &str) -> String {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_name_passes_its_tests_on_old_and_new_gpus() {
     for options in ["--sm 50 --ftz", "--sm 90"] {
         let said = Folder::new().run(&format!("test --surface libdevice {options}"));
@@ -27,6 +28,7 @@ fn every_name_passes_its_tests_on_old_and_new_gpus() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_new_llvm_says_which_clients_it_cannot_serve() {
     let folder = Folder::new();
     let done = folder
@@ -49,6 +51,7 @@ fn the_one_file_is_not_narrowed_to_a_gpu() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_vendored_tree_builds_the_file_with_cmake() {
     let folder = Folder::new();
     folder.run("vendor tree --surface libdevice --only '__nv_exp2*,__nv_sqrtf'");

@@ -55,6 +55,7 @@ fn differences(callee: &Callee, nvidias: &Module) -> String {
 
 /// docs/libdevice.md explains each line, so a change here needs one there.
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn results_differ_in_kind_only_where_that_is_recorded() {
     let ptx = clang_with(&libdevice());
     assert!(!ptx.contains("__clc"));

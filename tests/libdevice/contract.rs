@@ -62,6 +62,7 @@ fn prototypes(file: &Path) -> BTreeSet<String> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_name_is_defined_with_its_types() {
     let ours = prototypes(&OURS);
     assert_eq!(ours.len(), 349);
@@ -100,6 +101,7 @@ fn sweep(options: &[&str]) {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_sweep_finds_each_recorded_error() {
     sweep(if is_exhaustive() {
         &["--exhaustive"]

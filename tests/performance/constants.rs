@@ -144,6 +144,7 @@ fn unfolded(llvm: u32, calls: &[Call]) -> Vec<String> {
 
 /// The quick form takes every scalar math function, and a sample of the other overloads.
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_pure_builtin_folds() {
     let catalog = &PROGRAM.catalog;
     let mut random = Rng::with_seed(1);

@@ -111,6 +111,7 @@ fn evaluate(libraries: &[&Path]) -> Vec<u64> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn libclc_is_wrong_where_it_is_excused() {
     let own = Folder::new();
     let library = library(&tuned(SM), &["min", "max", "sign", "normalize", "isinf"]);
@@ -132,6 +133,7 @@ fn excess(ours: &Measurement, theirs: &Measurement) -> f64 {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn no_other_builtin_is_longer() {
     let library = library(&tuned(SM), &FAMILIES.split_whitespace().collect::<Vec<_>>());
     let numbers = [

@@ -210,6 +210,7 @@ fn judge(outcomes: Outcomes, least: usize) {
 
 /// The quick form takes one case in eight.
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_device_and_the_interpreter_agree_on_each_bench_case() {
     let library = library(&tuned(SM), &[]);
     let all = cases(&library, &[])
@@ -257,6 +258,7 @@ fn the_device_and_the_interpreter_agree_on_each_bench_case() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_device_and_the_interpreter_agree_on_each_ptx_string_and_intrinsic() {
     let library = library(&tuned(SM), &[]);
     let catalog = &PROGRAM.catalog;

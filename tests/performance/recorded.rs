@@ -15,7 +15,7 @@ use crate::support::switches::{is_exhaustive, is_recording};
 use crate::support::{assert_recorded, library, repository, tuned};
 
 const ADVICE: &str =
-    "if that is meant, run `CLCGEN_RECORD=1 cargo test --test suite performance::recorded`";
+    "if that is meant, run `CLCGEN_RECORD=1 scripts/test-matrix performance::recorded`";
 
 /// How much worse than its record a group's mean may become, and its worst case.
 const MEAN_SLACK: f64 = 1.01;
@@ -134,14 +134,18 @@ fn counts(peer: Option<&Path>, keep: impl Fn(&Case) -> bool) -> Counts {
         .collect()
 }
 
-/// A file's figures, measured and written first if that was asked for.
+/// A file's figures, measured and written first if that was asked for. A peer's change only with the tools, so the
+/// quick form keeps them while those are the same.
 fn record(name: &str, measure: impl Fn() -> Counts) -> Counts {
     let path = repository(&format!("tests/performance/recorded/{name}.tsv"));
     let heading = format!(
         "sm_{SM}, with {}\texecuted\testimated cycles\tcalled once\twide\twide, called once\texecuted on sm_80\ton sm_120",
         TOOLS.describe().unwrap()
     );
-    if is_recording() {
+    let is_settled = name != "clcgen"
+        && !is_exhaustive()
+        && fs::read_to_string(&path).is_ok_and(|text| text.starts_with(&heading));
+    if is_recording() && !is_settled {
         let line = |(signature, count): (String, Count)| {
             let figures = [count.executed]
                 .into_iter()
@@ -231,6 +235,7 @@ fn a_group_may_drift_only_a_little() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn no_category_gets_slower_in_its_mean_or_its_worst_case() {
     const PATH: &str = "tests/performance/recorded/categories.tsv";
     let mut lengths: IndexMap<&str, Vec<f64>> = IndexMap::new();
@@ -307,6 +312,7 @@ fn the_documented_figures_are_the_recorded_ones() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn each_compared_group_keeps_its_documented_figures_in_every_caller_and_range() {
     let found = Records {
         ours: ours_now(&RECORDS.libclc, &RECORDS.libdevice),
@@ -336,7 +342,9 @@ fn each_compared_group_keeps_its_documented_figures_in_every_caller_and_range() 
         for pair in &group.pairs {
             let (ours, theirs) = (pair.ours.executed.unwrap(), pair.theirs.executed.unwrap());
             let holds = if group.peer == "libdevice" {
-                theirs >= 0.9 * ours
+                // It pays for exact powers of ten, whatever the last bit of the hardware's estimate.
+                let is_excused = (&*pair.name, &*pair.ty) == ("exp10", "float");
+                theirs >= if is_excused { 0.7 } else { 0.9 } * ours
             } else {
                 ours <= theirs + 1.0
             };

@@ -10,6 +10,7 @@ SUM(plain, )
 SUM(twin, native_)";
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_flag_chooses_the_relaxed_library_which_comes_near_the_native_functions() {
     let folder = Folder::new();
     folder.write("k.cl", SUMS);
@@ -34,6 +35,7 @@ fn the_flag_chooses_the_relaxed_library_which_comes_near_the_native_functions() 
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_relaxed_forms_pass_their_own_checks_and_leave_a_users_override_alone() {
     const NAMES: &str = "sin,cos,sincos,tan,sinpi,cospi,exp,exp2,exp10,cosh,log,log2,log10,pow,powr,pown,cbrt,sqrt,rsqrt";
     let folder = Folder::new();

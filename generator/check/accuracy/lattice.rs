@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::inputs::{self, signed};
 use super::subject::{Call, Subject};
+use crate::base::float::power_of_two;
 
 /// The greatest whole result that must be exact.
 pub const GREATEST_EXACT: f64 = (1 << 20) as f64;
@@ -64,7 +65,10 @@ pub fn round_calls(subject: &Subject) -> Vec<Call> {
         .filter(|_| count == 1)
         .map(|x| subject.nearest_call(&[x]))
         .collect();
-    calls.extend((0..DRAWN_CALLS).map(|_| subject.nearest_call(&drawn(rng, count))));
+    // A greater power was rounded, and has a root that a double cannot tell from a whole one.
+    let is_exact = |call: &Vec<f64>| call[0].abs() < power_of_two(f64::MANTISSA_DIGITS as i32);
+    let drawn = (0..DRAWN_CALLS).map(|_| drawn(rng, count)).filter(is_exact);
+    calls.extend(drawn.map(|call| subject.nearest_call(&call)));
     calls.retain(|call| call.iter().all(|argument| argument.is_finite()));
     calls.sort_by_key(|call| call.map(f64::to_bits));
     calls.dedup();

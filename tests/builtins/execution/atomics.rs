@@ -34,6 +34,7 @@ fn expected(name: &str, scalar: Scalar, row: &[u64]) -> Vec<u64> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_atomic_function_matches_its_definition() {
     // The two ways of ordering an access: by fences, and by the access itself.
     for sm in [50, 70] {

@@ -154,6 +154,7 @@ fn whatever_synchronises_is_convergent_in_all_three_layers() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn equal_calls_in_both_arms_of_a_branch_stay_apart() {
     let source = "uint arms(int side, int x) {
       if (side) return sub_group_ballot(x).x + 1; else return sub_group_ballot(x).x * 3;

@@ -260,6 +260,7 @@ fn reduces_integers(overload: &Overload) -> bool {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn sub_group_functions_match_sequential_references() {
     // All 629, but for two barriers and 110 broadcasts of vectors.
     assert_eq!(check(50, "sub_group", |_| true), 517);

@@ -57,6 +57,7 @@ fn expected_rows(range: Range) -> Vec<Vec<u64>> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn work_item_functions_follow_the_launcher() {
     let plain = [
         ([1, 1, 1], [1, 1, 1], 1),
@@ -120,6 +121,7 @@ fn work_item_functions_follow_the_launcher() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_generic_pointer_converts_only_to_its_own_address_space() {
     let source = "kernel void spaces(global ulong *out) {
       local ulong near;

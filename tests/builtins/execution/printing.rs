@@ -110,6 +110,7 @@ fn long_messages() -> Vec<(String, String)> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_conversion_prints_as_specified() {
     let cases = [
         CASES

@@ -196,6 +196,7 @@ fn places(width: u32, height: u32) -> Vec<[u32; 4]> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_format_is_read_and_written_as_specified() {
     let mut random = Rng::with_seed(1);
     let any_float = sampler(Scalar::F32);

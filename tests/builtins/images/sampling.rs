@@ -207,6 +207,7 @@ fn coordinate(sampler: u64, is_real: bool, random: &mut Rng) -> f64 {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_overload_follows_the_specification_with_every_sampler() {
     let overloads = library(&tuned(50), &["image"])
         .overloads()

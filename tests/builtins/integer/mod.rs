@@ -165,6 +165,7 @@ fn check(names: &[&str], count: usize, cases: fn(&Overload, &mut Rng) -> Cases) 
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn sums_and_differences() {
     check(
         &["abs", "abs_diff", "add_sat", "sub_sat", "hadd", "rhadd"],
@@ -174,11 +175,13 @@ fn sums_and_differences() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn bounds() {
     check(&["min", "max", "clamp"], 264, lanewise);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn products() {
     check(
         &["mul_hi", "mad_hi", "mad_sat", "mul24", "mad24"],
@@ -188,6 +191,7 @@ fn products() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn bits() {
     check(
         &["clz", "ctz", "popcount", "rotate", "upsample"],
@@ -197,6 +201,7 @@ fn bits() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn extended_bit_operations() {
     check(&["bit_reverse", "bitfield_*"], 192, lanewise);
 }

@@ -91,6 +91,7 @@ fn call_everything(library: &Library<'_>) -> String {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn clang_links_each_triple_without_a_warning() {
     for version in CLANGS {
         let mut profile = profile(version, 80, false);
@@ -170,6 +171,7 @@ fn llvm_link_takes_the_tree_for_each_triple_without_a_warning_and_gains_no_modul
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_default_library_compiles_in_a_flushing_kernel_and_unoptimised() {
     for (version, sm) in CLANGS.into_iter().zip([50, 86, 80, 50]) {
         let library = library(&profile(version, sm, false), &["nvvm"]);
@@ -191,6 +193,7 @@ fn the_default_library_compiles_in_a_flushing_kernel_and_unoptimised() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn no_option_of_the_kernel_fuses_or_approximates_a_rounded_operation() {
     let source = "kernel void k(global float *p) {
         const float quotient = nvvm_div_rn_f(nvvm_rcp_rn_f(nvvm_sqrt_rn_f(p[0])), 3.0f);

@@ -66,6 +66,7 @@ fn wrong_instructions(ptx: &str, sm: u32) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_toolchain_assembles_every_form_and_native_ones_are_one_instruction() {
     let newer = Ptxas::find(Some(&ptxas_13())).unwrap();
     let mut cells = Vec::new();

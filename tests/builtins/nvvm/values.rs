@@ -152,6 +152,7 @@ fn the_library_has_every_name_and_no_other() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn every_recorded_row_is_reproduced() {
     let recorded = half_recordings();
     for (instruction, (cases, results)) in &recorded {
@@ -168,6 +169,7 @@ fn every_recorded_row_is_reproduced() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn unary_forms_are_right_on_all_65536_inputs() {
     let mut random = Rng::with_seed(1);
     for operation in scalars(1) {
@@ -192,6 +194,7 @@ fn unary_forms_are_right_on_all_65536_inputs() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn conversions_are_right_on_and_between_all_65536_values() {
     let every: Vec<u64> = (0..1 << 16).collect();
     let floats: Vec<u64> = every
@@ -260,6 +263,7 @@ fn barely_normal(operation: &Operation, random: &mut Rng) -> Vec<u64> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn binary_forms_match_exact_arithmetic() {
     let mut random = Rng::with_seed(2);
     for operation in scalars(2) {
@@ -309,6 +313,7 @@ fn fma_cases(operation: &Operation) -> Vec<Vec<u64>> {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn fma_matches_exact_arithmetic() {
     for operation in scalars(3) {
         let cases = fma_cases(operation);
@@ -317,6 +322,7 @@ fn fma_matches_exact_arithmetic() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn fma_rounds_once_where_f32_would_round_twice() {
     for name in ["nvvm_fma_rn_bf16", "nvvm_fma_rn_f16"] {
         let operation = Operation::named(name);

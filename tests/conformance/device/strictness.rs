@@ -164,6 +164,7 @@ fn the_seed_decides_the_order_so_that_a_missing_barrier_shows() {
 
 /// What an ordinary kernel uses besides builtins: structs, recursion, switches, tables of pointers and debug records.
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn the_language_runs_on_every_llvm() {
     let source = "typedef struct { char tag; long sum; short4 parts; } Record;
     constant char FIRST[] = \"one\", SECOND[] = \"two\";

@@ -198,46 +198,55 @@ fn passes_some(folder: &str, starts: &[&str], least: usize) {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn integer() {
     passes("generated_tests/cl/builtin/int", 746);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn math() {
     passes("generated_tests/cl/builtin/math", 410);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn common() {
     passes("generated_tests/cl/builtin/common", 61);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn relational() {
     passes("generated_tests/cl/builtin/relational", 70);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn shuffles() {
     passes("generated_tests/cl/builtin/misc", 352);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn vector_loads() {
     passes("generated_tests/cl/vload", 528);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn vector_stores() {
     passes("generated_tests/cl/vstore", 462);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn atomics_conversions_and_ilogb() {
     passes("tests/cl/program/execute/builtin", 412);
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn images() {
     passes_some("tests/cl/program/execute", &["image-", "sampler"], 10);
 }
