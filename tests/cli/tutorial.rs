@@ -97,10 +97,12 @@ fn the_other_pages_show_what_their_commands_print() {
     for page in [
         "README.md",
         "docs/accuracy.md",
+        "docs/device.md",
         "docs/execution.md",
         "docs/images.md",
         "docs/nvvm.md",
         "docs/spec-language.md",
+        "docs/testing.md",
     ] {
         check(&folder, page, Commands::WithOutput);
     }
