@@ -88,6 +88,11 @@ impl SourceOptions {
                 ..recorded.clone()
             })?;
         }
+        profile.ftz = self
+            .library
+            .profile
+            .ftz
+            .unwrap_or(profile.ftz || flags.flushes);
         profile.correctly_rounded |= flags.correctly_rounded;
         profile.relaxed = self.library.profile.relaxed.unwrap_or(flags.relaxed);
         if let Some((path, recorded)) = self.prebuilt.as_ref().zip(recorded) {

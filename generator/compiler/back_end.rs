@@ -1,12 +1,26 @@
 //! Has clang optimise a program and make its PTX. Each is a process of its own, since that is where LLVM crashes.
 
+use std::borrow::Cow;
+
 use anyhow::{Context, Result, bail};
 use regex::Regex;
 
 use super::front_end::show_messages;
 use super::{Recipe, mends};
-use crate::llvm::Module;
+use crate::llvm::{Module, Slot};
 use crate::tools::process::attempt;
+
+/// In a path, ptxas reads a quote only as an octal number.
+fn respell_path(line: &str) -> Cow<'_, str> {
+    if !line.trim_start().starts_with(".file") {
+        return line.into();
+    }
+    let parts: Vec<_> = line
+        .split(r"\\")
+        .map(|part| part.replace("\\\"", r"\042"))
+        .collect();
+    parts.join(r"\\").into()
+}
 
 impl Recipe<'_> {
     pub(super) fn optimise<'c>(&self, program: Module<'c>) -> Result<Module<'c>> {
@@ -22,7 +36,22 @@ impl Recipe<'_> {
             self.profile.architecture(),
         ]
         .map(|sm| format!(".target {sm}"));
-        Ok(String::from_utf8_lossy(&ptx).replacen(&made, &wanted, 1))
+        let ptx = String::from_utf8_lossy(&ptx).replacen(&made, &wanted, 1);
+        Ok(ptx.split_inclusive('\n').map(respell_path).collect())
+    }
+
+    /// As `.maxnreg`, which holds whoever assembles the PTX.
+    pub(super) fn limit_registers(&self, program: Module<'_>) {
+        let Some(most) = self.flags.most_registers else {
+            return;
+        };
+        for kernel in program.kernels() {
+            if kernel.annotation("maxnreg").is_none()
+                && kernel.attribute(Slot::FUNCTION, "nvvm.maxnreg").is_none()
+            {
+                kernel.annotate("maxnreg", most.into());
+            }
+        }
     }
 
     fn back_end(&self, program: Module<'_>, step: &[&str]) -> Result<Vec<u8>> {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::base::text::joined;
 
@@ -19,7 +19,9 @@ pub const STANDARDS: [&str; 8] = [
 ];
 
 /// Clang's options whose value can be the next argument.
-const WITH_VALUE: [&str; 15] = [
+const WITH_VALUE: [&str; 17] = [
+    "-cl-nv-maxrregcount",
+    "-cl-nv-opt-level",
     "-D",
     "-U",
     "-I",
@@ -40,6 +42,12 @@ const WITH_VALUE: [&str; 15] = [
 /// With these, clang's front end is the whole job.
 const STOPS: [&str; 5] = ["-E", "-M", "-MM", "-fsyntax-only", "-###"];
 
+/// Newer clangs make errors of these warnings.
+const LENIENT: [&str; 2] = [
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+];
+
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
     pub standard: Option<&'static str>,
@@ -47,7 +55,7 @@ pub struct Flags {
     level: Option<String>,
     /// The last `-g` that says how much.
     debug: Option<String>,
-    pub(super) front: Vec<OsString>,
+    front: Vec<OsString>,
     /// Those of them that the back end takes too.
     pub(super) back: Vec<OsString>,
     pub stops_early: bool,
@@ -62,6 +70,12 @@ pub struct Flags {
     pub(super) rule_target: Option<PathBuf>,
     /// From `-cl-nv-verbose`.
     pub(super) is_verbose: bool,
+    /// From `-cl-nv-maxrregcount`.
+    pub(super) most_registers: Option<u32>,
+    /// From `-cl-nv-opt-level`, which is ptxas's level too.
+    ptxas_level: Option<&'static str>,
+    /// From `-cl-denorms-are-zero`.
+    pub flushes: bool,
 }
 
 impl Flags {
@@ -93,6 +107,40 @@ impl Flags {
         Ok(flags)
     }
 
+    /// NVIDIA's own options, which take their value after `=` or as the next argument.
+    fn take_nvidias(&mut self, option: &str, value: Option<&OsString>) -> Result<()> {
+        let (name, value) = match option.split_once('=') {
+            Some((name, value)) => (name, value.into()),
+            None => (
+                option,
+                value
+                    .map(|value| value.to_string_lossy())
+                    .unwrap_or_default(),
+            ),
+        };
+        let number = value.parse::<u32>().ok();
+        match name {
+            "-cl-nv-verbose" if value.is_empty() => self.is_verbose = true,
+            "-cl-nv-maxrregcount" => {
+                let most = number.filter(|&most| most > 0);
+                self.most_registers = Some(most.with_context(|| {
+                    format!("{name} needs a number of registers, and not `{value}`")
+                })?);
+            }
+            "-cl-nv-opt-level" => {
+                let level = number.with_context(|| {
+                    format!("{name} needs a level from 0 to 3, and not `{value}`")
+                })?;
+                let level = ["-O0", "-O1", "-O2", "-O3"][level.min(3) as usize];
+                (self.level, self.ptxas_level) = (Some(level.into()), Some(level));
+            }
+            _ => bail!(
+                "{option} is none of -cl-nv-verbose, -cl-nv-maxrregcount=N and -cl-nv-opt-level=N"
+            ),
+        }
+        Ok(())
+    }
+
     /// Notes what an argument asks for, and tells whether that is the end of it.
     fn take_over(&mut self, text: &str, value: Option<&OsString>) -> Result<bool> {
         if let Some(name) = text
@@ -109,6 +157,7 @@ impl Flags {
         self.stops_early |= STOPS.contains(&text);
         self.correctly_rounded |= text == "-cl-fp32-correctly-rounded-divide-sqrt";
         self.relaxed |= text == "-cl-fast-relaxed-math";
+        self.flushes |= text == "-cl-denorms-are-zero";
         self.lists_dependencies |= ["-MD", "-MMD"].contains(&text);
         self.names_target |= text.starts_with("-MT") || text.starts_with("-MQ");
         match text {
@@ -123,6 +172,7 @@ impl Flags {
             {
                 self.debug = Some(text.into());
             }
+            _ if text.starts_with("-cl-nv-") => self.take_nvidias(text, value)?,
             _ if text.starts_with("-O") => self.level = Some(text.into()),
             _ if text.starts_with("-MF") => {
                 self.dependency_file = Some(value.cloned().unwrap_or(text[3..].into()).into())
@@ -138,10 +188,26 @@ impl Flags {
 
     /// A mere check is quicker unoptimised.
     pub(super) fn for_ptxas(&self, is_real: bool) -> Vec<&str> {
-        let level = (!is_real).then_some("-O0");
+        let level = if is_real {
+            self.ptxas_level
+        } else {
+            Some("-O0")
+        };
         level
             .into_iter()
             .chain(self.is_verbose.then_some("-v"))
+            .collect()
+    }
+
+    /// All that the front end takes. What makes it act as NVIDIA's compiler does comes first, so that a user's options win.
+    pub(super) fn for_front_end(&self) -> Vec<OsString> {
+        let has = |wanted: &str| self.front.iter().any(|each| each == wanted);
+        let fused = has("-cl-mad-enable").then_some("-ffp-contract=fast");
+        let lenient = LENIENT.into_iter().filter(|_| !has("-Werror"));
+        let implied = lenient.chain(fused).chain(["-Dasm=__asm__"]);
+        implied
+            .map(OsString::from)
+            .chain(self.front.iter().cloned())
             .collect()
     }
 
@@ -180,7 +246,7 @@ impl Flags {
             .iter()
             .flat_map(|file| ["-MF".into(), file.into()]);
         own.map(OsString::from)
-            .chain(self.front.iter().cloned())
+            .chain(self.for_front_end())
             .chain(file)
             .collect()
     }

@@ -8,8 +8,9 @@ use std::process::{Command, Stdio};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::link::give_modes;
+use super::mends::AS_WRITTEN;
 use super::{Builtins, Recipe, Source};
-use crate::llvm::{Context, Module};
+use crate::llvm::{Context, Module, Slot};
 use crate::tools::process::run;
 
 /// What the front end read besides the sources.
@@ -101,7 +102,11 @@ impl Recipe<'_> {
             }
             Source::File(path) if has_extension(path, &["ll", "bc"]) => context.read(path)?,
             Source::File(_) | Source::OpenCl(_) => {
-                context.parse(&self.front_end(source, inputs)?)?
+                let module = context.parse(&self.front_end(source, inputs)?)?;
+                for function in module.definitions() {
+                    function.add_attribute(Slot::FUNCTION, context.text_attribute(AS_WRITTEN, ""));
+                }
+                module
             }
             Source::Generated(text) => {
                 let module = context.parse(text.as_bytes())?;
@@ -139,7 +144,7 @@ impl Recipe<'_> {
         clang.args(["-cl-kernel-arg-info", "-fno-discard-value-names"]);
         clang
             .args(self.flags.debug_arguments())
-            .args(&self.flags.front);
+            .args(self.flags.for_front_end());
 
         self.run_listing_inputs(clang, source, inputs)
     }

@@ -140,6 +140,7 @@ impl<'a> Recipe<'a> {
         let kernels = kernels::describe(program);
         let program = self.link_builtins(program)?;
         self.mend(program, Stage::Linked)?;
+        self.limit_registers(program);
         let module = self.optimise(program)?;
         module.erase_unused();
         Ok(Optimised {
@@ -168,7 +169,10 @@ impl<'a> Recipe<'a> {
             module.add_named_metadata(linked::LINKED, module.context().node(&[]));
         }
         let bytes = match form {
-            Form::Ptx => self.generate(module)?.into_bytes(),
+            Form::Ptx => {
+                self.mend(module, Stage::Last)?;
+                self.generate(module)?.into_bytes()
+            }
             Form::Bitcode => module.bitcode(),
             Form::Ir => module.to_string().into_bytes(),
         };

@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::binding::{Raw, raws};
-use super::{Block, Opcode, Type, TypeKind, Value};
+use super::{Block, Opcode, Ordering, Type, TypeKind, Value};
 
 handles! {
     /// A context has one, so placing it again moves every handle of it. It folds operations on constants.
@@ -47,17 +47,20 @@ impl<'c> Builder<'c> {
     }
 
     calls! {
-        fn insert(instruction: Value<'c>) = LLVMInsertIntoBuilder;
+        pub(super) fn insert(instruction: Value<'c>) = LLVMInsertIntoBuilder;
         pub fn cast(opcode: Opcode, value: Value<'c>, to: Type<'c>) -> Value<'c> = LLVMBuildCast + unnamed;
         /// To any pointer, or to an integer.
         pub fn cast_pointer(pointer: Value<'c>, to: Type<'c>) -> Value<'c> = LLVMBuildPointerCast + unnamed;
         pub fn binary(opcode: Opcode, left: Value<'c>, right: Value<'c>) -> Value<'c> = LLVMBuildBinOp + unnamed;
-        pub fn is_zero(value: Value<'c>) -> Value<'c> = LLVMBuildIsNull + unnamed;
+        pub fn compare_floats(predicate: u32, left: Value<'c>, right: Value<'c>) -> Value<'c> = LLVMBuildFCmp + unnamed;
         pub fn select(condition: Value<'c>, then: Value<'c>, otherwise: Value<'c>) -> Value<'c> = LLVMBuildSelect + unnamed;
         pub fn freeze(value: Value<'c>) -> Value<'c> = LLVMBuildFreeze + unnamed;
         pub fn phi(ty: Type<'c>) -> Value<'c> = LLVMBuildPhi + unnamed;
         pub fn branch(condition: Value<'c>, then: Block<'c>, otherwise: Block<'c>) -> Value<'c> = LLVMBuildCondBr;
         pub fn copy(to: Value<'c>, to_alignment: u32, from: Value<'c>, from_alignment: u32, size: Value<'c>) -> Value<'c> = LLVMBuildMemCpy;
+        pub fn modify(operation: u32, at: Value<'c>, value: Value<'c>, order: Ordering, is_for_one_thread: bool) -> Value<'c> = LLVMBuildAtomicRMW;
+        pub fn compare_exchange(at: Value<'c>, old: Value<'c>, new: Value<'c>, success: Ordering, failure: Ordering, is_for_one_thread: bool) -> Value<'c> = LLVMBuildAtomicCmpXchg;
+        fn compare(predicate: u32, left: Value<'c>, right: Value<'c>) -> Value<'c> = LLVMBuildICmp + unnamed;
         fn extract_element(vector: Value<'c>, at: Value<'c>) -> Value<'c> = LLVMBuildExtractElement + unnamed;
         fn insert_element(vector: Value<'c>, element: Value<'c>, at: Value<'c>) -> Value<'c> = LLVMBuildInsertElement + unnamed;
         fn extract_value(whole: Value<'c>, at: u32) -> Value<'c> = LLVMBuildExtractValue + unnamed;
@@ -71,6 +74,12 @@ impl<'c> Builder<'c> {
         fn place_at_end(block: Block<'c>) = LLVMPositionBuilderAtEnd;
         fn set_location(location: Raw) = LLVMSetCurrentDebugLocation2;
         pub(super) fn dispose() = LLVMDisposeBuilder;
+    }
+
+    /// Of integers or pointers.
+    pub fn equal(self, left: Value<'c>, right: Value<'c>) -> Value<'c> {
+        const EQUAL: u32 = 32;
+        self.compare(EQUAL, left, right)
     }
 
     /// An instruction like this one, with the same operands.
@@ -135,14 +144,33 @@ impl<'c> Builder<'c> {
         }
     }
 
+    pub fn with_lane(self, vector: Value<'c>, at: u32, lane: Value<'c>) -> Value<'c> {
+        self.insert_element(vector, lane, self.context.integer(32).constant(at.into()))
+    }
+
+    /// The same integers of 16, 32 or 64 bits, through a move that LLVM cannot see into and that ptxas removes.
+    pub fn hide(self, value: Value<'c>) -> Value<'c> {
+        let ty = value.ty();
+        if ty.kind() == TypeKind::VECTOR {
+            return self.compose(ty, |at| self.hide(self.part(value, at)));
+        }
+        let constraints = match ty.width() {
+            16 => "=h,h",
+            32 => "=r,r",
+            _ => "=l,l",
+        };
+        self.assembly(
+            ty,
+            &format!("mov.b{} $0, $1;", ty.width()),
+            constraints,
+            &[value],
+        )
+    }
+
     /// A struct, an array or a vector of what `part` makes for each place.
     pub fn compose(self, ty: Type<'c>, mut part: impl FnMut(u32) -> Value<'c>) -> Value<'c> {
         (0..ty.part_count()).fold(ty.undefined(), |whole, at| match ty.kind() {
-            TypeKind::VECTOR => self.insert_element(
-                whole,
-                part(at),
-                self.context.integer(32).constant(at.into()),
-            ),
+            TypeKind::VECTOR => self.with_lane(whole, at, part(at)),
             _ => self.insert_value(whole, part(at), at),
         })
     }
@@ -156,20 +184,29 @@ impl<'c> Builder<'c> {
         )
     }
 
-    /// Inline PTX with no operands, which the optimiser leaves where it is.
-    pub fn assembly(self, result: Type<'c>, text: &str, constraints: &str) -> Value<'c> {
-        let ty = result.function(&[], false);
+    /// Inline PTX, which the optimiser keeps. The back end may move or drop it if it has operands.
+    pub fn assembly(
+        self,
+        result: Type<'c>,
+        text: &str,
+        constraints: &str,
+        operands: &[Value<'c>],
+    ) -> Value<'c> {
+        let ty = result.function(
+            &operands.iter().map(|each| each.ty()).collect::<Vec<_>>(),
+            false,
+        );
         let code = ty.assembly(
             text.as_ptr(),
             text.len(),
             constraints.as_ptr(),
             constraints.len(),
-            true,
+            operands.is_empty(),
             false,
             0,
             false,
         );
-        self.call(ty, code, &[])
+        self.call(ty, code, operands)
     }
 }
 

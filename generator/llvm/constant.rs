@@ -22,6 +22,17 @@ impl<'c> Type<'c> {
         fn offset_of(base: Value<'c>, indices: &[Raw], count: u32) -> Value<'c> = LLVMConstGEP2;
     }
 
+    /// An integer of this type, or a vector with it in each lane.
+    pub fn splat(self, bits: u64) -> Value<'c> {
+        match self.kind() {
+            TypeKind::VECTOR => self
+                .context()
+                .builder()
+                .compose(self, |_| self.element().constant(bits)),
+            _ => self.constant(bits),
+        }
+    }
+
     /// An integer of this type.
     pub fn constant(self, bits: u64) -> Value<'c> {
         self.integer_of(bits, false)
@@ -124,6 +135,18 @@ impl<'c> Value<'c> {
         };
         address.offset = address.offset.wrapping_add(further);
         Some(address)
+    }
+
+    /// The alloca that a pointer is a constant number of bytes into, and that number.
+    pub fn place_in_variable(self, layout: Layout<'c>) -> Option<(Self, u64)> {
+        let further = match self.opcode() {
+            Opcode::ALLOCA => return Some((self, 0)),
+            Opcode::BITCAST => 0,
+            Opcode::OFFSET => self.constant_offset(layout)?,
+            _ => return None,
+        };
+        let (variable, offset) = self.operand(0).place_in_variable(layout)?;
+        Some((variable, offset.wrapping_add(further)))
     }
 
     /// The bytes that a `getelementptr` adds, if its indices are constants.

@@ -55,6 +55,24 @@ impl<'c> Block<'c> {
         successors(self.first_instruction(), |each| each.next_instruction()).collect()
     }
 
+    /// Moves its last instruction to a new block. The caller gives it another.
+    pub fn split_off_end(self) -> Self {
+        let (rest, last) = (self.function().add_block(), self.terminator());
+        let [old, new] = [self, rest].map(Self::as_value);
+        // Only this makes the phis of its successors name the new block. It redirects the branches to it as well.
+        let branches = old.users();
+        old.replace_uses(new);
+        for branch in branches {
+            let targets = (0..)
+                .zip(branch.operands())
+                .filter(|&(_, target)| target == new);
+            targets.for_each(|(at, _)| branch.set_operand(at, old));
+        }
+        last.detach();
+        Builder::at_end(rest).insert(last);
+        rest
+    }
+
     pub fn successors(self) -> Vec<Self> {
         let last = self.terminator();
         (0..last.successor_count())
@@ -258,6 +276,7 @@ impl<'c> Value<'c> {
         fn get_own_attributes(slot: Slot, into: Raw) = LLVMGetAttributesAtIndex;
         fn add_own_attribute(slot: Slot, attribute: Attribute<'c>) = LLVMAddAttributeAtIndex;
         fn remove_own_attribute(slot: Slot, kind: u32) = LLVMRemoveEnumAttributeAtIndex;
+        fn remove_own_text_attribute(slot: Slot, key: *const u8, length: u32) = LLVMRemoveStringAttributeAtIndex;
         fn call_attribute_count(slot: Slot) -> u32 = LLVMGetCallSiteAttributeCount;
         fn get_call_attributes(slot: Slot, into: Raw) = LLVMGetCallSiteAttributes;
         fn add_call_attribute(slot: Slot, attribute: Attribute<'c>) = LLVMAddCallSiteAttribute;
@@ -334,6 +353,11 @@ impl<'c> Value<'c> {
         } else {
             self.remove_call_attribute(slot, kind)
         }
+    }
+
+    /// Of a function itself.
+    pub fn remove_text_attribute(self, key: &str) {
+        self.remove_own_text_attribute(Slot::FUNCTION, key.as_ptr(), key.len() as u32);
     }
 
     /// Copies the convention, and the attributes of all that has the same type in both.

@@ -31,6 +31,7 @@ impl<'c> Module<'c> {
         fn metadata_count(name: &CStr) -> u32 = LLVMGetNamedMetadataNumOperands;
         fn get_metadata(name: &CStr, into: Raw) = LLVMGetNamedMetadataOperands;
         fn put_metadata(name: &CStr, node: Value<'c>) = LLVMAddNamedMetadataOperand;
+        fn put_assembly(text: *const u8, length: usize) = LLVMAppendModuleInlineAsm;
         fn get_triple() -> Raw = LLVMGetTarget;
         fn put_triple(triple: &CStr) = LLVMSetTarget;
         fn put_layout(layout: &CStr) = LLVMSetDataLayout;
@@ -120,6 +121,11 @@ impl<'c> Module<'c> {
 
     pub fn add_named_metadata(self, name: &str, node: Value<'c>) {
         self.put_metadata(&c_name(name), node);
+    }
+
+    /// A line of PTX that goes before all its variables and functions.
+    pub fn add_assembly(self, line: &str) {
+        self.put_assembly(line.as_ptr(), line.len());
     }
 
     pub fn triple(self) -> String {

@@ -50,6 +50,7 @@ impl<'c> Type<'c> {
         fn field_count() -> u32 = LLVMCountStructElementTypes;
         fn field(at: u32) -> Self = LLVMStructGetTypeAtIndex;
         fn is_packed_struct() -> bool = LLVMIsPackedStruct;
+        fn is_literal() -> bool = LLVMIsLiteralStruct;
         fn param_count() -> u32 = LLVMCountParamTypes;
         fn get_params(into: Raw) = LLVMGetParamTypes;
         fn function_of(params: &[Raw], count: u32, is_variadic: bool) -> Self = LLVMFunctionType;
@@ -111,6 +112,15 @@ impl<'c> Type<'c> {
         }
     }
 
+    /// Another scalar, or a vector of it as long as this one.
+    pub fn with_lanes_of(self, scalar: Self) -> Self {
+        if self.kind() == TypeKind::VECTOR {
+            scalar.vector(self.part_count())
+        } else {
+            scalar
+        }
+    }
+
     /// Whether it, or any part of it at any depth, is accepted.
     pub fn holds(self, is_wanted: &impl Fn(Self) -> bool) -> bool {
         let distinct = match self.kind() {
@@ -118,6 +128,11 @@ impl<'c> Type<'c> {
             _ => self.part_count().min(1),
         };
         is_wanted(self) || (0..distinct).any(|at| self.part(at).holds(is_wanted))
+    }
+
+    /// Whether it is a struct with a name, as a front end makes for its source's structs and unions.
+    pub fn is_record(self) -> bool {
+        self.kind() == TypeKind::STRUCT && !self.is_literal()
     }
 
     pub fn is_packed(self) -> bool {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::iter::successors;
 
 use super::binding::{Loose, Raw, bytes, filled, raws, text};
-use super::{Block, Context, Module, Type};
+use super::{Block, Builder, Context, Module, Type};
 
 handles! {
     /// An instruction, a constant, a global, a parameter, or a piece of metadata.
@@ -13,15 +13,16 @@ handles! {
 }
 
 numbers! {
-    ValueKind { PARAMETER = 0, FUNCTION = 5, ALIAS = 6, VARIABLE = 8, EXPRESSION = 10, INTEGER = 18, FLOAT = 19, NULL = 20, ASSEMBLY = 23, INSTRUCTION = 24 }
+    ValueKind { PARAMETER = 0, FUNCTION = 5, ALIAS = 6, VARIABLE = 8, EXPRESSION = 10, VECTOR = 13, INTEGER = 18, FLOAT = 19, NULL = 20, ASSEMBLY = 23, INSTRUCTION = 24 }
 }
 
 numbers! {
     /// Of an instruction or a constant expression.
     Opcode {
-        NONE = 0, RETURN = 1, BRANCH = 2, ADD = 8, SHL = 20, LSHR = 21, AND = 23, ALLOCA = 26, LOAD = 27, STORE = 28, OFFSET = 29,
-        TRUNC = 30, ZEXT = 31, FPEXT = 38, PTR_TO_INT = 39, INT_TO_PTR = 40, BITCAST = 41, COMPARE = 42, PHI = 44, CALL = 45, SELECT = 46,
-        EXTRACT_VALUE = 53, FENCE = 55, COMPARE_EXCHANGE = 56, MODIFY = 57, SPACE_CAST = 60, FREEZE = 68,
+        NONE = 0, RETURN = 1, ADD = 8, SHL = 20, LSHR = 21, AND = 23, OR = 24, XOR = 25, ALLOCA = 26, LOAD = 27, STORE = 28,
+        OFFSET = 29, TRUNC = 30, ZEXT = 31, FLOAT_TO_UNSIGNED = 33, FLOAT_TO_SIGNED = 34, SIGNED_TO_FLOAT = 36, FPEXT = 38,
+        PTR_TO_INT = 39, INT_TO_PTR = 40, BITCAST = 41, COMPARE = 42, FLOAT_COMPARE = 43, PHI = 44, CALL = 45, SELECT = 46,
+        INSERT_ELEMENT = 51, SHUFFLE = 52, EXTRACT_VALUE = 53, FENCE = 55, COMPARE_EXCHANGE = 56, MODIFY = 57, SPACE_CAST = 60, FREEZE = 68,
     }
 }
 
@@ -121,14 +122,10 @@ impl<'c> Value<'c> {
         /// Of a load or a store.
         pub fn is_volatile() -> bool = LLVMGetVolatile;
         pub fn set_volatile(is_volatile: bool) = LLVMSetVolatile;
-        /// Of a load, a store or an atomic modification.
-        pub fn ordering() -> Ordering = LLVMGetOrdering;
-        pub fn set_ordering(ordering: Ordering) = LLVMSetOrdering;
-        /// Of a compare-exchange.
-        pub fn success_ordering() -> Ordering = LLVMGetCmpXchgSuccessOrdering;
-        pub fn set_success_ordering(ordering: Ordering) = LLVMSetCmpXchgSuccessOrdering;
-        pub fn failure_ordering() -> Ordering = LLVMGetCmpXchgFailureOrdering;
-        pub fn set_failure_ordering(ordering: Ordering) = LLVMSetCmpXchgFailureOrdering;
+        /// Of an alloca.
+        pub fn allocated_type() -> Type<'c> = LLVMGetAllocatedType;
+        /// Of a comparison of floats.
+        pub fn float_predicate() -> u32 = LLVMGetFCmpPredicate;
         /// What the indices of a `getelementptr` count in.
         pub fn indexed_type() -> Type<'c> = LLVMGetGEPSourceElementType;
         pub fn is_in_bounds() -> bool = LLVMIsInBounds;
@@ -137,10 +134,64 @@ impl<'c> Value<'c> {
         pub fn incoming_block(at: u32) -> Block<'c> = LLVMGetIncomingBlock;
         /// It is in no block until a builder inserts it.
         pub(super) fn duplicate() -> Self = LLVMInstructionClone;
+        fn ordering() -> Ordering = LLVMGetOrdering;
+        /// Of a load or a store.
+        pub fn set_ordering(ordering: Ordering) = LLVMSetOrdering;
+        fn success_ordering() -> Ordering = LLVMGetCmpXchgSuccessOrdering;
+        fn set_success_ordering(ordering: Ordering) = LLVMSetCmpXchgSuccessOrdering;
+        fn failure_ordering() -> Ordering = LLVMGetCmpXchgFailureOrdering;
+        fn set_failure_ordering(ordering: Ordering) = LLVMSetCmpXchgFailureOrdering;
+        fn get_metadata(kind: u32) -> Option<Self> = LLVMGetMetadata;
+        pub(super) fn detach() = LLVMInstructionRemoveFromParent;
+        fn modification() -> u32 = LLVMGetAtomicRMWBinOp;
+        fn mask_value(at: u32) -> u32 = LLVMGetMaskValue;
         fn index_count() -> u32 = LLVMGetNumIndices;
         fn get_indices() -> *const u8 = LLVMGetIndices;
         fn add_incomings(values: &[Raw], blocks: &[Raw], count: u32) = LLVMAddIncoming;
         fn put_metadata(kind: u32, node: Raw) = LLVMSetMetadata;
+    }
+
+    /// Of an access to memory. A compare-exchange has two.
+    pub fn orderings(self) -> Vec<Ordering> {
+        match self.opcode() {
+            Opcode::LOAD | Opcode::STORE | Opcode::MODIFY => vec![self.ordering()],
+            Opcode::COMPARE_EXCHANGE => vec![self.success_ordering(), self.failure_ordering()],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Makes an atomic access order nothing else. It may put another instruction in its place.
+    pub fn relax(self) {
+        match self.opcode() {
+            Opcode::COMPARE_EXCHANGE => {
+                self.set_failure_ordering(Ordering::RELAXED);
+                self.set_success_ordering(Ordering::RELAXED);
+            }
+            // Older LLVMs would take it for a store, and overwrite its operation.
+            Opcode::MODIFY if self.context.version() < 19 => {
+                let [at, value] = [0, 1].map(|at| self.operand(at));
+                let relaxed = Builder::before(self).modify(
+                    self.modification(),
+                    at,
+                    value,
+                    Ordering::RELAXED,
+                    false,
+                );
+                relaxed.set_volatile(self.is_volatile());
+                self.replace(relaxed);
+            }
+            _ => self.set_ordering(Ordering::RELAXED),
+        }
+    }
+
+    pub fn has_metadata(self, kind: &str) -> bool {
+        self.get_metadata(self.context.metadata_kind(kind))
+            .is_some()
+    }
+
+    /// The lane that a `shufflevector` takes for one of its own, if it takes any.
+    pub fn shuffled_lane(self, at: u32) -> Option<u32> {
+        Some(self.mask_value(at)).filter(|&lane| lane != u32::MAX)
     }
 
     /// Of an `extractvalue`.
@@ -181,6 +232,7 @@ impl<'c> Value<'c> {
         pub fn set_initializer(value: Self) = LLVMSetInitializer;
         pub fn is_read_only() -> bool = LLVMIsGlobalConstant;
         pub fn set_read_only(is_read_only: bool) = LLVMSetGlobalConstant;
+        pub fn set_section(name: &std::ffi::CStr) = LLVMSetSection;
         fn visibility() -> u32 = LLVMGetVisibility;
         fn set_visibility(visibility: u32) = LLVMSetVisibility;
         fn unnamed_address() -> u32 = LLVMGetUnnamedAddress;

@@ -129,11 +129,6 @@ fn whatever_stays_undefined_is_named() {
 
 #[test]
 fn what_cannot_be_compiled_gets_its_cause_and_a_way_round() {
-    let halves = "kernel void k(global half2 *p, global short2 *q) { *q = p[0] < p[1]; }";
-    assert_has(
-        &refusal(halves, "--llvm 19"),
-        &["LLVM 19 cannot make code for sm_50 in k", "isless"],
-    );
     let cast = "kernel void k(global int *p) { *(local int *)(int *)p = 1; }";
     assert_has(&refusal(cast, "--llvm 14"), &["to_local"]);
     let object = "struct S { int x; S(int y) : x(y) {} }; global S s(1); kernel void k(global int *p) { *p = s.x; }";

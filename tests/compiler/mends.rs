@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use clcgen::compiler::mends::{self, FAULTS, Fault, Mend, Remedy};
+use clcgen::compiler::mends::{self, FAULTS, Fault, Mend, Remedy, Tool};
 use clcgen::llvm::{Context, Module};
 
 use crate::support::{LLVM, assert_has, assert_recorded, llvms, repository};
@@ -40,6 +40,11 @@ fn each_gives_its_recorded_result_and_changes_nothing_the_second_time() {
         .flat_map(|llvm| FAULTS.iter().map(move |fault| (llvm, fault)))
     {
         let Some(mend) = fault.mend() else { continue };
+        let is_spared =
+            matches!(&fault.tool, Tool::Llvm(versions) if !versions.contains(&llvm.version));
+        if is_spared && llvm.version != LLVM.version {
+            continue;
+        }
         let place = format!("{} on LLVM {}", mend.name, llvm.version);
         let context = Context::new(llvm).unwrap();
         let module = read(

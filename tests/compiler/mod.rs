@@ -1,3 +1,7 @@
-//! The compiler: each mend by itself, and kernels that clang alone gets wrong.
+//! The compiler: each mend by itself, kernels that clang alone gets wrong, and random kernels.
 
+mod kernels;
 mod mends;
+mod options;
+mod random;
+mod sources;

@@ -52,13 +52,16 @@ fn takes_constant(kernel: Value<'_>) -> bool {
             .any(|space| space == CONSTANT)
 }
 
-/// The same bits as another kind of pointer.
+/// The same bits as another kind of pointer. The back end would join the two casts of a pointer that is followed into one
+/// that it cannot make.
 fn reinterpret<'c>(builder: Builder<'c>, pointer: Value<'c>, to: Type<'c>) -> Value<'c> {
-    builder.cast(
-        Opcode::INT_TO_PTR,
-        builder.cast_pointer(pointer, to.context().integer(64)),
-        to,
-    )
+    let bits = builder.cast_pointer(pointer, to.context().integer(64));
+    let bits = if to.points_into(Space::Global) {
+        builder.hide(bits)
+    } else {
+        bits
+    };
+    builder.cast(Opcode::INT_TO_PTR, bits, to)
 }
 
 fn reinterpret_constant<'c>(pointer: Value<'c>, to: Type<'c>) -> Value<'c> {

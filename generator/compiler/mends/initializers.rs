@@ -13,13 +13,16 @@ pub fn mend(module: Module<'_>) -> Result<()> {
         .into_iter()
         .filter(|each| !each.is_intrinsic())
     {
+        let layout = module.layout();
+        // It declares a 3-vector without the padding, which loads and stores reach all the same.
+        let is_padded = |value: Value<'_>| layout.stored_size(value.ty()) < layout.size(value.ty());
+        let is_blank = |value: Value<'_>| value.is_zero() || value.is_undefined();
         let Some(old) = variable
             .initializer()
-            .filter(|old| !old.is_zero() && !old.is_undefined() && !is_plain(*old))
+            .filter(|&old| is_padded(old) || !is_blank(old) && !is_plain(old))
         else {
             continue;
         };
-        let layout = module.layout();
         let mut image = Image {
             module,
             layout,
@@ -29,6 +32,11 @@ pub fn mend(module: Module<'_>) -> Result<()> {
         let new = image.write(old, 0).and_then(|()| image.constant());
         let new = new
             .with_context(|| format!("PTX cannot hold the initial value of {}", variable.name()))?;
+        let new = if old.is_undefined() {
+            new.ty().undefined()
+        } else {
+            new
+        };
         if new != old {
             let heir =
                 variable.succeed_variable(new.ty(), variable.ty().space().unwrap_or_default());

@@ -3,28 +3,48 @@
 //! A mend is a file here and a row in [`FAULTS`]. It changes nothing the second time, and refuses what it does not
 //! understand. `tests/compiler/mends` has a module before and after each.
 
+mod atomic_calls;
+mod atomic_orders;
+mod by_value;
 mod called_kernels;
 mod constant_parameters;
 mod constructors;
+mod convergence;
+mod cyclic_variables;
 mod group_sizes;
+mod guarded_shifts;
+mod half_pairs;
 mod initializers;
 mod inline_functions;
 mod kernel_stubs;
+mod large_loads;
 mod local_parameters;
+mod long_rotations;
 mod mangled_printf;
+mod mixed_modes;
 mod names;
+mod null_at_zero;
+mod null_conversions;
+mod poisoned_padding;
 mod read_only_parameters;
 mod restrict;
+mod returned_unions;
 mod samplers;
+mod short_tails;
 mod size_options;
+mod split_floats;
 mod table;
+mod truth_conversions;
+mod unaligned_bytes;
 mod variadic;
 mod wide_conversions;
+mod words;
 
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
+pub(super) use convergence::AS_WRITTEN;
 pub use names::spelled_for_ptx;
 pub use table::FAULTS;
 
@@ -73,8 +93,10 @@ pub enum Stage {
     Source,
     /// On the whole program with its builtins.
     Linked,
-    /// Just before the back end.
+    /// On what the optimiser gives, which may be written as bitcode.
     Optimised,
+    /// Just before the back end. The optimiser must never see the result.
+    Last,
 }
 
 /// Whether CUDA launches the kernels, and not an OpenCL runtime.

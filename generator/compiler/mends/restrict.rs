@@ -26,23 +26,12 @@ pub fn mend(module: Module<'_>) -> Result<()> {
 }
 
 fn synchronises(instruction: Value<'_>) -> bool {
-    let orders = |ordering| {
-        !matches!(
-            ordering,
-            Ordering::NOT_ATOMIC | Ordering::UNORDERED | Ordering::RELAXED
-        )
-    };
-    match instruction.opcode() {
-        Opcode::FENCE => true,
-        Opcode::LOAD | Opcode::STORE | Opcode::MODIFY => orders(instruction.ordering()),
-        Opcode::COMPARE_EXCHANGE => {
-            orders(instruction.success_ordering()) || orders(instruction.failure_ordering())
-        }
-        _ => {
-            let name = instruction.callee().map(Value::name).unwrap_or_default();
-            let text = instruction.assembly().unwrap_or_default();
-            INTRINSICS.iter().any(|start| name.starts_with(start))
-                || PTX.iter().any(|word| text.contains(word))
-        }
-    }
+    let name = instruction.callee().map(Value::name).unwrap_or_default();
+    let text = instruction.assembly().unwrap_or_default();
+    instruction.opcode() == Opcode::FENCE
+        || instruction.orderings().iter().any(|order| {
+            ![Ordering::NOT_ATOMIC, Ordering::UNORDERED, Ordering::RELAXED].contains(order)
+        })
+        || INTRINSICS.iter().any(|start| name.starts_with(start))
+        || PTX.iter().any(|word| text.contains(word))
 }

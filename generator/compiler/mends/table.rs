@@ -41,6 +41,24 @@ pub static FAULTS: &[Fault] = &[
         advice: "See [`printf`](execution.md#printf)",
     },
     Fault {
+        tool: Clang(17..=21),
+        what: "Can lose the lanes of a `char3` or a `short3` in a struct that is copied",
+        remedy: Edit(mend!(Source, poisoned_padding)),
+        advice: "Use 4-vectors",
+    },
+    Fault {
+        tool: Clang(ALL),
+        what: "Returns a union without the bytes that are padding in one of its members",
+        remedy: Edit(mend!(Source, returned_unions)),
+        advice: "Return it through a pointer",
+    },
+    Fault {
+        tool: Clang(14..=16),
+        what: "Makes a `__atomic_` builtin a call of a function that does not exist",
+        remedy: Edit(mend!(Source, atomic_calls)),
+        advice: "Use OpenCL's atomic functions",
+    },
+    Fault {
         tool: Llvm(ALL),
         what: "Runs no constructor of a program-scope object",
         remedy: Check(mend!(Linked, constructors)),
@@ -57,6 +75,24 @@ pub static FAULTS: &[Fault] = &[
         what: "`restrict` lets accesses cross a barrier, a fence or an atomic that acquires or releases, so work-items miss each other's writes",
         remedy: Edit(mend!(Linked, restrict)),
         advice: "Use no `restrict` on memory that work-items share",
+    },
+    Fault {
+        tool: Llvm(ALL),
+        what: "Moves a subgroup function that comes before `break` or `return` out of its loop, where it takes in lanes from other rounds",
+        remedy: Edit(mend!(Linked, convergence)),
+        advice: "Let all lanes stay in the loop until `sub_group_all` says that all are done",
+    },
+    Fault {
+        tool: Llvm(14..=18),
+        what: "A null `local` pointer is address 0, so the first `local` variable or argument equals `NULL`",
+        remedy: Edit(mend!(Linked, null_at_zero)),
+        advice: "Test `get_fence(p) == CLK_LOCAL_MEM_FENCE`, and not `to_local(p)`",
+    },
+    Fault {
+        tool: Llvm(14..=18),
+        what: "Inlines a function that keeps subnormals into one that flushes them, and the reverse",
+        remedy: Edit(mend!(Linked, mixed_modes)),
+        advice: "Compile all files in one mode",
     },
     Fault {
         tool: Llvm(14..=14),
@@ -96,9 +132,75 @@ pub static FAULTS: &[Fault] = &[
     },
     Fault {
         tool: Llvm(ALL),
-        what: "Writes wrong initial values: it drops the padding of 3-vectors, and gives a `half` the bits of a `double`",
+        what: "Drops the padding of a 3-vector in a variable or a table, and gives a `half` variable the bits of a `double`",
         remedy: Edit(mend!(Optimised, initializers)),
-        advice: "Use 4-vectors in tables, and `ushort` for `half`",
+        advice: "Use 4-vectors, and `ushort` for `half`",
+    },
+    Fault {
+        tool: Llvm(ALL),
+        what: "Passes a union without the bytes that are padding in one of its members, takes the members of a packed struct for aligned, and may read a `char2` parameter past its end",
+        remedy: Edit(mend!(Optimised, by_value)),
+        advice: "Pass a pointer, or an integer",
+    },
+    Fault {
+        tool: Llvm(22..=22),
+        what: "Reads past the end of a struct that a function takes by value",
+        remedy: Edit(mend!(Optimised, short_tails)),
+        advice: "Pad it to a multiple of 16 bytes",
+    },
+    Fault {
+        tool: Llvm(ALL),
+        what: "Moves the load of a `long16` or `double16` down to its store, across other stores and barriers",
+        remedy: Edit(mend!(Optimised, large_loads)),
+        advice: "Copy its `.lo` and `.hi` apart",
+    },
+    Fault {
+        tool: Llvm(18..=20),
+        what: "Loads 16 bytes as if they were aligned, as in a packed struct",
+        remedy: Edit(mend!(Optimised, unaligned_bytes)),
+        advice: "Use `vload16`",
+    },
+    Fault {
+        tool: Llvm(14..=19),
+        what: "Gets a 64-bit rotation that is written with shifts wrong for counts over 63",
+        remedy: Edit(mend!(Optimised, long_rotations)),
+        advice: "Call `rotate`",
+    },
+    Fault {
+        tool: Llvm(21..=22),
+        what: "In `n < 64 ? x << n : 0`, keeps only 32 bits of `n`",
+        remedy: Edit(mend!(Optimised, guarded_shifts)),
+        advice: "Limit `n` with `min` first",
+    },
+    Fault {
+        tool: Llvm(ALL),
+        what: "Drops the order of a `__atomic_` builtin, or aborts on it",
+        remedy: Edit(mend!(Optimised, atomic_orders)),
+        advice: "Use OpenCL's atomic functions",
+    },
+    Fault {
+        tool: Llvm(ALL),
+        what: "A null `local` pointer is not null once it is generic: on every GPU before LLVM 19, and always on sm_90",
+        remedy: Edit(mend!(Optimised, null_conversions)),
+        advice: "Test it before you convert it",
+    },
+    Fault {
+        tool: Llvm(14..=20),
+        what: "Can abort on an operator that compares two `half2`",
+        remedy: Edit(mend!(Optimised, half_pairs)),
+        advice: "Use `isless` and its kin",
+    },
+    Fault {
+        tool: Llvm(ALL),
+        what: "Can abort where a `float` or a `half` is reinterpreted as a vector, or the reverse",
+        remedy: Edit(mend!(Optimised, split_floats)),
+        advice: "Go by way of an integer",
+    },
+    Fault {
+        tool: Llvm(ALL),
+        what: "Before LLVM 22, can give +1 for `(float)-(a < b)`, and for a comparison of vectors that is converted to floats",
+        remedy: Edit(mend!(Optimised, truth_conversions)),
+        advice: "Write `a < b ? -1.0f : 0.0f`",
     },
     Fault {
         tool: Llvm(14..=21),
@@ -113,6 +215,12 @@ pub static FAULTS: &[Fault] = &[
         advice: "Use only ASCII letters, digits and `_`",
     },
     Fault {
+        tool: Llvm(ALL),
+        what: "Aborts on variables whose initial values point to themselves or to each other",
+        remedy: Edit(mend!(Last, cyclic_variables)),
+        advice: "Store indices",
+    },
+    Fault {
         tool: Llvm(14..=21),
         what: "Joins scalar code into vectors that its back end gets wrong",
         remedy: Option("-fno-slp-vectorize"),
@@ -123,6 +231,18 @@ pub static FAULTS: &[Fault] = &[
         what: "With `-g`, writes debug information that ptxas refuses, or crashes",
         remedy: Avoided,
         advice: "Add `-gdwarf-2 -gline-directives-only -fno-dwarf-directory-asm`",
+    },
+    Fault {
+        tool: Clang(ALL),
+        what: "With `-g`, writes a `\"` in a path in a way that ptxas refuses",
+        remedy: Avoided,
+        advice: "Add `-ffile-prefix-map`",
+    },
+    Fault {
+        tool: Clang(ALL),
+        what: "Ignores `-cl-denorms-are-zero` and `-cl-mad-enable`, and lacks `asm` and NVIDIA's `-cl-nv-` options",
+        remedy: Avoided,
+        advice: "Add `-Xclang -fdenormal-fp-math-f32=preserve-sign`, `-ffp-contract=fast` and `-Dasm=__asm__`",
     },
     Fault {
         tool: Clang(ALL),
@@ -143,12 +263,6 @@ pub static FAULTS: &[Fault] = &[
         advice: "Use clang 15 or later",
     },
     Fault {
-        tool: Llvm(19..=19),
-        what: "Can abort on an operator that compares two `half2`",
-        remedy: Stops("v2i16 = setcc"),
-        advice: "Compare them with `isless` and its kin",
-    },
-    Fault {
         tool: Llvm(14..=19),
         what: "Aborts on a cast from `global` to `local` or back, even by way of a generic pointer",
         remedy: Stops("Cannot cast between two non-generic"),
@@ -159,11 +273,5 @@ pub static FAULTS: &[Fault] = &[
         what: "Cannot make a private array whose size is known only at run time, on some GPUs",
         remedy: Stops("dynamic_stackalloc"),
         advice: "Give each private array a constant size",
-    },
-    Fault {
-        tool: Llvm(14..=14),
-        what: "Aborts on a bitcast from `half2` to `float`",
-        remedy: Stops("= bitcast"),
-        advice: "Reinterpret the vector as an integer first",
     },
 ];

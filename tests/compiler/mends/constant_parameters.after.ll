@@ -5,8 +5,9 @@ declare void @print(ptr)
 
 define i32 @first(ptr addrspace(4) %p) {
   %1 = ptrtoint ptr addrspace(4) %p to i64
-  %2 = inttoptr i64 %1 to ptr addrspace(1)
-  %value = load i32, ptr addrspace(1) %2, align 4, !invariant.load !0
+  %2 = call i64 asm "mov.b64 $0, $1;", "=l,l"(i64 %1)
+  %3 = inttoptr i64 %2 to ptr addrspace(1)
+  %value = load i32, ptr addrspace(1) %3, align 4, !invariant.load !0
   ret i32 %value
 }
 

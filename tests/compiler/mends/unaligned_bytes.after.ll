@@ -1,0 +1,52 @@
+define void @copy(ptr %from, ptr %to) {
+  %1 = getelementptr i8, ptr %from, i64 0
+  %2 = load i8, ptr %1, align 2
+  %3 = insertelement <16 x i8> undef, i8 %2, i32 0
+  %4 = getelementptr i8, ptr %from, i64 1
+  %5 = load i8, ptr %4, align 1
+  %6 = insertelement <16 x i8> %3, i8 %5, i32 1
+  %7 = getelementptr i8, ptr %from, i64 2
+  %8 = load i8, ptr %7, align 2
+  %9 = insertelement <16 x i8> %6, i8 %8, i32 2
+  %10 = getelementptr i8, ptr %from, i64 3
+  %11 = load i8, ptr %10, align 1
+  %12 = insertelement <16 x i8> %9, i8 %11, i32 3
+  %13 = getelementptr i8, ptr %from, i64 4
+  %14 = load i8, ptr %13, align 2
+  %15 = insertelement <16 x i8> %12, i8 %14, i32 4
+  %16 = getelementptr i8, ptr %from, i64 5
+  %17 = load i8, ptr %16, align 1
+  %18 = insertelement <16 x i8> %15, i8 %17, i32 5
+  %19 = getelementptr i8, ptr %from, i64 6
+  %20 = load i8, ptr %19, align 2
+  %21 = insertelement <16 x i8> %18, i8 %20, i32 6
+  %22 = getelementptr i8, ptr %from, i64 7
+  %23 = load i8, ptr %22, align 1
+  %24 = insertelement <16 x i8> %21, i8 %23, i32 7
+  %25 = getelementptr i8, ptr %from, i64 8
+  %26 = load i8, ptr %25, align 2
+  %27 = insertelement <16 x i8> %24, i8 %26, i32 8
+  %28 = getelementptr i8, ptr %from, i64 9
+  %29 = load i8, ptr %28, align 1
+  %30 = insertelement <16 x i8> %27, i8 %29, i32 9
+  %31 = getelementptr i8, ptr %from, i64 10
+  %32 = load i8, ptr %31, align 2
+  %33 = insertelement <16 x i8> %30, i8 %32, i32 10
+  %34 = getelementptr i8, ptr %from, i64 11
+  %35 = load i8, ptr %34, align 1
+  %36 = insertelement <16 x i8> %33, i8 %35, i32 11
+  %37 = getelementptr i8, ptr %from, i64 12
+  %38 = load i8, ptr %37, align 2
+  %39 = insertelement <16 x i8> %36, i8 %38, i32 12
+  %40 = getelementptr i8, ptr %from, i64 13
+  %41 = load i8, ptr %40, align 1
+  %42 = insertelement <16 x i8> %39, i8 %41, i32 13
+  %43 = getelementptr i8, ptr %from, i64 14
+  %44 = load i8, ptr %43, align 2
+  %45 = insertelement <16 x i8> %42, i8 %44, i32 14
+  %46 = getelementptr i8, ptr %from, i64 15
+  %47 = load i8, ptr %46, align 1
+  %48 = insertelement <16 x i8> %45, i8 %47, i32 15
+  store <16 x i8> %48, ptr %to, align 16
+  ret void
+}
