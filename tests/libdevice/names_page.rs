@@ -59,11 +59,12 @@ fn common_mean() -> f64 {
     geometric_mean(&Vec::from_iter(names.map(|name| SPEEDS[&name])))
 }
 
-/// The names that pay for exact or symmetric results by being slower than NVIDIA's, and the least speed of each.
-const SLOWER: [(&str, f64); 4] = [
+/// The names that pay for what they keep on any GPU by being slower than NVIDIA's, and the least speed of each.
+const SLOWER: [(&str, f64); 5] = [
     ("__nv_exp10f", 0.72),
     ("__nv_norm4df", 0.86),
     ("__nv_normf", 0.64),
+    ("__nv_rcp64h", 0.92),
     ("__nv_rnormf", 0.79),
 ];
 
