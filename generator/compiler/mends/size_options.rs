@@ -1,4 +1,4 @@
-//! To save size, LLVM 14 leaves copies and fills to a C library, which this target lacks.
+//! To save size, older LLVMs leave copies and fills to a C library, which this target lacks.
 
 use anyhow::Result;
 

@@ -95,8 +95,8 @@ pub static FAULTS: &[Fault] = &[
         advice: "Compile all files in one mode",
     },
     Fault {
-        tool: Llvm(14..=14),
-        what: "At `-Os` and `-Oz`, aborts on filling a private array",
+        tool: Llvm(14..=17),
+        what: "At `-Os` and `-Oz`, aborts on filling or copying an array or a struct",
         remedy: Edit(mend!(Linked, size_options)),
         advice: "Use `-O2`",
     },
