@@ -216,3 +216,11 @@ impl<'c> Type<'c> {
         fn assembly(text: *const u8, length: usize, constraints: *const u8, constraints_length: usize, has_effects: bool, aligns_stack: bool, dialect: u32, can_throw: bool) -> Value<'c> = LLVMGetInlineAsm;
     }
 }
+
+impl Value<'_> {
+    /// Whether it comes from assembly, as what [`Builder::hide`] gives does.
+    pub fn is_hidden(self) -> bool {
+        self.assembly().is_some()
+            || self.opcode() == Opcode::INSERT_ELEMENT && self.operand(1).assembly().is_some()
+    }
+}

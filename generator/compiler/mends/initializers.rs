@@ -14,8 +14,14 @@ pub fn mend(module: Module<'_>) -> Result<()> {
         .filter(|each| !each.is_intrinsic())
     {
         let layout = module.layout();
-        // It declares a 3-vector without the padding, which loads and stores reach all the same.
-        let is_padded = |value: Value<'_>| layout.stored_size(value.ty()) < layout.size(value.ty());
+        // Loads and stores reach a 3-vector's padding, which it leaves out. From 22, loads widen up to the alignment.
+        let step = if module.context().version() < 22 {
+            1
+        } else {
+            variable.alignment().clamp(1, 16)
+        };
+        let size = |value: Value<'_>| layout.size(value.ty()).next_multiple_of(step.into());
+        let is_padded = |value: Value<'_>| layout.stored_size(value.ty()) < size(value);
         let is_blank = |value: Value<'_>| value.is_zero() || value.is_undefined();
         let Some(old) = variable
             .initializer()
@@ -26,7 +32,7 @@ pub fn mend(module: Module<'_>) -> Result<()> {
         let mut image = Image {
             module,
             layout,
-            bytes: vec![0; layout.size(old.ty()) as usize],
+            bytes: vec![0; size(old) as usize],
             addresses: Vec::new(),
         };
         let new = image.write(old, 0).and_then(|()| image.constant());

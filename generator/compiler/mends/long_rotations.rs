@@ -22,7 +22,7 @@ pub fn mend(module: Module<'_>) -> Result<()> {
             .users()
             .iter()
             .any(|user| user.operands().iter().any(is_right));
-        if is_joined && !is_hidden(shift.operand(1)) {
+        if is_joined && !shift.operand(1).is_hidden() {
             shift.set_operand(1, Builder::before(shift).hide(shift.operand(1)));
         }
     }
@@ -49,9 +49,4 @@ fn expand(funnel: Value<'_>) {
         shift(Opcode::LSHR, funnel.operand(1), !is_left),
     ];
     funnel.replace(builder.binary(Opcode::OR, high, low));
-}
-
-fn is_hidden(count: Value<'_>) -> bool {
-    count.assembly().is_some()
-        || count.opcode() == Opcode::INSERT_ELEMENT && count.operand(1).assembly().is_some()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::llvm::{Builder, Module, Opcode, Type, TypeKind};
+use crate::llvm::{Builder, Module, Opcode, Type, TypeKind, Value};
 
 pub fn mend(module: Module<'_>) -> Result<()> {
     for old in module
@@ -25,7 +25,18 @@ pub fn mend(module: Module<'_>) -> Result<()> {
             let integers = floats.with_lanes_of(module.context().integer(widest as u32));
             let bits = builder.hide(builder.cast(Opcode::BITCAST, old.operand(0), integers));
             old.replace(builder.cast(Opcode::BITCAST, bits, old.ty()));
+        } else if module.context().version() == 14 && makes_halves_of_words(old) {
+            // The back end may find that those words were loaded as floats.
+            old.set_operand(0, Builder::before(old).hide(old.operand(0)));
         }
     }
     Ok(())
+}
+
+fn makes_halves_of_words(cast: Value<'_>) -> bool {
+    let words = cast.operand(0);
+    let is_of_words = [32, 64]
+        .iter()
+        .any(|&bits| words.ty().scalar().is_integer(bits));
+    cast.ty().scalar().kind() == TypeKind::HALF && is_of_words && !words.is_hidden()
 }

@@ -5,3 +5,4 @@
 @addresses = addrspace(1) global <{ [8 x i8], ptr addrspace(1), ptr, [8 x i8] }> <{ [8 x i8] c"\07\00\00\00\00\00\00\00", ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @plain, i64 12), ptr addrspacecast (ptr addrspace(1) @half to ptr), [8 x i8] c"\09\00\00\00\00\00\00\00" }>, align 8
 @zeroed = addrspace(1) global [4 x i8] zeroinitializer, align 4
 @shared = addrspace(3) global [16 x i8] undef, align 16
+@odd = addrspace(1) global [4 x i8] c"abc\00", align 4

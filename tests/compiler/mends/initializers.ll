@@ -5,3 +5,4 @@
 @addresses = addrspace(1) global { i8, i32 addrspace(1)*, half*, i8 } { i8 7, i32 addrspace(1)* getelementptr ([2 x [2 x i32]], [2 x [2 x i32]] addrspace(1)* @plain, i64 0, i64 1, i64 1), half* addrspacecast (half addrspace(1)* @half to half*), i8 9 }
 @zeroed = addrspace(1) global <3 x i8> zeroinitializer
 @shared = addrspace(3) global <3 x float> undef
+@odd = addrspace(1) global [3 x i8] c"abc", align 4

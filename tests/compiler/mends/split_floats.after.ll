@@ -16,3 +16,8 @@ define <8 x i8> @splits(<2 x float> %a) {
   %8 = bitcast <2 x i32> %7 to <8 x i8>
   ret <8 x i8> %8
 }
+
+define <4 x half> @from_words(i64 %a) {
+  %bits = bitcast i64 %a to <4 x half>
+  ret <4 x half> %bits
+}
