@@ -2,6 +2,11 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
+
 ; A volatile load is relaxed in every scope.
 define i16 @__clc_helper_ptx_load_relaxed_cta_p0u16(i16* %p) nounwind alwaysinline {
   %.1 = load volatile i16, i16* %p, align 2
@@ -1336,7 +1341,12 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i16 %.3 to half
-  %.7 = fadd half %.6, %x
+  %.12 = fadd half %.6, %x
+  %.13 = call i1 @llvm.is.constant.f16(half %.12)
+  %.14 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.15 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.16 = call half @llvm.fma.f16(half %.14, half %.15, half %.6)
+  %.7 = select i1 %.13, half %.12, half %.16
   %.8 = bitcast half %.7 to i16
   %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p0u16_u16_u16(i16* %word.1, i16 %.3, i16 %.8)
   %is_done.10 = icmp eq i16 %found.9, %.3
@@ -1363,7 +1373,7 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i64 %.3 to double
-  %.7 = fadd double %.6, %x
+  %.7 = call double @llvm.nvvm.add.rn.d(double %.6, double %x)
   %.8 = bitcast double %.7 to i64
   %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_cta_p0u64_u64_u64(i64* %word.1, i64 %.3, i64 %.8)
   %is_done.10 = icmp eq i64 %found.9, %.3
@@ -1385,7 +1395,12 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i16 %.3 to half
-  %.7 = fadd half %.6, %x
+  %.12 = fadd half %.6, %x
+  %.13 = call i1 @llvm.is.constant.f16(half %.12)
+  %.14 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.15 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.16 = call half @llvm.fma.f16(half %.14, half %.15, half %.6)
+  %.7 = select i1 %.13, half %.12, half %.16
   %.8 = bitcast half %.7 to i16
   %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p1u16_u16_u16(i16 addrspace(1)* %word.1, i16 %.3, i16 %.8)
   %is_done.10 = icmp eq i16 %found.9, %.3
@@ -1412,7 +1427,7 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i64 %.3 to double
-  %.7 = fadd double %.6, %x
+  %.7 = call double @llvm.nvvm.add.rn.d(double %.6, double %x)
   %.8 = bitcast double %.7 to i64
   %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_cta_p1u64_u64_u64(i64 addrspace(1)* %word.1, i64 %.3, i64 %.8)
   %is_done.10 = icmp eq i64 %found.9, %.3
@@ -1434,7 +1449,12 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i16 %.3 to half
-  %.7 = fadd half %.6, %x
+  %.12 = fadd half %.6, %x
+  %.13 = call i1 @llvm.is.constant.f16(half %.12)
+  %.14 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.15 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.16 = call half @llvm.fma.f16(half %.14, half %.15, half %.6)
+  %.7 = select i1 %.13, half %.12, half %.16
   %.8 = bitcast half %.7 to i16
   %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_cta_p3u16_u16_u16(i16 addrspace(3)* %word.1, i16 %.3, i16 %.8)
   %is_done.10 = icmp eq i16 %found.9, %.3
@@ -1461,7 +1481,7 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i64 %.3 to double
-  %.7 = fadd double %.6, %x
+  %.7 = call double @llvm.nvvm.add.rn.d(double %.6, double %x)
   %.8 = bitcast double %.7 to i64
   %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_cta_p3u64_u64_u64(i64 addrspace(3)* %word.1, i64 %.3, i64 %.8)
   %is_done.10 = icmp eq i64 %found.9, %.3
@@ -1483,7 +1503,12 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i16 %.3 to half
-  %.7 = fadd half %.6, %x
+  %.12 = fadd half %.6, %x
+  %.13 = call i1 @llvm.is.constant.f16(half %.12)
+  %.14 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.15 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.16 = call half @llvm.fma.f16(half %.14, half %.15, half %.6)
+  %.7 = select i1 %.13, half %.12, half %.16
   %.8 = bitcast half %.7 to i16
   %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_gpu_p0u16_u16_u16(i16* %word.1, i16 %.3, i16 %.8)
   %is_done.10 = icmp eq i16 %found.9, %.3
@@ -1510,7 +1535,7 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i64 %.3 to double
-  %.7 = fadd double %.6, %x
+  %.7 = call double @llvm.nvvm.add.rn.d(double %.6, double %x)
   %.8 = bitcast double %.7 to i64
   %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_gpu_p0u64_u64_u64(i64* %word.1, i64 %.3, i64 %.8)
   %is_done.10 = icmp eq i64 %found.9, %.3
@@ -1532,7 +1557,12 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i16 %.3 to half
-  %.7 = fadd half %.6, %x
+  %.12 = fadd half %.6, %x
+  %.13 = call i1 @llvm.is.constant.f16(half %.12)
+  %.14 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.15 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.16 = call half @llvm.fma.f16(half %.14, half %.15, half %.6)
+  %.7 = select i1 %.13, half %.12, half %.16
   %.8 = bitcast half %.7 to i16
   %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_gpu_p1u16_u16_u16(i16 addrspace(1)* %word.1, i16 %.3, i16 %.8)
   %is_done.10 = icmp eq i16 %found.9, %.3
@@ -1559,7 +1589,7 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i64 %.3 to double
-  %.7 = fadd double %.6, %x
+  %.7 = call double @llvm.nvvm.add.rn.d(double %.6, double %x)
   %.8 = bitcast double %.7 to i64
   %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_gpu_p1u64_u64_u64(i64 addrspace(1)* %word.1, i64 %.3, i64 %.8)
   %is_done.10 = icmp eq i64 %found.9, %.3
@@ -1581,7 +1611,12 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i16 %.3 to half
-  %.7 = fadd half %.6, %x
+  %.12 = fadd half %.6, %x
+  %.13 = call i1 @llvm.is.constant.f16(half %.12)
+  %.14 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.15 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.16 = call half @llvm.fma.f16(half %.14, half %.15, half %.6)
+  %.7 = select i1 %.13, half %.12, half %.16
   %.8 = bitcast half %.7 to i16
   %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_sys_p0u16_u16_u16(i16* %word.1, i16 %.3, i16 %.8)
   %is_done.10 = icmp eq i16 %found.9, %.3
@@ -1608,7 +1643,7 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i64 %.3 to double
-  %.7 = fadd double %.6, %x
+  %.7 = call double @llvm.nvvm.add.rn.d(double %.6, double %x)
   %.8 = bitcast double %.7 to i64
   %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_sys_p0u64_u64_u64(i64* %word.1, i64 %.3, i64 %.8)
   %is_done.10 = icmp eq i64 %found.9, %.3
@@ -1630,7 +1665,12 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i16 %.3 to half
-  %.7 = fadd half %.6, %x
+  %.12 = fadd half %.6, %x
+  %.13 = call i1 @llvm.is.constant.f16(half %.12)
+  %.14 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.15 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.16 = call half @llvm.fma.f16(half %.14, half %.15, half %.6)
+  %.7 = select i1 %.13, half %.12, half %.16
   %.8 = bitcast half %.7 to i16
   %found.9 = call i16 @__clc_helper_ptx_cas_relaxed_sys_p1u16_u16_u16(i16 addrspace(1)* %word.1, i16 %.3, i16 %.8)
   %is_done.10 = icmp eq i16 %found.9, %.3
@@ -1657,7 +1697,7 @@ block.1:
   br i1 %.5, label %block.2, label %block.3
 block.2:
   %.6 = bitcast i64 %.3 to double
-  %.7 = fadd double %.6, %x
+  %.7 = call double @llvm.nvvm.add.rn.d(double %.6, double %x)
   %.8 = bitcast double %.7 to i64
   %found.9 = call i64 @__clc_helper_ptx_cas_relaxed_sys_p1u64_u64_u64(i64 addrspace(1)* %word.1, i64 %.3, i64 %.8)
   %is_done.10 = icmp eq i64 %found.9, %.3

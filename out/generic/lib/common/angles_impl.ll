@@ -2,34 +2,52 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+
 ; radians * 180 / pi.
 define half @__clc_degrees_impl_f16(half %radians) nounwind readnone alwaysinline {
-  %.1 = fmul half %radians, 0xH5329
+  %.2 = fmul half %radians, 0xH5329
+  %.3 = call i1 @llvm.is.constant.f16(half %.2)
+  %.4 = call half @llvm.arithmetic.fence.f16(half %radians)
+  %.5 = call half @llvm.arithmetic.fence.f16(half 0xH5329)
+  %.6 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.7 = call half @llvm.fma.f16(half %.4, half %.5, half %.6)
+  %.1 = select i1 %.3, half %.2, half %.7
   ret half %.1
 }
 
 define float @__clc_degrees_impl_f32(float %radians) nounwind readnone alwaysinline {
-  %.1 = fmul float %radians, 0x404CA5DC20000000
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %radians, float 0x404CA5DC20000000)
   ret float %.1
 }
 
 define double @__clc_degrees_impl_f64(double %radians) nounwind readnone alwaysinline {
-  %.1 = fmul double %radians, 0x404CA5DC1A63C1F8
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %radians, double 0x404CA5DC1A63C1F8)
   ret double %.1
 }
 
 ; degrees * pi / 180.
 define half @__clc_radians_impl_f16(half %degrees) nounwind readnone alwaysinline {
-  %.1 = fmul half %degrees, 0xH2478
+  %.2 = fmul half %degrees, 0xH2478
+  %.3 = call i1 @llvm.is.constant.f16(half %.2)
+  %.4 = call half @llvm.arithmetic.fence.f16(half %degrees)
+  %.5 = call half @llvm.arithmetic.fence.f16(half 0xH2478)
+  %.6 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.7 = call half @llvm.fma.f16(half %.4, half %.5, half %.6)
+  %.1 = select i1 %.3, half %.2, half %.7
   ret half %.1
 }
 
 define float @__clc_radians_impl_f32(float %degrees) nounwind readnone alwaysinline {
-  %.1 = fmul float %degrees, 0x3F91DF46A0000000
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %degrees, float 0x3F91DF46A0000000)
   ret float %.1
 }
 
 define double @__clc_radians_impl_f64(double %degrees) nounwind readnone alwaysinline {
-  %.1 = fmul double %degrees, 0x3F91DF46A2529D39
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %degrees, double 0x3F91DF46A2529D39)
   ret double %.1
 }

@@ -2,54 +2,89 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
 declare half @__clc_mad_impl_f16(half %a, half %b, half %c)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_mad_impl_f32(float %a, float %b, float %c)
+declare i1 @llvm.is.constant.v16f32(<16 x float> %p0)
+declare <16 x float> @llvm.arithmetic.fence.v16f32(<16 x float> %p0)
 declare <16 x float> @llvm.fma.v16f32(<16 x float> %p0, <16 x float> %p1, <16 x float> %p2)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_mad_impl_f64(double %a, double %b, double %c)
+declare i1 @llvm.is.constant.v3f64(<3 x double> %p0)
+declare <3 x double> @llvm.arithmetic.fence.v3f64(<3 x double> %p0)
 declare <3 x double> @llvm.fma.v3f64(<3 x double> %p0, <3 x double> %p1, <3 x double> %p2)
+declare i1 @llvm.is.constant.v16f64(<16 x double> %p0)
+declare <16 x double> @llvm.arithmetic.fence.v16f64(<16 x double> %p0)
 declare <16 x double> @llvm.fma.v16f64(<16 x double> %p0, <16 x double> %p1, <16 x double> %p2)
 declare { float, float } @__clc_helper_unit_scale_f16x2(<2 x half> %p)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare { float, float } @__clc_helper_unit_scale_f32x2(<2 x float> %p)
 declare { double, double } @__clc_helper_unit_scale_f64x2(<2 x double> %p)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare i1 @llvm.is.constant.f32(float %p0)
 
 ; x + (y - x) * a.
 define half @__clc_mix_impl_f16(half %x, half %y, half %a) nounwind readnone alwaysinline {
-  %.1 = fsub half %y, %x
+  %.3 = fsub half %y, %x
+  %.4 = call i1 @llvm.is.constant.f16(half %.3)
+  %.5 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.6 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.7 = call half @llvm.fma.f16(half %.5, half %.6, half %y)
+  %.1 = select i1 %.4, half %.3, half %.7
   %.2 = call half @__clc_mad_impl_f16(half %.1, half %a, half %x)
   ret half %.2
 }
 
 define float @__clc_mix_impl_f32(float %x, float %y, float %a) nounwind readnone alwaysinline {
-  %.1 = fsub float %y, %x
+  %.3 = fneg float %x
+  %.1 = call float @llvm.nvvm.add.rn.f(float %y, float %.3)
   %.2 = call float @__clc_mad_impl_f32(float %.1, float %a, float %x)
   ret float %.2
 }
 
 define <16 x float> @__clc_mix_impl_f32x16(<16 x float> %x, <16 x float> %y, <16 x float> %a) nounwind readnone alwaysinline {
-  %.1 = fsub <16 x float> %y, %x
+  %.3 = fsub <16 x float> %y, %x
+  %.4 = call i1 @llvm.is.constant.v16f32(<16 x float> %.3)
+  %.5 = call <16 x float> @llvm.arithmetic.fence.v16f32(<16 x float> %x)
+  %.6 = call <16 x float> @llvm.arithmetic.fence.v16f32(<16 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.7 = call <16 x float> @llvm.fma.v16f32(<16 x float> %.5, <16 x float> %.6, <16 x float> %y)
+  %.1 = select i1 %.4, <16 x float> %.3, <16 x float> %.7
   %.2 = call <16 x float> @llvm.fma.v16f32(<16 x float> %.1, <16 x float> %a, <16 x float> %x)
   ret <16 x float> %.2
 }
 
 define double @__clc_mix_impl_f64(double %x, double %y, double %a) nounwind readnone alwaysinline {
-  %.1 = fsub double %y, %x
+  %.3 = fneg double %x
+  %.1 = call double @llvm.nvvm.add.rn.d(double %y, double %.3)
   %.2 = call double @__clc_mad_impl_f64(double %.1, double %a, double %x)
   ret double %.2
 }
 
 define <3 x double> @__clc_mix_impl_f64x3(<3 x double> %x, <3 x double> %y, <3 x double> %a) nounwind readnone alwaysinline {
-  %.1 = fsub <3 x double> %y, %x
+  %.3 = fsub <3 x double> %y, %x
+  %.4 = call i1 @llvm.is.constant.v3f64(<3 x double> %.3)
+  %.5 = call <3 x double> @llvm.arithmetic.fence.v3f64(<3 x double> %x)
+  %.6 = call <3 x double> @llvm.arithmetic.fence.v3f64(<3 x double> <double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000>)
+  %.7 = call <3 x double> @llvm.fma.v3f64(<3 x double> %.5, <3 x double> %.6, <3 x double> %y)
+  %.1 = select i1 %.4, <3 x double> %.3, <3 x double> %.7
   %.2 = call <3 x double> @llvm.fma.v3f64(<3 x double> %.1, <3 x double> %a, <3 x double> %x)
   ret <3 x double> %.2
 }
 
 define <16 x double> @__clc_mix_impl_f64x16(<16 x double> %x, <16 x double> %y, <16 x double> %a) nounwind readnone alwaysinline {
-  %.1 = fsub <16 x double> %y, %x
+  %.3 = fsub <16 x double> %y, %x
+  %.4 = call i1 @llvm.is.constant.v16f64(<16 x double> %.3)
+  %.5 = call <16 x double> @llvm.arithmetic.fence.v16f64(<16 x double> %x)
+  %.6 = call <16 x double> @llvm.arithmetic.fence.v16f64(<16 x double> <double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000>)
+  %.7 = call <16 x double> @llvm.fma.v16f64(<16 x double> %.5, <16 x double> %.6, <16 x double> %y)
+  %.1 = select i1 %.4, <16 x double> %.3, <16 x double> %.7
   %.2 = call <16 x double> @llvm.fma.v16f64(<16 x double> %.1, <16 x double> %a, <16 x double> %x)
   ret <16 x double> %.2
 }
@@ -81,7 +116,7 @@ define half @__clc_smoothstep_impl_f16(half %edge0, half %edge1, half %x) nounwi
   %scale.4 = extractvalue { float, float } %.3, 0
   %.5 = extractvalue { float, float } %.3, 1
   %.6 = fpext half %edge0 to float
-  %start.7 = fmul float %.6, %scale.4
+  %start.7 = call float @llvm.nvvm.mul.rn.f(float %.6, float %scale.4)
   %.8 = fpext half %edge1 to float
   %.9 = fneg float %start.7
   %width.10 = call float @__clc_fma_impl_f32(float %.8, float %scale.4, float %.9)
@@ -89,11 +124,11 @@ define half @__clc_smoothstep_impl_f16(half %edge0, half %edge1, half %x) nounwi
   %.12 = fneg float %start.7
   %.13 = call float @__clc_fma_impl_f32(float %.11, float %scale.4, float %.12)
   %.14 = call float @__clc_helper_divide_refined_f32(float 0x3FF0000000000000, float %width.10)
-  %.15 = fmul float %.13, %.14
+  %.15 = call float @llvm.nvvm.mul.rn.f(float %.13, float %.14)
   %t.16 = call float @__clc_helper_clamp_to_unit_f32(float %.15)
-  %.17 = fmul float %t.16, %t.16
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %t.16, float %t.16)
   %.18 = call float @__clc_fma_impl_f32(float %t.16, float 0xC000000000000000, float 0x4008000000000000)
-  %.19 = fmul float %.17, %.18
+  %.19 = call float @llvm.nvvm.mul.rn.f(float %.17, float %.18)
   %.20 = fptrunc float %.19 to half
   ret half %.20
 }
@@ -104,17 +139,17 @@ define float @__clc_smoothstep_impl_f32(float %edge0, float %edge1, float %x) no
   %.3 = call { float, float } @__clc_helper_unit_scale_f32x2(<2 x float> %.2)
   %scale.4 = extractvalue { float, float } %.3, 0
   %.5 = extractvalue { float, float } %.3, 1
-  %start.6 = fmul float %edge0, %scale.4
+  %start.6 = call float @llvm.nvvm.mul.rn.f(float %edge0, float %scale.4)
   %.7 = fneg float %start.6
   %width.8 = call float @__clc_fma_impl_f32(float %edge1, float %scale.4, float %.7)
   %.9 = fneg float %start.6
   %.10 = call float @__clc_fma_impl_f32(float %x, float %scale.4, float %.9)
   %.11 = call float @__clc_helper_divide_refined_f32(float 0x3FF0000000000000, float %width.8)
-  %.12 = fmul float %.10, %.11
+  %.12 = call float @llvm.nvvm.mul.rn.f(float %.10, float %.11)
   %t.13 = call float @__clc_helper_clamp_to_unit_f32(float %.12)
-  %.14 = fmul float %t.13, %t.13
+  %.14 = call float @llvm.nvvm.mul.rn.f(float %t.13, float %t.13)
   %.15 = call float @__clc_fma_impl_f32(float %t.13, float 0xC000000000000000, float 0x4008000000000000)
-  %.16 = fmul float %.14, %.15
+  %.16 = call float @llvm.nvvm.mul.rn.f(float %.14, float %.15)
   ret float %.16
 }
 
@@ -124,17 +159,17 @@ define double @__clc_smoothstep_impl_f64(double %edge0, double %edge1, double %x
   %.3 = call { double, double } @__clc_helper_unit_scale_f64x2(<2 x double> %.2)
   %scale.4 = extractvalue { double, double } %.3, 0
   %.5 = extractvalue { double, double } %.3, 1
-  %start.6 = fmul double %edge0, %scale.4
+  %start.6 = call double @llvm.nvvm.mul.rn.d(double %edge0, double %scale.4)
   %.7 = fneg double %start.6
   %width.8 = call double @__clc_fma_impl_f64(double %edge1, double %scale.4, double %.7)
   %.9 = fneg double %start.6
   %.10 = call double @__clc_fma_impl_f64(double %x, double %scale.4, double %.9)
   %.11 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %width.8)
-  %.12 = fmul double %.10, %.11
+  %.12 = call double @llvm.nvvm.mul.rn.d(double %.10, double %.11)
   %t.13 = call double @__clc_helper_clamp_to_unit_f64(double %.12)
-  %.14 = fmul double %t.13, %t.13
+  %.14 = call double @llvm.nvvm.mul.rn.d(double %t.13, double %t.13)
   %.15 = call double @__clc_fma_impl_f64(double %t.13, double 0xC000000000000000, double 0x4008000000000000)
-  %.16 = fmul double %.14, %.15
+  %.16 = call double @llvm.nvvm.mul.rn.d(double %.14, double %.15)
   ret double %.16
 }
 

@@ -7,6 +7,16 @@ declare float @__clc_dot_impl_f32x2(<2 x float> %p, <2 x float> %q)
 declare float @__clc_helper_sqrt_approx_f32(float %x)
 declare float @__clc_dot_impl_f32x3(<3 x float> %p, <3 x float> %q)
 declare float @__clc_dot_impl_f32x4(<4 x float> %p, <4 x float> %q)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare i1 @llvm.is.constant.v2f32(<2 x float> %p0)
+declare <2 x float> @llvm.arithmetic.fence.v2f32(<2 x float> %p0)
+declare <2 x float> @llvm.fma.v2f32(<2 x float> %p0, <2 x float> %p1, <2 x float> %p2)
+declare i1 @llvm.is.constant.v3f32(<3 x float> %p0)
+declare <3 x float> @llvm.arithmetic.fence.v3f32(<3 x float> %p0)
+declare <3 x float> @llvm.fma.v3f32(<3 x float> %p0, <3 x float> %p1, <3 x float> %p2)
+declare i1 @llvm.is.constant.v4f32(<4 x float> %p0)
+declare <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> %p0)
+declare <4 x float> @llvm.fma.v4f32(<4 x float> %p0, <4 x float> %p1, <4 x float> %p2)
 declare float @__clc_normalize_impl_f32(float %p)
 declare float @__clc_helper_rsqrt_approx_f32(float %x)
 declare <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %p, float %factor)
@@ -39,25 +49,41 @@ define float @__clc_fast_length_impl_f32x4(<4 x float> %p) nounwind readnone alw
 
 ; fast_length(p - q).
 define float @__clc_fast_distance_impl_f32(float %p, float %q) nounwind readnone alwaysinline {
-  %.1 = fsub float %p, %q
+  %.3 = fneg float %q
+  %.1 = call float @llvm.nvvm.add.rn.f(float %p, float %.3)
   %.2 = call float @__clc_fast_length_impl_f32(float %.1)
   ret float %.2
 }
 
 define float @__clc_fast_distance_impl_f32x2(<2 x float> %p, <2 x float> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <2 x float> %p, %q
+  %.3 = fsub <2 x float> %p, %q
+  %.4 = call i1 @llvm.is.constant.v2f32(<2 x float> %.3)
+  %.5 = call <2 x float> @llvm.arithmetic.fence.v2f32(<2 x float> %q)
+  %.6 = call <2 x float> @llvm.arithmetic.fence.v2f32(<2 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.7 = call <2 x float> @llvm.fma.v2f32(<2 x float> %.5, <2 x float> %.6, <2 x float> %p)
+  %.1 = select i1 %.4, <2 x float> %.3, <2 x float> %.7
   %.2 = call float @__clc_fast_length_impl_f32x2(<2 x float> %.1)
   ret float %.2
 }
 
 define float @__clc_fast_distance_impl_f32x3(<3 x float> %p, <3 x float> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <3 x float> %p, %q
+  %.3 = fsub <3 x float> %p, %q
+  %.4 = call i1 @llvm.is.constant.v3f32(<3 x float> %.3)
+  %.5 = call <3 x float> @llvm.arithmetic.fence.v3f32(<3 x float> %q)
+  %.6 = call <3 x float> @llvm.arithmetic.fence.v3f32(<3 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.7 = call <3 x float> @llvm.fma.v3f32(<3 x float> %.5, <3 x float> %.6, <3 x float> %p)
+  %.1 = select i1 %.4, <3 x float> %.3, <3 x float> %.7
   %.2 = call float @__clc_fast_length_impl_f32x3(<3 x float> %.1)
   ret float %.2
 }
 
 define float @__clc_fast_distance_impl_f32x4(<4 x float> %p, <4 x float> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <4 x float> %p, %q
+  %.3 = fsub <4 x float> %p, %q
+  %.4 = call i1 @llvm.is.constant.v4f32(<4 x float> %.3)
+  %.5 = call <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> %q)
+  %.6 = call <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.7 = call <4 x float> @llvm.fma.v4f32(<4 x float> %.5, <4 x float> %.6, <4 x float> %p)
+  %.1 = select i1 %.4, <4 x float> %.3, <4 x float> %.7
   %.2 = call float @__clc_fast_length_impl_f32x4(<4 x float> %.1)
   ret float %.2
 }

@@ -3,47 +3,93 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare half @__clc_fabs_impl_f16(half %x)
-declare float @__clc_dot_impl_f32x2(<2 x float> %p, <2 x float> %q)
-declare float @__clc_helper_sqrt_refined_f32(float %x)
-declare float @__clc_dot_impl_f32x3(<3 x float> %p, <3 x float> %q)
-declare float @__clc_dot_impl_f32x4(<4 x float> %p, <4 x float> %q)
 declare float @__clc_fabs_impl_f32(float %x)
+declare <2 x float> @__clc_helper_sort_by_size_f32x2(<2 x float> %p)
+declare { float, float } @__clc_helper_unscaled_length_f32x2(<2 x float> %sorted)
 declare i1 @__clc_helper_is_moderate_f32(float %sum)
 declare { float, float } @__clc_helper_unit_scale_f32x2(<2 x float> %p)
 declare <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %p, float %factor)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare <3 x float> @__clc_helper_sort_by_size_f32x3(<3 x float> %p)
+declare { float, float } @__clc_helper_unscaled_length_f32x3(<3 x float> %sorted)
 declare { float, float } @__clc_helper_unit_scale_f32x3(<3 x float> %p)
 declare <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %p, float %factor)
+declare <4 x float> @__clc_helper_sort_by_size_f32x4(<4 x float> %p)
+declare { float, float } @__clc_helper_unscaled_length_f32x4(<4 x float> %sorted)
 declare { float, float } @__clc_helper_unit_scale_f32x4(<4 x float> %p)
 declare <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %p, float %factor)
 declare double @__clc_fabs_impl_f64(double %x)
-declare double @__clc_dot_impl_f64x2(<2 x double> %p, <2 x double> %q)
+declare { double, double } @__clc_helper_unscaled_length_f64x2(<2 x double> %sorted)
 declare i1 @__clc_helper_is_moderate_f64(double %sum)
-declare double @__clc_helper_sqrt_refined_f64(double %x)
 declare { double, double } @__clc_helper_unit_scale_f64x2(<2 x double> %p)
 declare <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %p, double %factor)
-declare double @__clc_dot_impl_f64x3(<3 x double> %p, <3 x double> %q)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+declare <3 x double> @__clc_helper_sort_by_size_f64x3(<3 x double> %p)
+declare { double, double } @__clc_helper_unscaled_length_f64x3(<3 x double> %sorted)
 declare { double, double } @__clc_helper_unit_scale_f64x3(<3 x double> %p)
 declare <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %p, double %factor)
-declare double @__clc_dot_impl_f64x4(<4 x double> %p, <4 x double> %q)
+declare <4 x double> @__clc_helper_sort_by_size_f64x4(<4 x double> %p)
+declare { double, double } @__clc_helper_unscaled_length_f64x4(<4 x double> %sorted)
 declare { double, double } @__clc_helper_unit_scale_f64x4(<4 x double> %p)
 declare <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %p, double %factor)
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
+declare i1 @llvm.is.constant.v2f16(<2 x half> %p0)
+declare <2 x half> @llvm.arithmetic.fence.v2f16(<2 x half> %p0)
+declare <2 x half> @llvm.fma.v2f16(<2 x half> %p0, <2 x half> %p1, <2 x half> %p2)
+declare i1 @llvm.is.constant.v3f16(<3 x half> %p0)
+declare <3 x half> @llvm.arithmetic.fence.v3f16(<3 x half> %p0)
+declare <3 x half> @llvm.fma.v3f16(<3 x half> %p0, <3 x half> %p1, <3 x half> %p2)
+declare i1 @llvm.is.constant.v4f32(<4 x float> %p0)
+declare <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> %p0)
+declare <4 x float> @llvm.fma.v4f32(<4 x float> %p0, <4 x float> %p1, <4 x float> %p2)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare i1 @llvm.is.constant.v2f32(<2 x float> %p0)
+declare <2 x float> @llvm.arithmetic.fence.v2f32(<2 x float> %p0)
+declare <2 x float> @llvm.fma.v2f32(<2 x float> %p0, <2 x float> %p1, <2 x float> %p2)
+declare i1 @llvm.is.constant.v3f32(<3 x float> %p0)
+declare <3 x float> @llvm.arithmetic.fence.v3f32(<3 x float> %p0)
+declare <3 x float> @llvm.fma.v3f32(<3 x float> %p0, <3 x float> %p1, <3 x float> %p2)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
+declare i1 @llvm.is.constant.v2f64(<2 x double> %p0)
+declare <2 x double> @llvm.arithmetic.fence.v2f64(<2 x double> %p0)
+declare <2 x double> @llvm.fma.v2f64(<2 x double> %p0, <2 x double> %p1, <2 x double> %p2)
+declare i1 @llvm.is.constant.v3f64(<3 x double> %p0)
+declare <3 x double> @llvm.arithmetic.fence.v3f64(<3 x double> %p0)
+declare <3 x double> @llvm.fma.v3f64(<3 x double> %p0, <3 x double> %p1, <3 x double> %p2)
+declare i1 @llvm.is.constant.v4f64(<4 x double> %p0)
+declare <4 x double> @llvm.arithmetic.fence.v4f64(<4 x double> %p0)
+declare <4 x double> @llvm.fma.v4f64(<4 x double> %p0, <4 x double> %p1, <4 x double> %p2)
 declare half @__clc_copysign_impl_f16(half %x, half %y)
 declare i1 @__clc_islessgreater_impl_f16(half %x, half %y)
+declare float @__clc_dot_impl_f32x2(<2 x float> %p, <2 x float> %q)
 declare { float, float } @__clc_helper_unit_scale_f16x2(<2 x half> %p)
 declare <2 x float> @__clc_helper_scale_lanes_f16x2_f32(<2 x half> %p, float %factor)
 declare i1 @__clc_isinf_impl_f16(half %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare float @__clc_helper_rsqrt_approx_f32(float %x)
+declare float @__clc_dot_impl_f32x3(<3 x float> %p, <3 x float> %q)
 declare { float, float } @__clc_helper_unit_scale_f16x3(<3 x half> %p)
 declare <3 x float> @__clc_helper_scale_lanes_f16x3_f32(<3 x half> %p, float %factor)
+declare float @__clc_dot_impl_f32x4(<4 x float> %p, <4 x float> %q)
 declare { float, float } @__clc_helper_unit_scale_f16x4(<4 x half> %p)
 declare <4 x float> @__clc_helper_scale_lanes_f16x4_f32(<4 x half> %p, float %factor)
 declare i1 @__clc_islessgreater_impl_f32(float %x, float %y)
 declare i1 @__clc_isinf_impl_f32(float %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @__clc_islessgreater_impl_f64(double %x, double %y)
+declare double @__clc_dot_impl_f64x2(<2 x double> %p, <2 x double> %q)
 declare i1 @__clc_isinf_impl_f64(double %x)
-declare double @__clc_helper_rsqrt_refined_f64(double %x)
+declare double @__clc_helper_rsqrt_approx_f64(double %x)
+declare double @__clc_dot_impl_f64x3(<3 x double> %p, <3 x double> %q)
+declare double @__clc_dot_impl_f64x4(<4 x double> %p, <4 x double> %q)
+declare float @__clc_helper_sum_of_squares_f32x2(<2 x float> %sorted)
+declare float @__clc_helper_sqrt_approx_f32(float %x)
+declare float @__clc_helper_sum_of_squares_f32x3(<3 x float> %sorted)
+declare float @__clc_helper_sum_of_squares_f32x4(<4 x float> %sorted)
+declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 
 ; The square root of the sum of the lanes' squares.
 define half @__clc_length_impl_f16(half %p) nounwind readnone alwaysinline {
@@ -57,11 +103,9 @@ define half @__clc_length_impl_f16x2(<2 x half> %p) nounwind readnone alwaysinli
   %.3 = extractelement <2 x half> %p, i32 1
   %.4 = fpext half %.3 to float
   %.5 = insertelement <2 x float> undef, float %.2, i32 0
-  %wide.6 = insertelement <2 x float> %.5, float %.4, i32 1
-  %sum.7 = call float @__clc_dot_impl_f32x2(<2 x float> %wide.6, <2 x float> %wide.6)
-  %.8 = call float @__clc_helper_sqrt_refined_f32(float %sum.7)
-  %.9 = fptrunc float %.8 to half
-  ret half %.9
+  %.6 = insertelement <2 x float> %.5, float %.4, i32 1
+  %.7 = call half @__clc_helper_length_of_halves_f32x2(<2 x float> %.6)
+  ret half %.7
 }
 
 define half @__clc_length_impl_f16x3(<3 x half> %p) nounwind readnone alwaysinline {
@@ -73,11 +117,9 @@ define half @__clc_length_impl_f16x3(<3 x half> %p) nounwind readnone alwaysinli
   %.6 = fpext half %.5 to float
   %.7 = insertelement <3 x float> undef, float %.2, i32 0
   %.8 = insertelement <3 x float> %.7, float %.4, i32 1
-  %wide.9 = insertelement <3 x float> %.8, float %.6, i32 2
-  %sum.10 = call float @__clc_dot_impl_f32x3(<3 x float> %wide.9, <3 x float> %wide.9)
-  %.11 = call float @__clc_helper_sqrt_refined_f32(float %sum.10)
-  %.12 = fptrunc float %.11 to half
-  ret half %.12
+  %.9 = insertelement <3 x float> %.8, float %.6, i32 2
+  %.10 = call half @__clc_helper_length_of_halves_f32x3(<3 x float> %.9)
+  ret half %.10
 }
 
 define half @__clc_length_impl_f16x4(<4 x half> %p) nounwind readnone alwaysinline {
@@ -92,11 +134,9 @@ define half @__clc_length_impl_f16x4(<4 x half> %p) nounwind readnone alwaysinli
   %.9 = insertelement <4 x float> undef, float %.2, i32 0
   %.10 = insertelement <4 x float> %.9, float %.4, i32 1
   %.11 = insertelement <4 x float> %.10, float %.6, i32 2
-  %wide.12 = insertelement <4 x float> %.11, float %.8, i32 3
-  %sum.13 = call float @__clc_dot_impl_f32x4(<4 x float> %wide.12, <4 x float> %wide.12)
-  %.14 = call float @__clc_helper_sqrt_refined_f32(float %sum.13)
-  %.15 = fptrunc float %.14 to half
-  ret half %.15
+  %.12 = insertelement <4 x float> %.11, float %.8, i32 3
+  %.13 = call half @__clc_helper_length_of_halves_f32x4(<4 x float> %.12)
+  ret half %.13
 }
 
 define float @__clc_length_impl_f32(float %p) nounwind readnone alwaysinline {
@@ -106,68 +146,89 @@ define float @__clc_length_impl_f32(float %p) nounwind readnone alwaysinline {
 
 define float @__clc_length_impl_f32x2(<2 x float> %p) nounwind readnone alwaysinline {
 block.0:
-  %sum.1 = call float @__clc_dot_impl_f32x2(<2 x float> %p, <2 x float> %p)
-  %.2 = call i1 @__clc_helper_is_moderate_f32(float %sum.1)
-  br i1 %.2, label %block.1, label %block.2
+  %sorted.1 = call <2 x float> @__clc_helper_sort_by_size_f32x2(<2 x float> %p)
+  %.2 = call { float, float } @__clc_helper_unscaled_length_f32x2(<2 x float> %sorted.1)
+  %usual.3 = extractvalue { float, float } %.2, 0
+  %sum.4 = extractvalue { float, float } %.2, 1
+  %.5 = call i1 @__clc_helper_is_moderate_f32(float %sum.4)
+  br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_sqrt_refined_f32(float %sum.1)
-  br label %block.3
+  br label %block.5
 block.2:
-  %.4 = call { float, float } @__clc_helper_unit_scale_f32x2(<2 x float> %p)
-  %scale.5 = extractvalue { float, float } %.4, 0
-  %unscale.6 = extractvalue { float, float } %.4, 1
-  %scaled.7 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %p, float %scale.5)
-  %sum.8 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.7, <2 x float> %scaled.7)
-  %root.9 = call float @__clc_helper_sqrt_refined_f32(float %sum.8)
-  %.10 = fmul float %unscale.6, %root.9
-  br label %block.3
-block.3:
-  %.11 = phi float [ %.3, %block.1 ], [ %.10, %block.2 ]
-  ret float %.11
+  %.6 = call { float, float } @__clc_helper_unit_scale_f32x2(<2 x float> %sorted.1)
+  %scale.7 = extractvalue { float, float } %.6, 0
+  %unscale.8 = extractvalue { float, float } %.6, 1
+  %.9 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %sorted.1, float %scale.7)
+  %.10 = call { float, float } @__clc_helper_unscaled_length_f32x2(<2 x float> %.9)
+  %root.11 = extractvalue { float, float } %.10, 0
+  %sum.12 = extractvalue { float, float } %.10, 1
+  %.13 = fcmp oeq float %sum.12, 0x0000000000000000
+  %.14 = fcmp oeq float %sum.12, 0x7FF0000000000000
+  %.15 = or i1 %.13, %.14
+  %.16 = select i1 %.15, float %sum.12, float %root.11
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %unscale.8, float %.16)
+  br label %block.5
+block.5:
+  %.18 = phi float [ %usual.3, %block.1 ], [ %.17, %block.2 ]
+  ret float %.18
 }
 
 define float @__clc_length_impl_f32x3(<3 x float> %p) nounwind readnone alwaysinline {
 block.0:
-  %sum.1 = call float @__clc_dot_impl_f32x3(<3 x float> %p, <3 x float> %p)
-  %.2 = call i1 @__clc_helper_is_moderate_f32(float %sum.1)
-  br i1 %.2, label %block.1, label %block.2
+  %sorted.1 = call <3 x float> @__clc_helper_sort_by_size_f32x3(<3 x float> %p)
+  %.2 = call { float, float } @__clc_helper_unscaled_length_f32x3(<3 x float> %sorted.1)
+  %usual.3 = extractvalue { float, float } %.2, 0
+  %sum.4 = extractvalue { float, float } %.2, 1
+  %.5 = call i1 @__clc_helper_is_moderate_f32(float %sum.4)
+  br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_sqrt_refined_f32(float %sum.1)
-  br label %block.3
+  br label %block.5
 block.2:
-  %.4 = call { float, float } @__clc_helper_unit_scale_f32x3(<3 x float> %p)
-  %scale.5 = extractvalue { float, float } %.4, 0
-  %unscale.6 = extractvalue { float, float } %.4, 1
-  %scaled.7 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %p, float %scale.5)
-  %sum.8 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.7, <3 x float> %scaled.7)
-  %root.9 = call float @__clc_helper_sqrt_refined_f32(float %sum.8)
-  %.10 = fmul float %unscale.6, %root.9
-  br label %block.3
-block.3:
-  %.11 = phi float [ %.3, %block.1 ], [ %.10, %block.2 ]
-  ret float %.11
+  %.6 = call { float, float } @__clc_helper_unit_scale_f32x3(<3 x float> %sorted.1)
+  %scale.7 = extractvalue { float, float } %.6, 0
+  %unscale.8 = extractvalue { float, float } %.6, 1
+  %.9 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %sorted.1, float %scale.7)
+  %.10 = call { float, float } @__clc_helper_unscaled_length_f32x3(<3 x float> %.9)
+  %root.11 = extractvalue { float, float } %.10, 0
+  %sum.12 = extractvalue { float, float } %.10, 1
+  %.13 = fcmp oeq float %sum.12, 0x0000000000000000
+  %.14 = fcmp oeq float %sum.12, 0x7FF0000000000000
+  %.15 = or i1 %.13, %.14
+  %.16 = select i1 %.15, float %sum.12, float %root.11
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %unscale.8, float %.16)
+  br label %block.5
+block.5:
+  %.18 = phi float [ %usual.3, %block.1 ], [ %.17, %block.2 ]
+  ret float %.18
 }
 
 define float @__clc_length_impl_f32x4(<4 x float> %p) nounwind readnone alwaysinline {
 block.0:
-  %sum.1 = call float @__clc_dot_impl_f32x4(<4 x float> %p, <4 x float> %p)
-  %.2 = call i1 @__clc_helper_is_moderate_f32(float %sum.1)
-  br i1 %.2, label %block.1, label %block.2
+  %sorted.1 = call <4 x float> @__clc_helper_sort_by_size_f32x4(<4 x float> %p)
+  %.2 = call { float, float } @__clc_helper_unscaled_length_f32x4(<4 x float> %sorted.1)
+  %usual.3 = extractvalue { float, float } %.2, 0
+  %sum.4 = extractvalue { float, float } %.2, 1
+  %.5 = call i1 @__clc_helper_is_moderate_f32(float %sum.4)
+  br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.3 = call float @__clc_helper_sqrt_refined_f32(float %sum.1)
-  br label %block.3
+  br label %block.5
 block.2:
-  %.4 = call { float, float } @__clc_helper_unit_scale_f32x4(<4 x float> %p)
-  %scale.5 = extractvalue { float, float } %.4, 0
-  %unscale.6 = extractvalue { float, float } %.4, 1
-  %scaled.7 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %p, float %scale.5)
-  %sum.8 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.7, <4 x float> %scaled.7)
-  %root.9 = call float @__clc_helper_sqrt_refined_f32(float %sum.8)
-  %.10 = fmul float %unscale.6, %root.9
-  br label %block.3
-block.3:
-  %.11 = phi float [ %.3, %block.1 ], [ %.10, %block.2 ]
-  ret float %.11
+  %.6 = call { float, float } @__clc_helper_unit_scale_f32x4(<4 x float> %sorted.1)
+  %scale.7 = extractvalue { float, float } %.6, 0
+  %unscale.8 = extractvalue { float, float } %.6, 1
+  %.9 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %sorted.1, float %scale.7)
+  %.10 = call { float, float } @__clc_helper_unscaled_length_f32x4(<4 x float> %.9)
+  %root.11 = extractvalue { float, float } %.10, 0
+  %sum.12 = extractvalue { float, float } %.10, 1
+  %.13 = fcmp oeq float %sum.12, 0x0000000000000000
+  %.14 = fcmp oeq float %sum.12, 0x7FF0000000000000
+  %.15 = or i1 %.13, %.14
+  %.16 = select i1 %.15, float %sum.12, float %root.11
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %unscale.8, float %.16)
+  br label %block.5
+block.5:
+  %.18 = phi float [ %usual.3, %block.1 ], [ %.17, %block.2 ]
+  ret float %.18
 }
 
 define double @__clc_length_impl_f64(double %p) nounwind readnone alwaysinline {
@@ -177,145 +238,235 @@ define double @__clc_length_impl_f64(double %p) nounwind readnone alwaysinline {
 
 define double @__clc_length_impl_f64x2(<2 x double> %p) nounwind readnone alwaysinline {
 block.0:
-  %sum.1 = call double @__clc_dot_impl_f64x2(<2 x double> %p, <2 x double> %p)
-  %.2 = call i1 @__clc_helper_is_moderate_f64(double %sum.1)
-  br i1 %.2, label %block.1, label %block.2
+  %.1 = call { double, double } @__clc_helper_unscaled_length_f64x2(<2 x double> %p)
+  %usual.2 = extractvalue { double, double } %.1, 0
+  %sum.3 = extractvalue { double, double } %.1, 1
+  %.4 = call i1 @__clc_helper_is_moderate_f64(double %sum.3)
+  br i1 %.4, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_sqrt_refined_f64(double %sum.1)
   br label %block.5
 block.2:
-  %.4 = call { double, double } @__clc_helper_unit_scale_f64x2(<2 x double> %p)
-  %scale.5 = extractvalue { double, double } %.4, 0
-  %unscale.6 = extractvalue { double, double } %.4, 1
-  %scaled.7 = call <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %p, double %scale.5)
-  %sum.8 = call double @__clc_dot_impl_f64x2(<2 x double> %scaled.7, <2 x double> %scaled.7)
-  %root.9 = call double @__clc_helper_sqrt_refined_f64(double %sum.8)
-  %.10 = fcmp oeq double %sum.8, 0x7FF0000000000000
-  %.11 = select i1 %.10, double %sum.8, double %root.9
-  %.12 = fmul double %unscale.6, %.11
+  %.5 = call { double, double } @__clc_helper_unit_scale_f64x2(<2 x double> %p)
+  %scale.6 = extractvalue { double, double } %.5, 0
+  %unscale.7 = extractvalue { double, double } %.5, 1
+  %.8 = call <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %p, double %scale.6)
+  %.9 = call { double, double } @__clc_helper_unscaled_length_f64x2(<2 x double> %.8)
+  %root.10 = extractvalue { double, double } %.9, 0
+  %sum.11 = extractvalue { double, double } %.9, 1
+  %.12 = fcmp oeq double %sum.11, 0x0000000000000000
+  %.13 = fcmp oeq double %sum.11, 0x7FF0000000000000
+  %.14 = or i1 %.12, %.13
+  %.15 = select i1 %.14, double %sum.11, double %root.10
+  %.16 = call double @llvm.nvvm.mul.rn.d(double %unscale.7, double %.15)
   br label %block.5
 block.5:
-  %.13 = phi double [ %.3, %block.1 ], [ %.12, %block.2 ]
-  ret double %.13
+  %.17 = phi double [ %usual.2, %block.1 ], [ %.16, %block.2 ]
+  ret double %.17
 }
 
 define double @__clc_length_impl_f64x3(<3 x double> %p) nounwind readnone alwaysinline {
 block.0:
-  %sum.1 = call double @__clc_dot_impl_f64x3(<3 x double> %p, <3 x double> %p)
-  %.2 = call i1 @__clc_helper_is_moderate_f64(double %sum.1)
-  br i1 %.2, label %block.1, label %block.2
+  %sorted.1 = call <3 x double> @__clc_helper_sort_by_size_f64x3(<3 x double> %p)
+  %.2 = call { double, double } @__clc_helper_unscaled_length_f64x3(<3 x double> %sorted.1)
+  %usual.3 = extractvalue { double, double } %.2, 0
+  %sum.4 = extractvalue { double, double } %.2, 1
+  %.5 = call i1 @__clc_helper_is_moderate_f64(double %sum.4)
+  br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_sqrt_refined_f64(double %sum.1)
   br label %block.5
 block.2:
-  %.4 = call { double, double } @__clc_helper_unit_scale_f64x3(<3 x double> %p)
-  %scale.5 = extractvalue { double, double } %.4, 0
-  %unscale.6 = extractvalue { double, double } %.4, 1
-  %scaled.7 = call <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %p, double %scale.5)
-  %sum.8 = call double @__clc_dot_impl_f64x3(<3 x double> %scaled.7, <3 x double> %scaled.7)
-  %root.9 = call double @__clc_helper_sqrt_refined_f64(double %sum.8)
-  %.10 = fcmp oeq double %sum.8, 0x7FF0000000000000
-  %.11 = select i1 %.10, double %sum.8, double %root.9
-  %.12 = fmul double %unscale.6, %.11
+  %.6 = call { double, double } @__clc_helper_unit_scale_f64x3(<3 x double> %sorted.1)
+  %scale.7 = extractvalue { double, double } %.6, 0
+  %unscale.8 = extractvalue { double, double } %.6, 1
+  %.9 = call <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %sorted.1, double %scale.7)
+  %.10 = call { double, double } @__clc_helper_unscaled_length_f64x3(<3 x double> %.9)
+  %root.11 = extractvalue { double, double } %.10, 0
+  %sum.12 = extractvalue { double, double } %.10, 1
+  %.13 = fcmp oeq double %sum.12, 0x0000000000000000
+  %.14 = fcmp oeq double %sum.12, 0x7FF0000000000000
+  %.15 = or i1 %.13, %.14
+  %.16 = select i1 %.15, double %sum.12, double %root.11
+  %.17 = call double @llvm.nvvm.mul.rn.d(double %unscale.8, double %.16)
   br label %block.5
 block.5:
-  %.13 = phi double [ %.3, %block.1 ], [ %.12, %block.2 ]
-  ret double %.13
+  %.18 = phi double [ %usual.3, %block.1 ], [ %.17, %block.2 ]
+  ret double %.18
 }
 
 define double @__clc_length_impl_f64x4(<4 x double> %p) nounwind readnone alwaysinline {
 block.0:
-  %sum.1 = call double @__clc_dot_impl_f64x4(<4 x double> %p, <4 x double> %p)
-  %.2 = call i1 @__clc_helper_is_moderate_f64(double %sum.1)
-  br i1 %.2, label %block.1, label %block.2
+  %sorted.1 = call <4 x double> @__clc_helper_sort_by_size_f64x4(<4 x double> %p)
+  %.2 = call { double, double } @__clc_helper_unscaled_length_f64x4(<4 x double> %sorted.1)
+  %usual.3 = extractvalue { double, double } %.2, 0
+  %sum.4 = extractvalue { double, double } %.2, 1
+  %.5 = call i1 @__clc_helper_is_moderate_f64(double %sum.4)
+  br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.3 = call double @__clc_helper_sqrt_refined_f64(double %sum.1)
   br label %block.5
 block.2:
-  %.4 = call { double, double } @__clc_helper_unit_scale_f64x4(<4 x double> %p)
-  %scale.5 = extractvalue { double, double } %.4, 0
-  %unscale.6 = extractvalue { double, double } %.4, 1
-  %scaled.7 = call <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %p, double %scale.5)
-  %sum.8 = call double @__clc_dot_impl_f64x4(<4 x double> %scaled.7, <4 x double> %scaled.7)
-  %root.9 = call double @__clc_helper_sqrt_refined_f64(double %sum.8)
-  %.10 = fcmp oeq double %sum.8, 0x7FF0000000000000
-  %.11 = select i1 %.10, double %sum.8, double %root.9
-  %.12 = fmul double %unscale.6, %.11
+  %.6 = call { double, double } @__clc_helper_unit_scale_f64x4(<4 x double> %sorted.1)
+  %scale.7 = extractvalue { double, double } %.6, 0
+  %unscale.8 = extractvalue { double, double } %.6, 1
+  %.9 = call <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %sorted.1, double %scale.7)
+  %.10 = call { double, double } @__clc_helper_unscaled_length_f64x4(<4 x double> %.9)
+  %root.11 = extractvalue { double, double } %.10, 0
+  %sum.12 = extractvalue { double, double } %.10, 1
+  %.13 = fcmp oeq double %sum.12, 0x0000000000000000
+  %.14 = fcmp oeq double %sum.12, 0x7FF0000000000000
+  %.15 = or i1 %.13, %.14
+  %.16 = select i1 %.15, double %sum.12, double %root.11
+  %.17 = call double @llvm.nvvm.mul.rn.d(double %unscale.8, double %.16)
   br label %block.5
 block.5:
-  %.13 = phi double [ %.3, %block.1 ], [ %.12, %block.2 ]
-  ret double %.13
+  %.18 = phi double [ %usual.3, %block.1 ], [ %.17, %block.2 ]
+  ret double %.18
 }
 
 ; length(p - q).
 define half @__clc_distance_impl_f16(half %p, half %q) nounwind readnone alwaysinline {
-  %.1 = fsub half %p, %q
+  %.3 = fsub half %p, %q
+  %.4 = call i1 @llvm.is.constant.f16(half %.3)
+  %.5 = call half @llvm.arithmetic.fence.f16(half %q)
+  %.6 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.7 = call half @llvm.fma.f16(half %.5, half %.6, half %p)
+  %.1 = select i1 %.4, half %.3, half %.7
   %.2 = call half @__clc_length_impl_f16(half %.1)
   ret half %.2
 }
 
 define half @__clc_distance_impl_f16x2(<2 x half> %p, <2 x half> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <2 x half> %p, %q
+  %.3 = fsub <2 x half> %p, %q
+  %.4 = call i1 @llvm.is.constant.v2f16(<2 x half> %.3)
+  %.5 = call <2 x half> @llvm.arithmetic.fence.v2f16(<2 x half> %q)
+  %.6 = call <2 x half> @llvm.arithmetic.fence.v2f16(<2 x half> <half 0xHBC00, half 0xHBC00>)
+  %.7 = call <2 x half> @llvm.fma.v2f16(<2 x half> %.5, <2 x half> %.6, <2 x half> %p)
+  %.1 = select i1 %.4, <2 x half> %.3, <2 x half> %.7
   %.2 = call half @__clc_length_impl_f16x2(<2 x half> %.1)
   ret half %.2
 }
 
 define half @__clc_distance_impl_f16x3(<3 x half> %p, <3 x half> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <3 x half> %p, %q
+  %.3 = fsub <3 x half> %p, %q
+  %.4 = call i1 @llvm.is.constant.v3f16(<3 x half> %.3)
+  %.5 = call <3 x half> @llvm.arithmetic.fence.v3f16(<3 x half> %q)
+  %.6 = call <3 x half> @llvm.arithmetic.fence.v3f16(<3 x half> <half 0xHBC00, half 0xHBC00, half 0xHBC00>)
+  %.7 = call <3 x half> @llvm.fma.v3f16(<3 x half> %.5, <3 x half> %.6, <3 x half> %p)
+  %.1 = select i1 %.4, <3 x half> %.3, <3 x half> %.7
   %.2 = call half @__clc_length_impl_f16x3(<3 x half> %.1)
   ret half %.2
 }
 
 define half @__clc_distance_impl_f16x4(<4 x half> %p, <4 x half> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <4 x half> %p, %q
-  %.2 = call half @__clc_length_impl_f16x4(<4 x half> %.1)
-  ret half %.2
+  %.1 = extractelement <4 x half> %p, i32 0
+  %.2 = fpext half %.1 to float
+  %.3 = extractelement <4 x half> %p, i32 1
+  %.4 = fpext half %.3 to float
+  %.5 = extractelement <4 x half> %p, i32 2
+  %.6 = fpext half %.5 to float
+  %.7 = extractelement <4 x half> %p, i32 3
+  %.8 = fpext half %.7 to float
+  %.9 = insertelement <4 x float> undef, float %.2, i32 0
+  %.10 = insertelement <4 x float> %.9, float %.4, i32 1
+  %.11 = insertelement <4 x float> %.10, float %.6, i32 2
+  %.12 = insertelement <4 x float> %.11, float %.8, i32 3
+  %.13 = extractelement <4 x half> %q, i32 0
+  %.14 = fpext half %.13 to float
+  %.15 = extractelement <4 x half> %q, i32 1
+  %.16 = fpext half %.15 to float
+  %.17 = extractelement <4 x half> %q, i32 2
+  %.18 = fpext half %.17 to float
+  %.19 = extractelement <4 x half> %q, i32 3
+  %.20 = fpext half %.19 to float
+  %.21 = insertelement <4 x float> undef, float %.14, i32 0
+  %.22 = insertelement <4 x float> %.21, float %.16, i32 1
+  %.23 = insertelement <4 x float> %.22, float %.18, i32 2
+  %.24 = insertelement <4 x float> %.23, float %.20, i32 3
+  %.27 = fsub <4 x float> %.12, %.24
+  %.28 = call i1 @llvm.is.constant.v4f32(<4 x float> %.27)
+  %.29 = call <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> %.24)
+  %.30 = call <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.31 = call <4 x float> @llvm.fma.v4f32(<4 x float> %.29, <4 x float> %.30, <4 x float> %.12)
+  %.25 = select i1 %.28, <4 x float> %.27, <4 x float> %.31
+  %.26 = call half @__clc_helper_length_of_halves_f32x4(<4 x float> %.25)
+  ret half %.26
 }
 
 define float @__clc_distance_impl_f32(float %p, float %q) nounwind readnone alwaysinline {
-  %.1 = fsub float %p, %q
+  %.3 = fneg float %q
+  %.1 = call float @llvm.nvvm.add.rn.f(float %p, float %.3)
   %.2 = call float @__clc_length_impl_f32(float %.1)
   ret float %.2
 }
 
 define float @__clc_distance_impl_f32x2(<2 x float> %p, <2 x float> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <2 x float> %p, %q
+  %.3 = fsub <2 x float> %p, %q
+  %.4 = call i1 @llvm.is.constant.v2f32(<2 x float> %.3)
+  %.5 = call <2 x float> @llvm.arithmetic.fence.v2f32(<2 x float> %q)
+  %.6 = call <2 x float> @llvm.arithmetic.fence.v2f32(<2 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.7 = call <2 x float> @llvm.fma.v2f32(<2 x float> %.5, <2 x float> %.6, <2 x float> %p)
+  %.1 = select i1 %.4, <2 x float> %.3, <2 x float> %.7
   %.2 = call float @__clc_length_impl_f32x2(<2 x float> %.1)
   ret float %.2
 }
 
 define float @__clc_distance_impl_f32x3(<3 x float> %p, <3 x float> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <3 x float> %p, %q
+  %.3 = fsub <3 x float> %p, %q
+  %.4 = call i1 @llvm.is.constant.v3f32(<3 x float> %.3)
+  %.5 = call <3 x float> @llvm.arithmetic.fence.v3f32(<3 x float> %q)
+  %.6 = call <3 x float> @llvm.arithmetic.fence.v3f32(<3 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.7 = call <3 x float> @llvm.fma.v3f32(<3 x float> %.5, <3 x float> %.6, <3 x float> %p)
+  %.1 = select i1 %.4, <3 x float> %.3, <3 x float> %.7
   %.2 = call float @__clc_length_impl_f32x3(<3 x float> %.1)
   ret float %.2
 }
 
 define float @__clc_distance_impl_f32x4(<4 x float> %p, <4 x float> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <4 x float> %p, %q
+  %.3 = fsub <4 x float> %p, %q
+  %.4 = call i1 @llvm.is.constant.v4f32(<4 x float> %.3)
+  %.5 = call <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> %q)
+  %.6 = call <4 x float> @llvm.arithmetic.fence.v4f32(<4 x float> <float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000, float 0xBFF0000000000000>)
+  %.7 = call <4 x float> @llvm.fma.v4f32(<4 x float> %.5, <4 x float> %.6, <4 x float> %p)
+  %.1 = select i1 %.4, <4 x float> %.3, <4 x float> %.7
   %.2 = call float @__clc_length_impl_f32x4(<4 x float> %.1)
   ret float %.2
 }
 
 define double @__clc_distance_impl_f64(double %p, double %q) nounwind readnone alwaysinline {
-  %.1 = fsub double %p, %q
+  %.3 = fneg double %q
+  %.1 = call double @llvm.nvvm.add.rn.d(double %p, double %.3)
   %.2 = call double @__clc_length_impl_f64(double %.1)
   ret double %.2
 }
 
 define double @__clc_distance_impl_f64x2(<2 x double> %p, <2 x double> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <2 x double> %p, %q
+  %.3 = fsub <2 x double> %p, %q
+  %.4 = call i1 @llvm.is.constant.v2f64(<2 x double> %.3)
+  %.5 = call <2 x double> @llvm.arithmetic.fence.v2f64(<2 x double> %q)
+  %.6 = call <2 x double> @llvm.arithmetic.fence.v2f64(<2 x double> <double 0xBFF0000000000000, double 0xBFF0000000000000>)
+  %.7 = call <2 x double> @llvm.fma.v2f64(<2 x double> %.5, <2 x double> %.6, <2 x double> %p)
+  %.1 = select i1 %.4, <2 x double> %.3, <2 x double> %.7
   %.2 = call double @__clc_length_impl_f64x2(<2 x double> %.1)
   ret double %.2
 }
 
 define double @__clc_distance_impl_f64x3(<3 x double> %p, <3 x double> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <3 x double> %p, %q
+  %.3 = fsub <3 x double> %p, %q
+  %.4 = call i1 @llvm.is.constant.v3f64(<3 x double> %.3)
+  %.5 = call <3 x double> @llvm.arithmetic.fence.v3f64(<3 x double> %q)
+  %.6 = call <3 x double> @llvm.arithmetic.fence.v3f64(<3 x double> <double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000>)
+  %.7 = call <3 x double> @llvm.fma.v3f64(<3 x double> %.5, <3 x double> %.6, <3 x double> %p)
+  %.1 = select i1 %.4, <3 x double> %.3, <3 x double> %.7
   %.2 = call double @__clc_length_impl_f64x3(<3 x double> %.1)
   ret double %.2
 }
 
 define double @__clc_distance_impl_f64x4(<4 x double> %p, <4 x double> %q) nounwind readnone alwaysinline {
-  %.1 = fsub <4 x double> %p, %q
+  %.3 = fsub <4 x double> %p, %q
+  %.4 = call i1 @llvm.is.constant.v4f64(<4 x double> %.3)
+  %.5 = call <4 x double> @llvm.arithmetic.fence.v4f64(<4 x double> %q)
+  %.6 = call <4 x double> @llvm.arithmetic.fence.v4f64(<4 x double> <double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000, double 0xBFF0000000000000>)
+  %.7 = call <4 x double> @llvm.fma.v4f64(<4 x double> %.5, <4 x double> %.6, <4 x double> %p)
+  %.1 = select i1 %.4, <4 x double> %.3, <4 x double> %.7
   %.2 = call double @__clc_length_impl_f64x4(<4 x double> %.1)
   ret double %.2
 }
@@ -344,40 +495,41 @@ block.1:
   %.10 = call { float, float } @__clc_helper_unit_scale_f16x2(<2 x half> %p)
   %.11 = extractvalue { float, float } %.10, 0
   %.12 = extractvalue { float, float } %.10, 1
-  %scaled.13 = call <2 x float> @__clc_helper_scale_lanes_f16x2_f32(<2 x half> %p, float %.11)
-  %.14 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.13, <2 x float> %scaled.13)
-  %.15 = fcmp oeq float %.14, 0x7FF0000000000000
-  br i1 %.15, label %block.3, label %block.4
+  %.13 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.11)
+  %scaled.14 = call <2 x float> @__clc_helper_scale_lanes_f16x2_f32(<2 x half> %p, float %.13)
+  %.15 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.14, <2 x float> %scaled.14)
+  %.16 = fcmp oeq float %.15, 0x7FF0000000000000
+  br i1 %.16, label %block.3, label %block.4
 block.3:
-  %.16 = extractelement <2 x half> %p, i32 0
-  %.17 = call i1 @__clc_isinf_impl_f16(half %.16)
-  %.18 = uitofp i1 %.17 to float
-  %.19 = extractelement <2 x float> %scaled.13, i32 0
-  %.20 = call float @__clc_copysign_impl_f32(float %.18, float %.19)
-  %.21 = extractelement <2 x half> %p, i32 1
-  %.22 = call i1 @__clc_isinf_impl_f16(half %.21)
-  %.23 = uitofp i1 %.22 to float
-  %.24 = extractelement <2 x float> %scaled.13, i32 1
-  %.25 = call float @__clc_copysign_impl_f32(float %.23, float %.24)
-  %.26 = insertelement <2 x float> undef, float %.20, i32 0
-  %scaled.27 = insertelement <2 x float> %.26, float %.25, i32 1
+  %.17 = extractelement <2 x half> %p, i32 0
+  %.18 = call i1 @__clc_isinf_impl_f16(half %.17)
+  %.19 = uitofp i1 %.18 to float
+  %.20 = extractelement <2 x float> %scaled.14, i32 0
+  %.21 = call float @__clc_copysign_impl_f32(float %.19, float %.20)
+  %.22 = extractelement <2 x half> %p, i32 1
+  %.23 = call i1 @__clc_isinf_impl_f16(half %.22)
+  %.24 = uitofp i1 %.23 to float
+  %.25 = extractelement <2 x float> %scaled.14, i32 1
+  %.26 = call float @__clc_copysign_impl_f32(float %.24, float %.25)
+  %.27 = insertelement <2 x float> undef, float %.21, i32 0
+  %scaled.28 = insertelement <2 x float> %.27, float %.26, i32 1
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.28 = phi <2 x float> [ %scaled.27, %block.3 ], [ %scaled.13, %block.4 ]
-  %.29 = call float @__clc_dot_impl_f32x2(<2 x float> %.28, <2 x float> %.28)
-  %sum.30 = fadd float %.29, 0x3810000000000000
+  %.29 = phi <2 x float> [ %scaled.28, %block.3 ], [ %scaled.14, %block.4 ]
+  %.30 = call float @__clc_dot_impl_f32x2(<2 x float> %.29, <2 x float> %.29)
+  %sum.31 = call float @llvm.nvvm.add.rn.f(float %.30, float 0x3810000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.31 = phi <2 x float> [ %.28, %block.5 ], [ %scaled.6, %block.2 ]
-  %.32 = phi float [ %sum.30, %block.5 ], [ %sum.7, %block.2 ]
-  %.33 = call float @__clc_helper_rsqrt_approx_f32(float %.32)
-  %.34 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %.31, float %.33)
-  %.35 = fptrunc <2 x float> %.34 to <2 x half>
-  ret <2 x half> %.35
+  %.32 = phi <2 x float> [ %.29, %block.5 ], [ %scaled.6, %block.2 ]
+  %.33 = phi float [ %sum.31, %block.5 ], [ %sum.7, %block.2 ]
+  %.34 = call float @__clc_helper_rsqrt_approx_f32(float %.33)
+  %rough.35 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %.32, float %.34)
+  %.36 = fptrunc <2 x float> %rough.35 to <2 x half>
+  ret <2 x half> %.36
 }
 
 define <3 x half> @__clc_normalize_impl_f16x3(<3 x half> %p) nounwind readnone alwaysinline {
@@ -399,46 +551,47 @@ block.1:
   %.13 = call { float, float } @__clc_helper_unit_scale_f16x3(<3 x half> %p)
   %.14 = extractvalue { float, float } %.13, 0
   %.15 = extractvalue { float, float } %.13, 1
-  %scaled.16 = call <3 x float> @__clc_helper_scale_lanes_f16x3_f32(<3 x half> %p, float %.14)
-  %.17 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.16, <3 x float> %scaled.16)
-  %.18 = fcmp oeq float %.17, 0x7FF0000000000000
-  br i1 %.18, label %block.3, label %block.4
+  %.16 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.14)
+  %scaled.17 = call <3 x float> @__clc_helper_scale_lanes_f16x3_f32(<3 x half> %p, float %.16)
+  %.18 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.17, <3 x float> %scaled.17)
+  %.19 = fcmp oeq float %.18, 0x7FF0000000000000
+  br i1 %.19, label %block.3, label %block.4
 block.3:
-  %.19 = extractelement <3 x half> %p, i32 0
-  %.20 = call i1 @__clc_isinf_impl_f16(half %.19)
-  %.21 = uitofp i1 %.20 to float
-  %.22 = extractelement <3 x float> %scaled.16, i32 0
-  %.23 = call float @__clc_copysign_impl_f32(float %.21, float %.22)
-  %.24 = extractelement <3 x half> %p, i32 1
-  %.25 = call i1 @__clc_isinf_impl_f16(half %.24)
-  %.26 = uitofp i1 %.25 to float
-  %.27 = extractelement <3 x float> %scaled.16, i32 1
-  %.28 = call float @__clc_copysign_impl_f32(float %.26, float %.27)
-  %.29 = extractelement <3 x half> %p, i32 2
-  %.30 = call i1 @__clc_isinf_impl_f16(half %.29)
-  %.31 = uitofp i1 %.30 to float
-  %.32 = extractelement <3 x float> %scaled.16, i32 2
-  %.33 = call float @__clc_copysign_impl_f32(float %.31, float %.32)
-  %.34 = insertelement <3 x float> undef, float %.23, i32 0
-  %.35 = insertelement <3 x float> %.34, float %.28, i32 1
-  %scaled.36 = insertelement <3 x float> %.35, float %.33, i32 2
+  %.20 = extractelement <3 x half> %p, i32 0
+  %.21 = call i1 @__clc_isinf_impl_f16(half %.20)
+  %.22 = uitofp i1 %.21 to float
+  %.23 = extractelement <3 x float> %scaled.17, i32 0
+  %.24 = call float @__clc_copysign_impl_f32(float %.22, float %.23)
+  %.25 = extractelement <3 x half> %p, i32 1
+  %.26 = call i1 @__clc_isinf_impl_f16(half %.25)
+  %.27 = uitofp i1 %.26 to float
+  %.28 = extractelement <3 x float> %scaled.17, i32 1
+  %.29 = call float @__clc_copysign_impl_f32(float %.27, float %.28)
+  %.30 = extractelement <3 x half> %p, i32 2
+  %.31 = call i1 @__clc_isinf_impl_f16(half %.30)
+  %.32 = uitofp i1 %.31 to float
+  %.33 = extractelement <3 x float> %scaled.17, i32 2
+  %.34 = call float @__clc_copysign_impl_f32(float %.32, float %.33)
+  %.35 = insertelement <3 x float> undef, float %.24, i32 0
+  %.36 = insertelement <3 x float> %.35, float %.29, i32 1
+  %scaled.37 = insertelement <3 x float> %.36, float %.34, i32 2
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.37 = phi <3 x float> [ %scaled.36, %block.3 ], [ %scaled.16, %block.4 ]
-  %.38 = call float @__clc_dot_impl_f32x3(<3 x float> %.37, <3 x float> %.37)
-  %sum.39 = fadd float %.38, 0x3810000000000000
+  %.38 = phi <3 x float> [ %scaled.37, %block.3 ], [ %scaled.17, %block.4 ]
+  %.39 = call float @__clc_dot_impl_f32x3(<3 x float> %.38, <3 x float> %.38)
+  %sum.40 = call float @llvm.nvvm.add.rn.f(float %.39, float 0x3810000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.40 = phi <3 x float> [ %.37, %block.5 ], [ %scaled.9, %block.2 ]
-  %.41 = phi float [ %sum.39, %block.5 ], [ %sum.10, %block.2 ]
-  %.42 = call float @__clc_helper_rsqrt_approx_f32(float %.41)
-  %.43 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %.40, float %.42)
-  %.44 = fptrunc <3 x float> %.43 to <3 x half>
-  ret <3 x half> %.44
+  %.41 = phi <3 x float> [ %.38, %block.5 ], [ %scaled.9, %block.2 ]
+  %.42 = phi float [ %sum.40, %block.5 ], [ %sum.10, %block.2 ]
+  %.43 = call float @__clc_helper_rsqrt_approx_f32(float %.42)
+  %rough.44 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %.41, float %.43)
+  %.45 = fptrunc <3 x float> %rough.44 to <3 x half>
+  ret <3 x half> %.45
 }
 
 define <4 x half> @__clc_normalize_impl_f16x4(<4 x half> %p) nounwind readnone alwaysinline {
@@ -463,52 +616,53 @@ block.1:
   %.16 = call { float, float } @__clc_helper_unit_scale_f16x4(<4 x half> %p)
   %.17 = extractvalue { float, float } %.16, 0
   %.18 = extractvalue { float, float } %.16, 1
-  %scaled.19 = call <4 x float> @__clc_helper_scale_lanes_f16x4_f32(<4 x half> %p, float %.17)
-  %.20 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.19, <4 x float> %scaled.19)
-  %.21 = fcmp oeq float %.20, 0x7FF0000000000000
-  br i1 %.21, label %block.3, label %block.4
+  %.19 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.17)
+  %scaled.20 = call <4 x float> @__clc_helper_scale_lanes_f16x4_f32(<4 x half> %p, float %.19)
+  %.21 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.20, <4 x float> %scaled.20)
+  %.22 = fcmp oeq float %.21, 0x7FF0000000000000
+  br i1 %.22, label %block.3, label %block.4
 block.3:
-  %.22 = extractelement <4 x half> %p, i32 0
-  %.23 = call i1 @__clc_isinf_impl_f16(half %.22)
-  %.24 = uitofp i1 %.23 to float
-  %.25 = extractelement <4 x float> %scaled.19, i32 0
-  %.26 = call float @__clc_copysign_impl_f32(float %.24, float %.25)
-  %.27 = extractelement <4 x half> %p, i32 1
-  %.28 = call i1 @__clc_isinf_impl_f16(half %.27)
-  %.29 = uitofp i1 %.28 to float
-  %.30 = extractelement <4 x float> %scaled.19, i32 1
-  %.31 = call float @__clc_copysign_impl_f32(float %.29, float %.30)
-  %.32 = extractelement <4 x half> %p, i32 2
-  %.33 = call i1 @__clc_isinf_impl_f16(half %.32)
-  %.34 = uitofp i1 %.33 to float
-  %.35 = extractelement <4 x float> %scaled.19, i32 2
-  %.36 = call float @__clc_copysign_impl_f32(float %.34, float %.35)
-  %.37 = extractelement <4 x half> %p, i32 3
-  %.38 = call i1 @__clc_isinf_impl_f16(half %.37)
-  %.39 = uitofp i1 %.38 to float
-  %.40 = extractelement <4 x float> %scaled.19, i32 3
-  %.41 = call float @__clc_copysign_impl_f32(float %.39, float %.40)
-  %.42 = insertelement <4 x float> undef, float %.26, i32 0
-  %.43 = insertelement <4 x float> %.42, float %.31, i32 1
-  %.44 = insertelement <4 x float> %.43, float %.36, i32 2
-  %scaled.45 = insertelement <4 x float> %.44, float %.41, i32 3
+  %.23 = extractelement <4 x half> %p, i32 0
+  %.24 = call i1 @__clc_isinf_impl_f16(half %.23)
+  %.25 = uitofp i1 %.24 to float
+  %.26 = extractelement <4 x float> %scaled.20, i32 0
+  %.27 = call float @__clc_copysign_impl_f32(float %.25, float %.26)
+  %.28 = extractelement <4 x half> %p, i32 1
+  %.29 = call i1 @__clc_isinf_impl_f16(half %.28)
+  %.30 = uitofp i1 %.29 to float
+  %.31 = extractelement <4 x float> %scaled.20, i32 1
+  %.32 = call float @__clc_copysign_impl_f32(float %.30, float %.31)
+  %.33 = extractelement <4 x half> %p, i32 2
+  %.34 = call i1 @__clc_isinf_impl_f16(half %.33)
+  %.35 = uitofp i1 %.34 to float
+  %.36 = extractelement <4 x float> %scaled.20, i32 2
+  %.37 = call float @__clc_copysign_impl_f32(float %.35, float %.36)
+  %.38 = extractelement <4 x half> %p, i32 3
+  %.39 = call i1 @__clc_isinf_impl_f16(half %.38)
+  %.40 = uitofp i1 %.39 to float
+  %.41 = extractelement <4 x float> %scaled.20, i32 3
+  %.42 = call float @__clc_copysign_impl_f32(float %.40, float %.41)
+  %.43 = insertelement <4 x float> undef, float %.27, i32 0
+  %.44 = insertelement <4 x float> %.43, float %.32, i32 1
+  %.45 = insertelement <4 x float> %.44, float %.37, i32 2
+  %scaled.46 = insertelement <4 x float> %.45, float %.42, i32 3
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.46 = phi <4 x float> [ %scaled.45, %block.3 ], [ %scaled.19, %block.4 ]
-  %.47 = call float @__clc_dot_impl_f32x4(<4 x float> %.46, <4 x float> %.46)
-  %sum.48 = fadd float %.47, 0x3810000000000000
+  %.47 = phi <4 x float> [ %scaled.46, %block.3 ], [ %scaled.20, %block.4 ]
+  %.48 = call float @__clc_dot_impl_f32x4(<4 x float> %.47, <4 x float> %.47)
+  %sum.49 = call float @llvm.nvvm.add.rn.f(float %.48, float 0x3810000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.49 = phi <4 x float> [ %.46, %block.5 ], [ %scaled.12, %block.2 ]
-  %.50 = phi float [ %sum.48, %block.5 ], [ %sum.13, %block.2 ]
-  %.51 = call float @__clc_helper_rsqrt_approx_f32(float %.50)
-  %.52 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %.49, float %.51)
-  %.53 = fptrunc <4 x float> %.52 to <4 x half>
-  ret <4 x half> %.53
+  %.50 = phi <4 x float> [ %.47, %block.5 ], [ %scaled.12, %block.2 ]
+  %.51 = phi float [ %sum.49, %block.5 ], [ %sum.13, %block.2 ]
+  %.52 = call float @__clc_helper_rsqrt_approx_f32(float %.51)
+  %rough.53 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %.50, float %.52)
+  %.54 = fptrunc <4 x float> %rough.53 to <4 x half>
+  ret <4 x half> %.54
 }
 
 define float @__clc_normalize_impl_f32(float %p) nounwind readnone alwaysinline {
@@ -528,39 +682,41 @@ block.1:
   %.4 = call { float, float } @__clc_helper_unit_scale_f32x2(<2 x float> %p)
   %.5 = extractvalue { float, float } %.4, 0
   %.6 = extractvalue { float, float } %.4, 1
-  %scaled.7 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %p, float %.5)
-  %.8 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.7, <2 x float> %scaled.7)
-  %.9 = fcmp oeq float %.8, 0x7FF0000000000000
-  br i1 %.9, label %block.3, label %block.4
+  %.7 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.5)
+  %scaled.8 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %p, float %.7)
+  %.9 = call float @__clc_dot_impl_f32x2(<2 x float> %scaled.8, <2 x float> %scaled.8)
+  %.10 = fcmp oeq float %.9, 0x7FF0000000000000
+  br i1 %.10, label %block.3, label %block.4
 block.3:
-  %.10 = extractelement <2 x float> %p, i32 0
-  %.11 = call i1 @__clc_isinf_impl_f32(float %.10)
-  %.12 = uitofp i1 %.11 to float
-  %.13 = extractelement <2 x float> %scaled.7, i32 0
-  %.14 = call float @__clc_copysign_impl_f32(float %.12, float %.13)
-  %.15 = extractelement <2 x float> %p, i32 1
-  %.16 = call i1 @__clc_isinf_impl_f32(float %.15)
-  %.17 = uitofp i1 %.16 to float
-  %.18 = extractelement <2 x float> %scaled.7, i32 1
-  %.19 = call float @__clc_copysign_impl_f32(float %.17, float %.18)
-  %.20 = insertelement <2 x float> undef, float %.14, i32 0
-  %scaled.21 = insertelement <2 x float> %.20, float %.19, i32 1
+  %.11 = extractelement <2 x float> %p, i32 0
+  %.12 = call i1 @__clc_isinf_impl_f32(float %.11)
+  %.13 = uitofp i1 %.12 to float
+  %.14 = extractelement <2 x float> %scaled.8, i32 0
+  %.15 = call float @__clc_copysign_impl_f32(float %.13, float %.14)
+  %.16 = extractelement <2 x float> %p, i32 1
+  %.17 = call i1 @__clc_isinf_impl_f32(float %.16)
+  %.18 = uitofp i1 %.17 to float
+  %.19 = extractelement <2 x float> %scaled.8, i32 1
+  %.20 = call float @__clc_copysign_impl_f32(float %.18, float %.19)
+  %.21 = insertelement <2 x float> undef, float %.15, i32 0
+  %scaled.22 = insertelement <2 x float> %.21, float %.20, i32 1
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.22 = phi <2 x float> [ %scaled.21, %block.3 ], [ %scaled.7, %block.4 ]
-  %.23 = call float @__clc_dot_impl_f32x2(<2 x float> %.22, <2 x float> %.22)
-  %sum.24 = fadd float %.23, 0x3810000000000000
+  %.23 = phi <2 x float> [ %scaled.22, %block.3 ], [ %scaled.8, %block.4 ]
+  %.24 = call float @__clc_dot_impl_f32x2(<2 x float> %.23, <2 x float> %.23)
+  %sum.25 = call float @llvm.nvvm.add.rn.f(float %.24, float 0x3810000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.25 = phi <2 x float> [ %.22, %block.5 ], [ %p, %block.2 ]
-  %.26 = phi float [ %sum.24, %block.5 ], [ %sum.1, %block.2 ]
-  %.27 = call float @__clc_helper_rsqrt_approx_f32(float %.26)
-  %.28 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %.25, float %.27)
-  ret <2 x float> %.28
+  %.26 = phi <2 x float> [ %.23, %block.5 ], [ %p, %block.2 ]
+  %.27 = phi float [ %sum.25, %block.5 ], [ %sum.1, %block.2 ]
+  %.28 = call float @__clc_helper_rsqrt_approx_f32(float %.27)
+  %rough.29 = call <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %.26, float %.28)
+  %.30 = call <2 x float> @__clc_helper_correct_to_unit_f32x2(<2 x float> %rough.29)
+  ret <2 x float> %.30
 }
 
 define <3 x float> @__clc_normalize_impl_f32x3(<3 x float> %p) nounwind readnone alwaysinline {
@@ -573,45 +729,47 @@ block.1:
   %.4 = call { float, float } @__clc_helper_unit_scale_f32x3(<3 x float> %p)
   %.5 = extractvalue { float, float } %.4, 0
   %.6 = extractvalue { float, float } %.4, 1
-  %scaled.7 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %p, float %.5)
-  %.8 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.7, <3 x float> %scaled.7)
-  %.9 = fcmp oeq float %.8, 0x7FF0000000000000
-  br i1 %.9, label %block.3, label %block.4
+  %.7 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.5)
+  %scaled.8 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %p, float %.7)
+  %.9 = call float @__clc_dot_impl_f32x3(<3 x float> %scaled.8, <3 x float> %scaled.8)
+  %.10 = fcmp oeq float %.9, 0x7FF0000000000000
+  br i1 %.10, label %block.3, label %block.4
 block.3:
-  %.10 = extractelement <3 x float> %p, i32 0
-  %.11 = call i1 @__clc_isinf_impl_f32(float %.10)
-  %.12 = uitofp i1 %.11 to float
-  %.13 = extractelement <3 x float> %scaled.7, i32 0
-  %.14 = call float @__clc_copysign_impl_f32(float %.12, float %.13)
-  %.15 = extractelement <3 x float> %p, i32 1
-  %.16 = call i1 @__clc_isinf_impl_f32(float %.15)
-  %.17 = uitofp i1 %.16 to float
-  %.18 = extractelement <3 x float> %scaled.7, i32 1
-  %.19 = call float @__clc_copysign_impl_f32(float %.17, float %.18)
-  %.20 = extractelement <3 x float> %p, i32 2
-  %.21 = call i1 @__clc_isinf_impl_f32(float %.20)
-  %.22 = uitofp i1 %.21 to float
-  %.23 = extractelement <3 x float> %scaled.7, i32 2
-  %.24 = call float @__clc_copysign_impl_f32(float %.22, float %.23)
-  %.25 = insertelement <3 x float> undef, float %.14, i32 0
-  %.26 = insertelement <3 x float> %.25, float %.19, i32 1
-  %scaled.27 = insertelement <3 x float> %.26, float %.24, i32 2
+  %.11 = extractelement <3 x float> %p, i32 0
+  %.12 = call i1 @__clc_isinf_impl_f32(float %.11)
+  %.13 = uitofp i1 %.12 to float
+  %.14 = extractelement <3 x float> %scaled.8, i32 0
+  %.15 = call float @__clc_copysign_impl_f32(float %.13, float %.14)
+  %.16 = extractelement <3 x float> %p, i32 1
+  %.17 = call i1 @__clc_isinf_impl_f32(float %.16)
+  %.18 = uitofp i1 %.17 to float
+  %.19 = extractelement <3 x float> %scaled.8, i32 1
+  %.20 = call float @__clc_copysign_impl_f32(float %.18, float %.19)
+  %.21 = extractelement <3 x float> %p, i32 2
+  %.22 = call i1 @__clc_isinf_impl_f32(float %.21)
+  %.23 = uitofp i1 %.22 to float
+  %.24 = extractelement <3 x float> %scaled.8, i32 2
+  %.25 = call float @__clc_copysign_impl_f32(float %.23, float %.24)
+  %.26 = insertelement <3 x float> undef, float %.15, i32 0
+  %.27 = insertelement <3 x float> %.26, float %.20, i32 1
+  %scaled.28 = insertelement <3 x float> %.27, float %.25, i32 2
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.28 = phi <3 x float> [ %scaled.27, %block.3 ], [ %scaled.7, %block.4 ]
-  %.29 = call float @__clc_dot_impl_f32x3(<3 x float> %.28, <3 x float> %.28)
-  %sum.30 = fadd float %.29, 0x3810000000000000
+  %.29 = phi <3 x float> [ %scaled.28, %block.3 ], [ %scaled.8, %block.4 ]
+  %.30 = call float @__clc_dot_impl_f32x3(<3 x float> %.29, <3 x float> %.29)
+  %sum.31 = call float @llvm.nvvm.add.rn.f(float %.30, float 0x3810000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.31 = phi <3 x float> [ %.28, %block.5 ], [ %p, %block.2 ]
-  %.32 = phi float [ %sum.30, %block.5 ], [ %sum.1, %block.2 ]
-  %.33 = call float @__clc_helper_rsqrt_approx_f32(float %.32)
-  %.34 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %.31, float %.33)
-  ret <3 x float> %.34
+  %.32 = phi <3 x float> [ %.29, %block.5 ], [ %p, %block.2 ]
+  %.33 = phi float [ %sum.31, %block.5 ], [ %sum.1, %block.2 ]
+  %.34 = call float @__clc_helper_rsqrt_approx_f32(float %.33)
+  %rough.35 = call <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %.32, float %.34)
+  %.36 = call <3 x float> @__clc_helper_correct_to_unit_f32x3(<3 x float> %rough.35)
+  ret <3 x float> %.36
 }
 
 define <4 x float> @__clc_normalize_impl_f32x4(<4 x float> %p) nounwind readnone alwaysinline {
@@ -624,51 +782,53 @@ block.1:
   %.4 = call { float, float } @__clc_helper_unit_scale_f32x4(<4 x float> %p)
   %.5 = extractvalue { float, float } %.4, 0
   %.6 = extractvalue { float, float } %.4, 1
-  %scaled.7 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %p, float %.5)
-  %.8 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.7, <4 x float> %scaled.7)
-  %.9 = fcmp oeq float %.8, 0x7FF0000000000000
-  br i1 %.9, label %block.3, label %block.4
+  %.7 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.5)
+  %scaled.8 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %p, float %.7)
+  %.9 = call float @__clc_dot_impl_f32x4(<4 x float> %scaled.8, <4 x float> %scaled.8)
+  %.10 = fcmp oeq float %.9, 0x7FF0000000000000
+  br i1 %.10, label %block.3, label %block.4
 block.3:
-  %.10 = extractelement <4 x float> %p, i32 0
-  %.11 = call i1 @__clc_isinf_impl_f32(float %.10)
-  %.12 = uitofp i1 %.11 to float
-  %.13 = extractelement <4 x float> %scaled.7, i32 0
-  %.14 = call float @__clc_copysign_impl_f32(float %.12, float %.13)
-  %.15 = extractelement <4 x float> %p, i32 1
-  %.16 = call i1 @__clc_isinf_impl_f32(float %.15)
-  %.17 = uitofp i1 %.16 to float
-  %.18 = extractelement <4 x float> %scaled.7, i32 1
-  %.19 = call float @__clc_copysign_impl_f32(float %.17, float %.18)
-  %.20 = extractelement <4 x float> %p, i32 2
-  %.21 = call i1 @__clc_isinf_impl_f32(float %.20)
-  %.22 = uitofp i1 %.21 to float
-  %.23 = extractelement <4 x float> %scaled.7, i32 2
-  %.24 = call float @__clc_copysign_impl_f32(float %.22, float %.23)
-  %.25 = extractelement <4 x float> %p, i32 3
-  %.26 = call i1 @__clc_isinf_impl_f32(float %.25)
-  %.27 = uitofp i1 %.26 to float
-  %.28 = extractelement <4 x float> %scaled.7, i32 3
-  %.29 = call float @__clc_copysign_impl_f32(float %.27, float %.28)
-  %.30 = insertelement <4 x float> undef, float %.14, i32 0
-  %.31 = insertelement <4 x float> %.30, float %.19, i32 1
-  %.32 = insertelement <4 x float> %.31, float %.24, i32 2
-  %scaled.33 = insertelement <4 x float> %.32, float %.29, i32 3
+  %.11 = extractelement <4 x float> %p, i32 0
+  %.12 = call i1 @__clc_isinf_impl_f32(float %.11)
+  %.13 = uitofp i1 %.12 to float
+  %.14 = extractelement <4 x float> %scaled.8, i32 0
+  %.15 = call float @__clc_copysign_impl_f32(float %.13, float %.14)
+  %.16 = extractelement <4 x float> %p, i32 1
+  %.17 = call i1 @__clc_isinf_impl_f32(float %.16)
+  %.18 = uitofp i1 %.17 to float
+  %.19 = extractelement <4 x float> %scaled.8, i32 1
+  %.20 = call float @__clc_copysign_impl_f32(float %.18, float %.19)
+  %.21 = extractelement <4 x float> %p, i32 2
+  %.22 = call i1 @__clc_isinf_impl_f32(float %.21)
+  %.23 = uitofp i1 %.22 to float
+  %.24 = extractelement <4 x float> %scaled.8, i32 2
+  %.25 = call float @__clc_copysign_impl_f32(float %.23, float %.24)
+  %.26 = extractelement <4 x float> %p, i32 3
+  %.27 = call i1 @__clc_isinf_impl_f32(float %.26)
+  %.28 = uitofp i1 %.27 to float
+  %.29 = extractelement <4 x float> %scaled.8, i32 3
+  %.30 = call float @__clc_copysign_impl_f32(float %.28, float %.29)
+  %.31 = insertelement <4 x float> undef, float %.15, i32 0
+  %.32 = insertelement <4 x float> %.31, float %.20, i32 1
+  %.33 = insertelement <4 x float> %.32, float %.25, i32 2
+  %scaled.34 = insertelement <4 x float> %.33, float %.30, i32 3
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.34 = phi <4 x float> [ %scaled.33, %block.3 ], [ %scaled.7, %block.4 ]
-  %.35 = call float @__clc_dot_impl_f32x4(<4 x float> %.34, <4 x float> %.34)
-  %sum.36 = fadd float %.35, 0x3810000000000000
+  %.35 = phi <4 x float> [ %scaled.34, %block.3 ], [ %scaled.8, %block.4 ]
+  %.36 = call float @__clc_dot_impl_f32x4(<4 x float> %.35, <4 x float> %.35)
+  %sum.37 = call float @llvm.nvvm.add.rn.f(float %.36, float 0x3810000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.37 = phi <4 x float> [ %.34, %block.5 ], [ %p, %block.2 ]
-  %.38 = phi float [ %sum.36, %block.5 ], [ %sum.1, %block.2 ]
-  %.39 = call float @__clc_helper_rsqrt_approx_f32(float %.38)
-  %.40 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %.37, float %.39)
-  ret <4 x float> %.40
+  %.38 = phi <4 x float> [ %.35, %block.5 ], [ %p, %block.2 ]
+  %.39 = phi float [ %sum.37, %block.5 ], [ %sum.1, %block.2 ]
+  %.40 = call float @__clc_helper_rsqrt_approx_f32(float %.39)
+  %rough.41 = call <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %.38, float %.40)
+  %.42 = call <4 x float> @__clc_helper_correct_to_unit_f32x4(<4 x float> %rough.41)
+  ret <4 x float> %.42
 }
 
 define double @__clc_normalize_impl_f64(double %p) nounwind readnone alwaysinline {
@@ -688,39 +848,41 @@ block.1:
   %.4 = call { double, double } @__clc_helper_unit_scale_f64x2(<2 x double> %p)
   %.5 = extractvalue { double, double } %.4, 0
   %.6 = extractvalue { double, double } %.4, 1
-  %scaled.7 = call <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %p, double %.5)
-  %.8 = call double @__clc_dot_impl_f64x2(<2 x double> %scaled.7, <2 x double> %scaled.7)
-  %.9 = fcmp oeq double %.8, 0x7FF0000000000000
-  br i1 %.9, label %block.3, label %block.4
+  %.7 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.5)
+  %scaled.8 = call <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %p, double %.7)
+  %.9 = call double @__clc_dot_impl_f64x2(<2 x double> %scaled.8, <2 x double> %scaled.8)
+  %.10 = fcmp oeq double %.9, 0x7FF0000000000000
+  br i1 %.10, label %block.3, label %block.4
 block.3:
-  %.10 = extractelement <2 x double> %p, i32 0
-  %.11 = call i1 @__clc_isinf_impl_f64(double %.10)
-  %.12 = uitofp i1 %.11 to double
-  %.13 = extractelement <2 x double> %scaled.7, i32 0
-  %.14 = call double @__clc_copysign_impl_f64(double %.12, double %.13)
-  %.15 = extractelement <2 x double> %p, i32 1
-  %.16 = call i1 @__clc_isinf_impl_f64(double %.15)
-  %.17 = uitofp i1 %.16 to double
-  %.18 = extractelement <2 x double> %scaled.7, i32 1
-  %.19 = call double @__clc_copysign_impl_f64(double %.17, double %.18)
-  %.20 = insertelement <2 x double> undef, double %.14, i32 0
-  %scaled.21 = insertelement <2 x double> %.20, double %.19, i32 1
+  %.11 = extractelement <2 x double> %p, i32 0
+  %.12 = call i1 @__clc_isinf_impl_f64(double %.11)
+  %.13 = uitofp i1 %.12 to double
+  %.14 = extractelement <2 x double> %scaled.8, i32 0
+  %.15 = call double @__clc_copysign_impl_f64(double %.13, double %.14)
+  %.16 = extractelement <2 x double> %p, i32 1
+  %.17 = call i1 @__clc_isinf_impl_f64(double %.16)
+  %.18 = uitofp i1 %.17 to double
+  %.19 = extractelement <2 x double> %scaled.8, i32 1
+  %.20 = call double @__clc_copysign_impl_f64(double %.18, double %.19)
+  %.21 = insertelement <2 x double> undef, double %.15, i32 0
+  %scaled.22 = insertelement <2 x double> %.21, double %.20, i32 1
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.22 = phi <2 x double> [ %scaled.21, %block.3 ], [ %scaled.7, %block.4 ]
-  %.23 = call double @__clc_dot_impl_f64x2(<2 x double> %.22, <2 x double> %.22)
-  %sum.24 = fadd double %.23, 0x0010000000000000
+  %.23 = phi <2 x double> [ %scaled.22, %block.3 ], [ %scaled.8, %block.4 ]
+  %.24 = call double @__clc_dot_impl_f64x2(<2 x double> %.23, <2 x double> %.23)
+  %sum.25 = call double @llvm.nvvm.add.rn.d(double %.24, double 0x0010000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.25 = phi <2 x double> [ %.22, %block.5 ], [ %p, %block.2 ]
-  %.26 = phi double [ %sum.24, %block.5 ], [ %sum.1, %block.2 ]
-  %.27 = call double @__clc_helper_rsqrt_refined_f64(double %.26)
-  %.28 = call <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %.25, double %.27)
-  ret <2 x double> %.28
+  %.26 = phi <2 x double> [ %.23, %block.5 ], [ %p, %block.2 ]
+  %.27 = phi double [ %sum.25, %block.5 ], [ %sum.1, %block.2 ]
+  %.28 = call double @__clc_helper_rsqrt_approx_f64(double %.27)
+  %rough.29 = call <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %.26, double %.28)
+  %.30 = call <2 x double> @__clc_helper_correct_to_unit_f64x2(<2 x double> %rough.29)
+  ret <2 x double> %.30
 }
 
 define <3 x double> @__clc_normalize_impl_f64x3(<3 x double> %p) nounwind readnone alwaysinline {
@@ -733,45 +895,47 @@ block.1:
   %.4 = call { double, double } @__clc_helper_unit_scale_f64x3(<3 x double> %p)
   %.5 = extractvalue { double, double } %.4, 0
   %.6 = extractvalue { double, double } %.4, 1
-  %scaled.7 = call <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %p, double %.5)
-  %.8 = call double @__clc_dot_impl_f64x3(<3 x double> %scaled.7, <3 x double> %scaled.7)
-  %.9 = fcmp oeq double %.8, 0x7FF0000000000000
-  br i1 %.9, label %block.3, label %block.4
+  %.7 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.5)
+  %scaled.8 = call <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %p, double %.7)
+  %.9 = call double @__clc_dot_impl_f64x3(<3 x double> %scaled.8, <3 x double> %scaled.8)
+  %.10 = fcmp oeq double %.9, 0x7FF0000000000000
+  br i1 %.10, label %block.3, label %block.4
 block.3:
-  %.10 = extractelement <3 x double> %p, i32 0
-  %.11 = call i1 @__clc_isinf_impl_f64(double %.10)
-  %.12 = uitofp i1 %.11 to double
-  %.13 = extractelement <3 x double> %scaled.7, i32 0
-  %.14 = call double @__clc_copysign_impl_f64(double %.12, double %.13)
-  %.15 = extractelement <3 x double> %p, i32 1
-  %.16 = call i1 @__clc_isinf_impl_f64(double %.15)
-  %.17 = uitofp i1 %.16 to double
-  %.18 = extractelement <3 x double> %scaled.7, i32 1
-  %.19 = call double @__clc_copysign_impl_f64(double %.17, double %.18)
-  %.20 = extractelement <3 x double> %p, i32 2
-  %.21 = call i1 @__clc_isinf_impl_f64(double %.20)
-  %.22 = uitofp i1 %.21 to double
-  %.23 = extractelement <3 x double> %scaled.7, i32 2
-  %.24 = call double @__clc_copysign_impl_f64(double %.22, double %.23)
-  %.25 = insertelement <3 x double> undef, double %.14, i32 0
-  %.26 = insertelement <3 x double> %.25, double %.19, i32 1
-  %scaled.27 = insertelement <3 x double> %.26, double %.24, i32 2
+  %.11 = extractelement <3 x double> %p, i32 0
+  %.12 = call i1 @__clc_isinf_impl_f64(double %.11)
+  %.13 = uitofp i1 %.12 to double
+  %.14 = extractelement <3 x double> %scaled.8, i32 0
+  %.15 = call double @__clc_copysign_impl_f64(double %.13, double %.14)
+  %.16 = extractelement <3 x double> %p, i32 1
+  %.17 = call i1 @__clc_isinf_impl_f64(double %.16)
+  %.18 = uitofp i1 %.17 to double
+  %.19 = extractelement <3 x double> %scaled.8, i32 1
+  %.20 = call double @__clc_copysign_impl_f64(double %.18, double %.19)
+  %.21 = extractelement <3 x double> %p, i32 2
+  %.22 = call i1 @__clc_isinf_impl_f64(double %.21)
+  %.23 = uitofp i1 %.22 to double
+  %.24 = extractelement <3 x double> %scaled.8, i32 2
+  %.25 = call double @__clc_copysign_impl_f64(double %.23, double %.24)
+  %.26 = insertelement <3 x double> undef, double %.15, i32 0
+  %.27 = insertelement <3 x double> %.26, double %.20, i32 1
+  %scaled.28 = insertelement <3 x double> %.27, double %.25, i32 2
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.28 = phi <3 x double> [ %scaled.27, %block.3 ], [ %scaled.7, %block.4 ]
-  %.29 = call double @__clc_dot_impl_f64x3(<3 x double> %.28, <3 x double> %.28)
-  %sum.30 = fadd double %.29, 0x0010000000000000
+  %.29 = phi <3 x double> [ %scaled.28, %block.3 ], [ %scaled.8, %block.4 ]
+  %.30 = call double @__clc_dot_impl_f64x3(<3 x double> %.29, <3 x double> %.29)
+  %sum.31 = call double @llvm.nvvm.add.rn.d(double %.30, double 0x0010000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.31 = phi <3 x double> [ %.28, %block.5 ], [ %p, %block.2 ]
-  %.32 = phi double [ %sum.30, %block.5 ], [ %sum.1, %block.2 ]
-  %.33 = call double @__clc_helper_rsqrt_refined_f64(double %.32)
-  %.34 = call <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %.31, double %.33)
-  ret <3 x double> %.34
+  %.32 = phi <3 x double> [ %.29, %block.5 ], [ %p, %block.2 ]
+  %.33 = phi double [ %sum.31, %block.5 ], [ %sum.1, %block.2 ]
+  %.34 = call double @__clc_helper_rsqrt_approx_f64(double %.33)
+  %rough.35 = call <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %.32, double %.34)
+  %.36 = call <3 x double> @__clc_helper_correct_to_unit_f64x3(<3 x double> %rough.35)
+  ret <3 x double> %.36
 }
 
 define <4 x double> @__clc_normalize_impl_f64x4(<4 x double> %p) nounwind readnone alwaysinline {
@@ -784,49 +948,289 @@ block.1:
   %.4 = call { double, double } @__clc_helper_unit_scale_f64x4(<4 x double> %p)
   %.5 = extractvalue { double, double } %.4, 0
   %.6 = extractvalue { double, double } %.4, 1
-  %scaled.7 = call <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %p, double %.5)
-  %.8 = call double @__clc_dot_impl_f64x4(<4 x double> %scaled.7, <4 x double> %scaled.7)
-  %.9 = fcmp oeq double %.8, 0x7FF0000000000000
-  br i1 %.9, label %block.3, label %block.4
+  %.7 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.5)
+  %scaled.8 = call <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %p, double %.7)
+  %.9 = call double @__clc_dot_impl_f64x4(<4 x double> %scaled.8, <4 x double> %scaled.8)
+  %.10 = fcmp oeq double %.9, 0x7FF0000000000000
+  br i1 %.10, label %block.3, label %block.4
 block.3:
-  %.10 = extractelement <4 x double> %p, i32 0
-  %.11 = call i1 @__clc_isinf_impl_f64(double %.10)
-  %.12 = uitofp i1 %.11 to double
-  %.13 = extractelement <4 x double> %scaled.7, i32 0
-  %.14 = call double @__clc_copysign_impl_f64(double %.12, double %.13)
-  %.15 = extractelement <4 x double> %p, i32 1
-  %.16 = call i1 @__clc_isinf_impl_f64(double %.15)
-  %.17 = uitofp i1 %.16 to double
-  %.18 = extractelement <4 x double> %scaled.7, i32 1
-  %.19 = call double @__clc_copysign_impl_f64(double %.17, double %.18)
-  %.20 = extractelement <4 x double> %p, i32 2
-  %.21 = call i1 @__clc_isinf_impl_f64(double %.20)
-  %.22 = uitofp i1 %.21 to double
-  %.23 = extractelement <4 x double> %scaled.7, i32 2
-  %.24 = call double @__clc_copysign_impl_f64(double %.22, double %.23)
-  %.25 = extractelement <4 x double> %p, i32 3
-  %.26 = call i1 @__clc_isinf_impl_f64(double %.25)
-  %.27 = uitofp i1 %.26 to double
-  %.28 = extractelement <4 x double> %scaled.7, i32 3
-  %.29 = call double @__clc_copysign_impl_f64(double %.27, double %.28)
-  %.30 = insertelement <4 x double> undef, double %.14, i32 0
-  %.31 = insertelement <4 x double> %.30, double %.19, i32 1
-  %.32 = insertelement <4 x double> %.31, double %.24, i32 2
-  %scaled.33 = insertelement <4 x double> %.32, double %.29, i32 3
+  %.11 = extractelement <4 x double> %p, i32 0
+  %.12 = call i1 @__clc_isinf_impl_f64(double %.11)
+  %.13 = uitofp i1 %.12 to double
+  %.14 = extractelement <4 x double> %scaled.8, i32 0
+  %.15 = call double @__clc_copysign_impl_f64(double %.13, double %.14)
+  %.16 = extractelement <4 x double> %p, i32 1
+  %.17 = call i1 @__clc_isinf_impl_f64(double %.16)
+  %.18 = uitofp i1 %.17 to double
+  %.19 = extractelement <4 x double> %scaled.8, i32 1
+  %.20 = call double @__clc_copysign_impl_f64(double %.18, double %.19)
+  %.21 = extractelement <4 x double> %p, i32 2
+  %.22 = call i1 @__clc_isinf_impl_f64(double %.21)
+  %.23 = uitofp i1 %.22 to double
+  %.24 = extractelement <4 x double> %scaled.8, i32 2
+  %.25 = call double @__clc_copysign_impl_f64(double %.23, double %.24)
+  %.26 = extractelement <4 x double> %p, i32 3
+  %.27 = call i1 @__clc_isinf_impl_f64(double %.26)
+  %.28 = uitofp i1 %.27 to double
+  %.29 = extractelement <4 x double> %scaled.8, i32 3
+  %.30 = call double @__clc_copysign_impl_f64(double %.28, double %.29)
+  %.31 = insertelement <4 x double> undef, double %.15, i32 0
+  %.32 = insertelement <4 x double> %.31, double %.20, i32 1
+  %.33 = insertelement <4 x double> %.32, double %.25, i32 2
+  %scaled.34 = insertelement <4 x double> %.33, double %.30, i32 3
   br label %block.5
 block.4:
   br label %block.5
 block.5:
-  %.34 = phi <4 x double> [ %scaled.33, %block.3 ], [ %scaled.7, %block.4 ]
-  %.35 = call double @__clc_dot_impl_f64x4(<4 x double> %.34, <4 x double> %.34)
-  %sum.36 = fadd double %.35, 0x0010000000000000
+  %.35 = phi <4 x double> [ %scaled.34, %block.3 ], [ %scaled.8, %block.4 ]
+  %.36 = call double @__clc_dot_impl_f64x4(<4 x double> %.35, <4 x double> %.35)
+  %sum.37 = call double @llvm.nvvm.add.rn.d(double %.36, double 0x0010000000000000)
   br label %block.6
 block.2:
   br label %block.6
 block.6:
-  %.37 = phi <4 x double> [ %.34, %block.5 ], [ %p, %block.2 ]
-  %.38 = phi double [ %sum.36, %block.5 ], [ %sum.1, %block.2 ]
-  %.39 = call double @__clc_helper_rsqrt_refined_f64(double %.38)
-  %.40 = call <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %.37, double %.39)
-  ret <4 x double> %.40
+  %.38 = phi <4 x double> [ %.35, %block.5 ], [ %p, %block.2 ]
+  %.39 = phi double [ %sum.37, %block.5 ], [ %sum.1, %block.2 ]
+  %.40 = call double @__clc_helper_rsqrt_approx_f64(double %.39)
+  %rough.41 = call <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %.38, double %.40)
+  %.42 = call <4 x double> @__clc_helper_correct_to_unit_f64x4(<4 x double> %rough.41)
+  ret <4 x double> %.42
+}
+
+; A float has the range for their squares, and bits to spare.
+define half @__clc_helper_length_of_halves_f32x2(<2 x float> %p) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_sum_of_squares_f32x2(<2 x float> %p)
+  %.2 = call float @__clc_helper_sqrt_approx_f32(float %.1)
+  %.3 = fptrunc float %.2 to half
+  ret half %.3
+}
+
+define half @__clc_helper_length_of_halves_f32x3(<3 x float> %p) nounwind readnone alwaysinline {
+  %.1 = call <3 x float> @__clc_helper_sort_by_size_f32x3(<3 x float> %p)
+  %.2 = call float @__clc_helper_sum_of_squares_f32x3(<3 x float> %.1)
+  %.3 = call float @__clc_helper_sqrt_approx_f32(float %.2)
+  %.4 = fptrunc float %.3 to half
+  ret half %.4
+}
+
+define half @__clc_helper_length_of_halves_f32x4(<4 x float> %p) nounwind readnone alwaysinline {
+  %.1 = call <4 x float> @__clc_helper_sort_by_size_f32x4(<4 x float> %p)
+  %.2 = call float @__clc_helper_sum_of_squares_f32x4(<4 x float> %.1)
+  %.3 = call float @__clc_helper_sqrt_approx_f32(float %.2)
+  %.4 = fptrunc float %.3 to half
+  ret half %.4
+}
+
+; q / |q|, for a |q| within 2^-19 of 1. The shortfall is that of the lanes as they were rounded, so none ends above 1, and a lone one ends at 1.
+define <2 x float> @__clc_helper_correct_to_unit_f32x2(<2 x float> %q) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x float> %q, i32 0
+  %.2 = fneg float %.1
+  %.3 = extractelement <2 x float> %q, i32 0
+  %e.4 = call float @__clc_fma_impl_f32(float %.2, float %.3, float 0x3FF0000000000000)
+  %.5 = extractelement <2 x float> %q, i32 1
+  %.6 = fneg float %.5
+  %.7 = extractelement <2 x float> %q, i32 1
+  %e.8 = call float @__clc_fma_impl_f32(float %.6, float %.7, float %e.4)
+  %growth.9 = call float @llvm.nvvm.mul.rn.f(float %e.8, float 0x3FE0000000000000)
+  %.10 = extractelement <2 x float> %q, i32 0
+  %.11 = extractelement <2 x float> %q, i32 0
+  %.12 = call float @__clc_fma_impl_f32(float %.10, float %growth.9, float %.11)
+  %.13 = extractelement <2 x float> %q, i32 0
+  %.14 = call float @__clc_copysign_impl_f32(float %.12, float %.13)
+  %.15 = extractelement <2 x float> %q, i32 1
+  %.16 = extractelement <2 x float> %q, i32 1
+  %.17 = call float @__clc_fma_impl_f32(float %.15, float %growth.9, float %.16)
+  %.18 = extractelement <2 x float> %q, i32 1
+  %.19 = call float @__clc_copysign_impl_f32(float %.17, float %.18)
+  %.20 = insertelement <2 x float> undef, float %.14, i32 0
+  %.21 = insertelement <2 x float> %.20, float %.19, i32 1
+  ret <2 x float> %.21
+}
+
+define <3 x float> @__clc_helper_correct_to_unit_f32x3(<3 x float> %q) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x float> %q, i32 0
+  %.2 = fneg float %.1
+  %.3 = extractelement <3 x float> %q, i32 0
+  %e.4 = call float @__clc_fma_impl_f32(float %.2, float %.3, float 0x3FF0000000000000)
+  %.5 = extractelement <3 x float> %q, i32 1
+  %.6 = fneg float %.5
+  %.7 = extractelement <3 x float> %q, i32 1
+  %e.8 = call float @__clc_fma_impl_f32(float %.6, float %.7, float %e.4)
+  %.9 = extractelement <3 x float> %q, i32 2
+  %.10 = fneg float %.9
+  %.11 = extractelement <3 x float> %q, i32 2
+  %e.12 = call float @__clc_fma_impl_f32(float %.10, float %.11, float %e.8)
+  %growth.13 = call float @llvm.nvvm.mul.rn.f(float %e.12, float 0x3FE0000000000000)
+  %.14 = extractelement <3 x float> %q, i32 0
+  %.15 = extractelement <3 x float> %q, i32 0
+  %.16 = call float @__clc_fma_impl_f32(float %.14, float %growth.13, float %.15)
+  %.17 = extractelement <3 x float> %q, i32 0
+  %.18 = call float @__clc_copysign_impl_f32(float %.16, float %.17)
+  %.19 = extractelement <3 x float> %q, i32 1
+  %.20 = extractelement <3 x float> %q, i32 1
+  %.21 = call float @__clc_fma_impl_f32(float %.19, float %growth.13, float %.20)
+  %.22 = extractelement <3 x float> %q, i32 1
+  %.23 = call float @__clc_copysign_impl_f32(float %.21, float %.22)
+  %.24 = extractelement <3 x float> %q, i32 2
+  %.25 = extractelement <3 x float> %q, i32 2
+  %.26 = call float @__clc_fma_impl_f32(float %.24, float %growth.13, float %.25)
+  %.27 = extractelement <3 x float> %q, i32 2
+  %.28 = call float @__clc_copysign_impl_f32(float %.26, float %.27)
+  %.29 = insertelement <3 x float> undef, float %.18, i32 0
+  %.30 = insertelement <3 x float> %.29, float %.23, i32 1
+  %.31 = insertelement <3 x float> %.30, float %.28, i32 2
+  ret <3 x float> %.31
+}
+
+define <4 x float> @__clc_helper_correct_to_unit_f32x4(<4 x float> %q) nounwind readnone alwaysinline {
+  %.1 = extractelement <4 x float> %q, i32 0
+  %.2 = fneg float %.1
+  %.3 = extractelement <4 x float> %q, i32 0
+  %e.4 = call float @__clc_fma_impl_f32(float %.2, float %.3, float 0x3FF0000000000000)
+  %.5 = extractelement <4 x float> %q, i32 1
+  %.6 = fneg float %.5
+  %.7 = extractelement <4 x float> %q, i32 1
+  %e.8 = call float @__clc_fma_impl_f32(float %.6, float %.7, float %e.4)
+  %.9 = extractelement <4 x float> %q, i32 2
+  %.10 = fneg float %.9
+  %.11 = extractelement <4 x float> %q, i32 2
+  %e.12 = call float @__clc_fma_impl_f32(float %.10, float %.11, float %e.8)
+  %.13 = extractelement <4 x float> %q, i32 3
+  %.14 = fneg float %.13
+  %.15 = extractelement <4 x float> %q, i32 3
+  %e.16 = call float @__clc_fma_impl_f32(float %.14, float %.15, float %e.12)
+  %growth.17 = call float @llvm.nvvm.mul.rn.f(float %e.16, float 0x3FE0000000000000)
+  %.18 = extractelement <4 x float> %q, i32 0
+  %.19 = extractelement <4 x float> %q, i32 0
+  %.20 = call float @__clc_fma_impl_f32(float %.18, float %growth.17, float %.19)
+  %.21 = extractelement <4 x float> %q, i32 0
+  %.22 = call float @__clc_copysign_impl_f32(float %.20, float %.21)
+  %.23 = extractelement <4 x float> %q, i32 1
+  %.24 = extractelement <4 x float> %q, i32 1
+  %.25 = call float @__clc_fma_impl_f32(float %.23, float %growth.17, float %.24)
+  %.26 = extractelement <4 x float> %q, i32 1
+  %.27 = call float @__clc_copysign_impl_f32(float %.25, float %.26)
+  %.28 = extractelement <4 x float> %q, i32 2
+  %.29 = extractelement <4 x float> %q, i32 2
+  %.30 = call float @__clc_fma_impl_f32(float %.28, float %growth.17, float %.29)
+  %.31 = extractelement <4 x float> %q, i32 2
+  %.32 = call float @__clc_copysign_impl_f32(float %.30, float %.31)
+  %.33 = extractelement <4 x float> %q, i32 3
+  %.34 = extractelement <4 x float> %q, i32 3
+  %.35 = call float @__clc_fma_impl_f32(float %.33, float %growth.17, float %.34)
+  %.36 = extractelement <4 x float> %q, i32 3
+  %.37 = call float @__clc_copysign_impl_f32(float %.35, float %.36)
+  %.38 = insertelement <4 x float> undef, float %.22, i32 0
+  %.39 = insertelement <4 x float> %.38, float %.27, i32 1
+  %.40 = insertelement <4 x float> %.39, float %.32, i32 2
+  %.41 = insertelement <4 x float> %.40, float %.37, i32 3
+  ret <4 x float> %.41
+}
+
+define <2 x double> @__clc_helper_correct_to_unit_f64x2(<2 x double> %q) nounwind readnone alwaysinline {
+  %.1 = extractelement <2 x double> %q, i32 0
+  %.2 = fneg double %.1
+  %.3 = extractelement <2 x double> %q, i32 0
+  %e.4 = call double @__clc_fma_impl_f64(double %.2, double %.3, double 0x3FF0000000000000)
+  %.5 = extractelement <2 x double> %q, i32 1
+  %.6 = fneg double %.5
+  %.7 = extractelement <2 x double> %q, i32 1
+  %e.8 = call double @__clc_fma_impl_f64(double %.6, double %.7, double %e.4)
+  %.9 = call double @__clc_fma_impl_f64(double %e.8, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %growth.10 = call double @llvm.nvvm.mul.rn.d(double %e.8, double %.9)
+  %.11 = extractelement <2 x double> %q, i32 0
+  %.12 = extractelement <2 x double> %q, i32 0
+  %.13 = call double @__clc_fma_impl_f64(double %.11, double %growth.10, double %.12)
+  %.14 = extractelement <2 x double> %q, i32 0
+  %.15 = call double @__clc_copysign_impl_f64(double %.13, double %.14)
+  %.16 = extractelement <2 x double> %q, i32 1
+  %.17 = extractelement <2 x double> %q, i32 1
+  %.18 = call double @__clc_fma_impl_f64(double %.16, double %growth.10, double %.17)
+  %.19 = extractelement <2 x double> %q, i32 1
+  %.20 = call double @__clc_copysign_impl_f64(double %.18, double %.19)
+  %.21 = insertelement <2 x double> undef, double %.15, i32 0
+  %.22 = insertelement <2 x double> %.21, double %.20, i32 1
+  ret <2 x double> %.22
+}
+
+define <3 x double> @__clc_helper_correct_to_unit_f64x3(<3 x double> %q) nounwind readnone alwaysinline {
+  %.1 = extractelement <3 x double> %q, i32 0
+  %.2 = fneg double %.1
+  %.3 = extractelement <3 x double> %q, i32 0
+  %e.4 = call double @__clc_fma_impl_f64(double %.2, double %.3, double 0x3FF0000000000000)
+  %.5 = extractelement <3 x double> %q, i32 1
+  %.6 = fneg double %.5
+  %.7 = extractelement <3 x double> %q, i32 1
+  %e.8 = call double @__clc_fma_impl_f64(double %.6, double %.7, double %e.4)
+  %.9 = extractelement <3 x double> %q, i32 2
+  %.10 = fneg double %.9
+  %.11 = extractelement <3 x double> %q, i32 2
+  %e.12 = call double @__clc_fma_impl_f64(double %.10, double %.11, double %e.8)
+  %.13 = call double @__clc_fma_impl_f64(double %e.12, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %growth.14 = call double @llvm.nvvm.mul.rn.d(double %e.12, double %.13)
+  %.15 = extractelement <3 x double> %q, i32 0
+  %.16 = extractelement <3 x double> %q, i32 0
+  %.17 = call double @__clc_fma_impl_f64(double %.15, double %growth.14, double %.16)
+  %.18 = extractelement <3 x double> %q, i32 0
+  %.19 = call double @__clc_copysign_impl_f64(double %.17, double %.18)
+  %.20 = extractelement <3 x double> %q, i32 1
+  %.21 = extractelement <3 x double> %q, i32 1
+  %.22 = call double @__clc_fma_impl_f64(double %.20, double %growth.14, double %.21)
+  %.23 = extractelement <3 x double> %q, i32 1
+  %.24 = call double @__clc_copysign_impl_f64(double %.22, double %.23)
+  %.25 = extractelement <3 x double> %q, i32 2
+  %.26 = extractelement <3 x double> %q, i32 2
+  %.27 = call double @__clc_fma_impl_f64(double %.25, double %growth.14, double %.26)
+  %.28 = extractelement <3 x double> %q, i32 2
+  %.29 = call double @__clc_copysign_impl_f64(double %.27, double %.28)
+  %.30 = insertelement <3 x double> undef, double %.19, i32 0
+  %.31 = insertelement <3 x double> %.30, double %.24, i32 1
+  %.32 = insertelement <3 x double> %.31, double %.29, i32 2
+  ret <3 x double> %.32
+}
+
+define <4 x double> @__clc_helper_correct_to_unit_f64x4(<4 x double> %q) nounwind readnone alwaysinline {
+  %.1 = extractelement <4 x double> %q, i32 0
+  %.2 = fneg double %.1
+  %.3 = extractelement <4 x double> %q, i32 0
+  %e.4 = call double @__clc_fma_impl_f64(double %.2, double %.3, double 0x3FF0000000000000)
+  %.5 = extractelement <4 x double> %q, i32 1
+  %.6 = fneg double %.5
+  %.7 = extractelement <4 x double> %q, i32 1
+  %e.8 = call double @__clc_fma_impl_f64(double %.6, double %.7, double %e.4)
+  %.9 = extractelement <4 x double> %q, i32 2
+  %.10 = fneg double %.9
+  %.11 = extractelement <4 x double> %q, i32 2
+  %e.12 = call double @__clc_fma_impl_f64(double %.10, double %.11, double %e.8)
+  %.13 = extractelement <4 x double> %q, i32 3
+  %.14 = fneg double %.13
+  %.15 = extractelement <4 x double> %q, i32 3
+  %e.16 = call double @__clc_fma_impl_f64(double %.14, double %.15, double %e.12)
+  %.17 = call double @__clc_fma_impl_f64(double %e.16, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %growth.18 = call double @llvm.nvvm.mul.rn.d(double %e.16, double %.17)
+  %.19 = extractelement <4 x double> %q, i32 0
+  %.20 = extractelement <4 x double> %q, i32 0
+  %.21 = call double @__clc_fma_impl_f64(double %.19, double %growth.18, double %.20)
+  %.22 = extractelement <4 x double> %q, i32 0
+  %.23 = call double @__clc_copysign_impl_f64(double %.21, double %.22)
+  %.24 = extractelement <4 x double> %q, i32 1
+  %.25 = extractelement <4 x double> %q, i32 1
+  %.26 = call double @__clc_fma_impl_f64(double %.24, double %growth.18, double %.25)
+  %.27 = extractelement <4 x double> %q, i32 1
+  %.28 = call double @__clc_copysign_impl_f64(double %.26, double %.27)
+  %.29 = extractelement <4 x double> %q, i32 2
+  %.30 = extractelement <4 x double> %q, i32 2
+  %.31 = call double @__clc_fma_impl_f64(double %.29, double %growth.18, double %.30)
+  %.32 = extractelement <4 x double> %q, i32 2
+  %.33 = call double @__clc_copysign_impl_f64(double %.31, double %.32)
+  %.34 = extractelement <4 x double> %q, i32 3
+  %.35 = extractelement <4 x double> %q, i32 3
+  %.36 = call double @__clc_fma_impl_f64(double %.34, double %growth.18, double %.35)
+  %.37 = extractelement <4 x double> %q, i32 3
+  %.38 = call double @__clc_copysign_impl_f64(double %.36, double %.37)
+  %.39 = insertelement <4 x double> undef, double %.23, i32 0
+  %.40 = insertelement <4 x double> %.39, double %.28, i32 1
+  %.41 = insertelement <4 x double> %.40, double %.33, i32 2
+  %.42 = insertelement <4 x double> %.41, double %.38, i32 3
+  ret <4 x double> %.42
 }

@@ -2,20 +2,37 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
 declare half @__clc_mad_impl_f16(half %a, half %b, half %c)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_mad_impl_f32(float %a, float %b, float %c)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_mad_impl_f64(double %a, double %b, double %c)
 
 ; The sum of the lanes' products.
 define half @__clc_dot_impl_f16(half %p, half %q) nounwind readnone alwaysinline {
-  %sum.1 = fmul half %p, %q
+  %.2 = fmul half %p, %q
+  %.3 = call i1 @llvm.is.constant.f16(half %.2)
+  %.4 = call half @llvm.arithmetic.fence.f16(half %p)
+  %.5 = call half @llvm.arithmetic.fence.f16(half %q)
+  %.6 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.7 = call half @llvm.fma.f16(half %.4, half %.5, half %.6)
+  %sum.1 = select i1 %.3, half %.2, half %.7
   ret half %sum.1
 }
 
 define half @__clc_dot_impl_f16x2(<2 x half> %p, <2 x half> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x half> %p, i32 0
   %.2 = extractelement <2 x half> %q, i32 0
-  %sum.3 = fmul half %.1, %.2
+  %.7 = fmul half %.1, %.2
+  %.8 = call i1 @llvm.is.constant.f16(half %.7)
+  %.9 = call half @llvm.arithmetic.fence.f16(half %.1)
+  %.10 = call half @llvm.arithmetic.fence.f16(half %.2)
+  %.11 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.12 = call half @llvm.fma.f16(half %.9, half %.10, half %.11)
+  %sum.3 = select i1 %.8, half %.7, half %.12
   %.4 = extractelement <2 x half> %p, i32 1
   %.5 = extractelement <2 x half> %q, i32 1
   %sum.6 = call half @__clc_mad_impl_f16(half %.4, half %.5, half %sum.3)
@@ -25,7 +42,13 @@ define half @__clc_dot_impl_f16x2(<2 x half> %p, <2 x half> %q) nounwind readnon
 define half @__clc_dot_impl_f16x3(<3 x half> %p, <3 x half> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x half> %p, i32 0
   %.2 = extractelement <3 x half> %q, i32 0
-  %sum.3 = fmul half %.1, %.2
+  %.10 = fmul half %.1, %.2
+  %.11 = call i1 @llvm.is.constant.f16(half %.10)
+  %.12 = call half @llvm.arithmetic.fence.f16(half %.1)
+  %.13 = call half @llvm.arithmetic.fence.f16(half %.2)
+  %.14 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.15 = call half @llvm.fma.f16(half %.12, half %.13, half %.14)
+  %sum.3 = select i1 %.11, half %.10, half %.15
   %.4 = extractelement <3 x half> %p, i32 1
   %.5 = extractelement <3 x half> %q, i32 1
   %sum.6 = call half @__clc_mad_impl_f16(half %.4, half %.5, half %sum.3)
@@ -38,7 +61,13 @@ define half @__clc_dot_impl_f16x3(<3 x half> %p, <3 x half> %q) nounwind readnon
 define half @__clc_dot_impl_f16x4(<4 x half> %p, <4 x half> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <4 x half> %p, i32 0
   %.2 = extractelement <4 x half> %q, i32 0
-  %sum.3 = fmul half %.1, %.2
+  %.13 = fmul half %.1, %.2
+  %.14 = call i1 @llvm.is.constant.f16(half %.13)
+  %.15 = call half @llvm.arithmetic.fence.f16(half %.1)
+  %.16 = call half @llvm.arithmetic.fence.f16(half %.2)
+  %.17 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.18 = call half @llvm.fma.f16(half %.15, half %.16, half %.17)
+  %sum.3 = select i1 %.14, half %.13, half %.18
   %.4 = extractelement <4 x half> %p, i32 1
   %.5 = extractelement <4 x half> %q, i32 1
   %sum.6 = call half @__clc_mad_impl_f16(half %.4, half %.5, half %sum.3)
@@ -52,14 +81,14 @@ define half @__clc_dot_impl_f16x4(<4 x half> %p, <4 x half> %q) nounwind readnon
 }
 
 define float @__clc_dot_impl_f32(float %p, float %q) nounwind readnone alwaysinline {
-  %sum.1 = fmul float %p, %q
+  %sum.1 = call float @llvm.nvvm.mul.rn.f(float %p, float %q)
   ret float %sum.1
 }
 
 define float @__clc_dot_impl_f32x2(<2 x float> %p, <2 x float> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x float> %p, i32 0
   %.2 = extractelement <2 x float> %q, i32 0
-  %sum.3 = fmul float %.1, %.2
+  %sum.3 = call float @llvm.nvvm.mul.rn.f(float %.1, float %.2)
   %.4 = extractelement <2 x float> %p, i32 1
   %.5 = extractelement <2 x float> %q, i32 1
   %sum.6 = call float @__clc_mad_impl_f32(float %.4, float %.5, float %sum.3)
@@ -69,7 +98,7 @@ define float @__clc_dot_impl_f32x2(<2 x float> %p, <2 x float> %q) nounwind read
 define float @__clc_dot_impl_f32x3(<3 x float> %p, <3 x float> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x float> %p, i32 0
   %.2 = extractelement <3 x float> %q, i32 0
-  %sum.3 = fmul float %.1, %.2
+  %sum.3 = call float @llvm.nvvm.mul.rn.f(float %.1, float %.2)
   %.4 = extractelement <3 x float> %p, i32 1
   %.5 = extractelement <3 x float> %q, i32 1
   %sum.6 = call float @__clc_mad_impl_f32(float %.4, float %.5, float %sum.3)
@@ -82,7 +111,7 @@ define float @__clc_dot_impl_f32x3(<3 x float> %p, <3 x float> %q) nounwind read
 define float @__clc_dot_impl_f32x4(<4 x float> %p, <4 x float> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <4 x float> %p, i32 0
   %.2 = extractelement <4 x float> %q, i32 0
-  %sum.3 = fmul float %.1, %.2
+  %sum.3 = call float @llvm.nvvm.mul.rn.f(float %.1, float %.2)
   %.4 = extractelement <4 x float> %p, i32 1
   %.5 = extractelement <4 x float> %q, i32 1
   %sum.6 = call float @__clc_mad_impl_f32(float %.4, float %.5, float %sum.3)
@@ -96,14 +125,14 @@ define float @__clc_dot_impl_f32x4(<4 x float> %p, <4 x float> %q) nounwind read
 }
 
 define double @__clc_dot_impl_f64(double %p, double %q) nounwind readnone alwaysinline {
-  %sum.1 = fmul double %p, %q
+  %sum.1 = call double @llvm.nvvm.mul.rn.d(double %p, double %q)
   ret double %sum.1
 }
 
 define double @__clc_dot_impl_f64x2(<2 x double> %p, <2 x double> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %p, i32 0
   %.2 = extractelement <2 x double> %q, i32 0
-  %sum.3 = fmul double %.1, %.2
+  %sum.3 = call double @llvm.nvvm.mul.rn.d(double %.1, double %.2)
   %.4 = extractelement <2 x double> %p, i32 1
   %.5 = extractelement <2 x double> %q, i32 1
   %sum.6 = call double @__clc_mad_impl_f64(double %.4, double %.5, double %sum.3)
@@ -113,7 +142,7 @@ define double @__clc_dot_impl_f64x2(<2 x double> %p, <2 x double> %q) nounwind r
 define double @__clc_dot_impl_f64x3(<3 x double> %p, <3 x double> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %p, i32 0
   %.2 = extractelement <3 x double> %q, i32 0
-  %sum.3 = fmul double %.1, %.2
+  %sum.3 = call double @llvm.nvvm.mul.rn.d(double %.1, double %.2)
   %.4 = extractelement <3 x double> %p, i32 1
   %.5 = extractelement <3 x double> %q, i32 1
   %sum.6 = call double @__clc_mad_impl_f64(double %.4, double %.5, double %sum.3)
@@ -126,7 +155,7 @@ define double @__clc_dot_impl_f64x3(<3 x double> %p, <3 x double> %q) nounwind r
 define double @__clc_dot_impl_f64x4(<4 x double> %p, <4 x double> %q) nounwind readnone alwaysinline {
   %.1 = extractelement <4 x double> %p, i32 0
   %.2 = extractelement <4 x double> %q, i32 0
-  %sum.3 = fmul double %.1, %.2
+  %sum.3 = call double @llvm.nvvm.mul.rn.d(double %.1, double %.2)
   %.4 = extractelement <4 x double> %p, i32 1
   %.5 = extractelement <4 x double> %q, i32 1
   %sum.6 = call double @__clc_mad_impl_f64(double %.4, double %.5, double %sum.3)
@@ -146,21 +175,39 @@ define <3 x half> @__clc_cross_impl_f16x3(<3 x half> %p, <3 x half> %q) nounwind
   %.3 = extractelement <3 x half> %p, i32 2
   %.4 = fneg half %.3
   %.5 = extractelement <3 x half> %q, i32 1
-  %.6 = fmul half %.4, %.5
+  %.25 = fmul half %.4, %.5
+  %.26 = call i1 @llvm.is.constant.f16(half %.25)
+  %.27 = call half @llvm.arithmetic.fence.f16(half %.4)
+  %.28 = call half @llvm.arithmetic.fence.f16(half %.5)
+  %.29 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.30 = call half @llvm.fma.f16(half %.27, half %.28, half %.29)
+  %.6 = select i1 %.26, half %.25, half %.30
   %.7 = call half @__clc_mad_impl_f16(half %.1, half %.2, half %.6)
   %.8 = extractelement <3 x half> %p, i32 2
   %.9 = extractelement <3 x half> %q, i32 0
   %.10 = extractelement <3 x half> %p, i32 0
   %.11 = fneg half %.10
   %.12 = extractelement <3 x half> %q, i32 2
-  %.13 = fmul half %.11, %.12
+  %.31 = fmul half %.11, %.12
+  %.32 = call i1 @llvm.is.constant.f16(half %.31)
+  %.33 = call half @llvm.arithmetic.fence.f16(half %.11)
+  %.34 = call half @llvm.arithmetic.fence.f16(half %.12)
+  %.35 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.36 = call half @llvm.fma.f16(half %.33, half %.34, half %.35)
+  %.13 = select i1 %.32, half %.31, half %.36
   %.14 = call half @__clc_mad_impl_f16(half %.8, half %.9, half %.13)
   %.15 = extractelement <3 x half> %p, i32 0
   %.16 = extractelement <3 x half> %q, i32 1
   %.17 = extractelement <3 x half> %p, i32 1
   %.18 = fneg half %.17
   %.19 = extractelement <3 x half> %q, i32 0
-  %.20 = fmul half %.18, %.19
+  %.37 = fmul half %.18, %.19
+  %.38 = call i1 @llvm.is.constant.f16(half %.37)
+  %.39 = call half @llvm.arithmetic.fence.f16(half %.18)
+  %.40 = call half @llvm.arithmetic.fence.f16(half %.19)
+  %.41 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.42 = call half @llvm.fma.f16(half %.39, half %.40, half %.41)
+  %.20 = select i1 %.38, half %.37, half %.42
   %.21 = call half @__clc_mad_impl_f16(half %.15, half %.16, half %.20)
   %.22 = insertelement <3 x half> undef, half %.7, i32 0
   %.23 = insertelement <3 x half> %.22, half %.14, i32 1
@@ -174,21 +221,39 @@ define <4 x half> @__clc_cross_impl_f16x4(<4 x half> %p, <4 x half> %q) nounwind
   %.3 = extractelement <4 x half> %p, i32 2
   %.4 = fneg half %.3
   %.5 = extractelement <4 x half> %q, i32 1
-  %.6 = fmul half %.4, %.5
+  %.26 = fmul half %.4, %.5
+  %.27 = call i1 @llvm.is.constant.f16(half %.26)
+  %.28 = call half @llvm.arithmetic.fence.f16(half %.4)
+  %.29 = call half @llvm.arithmetic.fence.f16(half %.5)
+  %.30 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.31 = call half @llvm.fma.f16(half %.28, half %.29, half %.30)
+  %.6 = select i1 %.27, half %.26, half %.31
   %.7 = call half @__clc_mad_impl_f16(half %.1, half %.2, half %.6)
   %.8 = extractelement <4 x half> %p, i32 2
   %.9 = extractelement <4 x half> %q, i32 0
   %.10 = extractelement <4 x half> %p, i32 0
   %.11 = fneg half %.10
   %.12 = extractelement <4 x half> %q, i32 2
-  %.13 = fmul half %.11, %.12
+  %.32 = fmul half %.11, %.12
+  %.33 = call i1 @llvm.is.constant.f16(half %.32)
+  %.34 = call half @llvm.arithmetic.fence.f16(half %.11)
+  %.35 = call half @llvm.arithmetic.fence.f16(half %.12)
+  %.36 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.37 = call half @llvm.fma.f16(half %.34, half %.35, half %.36)
+  %.13 = select i1 %.33, half %.32, half %.37
   %.14 = call half @__clc_mad_impl_f16(half %.8, half %.9, half %.13)
   %.15 = extractelement <4 x half> %p, i32 0
   %.16 = extractelement <4 x half> %q, i32 1
   %.17 = extractelement <4 x half> %p, i32 1
   %.18 = fneg half %.17
   %.19 = extractelement <4 x half> %q, i32 0
-  %.20 = fmul half %.18, %.19
+  %.38 = fmul half %.18, %.19
+  %.39 = call i1 @llvm.is.constant.f16(half %.38)
+  %.40 = call half @llvm.arithmetic.fence.f16(half %.18)
+  %.41 = call half @llvm.arithmetic.fence.f16(half %.19)
+  %.42 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.43 = call half @llvm.fma.f16(half %.40, half %.41, half %.42)
+  %.20 = select i1 %.39, half %.38, half %.43
   %.21 = call half @__clc_mad_impl_f16(half %.15, half %.16, half %.20)
   %.22 = insertelement <4 x half> undef, half %.7, i32 0
   %.23 = insertelement <4 x half> %.22, half %.14, i32 1
@@ -203,21 +268,21 @@ define <3 x float> @__clc_cross_impl_f32x3(<3 x float> %p, <3 x float> %q) nounw
   %.3 = extractelement <3 x float> %p, i32 2
   %.4 = fneg float %.3
   %.5 = extractelement <3 x float> %q, i32 1
-  %.6 = fmul float %.4, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.4, float %.5)
   %.7 = call float @__clc_mad_impl_f32(float %.1, float %.2, float %.6)
   %.8 = extractelement <3 x float> %p, i32 2
   %.9 = extractelement <3 x float> %q, i32 0
   %.10 = extractelement <3 x float> %p, i32 0
   %.11 = fneg float %.10
   %.12 = extractelement <3 x float> %q, i32 2
-  %.13 = fmul float %.11, %.12
+  %.13 = call float @llvm.nvvm.mul.rn.f(float %.11, float %.12)
   %.14 = call float @__clc_mad_impl_f32(float %.8, float %.9, float %.13)
   %.15 = extractelement <3 x float> %p, i32 0
   %.16 = extractelement <3 x float> %q, i32 1
   %.17 = extractelement <3 x float> %p, i32 1
   %.18 = fneg float %.17
   %.19 = extractelement <3 x float> %q, i32 0
-  %.20 = fmul float %.18, %.19
+  %.20 = call float @llvm.nvvm.mul.rn.f(float %.18, float %.19)
   %.21 = call float @__clc_mad_impl_f32(float %.15, float %.16, float %.20)
   %.22 = insertelement <3 x float> undef, float %.7, i32 0
   %.23 = insertelement <3 x float> %.22, float %.14, i32 1
@@ -231,21 +296,21 @@ define <4 x float> @__clc_cross_impl_f32x4(<4 x float> %p, <4 x float> %q) nounw
   %.3 = extractelement <4 x float> %p, i32 2
   %.4 = fneg float %.3
   %.5 = extractelement <4 x float> %q, i32 1
-  %.6 = fmul float %.4, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.4, float %.5)
   %.7 = call float @__clc_mad_impl_f32(float %.1, float %.2, float %.6)
   %.8 = extractelement <4 x float> %p, i32 2
   %.9 = extractelement <4 x float> %q, i32 0
   %.10 = extractelement <4 x float> %p, i32 0
   %.11 = fneg float %.10
   %.12 = extractelement <4 x float> %q, i32 2
-  %.13 = fmul float %.11, %.12
+  %.13 = call float @llvm.nvvm.mul.rn.f(float %.11, float %.12)
   %.14 = call float @__clc_mad_impl_f32(float %.8, float %.9, float %.13)
   %.15 = extractelement <4 x float> %p, i32 0
   %.16 = extractelement <4 x float> %q, i32 1
   %.17 = extractelement <4 x float> %p, i32 1
   %.18 = fneg float %.17
   %.19 = extractelement <4 x float> %q, i32 0
-  %.20 = fmul float %.18, %.19
+  %.20 = call float @llvm.nvvm.mul.rn.f(float %.18, float %.19)
   %.21 = call float @__clc_mad_impl_f32(float %.15, float %.16, float %.20)
   %.22 = insertelement <4 x float> undef, float %.7, i32 0
   %.23 = insertelement <4 x float> %.22, float %.14, i32 1
@@ -260,21 +325,21 @@ define <3 x double> @__clc_cross_impl_f64x3(<3 x double> %p, <3 x double> %q) no
   %.3 = extractelement <3 x double> %p, i32 2
   %.4 = fneg double %.3
   %.5 = extractelement <3 x double> %q, i32 1
-  %.6 = fmul double %.4, %.5
+  %.6 = call double @llvm.nvvm.mul.rn.d(double %.4, double %.5)
   %.7 = call double @__clc_mad_impl_f64(double %.1, double %.2, double %.6)
   %.8 = extractelement <3 x double> %p, i32 2
   %.9 = extractelement <3 x double> %q, i32 0
   %.10 = extractelement <3 x double> %p, i32 0
   %.11 = fneg double %.10
   %.12 = extractelement <3 x double> %q, i32 2
-  %.13 = fmul double %.11, %.12
+  %.13 = call double @llvm.nvvm.mul.rn.d(double %.11, double %.12)
   %.14 = call double @__clc_mad_impl_f64(double %.8, double %.9, double %.13)
   %.15 = extractelement <3 x double> %p, i32 0
   %.16 = extractelement <3 x double> %q, i32 1
   %.17 = extractelement <3 x double> %p, i32 1
   %.18 = fneg double %.17
   %.19 = extractelement <3 x double> %q, i32 0
-  %.20 = fmul double %.18, %.19
+  %.20 = call double @llvm.nvvm.mul.rn.d(double %.18, double %.19)
   %.21 = call double @__clc_mad_impl_f64(double %.15, double %.16, double %.20)
   %.22 = insertelement <3 x double> undef, double %.7, i32 0
   %.23 = insertelement <3 x double> %.22, double %.14, i32 1
@@ -288,21 +353,21 @@ define <4 x double> @__clc_cross_impl_f64x4(<4 x double> %p, <4 x double> %q) no
   %.3 = extractelement <4 x double> %p, i32 2
   %.4 = fneg double %.3
   %.5 = extractelement <4 x double> %q, i32 1
-  %.6 = fmul double %.4, %.5
+  %.6 = call double @llvm.nvvm.mul.rn.d(double %.4, double %.5)
   %.7 = call double @__clc_mad_impl_f64(double %.1, double %.2, double %.6)
   %.8 = extractelement <4 x double> %p, i32 2
   %.9 = extractelement <4 x double> %q, i32 0
   %.10 = extractelement <4 x double> %p, i32 0
   %.11 = fneg double %.10
   %.12 = extractelement <4 x double> %q, i32 2
-  %.13 = fmul double %.11, %.12
+  %.13 = call double @llvm.nvvm.mul.rn.d(double %.11, double %.12)
   %.14 = call double @__clc_mad_impl_f64(double %.8, double %.9, double %.13)
   %.15 = extractelement <4 x double> %p, i32 0
   %.16 = extractelement <4 x double> %q, i32 1
   %.17 = extractelement <4 x double> %p, i32 1
   %.18 = fneg double %.17
   %.19 = extractelement <4 x double> %q, i32 0
-  %.20 = fmul double %.18, %.19
+  %.20 = call double @llvm.nvvm.mul.rn.d(double %.18, double %.19)
   %.21 = call double @__clc_mad_impl_f64(double %.15, double %.16, double %.20)
   %.22 = insertelement <4 x double> undef, double %.7, i32 0
   %.23 = insertelement <4 x double> %.22, double %.14, i32 1

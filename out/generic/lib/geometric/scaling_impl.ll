@@ -7,6 +7,8 @@ declare float @__clc_fmax_impl_f32(float %x, float %y)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare i32 @__clc_helper_top_word_f32(float %x)
 declare i32 @__clc_helper_top_word_f64(double %x)
 
@@ -159,10 +161,10 @@ define { double, double } @__clc_helper_unit_scale_f64x4(<4 x double> %p) nounwi
 define <2 x float> @__clc_helper_scale_lanes_f16x2_f32(<2 x half> %p, float %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x half> %p, i32 0
   %.2 = fpext half %.1 to float
-  %.3 = fmul float %.2, %factor
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %.2, float %factor)
   %.4 = extractelement <2 x half> %p, i32 1
   %.5 = fpext half %.4 to float
-  %.6 = fmul float %.5, %factor
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.5, float %factor)
   %.7 = insertelement <2 x float> undef, float %.3, i32 0
   %.8 = insertelement <2 x float> %.7, float %.6, i32 1
   ret <2 x float> %.8
@@ -171,13 +173,13 @@ define <2 x float> @__clc_helper_scale_lanes_f16x2_f32(<2 x half> %p, float %fac
 define <3 x float> @__clc_helper_scale_lanes_f16x3_f32(<3 x half> %p, float %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x half> %p, i32 0
   %.2 = fpext half %.1 to float
-  %.3 = fmul float %.2, %factor
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %.2, float %factor)
   %.4 = extractelement <3 x half> %p, i32 1
   %.5 = fpext half %.4 to float
-  %.6 = fmul float %.5, %factor
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.5, float %factor)
   %.7 = extractelement <3 x half> %p, i32 2
   %.8 = fpext half %.7 to float
-  %.9 = fmul float %.8, %factor
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %.8, float %factor)
   %.10 = insertelement <3 x float> undef, float %.3, i32 0
   %.11 = insertelement <3 x float> %.10, float %.6, i32 1
   %.12 = insertelement <3 x float> %.11, float %.9, i32 2
@@ -187,16 +189,16 @@ define <3 x float> @__clc_helper_scale_lanes_f16x3_f32(<3 x half> %p, float %fac
 define <4 x float> @__clc_helper_scale_lanes_f16x4_f32(<4 x half> %p, float %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <4 x half> %p, i32 0
   %.2 = fpext half %.1 to float
-  %.3 = fmul float %.2, %factor
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %.2, float %factor)
   %.4 = extractelement <4 x half> %p, i32 1
   %.5 = fpext half %.4 to float
-  %.6 = fmul float %.5, %factor
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.5, float %factor)
   %.7 = extractelement <4 x half> %p, i32 2
   %.8 = fpext half %.7 to float
-  %.9 = fmul float %.8, %factor
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %.8, float %factor)
   %.10 = extractelement <4 x half> %p, i32 3
   %.11 = fpext half %.10 to float
-  %.12 = fmul float %.11, %factor
+  %.12 = call float @llvm.nvvm.mul.rn.f(float %.11, float %factor)
   %.13 = insertelement <4 x float> undef, float %.3, i32 0
   %.14 = insertelement <4 x float> %.13, float %.6, i32 1
   %.15 = insertelement <4 x float> %.14, float %.9, i32 2
@@ -206,9 +208,9 @@ define <4 x float> @__clc_helper_scale_lanes_f16x4_f32(<4 x half> %p, float %fac
 
 define <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %p, float %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x float> %p, i32 0
-  %.2 = fmul float %.1, %factor
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %.1, float %factor)
   %.3 = extractelement <2 x float> %p, i32 1
-  %.4 = fmul float %.3, %factor
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %.3, float %factor)
   %.5 = insertelement <2 x float> undef, float %.2, i32 0
   %.6 = insertelement <2 x float> %.5, float %.4, i32 1
   ret <2 x float> %.6
@@ -216,11 +218,11 @@ define <2 x float> @__clc_helper_scale_lanes_f32x2_f32(<2 x float> %p, float %fa
 
 define <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %p, float %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x float> %p, i32 0
-  %.2 = fmul float %.1, %factor
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %.1, float %factor)
   %.3 = extractelement <3 x float> %p, i32 1
-  %.4 = fmul float %.3, %factor
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %.3, float %factor)
   %.5 = extractelement <3 x float> %p, i32 2
-  %.6 = fmul float %.5, %factor
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.5, float %factor)
   %.7 = insertelement <3 x float> undef, float %.2, i32 0
   %.8 = insertelement <3 x float> %.7, float %.4, i32 1
   %.9 = insertelement <3 x float> %.8, float %.6, i32 2
@@ -229,13 +231,13 @@ define <3 x float> @__clc_helper_scale_lanes_f32x3_f32(<3 x float> %p, float %fa
 
 define <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %p, float %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <4 x float> %p, i32 0
-  %.2 = fmul float %.1, %factor
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %.1, float %factor)
   %.3 = extractelement <4 x float> %p, i32 1
-  %.4 = fmul float %.3, %factor
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %.3, float %factor)
   %.5 = extractelement <4 x float> %p, i32 2
-  %.6 = fmul float %.5, %factor
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.5, float %factor)
   %.7 = extractelement <4 x float> %p, i32 3
-  %.8 = fmul float %.7, %factor
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %.7, float %factor)
   %.9 = insertelement <4 x float> undef, float %.2, i32 0
   %.10 = insertelement <4 x float> %.9, float %.4, i32 1
   %.11 = insertelement <4 x float> %.10, float %.6, i32 2
@@ -245,9 +247,9 @@ define <4 x float> @__clc_helper_scale_lanes_f32x4_f32(<4 x float> %p, float %fa
 
 define <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %p, double %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <2 x double> %p, i32 0
-  %.2 = fmul double %.1, %factor
+  %.2 = call double @llvm.nvvm.mul.rn.d(double %.1, double %factor)
   %.3 = extractelement <2 x double> %p, i32 1
-  %.4 = fmul double %.3, %factor
+  %.4 = call double @llvm.nvvm.mul.rn.d(double %.3, double %factor)
   %.5 = insertelement <2 x double> undef, double %.2, i32 0
   %.6 = insertelement <2 x double> %.5, double %.4, i32 1
   ret <2 x double> %.6
@@ -255,11 +257,11 @@ define <2 x double> @__clc_helper_scale_lanes_f64x2_f64(<2 x double> %p, double 
 
 define <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %p, double %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <3 x double> %p, i32 0
-  %.2 = fmul double %.1, %factor
+  %.2 = call double @llvm.nvvm.mul.rn.d(double %.1, double %factor)
   %.3 = extractelement <3 x double> %p, i32 1
-  %.4 = fmul double %.3, %factor
+  %.4 = call double @llvm.nvvm.mul.rn.d(double %.3, double %factor)
   %.5 = extractelement <3 x double> %p, i32 2
-  %.6 = fmul double %.5, %factor
+  %.6 = call double @llvm.nvvm.mul.rn.d(double %.5, double %factor)
   %.7 = insertelement <3 x double> undef, double %.2, i32 0
   %.8 = insertelement <3 x double> %.7, double %.4, i32 1
   %.9 = insertelement <3 x double> %.8, double %.6, i32 2
@@ -268,13 +270,13 @@ define <3 x double> @__clc_helper_scale_lanes_f64x3_f64(<3 x double> %p, double 
 
 define <4 x double> @__clc_helper_scale_lanes_f64x4_f64(<4 x double> %p, double %factor) nounwind readnone alwaysinline {
   %.1 = extractelement <4 x double> %p, i32 0
-  %.2 = fmul double %.1, %factor
+  %.2 = call double @llvm.nvvm.mul.rn.d(double %.1, double %factor)
   %.3 = extractelement <4 x double> %p, i32 1
-  %.4 = fmul double %.3, %factor
+  %.4 = call double @llvm.nvvm.mul.rn.d(double %.3, double %factor)
   %.5 = extractelement <4 x double> %p, i32 2
-  %.6 = fmul double %.5, %factor
+  %.6 = call double @llvm.nvvm.mul.rn.d(double %.5, double %factor)
   %.7 = extractelement <4 x double> %p, i32 3
-  %.8 = fmul double %.7, %factor
+  %.8 = call double @llvm.nvvm.mul.rn.d(double %.7, double %factor)
   %.9 = insertelement <4 x double> undef, double %.2, i32 0
   %.10 = insertelement <4 x double> %.9, double %.4, i32 1
   %.11 = insertelement <4 x double> %.10, double %.6, i32 2

@@ -8,6 +8,7 @@ declare { <4 x i32>, i32, i32, i64 } @__clc_helper_image_header_p1void(i8 addrsp
 declare i8 addrspace(1)* @__clc_helper_image_row_p1void_u32_u32(i8 addrspace(1)* %image, i32 %y, i32 %z)
 declare i32 @__clc_helper_word_data_type_f32()
 declare i32 @__clc_helper_byte_data_type_f32()
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare i32 @__clc_helper_word_data_type_s32()
 declare i32 @__clc_helper_byte_data_type_s32()
 declare i32 @__clc_helper_word_data_type_u32()
@@ -25,6 +26,7 @@ declare float @__clc_fmax_impl_f32(float %x, float %y)
 declare i32 @__clc_min_impl_u32(i32 %x, i32 %y)
 declare i32 @__clc_convert_int_sat_rte_impl_f32(float %x)
 declare i32 @__clc_clamp_impl_s32(i32 %x, i32 %low, i32 %high)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 declare float @__clc_helper_ex2_approx_f32(float %x)
@@ -76,13 +78,13 @@ block.9:
   %.25 = load <4 x i8>, <4 x i8> addrspace(1)* %.24, align 4
   %color.26 = uitofp <4 x i8> %.25 to <4 x float>
   %.27 = extractelement <4 x float> %color.26, i32 0
-  %.28 = fmul float %.27, 0x3F70101020000000
+  %.28 = call float @llvm.nvvm.mul.rn.f(float %.27, float 0x3F70101020000000)
   %.29 = extractelement <4 x float> %color.26, i32 1
-  %.30 = fmul float %.29, 0x3F70101020000000
+  %.30 = call float @llvm.nvvm.mul.rn.f(float %.29, float 0x3F70101020000000)
   %.31 = extractelement <4 x float> %color.26, i32 2
-  %.32 = fmul float %.31, 0x3F70101020000000
+  %.32 = call float @llvm.nvvm.mul.rn.f(float %.31, float 0x3F70101020000000)
   %.33 = extractelement <4 x float> %color.26, i32 3
-  %.34 = fmul float %.33, 0x3F70101020000000
+  %.34 = call float @llvm.nvvm.mul.rn.f(float %.33, float 0x3F70101020000000)
   %.50 = insertelement <4 x float> undef, float %.28, i32 0
   %.51 = insertelement <4 x float> %.50, float %.30, i32 1
   %.52 = insertelement <4 x float> %.51, float %.32, i32 2
@@ -336,16 +338,16 @@ block.9:
   %.22 = zext i32 %x.9 to i64
   %.23 = getelementptr inbounds <4 x i8>, <4 x i8> addrspace(1)* %.21, i64 %.22
   %.24 = extractelement <4 x float> %color, i32 0
-  %.25 = fmul float %.24, 0x406FE00000000000
+  %.25 = call float @llvm.nvvm.mul.rn.f(float %.24, float 0x406FE00000000000)
   %.26 = call i8 @__clc_convert_uchar_sat_rte_impl_f32(float %.25)
   %.27 = extractelement <4 x float> %color, i32 1
-  %.28 = fmul float %.27, 0x406FE00000000000
+  %.28 = call float @llvm.nvvm.mul.rn.f(float %.27, float 0x406FE00000000000)
   %.29 = call i8 @__clc_convert_uchar_sat_rte_impl_f32(float %.28)
   %.30 = extractelement <4 x float> %color, i32 2
-  %.31 = fmul float %.30, 0x406FE00000000000
+  %.31 = call float @llvm.nvvm.mul.rn.f(float %.30, float 0x406FE00000000000)
   %.32 = call i8 @__clc_convert_uchar_sat_rte_impl_f32(float %.31)
   %.33 = extractelement <4 x float> %color, i32 3
-  %.34 = fmul float %.33, 0x406FE00000000000
+  %.34 = call float @llvm.nvvm.mul.rn.f(float %.33, float 0x406FE00000000000)
   %.35 = call i8 @__clc_convert_uchar_sat_rte_impl_f32(float %.34)
   %.36 = insertelement <4 x i8> undef, i8 %.26, i32 0
   %.37 = insertelement <4 x i8> %.36, i8 %.29, i32 1
@@ -1111,7 +1113,7 @@ block.8:
   %.25 = zext i32 %.24 to i64
   %.26 = getelementptr inbounds float, float addrspace(1)* getelementptr inbounds ([17 x float], [17 x float] addrspace(1)* @__clc_table_NORMAL_STEP, i64 0, i64 0), i64 %.25
   %.27 = load float, float addrspace(1)* %.26, align 4
-  %.28 = fmul float %.20, %.27
+  %.28 = call float @llvm.nvvm.mul.rn.f(float %.20, float %.27)
   %.29 = call float @__clc_fmax_impl_f32(float %.28, float 0xBFF0000000000000)
   %.30 = bitcast float %.29 to i32
   br label %block.9
@@ -1162,7 +1164,7 @@ block.13:
   br label %block.15
 block.14:
   %.20 = uitofp i32 %most.7 to float
-  %.21 = fmul float %real.5, %.20
+  %.21 = call float @llvm.nvvm.mul.rn.f(float %real.5, float %.20)
   %.22 = call i32 @__clc_convert_int_sat_rte_impl_f32(float %.21)
   br label %block.15
 block.15:
@@ -1187,13 +1189,14 @@ block.0:
   %.1 = fcmp ole float %c, 0x3FA4B5DCC0000000
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = fmul float %c, 0x3FB3D07220000000
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %c, float 0x3FB3D07220000000)
   br label %block.3
 block.2:
-  %.3 = fsub float %c, 0x3FF0000000000000
+  %.9 = fneg float 0x3FF0000000000000
+  %.3 = call float @llvm.nvvm.add.rn.f(float %c, float %.9)
   %.4 = call float @__clc_fma_impl_f32(float %.3, float 0x3FEE54EDC0000000, float 0x3FF0000000000000)
   %.5 = call float @__clc_helper_lg2_approx_f32(float %.4)
-  %.6 = fmul float 0x4003333340000000, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float 0x4003333340000000, float %.5)
   %.7 = call float @__clc_helper_ex2_approx_f32(float %.6)
   br label %block.3
 block.3:
@@ -1207,11 +1210,11 @@ block.0:
   %.1 = fcmp olt float %light, 0x3F69A5C380000000
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = fmul float 0x4029D70A40000000, %light
+  %.2 = call float @llvm.nvvm.mul.rn.f(float 0x4029D70A40000000, float %light)
   br label %block.3
 block.2:
   %.3 = call float @__clc_helper_lg2_approx_f32(float %light)
-  %.4 = fmul float %.3, 0x3FDAAAAAA0000000
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %.3, float 0x3FDAAAAAA0000000)
   %.5 = call float @__clc_helper_ex2_approx_f32(float %.4)
   %.6 = call float @__clc_fma_impl_f32(float %.5, float 0x3FF0E147A0000000, float 0xBFAC28F5C0000000)
   br label %block.3

@@ -3,9 +3,11 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_fabs_impl_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_helper_sqrt_approx_f32(float %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare { i1, double, double } @__clc_helper_arcsine_terms_f64_0_f64(double %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
@@ -48,7 +50,8 @@ define double @__clc_acospi_impl_f64(double %x) nounwind readnone alwaysinline {
 define half @__clc_helper_arccosine_0_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
   %.2 = call float @__clc_fabs_impl_f32(float %v.1)
-  %.3 = fsub float 0x3FF0000000000000, %.2
+  %.15 = fneg float %.2
+  %.3 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.15)
   %root.4 = call float @__clc_helper_sqrt_approx_f32(float %.3)
   %.5 = call float @__clc_fabs_impl_f32(float %v.1)
   %.6 = call float @llvm.fma.f32(float 0xBF93D67480000000, float %.5, float 0x3FB34C7560000000)
@@ -57,7 +60,7 @@ define half @__clc_helper_arccosine_0_f16(half %x) nounwind readnone alwaysinlin
   %.9 = fneg float %root.4
   %reflected.10 = call float @__clc_fma_impl_f32(float %.9, float %ratio.8, float 0x400921FB60000000)
   %.11 = fcmp olt float %v.1, 0x0000000000000000
-  %.12 = fmul float %root.4, %ratio.8
+  %.12 = call float @llvm.nvvm.mul.rn.f(float %root.4, float %ratio.8)
   %.13 = select i1 %.11, float %reflected.10, float %.12
   %.14 = fptrunc float %.13 to half
   ret half %.14
@@ -66,7 +69,8 @@ define half @__clc_helper_arccosine_0_f16(half %x) nounwind readnone alwaysinlin
 define half @__clc_helper_arccosine_1_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
   %.2 = call float @__clc_fabs_impl_f32(float %v.1)
-  %.3 = fsub float 0x3FF0000000000000, %.2
+  %.15 = fneg float %.2
+  %.3 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.15)
   %root.4 = call float @__clc_helper_sqrt_approx_f32(float %.3)
   %.5 = call float @__clc_fabs_impl_f32(float %v.1)
   %.6 = call float @llvm.fma.f32(float 0xBF7941ECC0000000, float %.5, float 0x3F98925120000000)
@@ -75,7 +79,7 @@ define half @__clc_helper_arccosine_1_f16(half %x) nounwind readnone alwaysinlin
   %.9 = fneg float %root.4
   %reflected.10 = call float @__clc_fma_impl_f32(float %.9, float %ratio.8, float 0x3FF0000000000000)
   %.11 = fcmp olt float %v.1, 0x0000000000000000
-  %.12 = fmul float %root.4, %ratio.8
+  %.12 = call float @llvm.nvvm.mul.rn.f(float %root.4, float %ratio.8)
   %.13 = select i1 %.11, float %reflected.10, float %.12
   %.14 = fptrunc float %.13 to half
   ret half %.14
@@ -83,7 +87,8 @@ define half @__clc_helper_arccosine_1_f16(half %x) nounwind readnone alwaysinlin
 
 define float @__clc_helper_arccosine_0_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %.2 = fsub float 0x3FF0000000000000, %.1
+  %.17 = fneg float %.1
+  %.2 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.17)
   %root.3 = call float @__clc_helper_sqrt_approx_f32(float %.2)
   %.4 = call float @__clc_fabs_impl_f32(float %x)
   %.5 = call float @llvm.fma.f32(float 0xBF581965A0000000, float %.4, float 0x3F7E6E3320000000)
@@ -96,14 +101,15 @@ define float @__clc_helper_arccosine_0_f32(float %x) nounwind readnone alwaysinl
   %.12 = fneg float %root.3
   %reflected.13 = call float @__clc_fma_impl_f32(float %.12, float %ratio.11, float 0x400921FB60000000)
   %.14 = fcmp olt float %x, 0x0000000000000000
-  %.15 = fmul float %root.3, %ratio.11
+  %.15 = call float @llvm.nvvm.mul.rn.f(float %root.3, float %ratio.11)
   %.16 = select i1 %.14, float %reflected.13, float %.15
   ret float %.16
 }
 
 define float @__clc_helper_arccosine_1_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %.2 = fsub float 0x3FF0000000000000, %.1
+  %.17 = fneg float %.1
+  %.2 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.17)
   %root.3 = call float @__clc_helper_sqrt_approx_f32(float %.2)
   %.4 = call float @__clc_fabs_impl_f32(float %x)
   %.5 = call float @llvm.fma.f32(float 0xBF3AD06520000000, float %.4, float 0x3F619EAAA0000000)
@@ -116,7 +122,7 @@ define float @__clc_helper_arccosine_1_f32(float %x) nounwind readnone alwaysinl
   %.12 = fneg float %root.3
   %reflected.13 = call float @__clc_fma_impl_f32(float %.12, float %ratio.11, float 0x3FF0000000000000)
   %.14 = fcmp olt float %x, 0x0000000000000000
-  %.15 = fmul float %root.3, %ratio.11
+  %.15 = call float @llvm.nvvm.mul.rn.f(float %root.3, float %ratio.11)
   %.16 = select i1 %.14, float %reflected.13, float %.15
   ret float %.16
 }

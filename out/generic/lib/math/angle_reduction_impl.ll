@@ -5,83 +5,20 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 @__clc_table_TURNS_PER_RADIAN_F32 = internal unnamed_addr addrspace(1) constant [8 x i32] [i32 0, i32 683565275, i32 2475754826, i32 2131351028, i32 2102212464, i32 920167782, i32 1326507024, i32 2140428522], align 8
 @__clc_table_TURNS_PER_RADIAN_F64 = internal unnamed_addr addrspace(1) constant [20 x i64] [i64 0, i64 2935890503282001226, i64 9154082963658192752, i64 3952090531849364496, i64 9193070505571053912, i64 7910884519577875640, i64 113236205062349959, i64 4577762542105553359, i64 13411875259589513505, i64 4208363204685324176, i64 5648769086999809661, i64 2819561105158720014, i64 14410997638931506691, i64 18143811452576897863, i64 15802462262049030765, i64 15263138777117751947, i64 6722166367014452318, i64 14934444879404901562, i64 11168601535743743810, i64 1549462648408431338], align 8
 
-declare float @__clc_helper_negate_if_odd_f32_u32(float %x, i32 %k)
-declare float @__clc_fabs_impl_f32(float %x)
-declare double @__clc_helper_negate_if_odd_f64_u32(double %x, i32 %k)
-declare double @__clc_fabs_impl_f64(double %x)
 declare i1 @__clc_helper_top_word_below_f32(float %x, float %limit)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare i1 @llvm.is.constant.f32(float %p0)
-declare i1 @llvm.is.constant.f64(double %p0)
+declare float @__clc_fabs_impl_f32(float %x)
 declare i32 @__clc_mul_hi_impl_u32(i32 %x, i32 %y)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare i1 @llvm.is.constant.f64(double %p0)
+declare double @__clc_fabs_impl_f64(double %x)
 declare i64 @__clc_mul_hi_impl_u64(i64 %x, i64 %y)
-
-; An r in [-pi/2, pi/2] whose sine is sin(x) or cos(x), to the accuracy of T, for a moderate x.
-define float @__clc_helper_reduce_for_sine_f16_0_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call { float, i32 } @__clc_helper_round_product_f32(float %x, float 0x3FD45F3060000000)
-  %n.2 = extractvalue { float, i32 } %.1, 0
-  %k.3 = extractvalue { float, i32 } %.1, 1
-  %.4 = call float @__clc_helper_minus_half_turns_f16_1_f32_f32(float %x, float %n.2)
-  %.5 = call float @__clc_helper_negate_if_odd_f32_u32(float %.4, i32 %k.3)
-  ret float %.5
-}
-
-define float @__clc_helper_reduce_for_sine_f16_1_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %sum.2 = call float @__clc_helper_floor_product_f32(float %.1, float 0x3FD45F3060000000)
-  %.3 = call float @__clc_fabs_impl_f32(float %x)
-  %.4 = fneg float %.3
-  %.5 = fsub float 0x415FFFFFE0000000, %sum.2
-  %.6 = call float @__clc_helper_minus_half_turns_f16_1_f32_f32(float %.4, float %.5)
-  %.7 = bitcast float %sum.2 to i32
-  %.8 = call float @__clc_helper_negate_if_odd_f32_u32(float %.6, i32 %.7)
-  ret float %.8
-}
-
-define float @__clc_helper_reduce_for_sine_f32_0_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call { float, i32 } @__clc_helper_round_product_f32(float %x, float 0x3FD45F3060000000)
-  %n.2 = extractvalue { float, i32 } %.1, 0
-  %k.3 = extractvalue { float, i32 } %.1, 1
-  %.4 = call float @__clc_helper_minus_half_turns_f32_1_f32_f32(float %x, float %n.2)
-  %.5 = call float @__clc_helper_negate_if_odd_f32_u32(float %.4, i32 %k.3)
-  ret float %.5
-}
-
-define float @__clc_helper_reduce_for_sine_f32_1_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %sum.2 = call float @__clc_helper_floor_product_f32(float %.1, float 0x3FD45F3060000000)
-  %.3 = call float @__clc_fabs_impl_f32(float %x)
-  %.4 = fneg float %.3
-  %.5 = fsub float 0x415FFFFFE0000000, %sum.2
-  %.6 = call float @__clc_helper_minus_half_turns_f32_1_f32_f32(float %.4, float %.5)
-  %.7 = bitcast float %sum.2 to i32
-  %.8 = call float @__clc_helper_negate_if_odd_f32_u32(float %.6, i32 %.7)
-  ret float %.8
-}
-
-define double @__clc_helper_reduce_for_sine_f64_0_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call { double, i32 } @__clc_helper_round_product_f64(double %x, double 0x3FD45F306DC9C883)
-  %n.2 = extractvalue { double, i32 } %.1, 0
-  %k.3 = extractvalue { double, i32 } %.1, 1
-  %.4 = call double @__clc_helper_minus_half_turns_f64_1_f64_f64(double %x, double %n.2)
-  %.5 = call double @__clc_helper_negate_if_odd_f64_u32(double %.4, i32 %k.3)
-  ret double %.5
-}
-
-define double @__clc_helper_reduce_for_sine_f64_1_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %sum.2 = call double @__clc_helper_floor_product_f64(double %.1, double 0x3FD45F306DC9C883)
-  %.3 = call double @__clc_fabs_impl_f64(double %x)
-  %.4 = fneg double %.3
-  %.5 = fsub double 0x432FFFFFFFFFFFFF, %sum.2
-  %.6 = call double @__clc_helper_minus_half_turns_f64_1_f64_f64(double %.4, double %.5)
-  %.7 = bitcast double %sum.2 to i64
-  %.8 = trunc i64 %.7 to i32
-  %.9 = call double @__clc_helper_negate_if_odd_f64_u32(double %.6, i32 %.8)
-  ret double %.9
-}
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 
 ; r in [-pi/4, pi/4] and the low bits of k, for any x = k pi / 2 + r.
 define { float, i32 } @__clc_helper_quadrant_of_f16(half %x) nounwind readnone alwaysinline {
@@ -103,7 +40,7 @@ block.0:
   %.5 = xor i1 %.4, true
   br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.6 = call { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32(float %x)
+  %.6 = call { float, i32 } @__clc_helper_reduce_huge_angle_f32(float %x)
   %r.7 = extractvalue { float, i32 } %.6, 0
   %k.8 = extractvalue { float, i32 } %.6, 1
   br label %block.3
@@ -126,7 +63,7 @@ block.0:
   %.5 = xor i1 %.4, true
   br i1 %.5, label %block.1, label %block.2
 block.1:
-  %.6 = call { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64(double %x)
+  %.6 = call { double, i32 } @__clc_helper_reduce_huge_angle_f64(double %x)
   %r.7 = extractvalue { double, i32 } %.6, 0
   %k.8 = extractvalue { double, i32 } %.6, 1
   br label %block.3
@@ -171,7 +108,7 @@ define { double, i32 } @__clc_helper_reduce_to_quadrant_f64_f64(double %x) nounw
   ret { double, i32 } %.6
 }
 
-; Whether the reductions above serve for x. They do not for infinities and NaN.
+; Whether that reduction serves for x. It does not for infinities and NaN.
 define i1 @__clc_helper_angle_is_moderate_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call i1 @__clc_helper_top_word_below_f32(float %x, float 0x4100000000000000)
   ret i1 %.1
@@ -183,12 +120,6 @@ define i1 @__clc_helper_angle_is_moderate_f64(double %x) nounwind readnone alway
 }
 
 ; x - n pi / D. Every part of pi is positive, so that x = -0 keeps its sign.
-define float @__clc_helper_minus_half_turns_f16_1_f32_f32(float %x, float %n) nounwind readnone alwaysinline {
-  %r.1 = call float @__clc_fma_impl_f32(float %n, float 0xC00921FB40000000, float %x)
-  %r.2 = call float @__clc_fma_impl_f32(float %n, float 0xBE84442D00000000, float %r.1)
-  ret float %r.2
-}
-
 define float @__clc_helper_minus_half_turns_f16_2_f32_f32(float %x, float %n) nounwind readnone alwaysinline {
   %r.1 = call float @__clc_fma_impl_f32(float %n, float 0xBFF921FB40000000, float %x)
   %r.2 = call float @__clc_fma_impl_f32(float %n, float 0xBE74442D00000000, float %r.1)
@@ -209,13 +140,6 @@ define float @__clc_helper_minus_half_turns_f32_2_f32_f32(float %x, float %n) no
   ret float %r.3
 }
 
-define double @__clc_helper_minus_half_turns_f64_1_f64_f64(double %x, double %n) nounwind readnone alwaysinline {
-  %r.1 = call double @__clc_fma_impl_f64(double %n, double 0xC00921FB54442D18, double %x)
-  %r.2 = call double @__clc_fma_impl_f64(double %n, double 0xBCA1A62633145C06, double %r.1)
-  %r.3 = call double @__clc_fma_impl_f64(double %n, double 0xB95C1CD129024E08, double %r.2)
-  ret double %r.3
-}
-
 define double @__clc_helper_minus_half_turns_f64_2_f64_f64(double %x, double %n) nounwind readnone alwaysinline {
   %r.1 = call double @__clc_fma_impl_f64(double %n, double 0xBFF921FB54442D18, double %x)
   %r.2 = call double @__clc_fma_impl_f64(double %n, double 0xBC91A62633145C06, double %r.1)
@@ -226,7 +150,8 @@ define double @__clc_helper_minus_half_turns_f64_2_f64_f64(double %x, double %n)
 ; The integer nearest to x c, and its low bits, where |x c| is under 2^22 for a float or 2^51 for a double.
 define { float, i32 } @__clc_helper_round_product_f32(float %x, float %c) nounwind readnone alwaysinline {
   %sum.1 = call float @__clc_fma_impl_f32(float %x, float %c, float 0x4168000000000000)
-  %.2 = fsub float %sum.1, 0x4168000000000000
+  %.6 = fneg float 0x4168000000000000
+  %.2 = call float @llvm.nvvm.add.rn.f(float %sum.1, float %.6)
   %.3 = bitcast float %sum.1 to i32
   %.4 = insertvalue { float, i32 } undef, float %.2, 0
   %.5 = insertvalue { float, i32 } %.4, i32 %.3, 1
@@ -235,7 +160,8 @@ define { float, i32 } @__clc_helper_round_product_f32(float %x, float %c) nounwi
 
 define { double, i32 } @__clc_helper_round_product_f64(double %x, double %c) nounwind readnone alwaysinline {
   %sum.1 = call double @__clc_fma_impl_f64(double %x, double %c, double 0x4338000000000000)
-  %.2 = fsub double %sum.1, 0x4338000000000000
+  %.7 = fneg double 0x4338000000000000
+  %.2 = call double @llvm.nvvm.add.rn.d(double %sum.1, double %.7)
   %.3 = bitcast double %sum.1 to i64
   %.4 = trunc i64 %.3 to i32
   %.5 = insertvalue { double, i32 } undef, double %.2, 0
@@ -243,525 +169,20 @@ define { double, i32 } @__clc_helper_round_product_f64(double %x, double %c) nou
   ret { double, i32 } %.6
 }
 
-; floor(x c) + 2^T.fraction_bits, where x c is not negative and is less than that power.
-define float @__clc_helper_floor_product_f32(float %x, float %c) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call float @__clc_helper_floor_product_f32_form0(float %x, float %c)
-  %.2 = call i1 @llvm.is.constant.f32(float %x)
-  %.3 = call i1 @llvm.is.constant.f32(float %c)
-  %.4 = and i1 %.2, %.3
-  br i1 %.4, label %block.1, label %block.2
-block.1:
-  %.5 = call float @__clc_helper_floor_product_f32_form1(float %x, float %c)
-  ret float %.5
-block.2:
-  ret float %.1
-}
-
-define float @__clc_helper_floor_product_f32_form0(float %x, float %c) nounwind readnone alwaysinline {
-  %.1 = call float asm "fma.rm.f32 $0, $1, $2, 0f4B000000;", "=f,f,f"(float %x, float %c) nounwind readnone willreturn
-  ret float %.1
-}
-
-define float @__clc_helper_floor_product_f32_form1(float %x, float %c) nounwind readnone alwaysinline {
-  %nearest.1 = call float @__clc_fma_impl_f32(float %x, float %c, float 0x4160000000000000)
-  %.2 = fsub float 0x4160000000000000, %nearest.1
-  %.3 = call float @__clc_fma_impl_f32(float %x, float %c, float %.2)
-  %.4 = fcmp olt float %.3, 0x0000000000000000
-  %.5 = fsub float %nearest.1, 0x3FF0000000000000
-  %.6 = select i1 %.4, float %.5, float %nearest.1
-  ret float %.6
-}
-
-define double @__clc_helper_floor_product_f64(double %x, double %c) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call double @__clc_helper_floor_product_f64_form0(double %x, double %c)
-  %.2 = call i1 @llvm.is.constant.f64(double %x)
-  %.3 = call i1 @llvm.is.constant.f64(double %c)
-  %.4 = and i1 %.2, %.3
-  br i1 %.4, label %block.1, label %block.2
-block.1:
-  %.5 = call double @__clc_helper_floor_product_f64_form1(double %x, double %c)
-  ret double %.5
-block.2:
-  ret double %.1
-}
-
-define double @__clc_helper_floor_product_f64_form0(double %x, double %c) nounwind readnone alwaysinline {
-  %.1 = call double asm "fma.rm.f64 $0, $1, $2, 0d4330000000000000;", "=d,d,d"(double %x, double %c) nounwind readnone willreturn
-  ret double %.1
-}
-
-define double @__clc_helper_floor_product_f64_form1(double %x, double %c) nounwind readnone alwaysinline {
-  %nearest.1 = call double @__clc_fma_impl_f64(double %x, double %c, double 0x4330000000000000)
-  %.2 = fsub double 0x4330000000000000, %nearest.1
-  %.3 = call double @__clc_fma_impl_f64(double %x, double %c, double %.2)
-  %.4 = fcmp olt double %.3, 0x0000000000000000
-  %.5 = fsub double %nearest.1, 0x3FF0000000000000
-  %.6 = select i1 %.4, double %.5, double %nearest.1
-  ret double %.6
-}
-
-; The nearest k and its r in x = 2 pi k / PARTS + r, for any x beyond 1. COSINE adds pi/2 to x.
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32(float %x) nounwind readnone alwaysinline {
+; The nearest k and its r in x = k pi / 2 + r, for any x beyond 1.
+define { float, i32 } @__clc_helper_reduce_huge_angle_f32(float %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = call i1 @llvm.is.constant.f32(float %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form1(float %x)
+  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_f32_form1(float %x)
   ret { float, i32 } %.2
 block.2:
-  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form0(float %x)
+  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_f32_form0(float %x)
   ret { float, i32 } %.3
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form0(float %x) nounwind readnone willreturn noinline cold {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %bits.2 = bitcast float %.1 to i32
-  %.3 = and i32 %bits.2, 8388607
-  %m.4 = or i32 %.3, 8388608
-  %.5 = lshr i32 %bits.2, 23
-  %first.6 = sub i32 %.5, 118
-  %at.7 = udiv i32 %first.6, 32
-  %skip.8 = urem i32 %first.6, 32
-  %.9 = add i32 %at.7, 0
-  %.10 = icmp ult i32 %.9, 7
-  %.11 = select i1 %.10, i32 %.9, i32 7
-  %.12 = zext i32 %.11 to i64
-  %.13 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.12
-  %.14 = load i32, i32 addrspace(1)* %.13, align 4
-  %.15 = and i32 %skip.8, 31
-  %.16 = shl i32 %.14, %.15
-  %.17 = add i32 %at.7, 0
-  %.18 = add i32 %.17, 1
-  %.19 = icmp ult i32 %.18, 7
-  %.20 = select i1 %.19, i32 %.18, i32 7
-  %.21 = zext i32 %.20 to i64
-  %.22 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.21
-  %.23 = load i32, i32 addrspace(1)* %.22, align 4
-  %.24 = lshr i32 %.23, 1
-  %.25 = sub i32 31, %skip.8
-  %.26 = and i32 %.25, 31
-  %.27 = lshr i32 %.24, %.26
-  %.28 = or i32 %.16, %.27
-  %.29 = add i32 %at.7, 1
-  %.30 = icmp ult i32 %.29, 7
-  %.31 = select i1 %.30, i32 %.29, i32 7
-  %.32 = zext i32 %.31 to i64
-  %.33 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.32
-  %.34 = load i32, i32 addrspace(1)* %.33, align 4
-  %.35 = and i32 %skip.8, 31
-  %.36 = shl i32 %.34, %.35
-  %.37 = add i32 %at.7, 1
-  %.38 = add i32 %.37, 1
-  %.39 = icmp ult i32 %.38, 7
-  %.40 = select i1 %.39, i32 %.38, i32 7
-  %.41 = zext i32 %.40 to i64
-  %.42 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.41
-  %.43 = load i32, i32 addrspace(1)* %.42, align 4
-  %.44 = lshr i32 %.43, 1
-  %.45 = sub i32 31, %skip.8
-  %.46 = and i32 %.45, 31
-  %.47 = lshr i32 %.44, %.46
-  %.48 = or i32 %.36, %.47
-  %.49 = add i32 %at.7, 2
-  %.50 = icmp ult i32 %.49, 7
-  %.51 = select i1 %.50, i32 %.49, i32 7
-  %.52 = zext i32 %.51 to i64
-  %.53 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.52
-  %.54 = load i32, i32 addrspace(1)* %.53, align 4
-  %.55 = and i32 %skip.8, 31
-  %.56 = shl i32 %.54, %.55
-  %.57 = add i32 %at.7, 2
-  %.58 = add i32 %.57, 1
-  %.59 = icmp ult i32 %.58, 7
-  %.60 = select i1 %.59, i32 %.58, i32 7
-  %.61 = zext i32 %.60 to i64
-  %.62 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.61
-  %.63 = load i32, i32 addrspace(1)* %.62, align 4
-  %.64 = lshr i32 %.63, 1
-  %.65 = sub i32 31, %skip.8
-  %.66 = and i32 %.65, 31
-  %.67 = lshr i32 %.64, %.66
-  %.68 = or i32 %.56, %.67
-  %.69 = bitcast float %x to i32
-  %negative.70 = ashr i32 %.69, 31
-  %carried.71 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.68)
-  %.72 = mul i32 %m.4, %.48
-  %sum.73 = add i32 %.72, %carried.71
-  %low.74 = xor i32 %sum.73, %negative.70
-  %.75 = mul i32 %m.4, %.28
-  %.76 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.48)
-  %.77 = add i32 %.75, %.76
-  %.78 = icmp ult i32 %sum.73, %carried.71
-  %.79 = zext i1 %.78 to i32
-  %.80 = add i32 %.77, %.79
-  %.81 = xor i32 %.80, %negative.70
-  %.82 = lshr i32 %low.74, 31
-  %high.83 = add i32 %.81, %.82
-  %.84 = add i32 %high.83, 1073741824
-  %k.85 = lshr i32 %.84, 31
-  %.86 = shl i32 %k.85, 31
-  %rest.87 = sub i32 %high.83, %.86
-  %head.88 = sitofp i32 %rest.87 to float
-  %.89 = sitofp i32 %low.74 to float
-  %.90 = fptosi float %head.88 to i32
-  %.91 = freeze i32 %.90
-  %.92 = sub i32 %rest.87, %.91
-  %.93 = sitofp i32 %.92 to float
-  %tail.94 = call float @__clc_fma_impl_f32(float %.89, float 0x3DF0000000000000, float %.93)
-  %.95 = fmul float %tail.94, 0x400921FB60000000
-  %.96 = call float @__clc_fma_impl_f32(float %head.88, float 0x3E84442D00000000, float %.95)
-  %r.97 = call float @__clc_fma_impl_f32(float %head.88, float 0x400921FB40000000, float %.96)
-  %.98 = fmul float %x, 0x0000000000000000
-  %.99 = call float @__clc_fma_impl_f32(float %r.97, float 0x3E00000000000000, float %.98)
-  %.100 = insertvalue { float, i32 } undef, float %.99, 0
-  %.101 = insertvalue { float, i32 } %.100, i32 %k.85, 1
-  ret { float, i32 } %.101
-}
-
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32_form1(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %bits.2 = bitcast float %.1 to i32
-  %.3 = and i32 %bits.2, 8388607
-  %m.4 = or i32 %.3, 8388608
-  %.5 = lshr i32 %bits.2, 23
-  %first.6 = sub i32 %.5, 118
-  %at.7 = udiv i32 %first.6, 32
-  %skip.8 = urem i32 %first.6, 32
-  %.9 = add i32 %at.7, 0
-  %.10 = icmp ult i32 %.9, 7
-  %.11 = select i1 %.10, i32 %.9, i32 7
-  %.12 = zext i32 %.11 to i64
-  %.13 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.12
-  %.14 = load i32, i32 addrspace(1)* %.13, align 4
-  %.15 = and i32 %skip.8, 31
-  %.16 = shl i32 %.14, %.15
-  %.17 = add i32 %at.7, 0
-  %.18 = add i32 %.17, 1
-  %.19 = icmp ult i32 %.18, 7
-  %.20 = select i1 %.19, i32 %.18, i32 7
-  %.21 = zext i32 %.20 to i64
-  %.22 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.21
-  %.23 = load i32, i32 addrspace(1)* %.22, align 4
-  %.24 = lshr i32 %.23, 1
-  %.25 = sub i32 31, %skip.8
-  %.26 = and i32 %.25, 31
-  %.27 = lshr i32 %.24, %.26
-  %.28 = or i32 %.16, %.27
-  %.29 = add i32 %at.7, 1
-  %.30 = icmp ult i32 %.29, 7
-  %.31 = select i1 %.30, i32 %.29, i32 7
-  %.32 = zext i32 %.31 to i64
-  %.33 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.32
-  %.34 = load i32, i32 addrspace(1)* %.33, align 4
-  %.35 = and i32 %skip.8, 31
-  %.36 = shl i32 %.34, %.35
-  %.37 = add i32 %at.7, 1
-  %.38 = add i32 %.37, 1
-  %.39 = icmp ult i32 %.38, 7
-  %.40 = select i1 %.39, i32 %.38, i32 7
-  %.41 = zext i32 %.40 to i64
-  %.42 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.41
-  %.43 = load i32, i32 addrspace(1)* %.42, align 4
-  %.44 = lshr i32 %.43, 1
-  %.45 = sub i32 31, %skip.8
-  %.46 = and i32 %.45, 31
-  %.47 = lshr i32 %.44, %.46
-  %.48 = or i32 %.36, %.47
-  %.49 = add i32 %at.7, 2
-  %.50 = icmp ult i32 %.49, 7
-  %.51 = select i1 %.50, i32 %.49, i32 7
-  %.52 = zext i32 %.51 to i64
-  %.53 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.52
-  %.54 = load i32, i32 addrspace(1)* %.53, align 4
-  %.55 = and i32 %skip.8, 31
-  %.56 = shl i32 %.54, %.55
-  %.57 = add i32 %at.7, 2
-  %.58 = add i32 %.57, 1
-  %.59 = icmp ult i32 %.58, 7
-  %.60 = select i1 %.59, i32 %.58, i32 7
-  %.61 = zext i32 %.60 to i64
-  %.62 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.61
-  %.63 = load i32, i32 addrspace(1)* %.62, align 4
-  %.64 = lshr i32 %.63, 1
-  %.65 = sub i32 31, %skip.8
-  %.66 = and i32 %.65, 31
-  %.67 = lshr i32 %.64, %.66
-  %.68 = or i32 %.56, %.67
-  %.69 = bitcast float %x to i32
-  %negative.70 = ashr i32 %.69, 31
-  %carried.71 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.68)
-  %.72 = mul i32 %m.4, %.48
-  %sum.73 = add i32 %.72, %carried.71
-  %low.74 = xor i32 %sum.73, %negative.70
-  %.75 = mul i32 %m.4, %.28
-  %.76 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.48)
-  %.77 = add i32 %.75, %.76
-  %.78 = icmp ult i32 %sum.73, %carried.71
-  %.79 = zext i1 %.78 to i32
-  %.80 = add i32 %.77, %.79
-  %.81 = xor i32 %.80, %negative.70
-  %.82 = lshr i32 %low.74, 31
-  %high.83 = add i32 %.81, %.82
-  %.84 = add i32 %high.83, 1073741824
-  %k.85 = lshr i32 %.84, 31
-  %.86 = shl i32 %k.85, 31
-  %rest.87 = sub i32 %high.83, %.86
-  %head.88 = sitofp i32 %rest.87 to float
-  %.89 = sitofp i32 %low.74 to float
-  %.90 = fptosi float %head.88 to i32
-  %.91 = freeze i32 %.90
-  %.92 = sub i32 %rest.87, %.91
-  %.93 = sitofp i32 %.92 to float
-  %tail.94 = call float @__clc_fma_impl_f32(float %.89, float 0x3DF0000000000000, float %.93)
-  %.95 = fmul float %tail.94, 0x400921FB60000000
-  %.96 = call float @__clc_fma_impl_f32(float %head.88, float 0x3E84442D00000000, float %.95)
-  %r.97 = call float @__clc_fma_impl_f32(float %head.88, float 0x400921FB40000000, float %.96)
-  %.98 = fmul float %x, 0x0000000000000000
-  %.99 = call float @__clc_fma_impl_f32(float %r.97, float 0x3E00000000000000, float %.98)
-  %.100 = insertvalue { float, i32 } undef, float %.99, 0
-  %.101 = insertvalue { float, i32 } %.100, i32 %k.85, 1
-  ret { float, i32 } %.101
-}
-
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32(float %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f32(float %x)
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form1(float %x)
-  ret { float, i32 } %.2
-block.2:
-  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form0(float %x)
-  ret { float, i32 } %.3
-}
-
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form0(float %x) nounwind readnone willreturn noinline cold {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %bits.2 = bitcast float %.1 to i32
-  %.3 = and i32 %bits.2, 8388607
-  %m.4 = or i32 %.3, 8388608
-  %.5 = lshr i32 %bits.2, 23
-  %first.6 = sub i32 %.5, 118
-  %at.7 = udiv i32 %first.6, 32
-  %skip.8 = urem i32 %first.6, 32
-  %.9 = add i32 %at.7, 0
-  %.10 = icmp ult i32 %.9, 7
-  %.11 = select i1 %.10, i32 %.9, i32 7
-  %.12 = zext i32 %.11 to i64
-  %.13 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.12
-  %.14 = load i32, i32 addrspace(1)* %.13, align 4
-  %.15 = and i32 %skip.8, 31
-  %.16 = shl i32 %.14, %.15
-  %.17 = add i32 %at.7, 0
-  %.18 = add i32 %.17, 1
-  %.19 = icmp ult i32 %.18, 7
-  %.20 = select i1 %.19, i32 %.18, i32 7
-  %.21 = zext i32 %.20 to i64
-  %.22 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.21
-  %.23 = load i32, i32 addrspace(1)* %.22, align 4
-  %.24 = lshr i32 %.23, 1
-  %.25 = sub i32 31, %skip.8
-  %.26 = and i32 %.25, 31
-  %.27 = lshr i32 %.24, %.26
-  %.28 = or i32 %.16, %.27
-  %.29 = add i32 %at.7, 1
-  %.30 = icmp ult i32 %.29, 7
-  %.31 = select i1 %.30, i32 %.29, i32 7
-  %.32 = zext i32 %.31 to i64
-  %.33 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.32
-  %.34 = load i32, i32 addrspace(1)* %.33, align 4
-  %.35 = and i32 %skip.8, 31
-  %.36 = shl i32 %.34, %.35
-  %.37 = add i32 %at.7, 1
-  %.38 = add i32 %.37, 1
-  %.39 = icmp ult i32 %.38, 7
-  %.40 = select i1 %.39, i32 %.38, i32 7
-  %.41 = zext i32 %.40 to i64
-  %.42 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.41
-  %.43 = load i32, i32 addrspace(1)* %.42, align 4
-  %.44 = lshr i32 %.43, 1
-  %.45 = sub i32 31, %skip.8
-  %.46 = and i32 %.45, 31
-  %.47 = lshr i32 %.44, %.46
-  %.48 = or i32 %.36, %.47
-  %.49 = add i32 %at.7, 2
-  %.50 = icmp ult i32 %.49, 7
-  %.51 = select i1 %.50, i32 %.49, i32 7
-  %.52 = zext i32 %.51 to i64
-  %.53 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.52
-  %.54 = load i32, i32 addrspace(1)* %.53, align 4
-  %.55 = and i32 %skip.8, 31
-  %.56 = shl i32 %.54, %.55
-  %.57 = add i32 %at.7, 2
-  %.58 = add i32 %.57, 1
-  %.59 = icmp ult i32 %.58, 7
-  %.60 = select i1 %.59, i32 %.58, i32 7
-  %.61 = zext i32 %.60 to i64
-  %.62 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.61
-  %.63 = load i32, i32 addrspace(1)* %.62, align 4
-  %.64 = lshr i32 %.63, 1
-  %.65 = sub i32 31, %skip.8
-  %.66 = and i32 %.65, 31
-  %.67 = lshr i32 %.64, %.66
-  %.68 = or i32 %.56, %.67
-  %.69 = bitcast float %x to i32
-  %negative.70 = ashr i32 %.69, 31
-  %carried.71 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.68)
-  %.72 = mul i32 %m.4, %.48
-  %sum.73 = add i32 %.72, %carried.71
-  %low.74 = xor i32 %sum.73, %negative.70
-  %.75 = mul i32 %m.4, %.28
-  %.76 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.48)
-  %.77 = add i32 %.75, %.76
-  %.78 = icmp ult i32 %sum.73, %carried.71
-  %.79 = zext i1 %.78 to i32
-  %.80 = add i32 %.77, %.79
-  %.81 = xor i32 %.80, %negative.70
-  %.82 = lshr i32 %low.74, 31
-  %high.83 = add i32 %.81, %.82
-  %turn.84 = add i32 %high.83, 1073741824
-  %.85 = add i32 %turn.84, 1073741824
-  %k.86 = lshr i32 %.85, 31
-  %.87 = shl i32 %k.86, 31
-  %rest.88 = sub i32 %turn.84, %.87
-  %head.89 = sitofp i32 %rest.88 to float
-  %.90 = sitofp i32 %low.74 to float
-  %.91 = fptosi float %head.89 to i32
-  %.92 = freeze i32 %.91
-  %.93 = sub i32 %rest.88, %.92
-  %.94 = sitofp i32 %.93 to float
-  %tail.95 = call float @__clc_fma_impl_f32(float %.90, float 0x3DF0000000000000, float %.94)
-  %.96 = fmul float %tail.95, 0x400921FB60000000
-  %.97 = call float @__clc_fma_impl_f32(float %head.89, float 0x3E84442D00000000, float %.96)
-  %r.98 = call float @__clc_fma_impl_f32(float %head.89, float 0x400921FB40000000, float %.97)
-  %.99 = fmul float %x, 0x0000000000000000
-  %.100 = call float @__clc_fma_impl_f32(float %r.98, float 0x3E00000000000000, float %.99)
-  %.101 = insertvalue { float, i32 } undef, float %.100, 0
-  %.102 = insertvalue { float, i32 } %.101, i32 %k.86, 1
-  ret { float, i32 } %.102
-}
-
-define { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32_form1(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %bits.2 = bitcast float %.1 to i32
-  %.3 = and i32 %bits.2, 8388607
-  %m.4 = or i32 %.3, 8388608
-  %.5 = lshr i32 %bits.2, 23
-  %first.6 = sub i32 %.5, 118
-  %at.7 = udiv i32 %first.6, 32
-  %skip.8 = urem i32 %first.6, 32
-  %.9 = add i32 %at.7, 0
-  %.10 = icmp ult i32 %.9, 7
-  %.11 = select i1 %.10, i32 %.9, i32 7
-  %.12 = zext i32 %.11 to i64
-  %.13 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.12
-  %.14 = load i32, i32 addrspace(1)* %.13, align 4
-  %.15 = and i32 %skip.8, 31
-  %.16 = shl i32 %.14, %.15
-  %.17 = add i32 %at.7, 0
-  %.18 = add i32 %.17, 1
-  %.19 = icmp ult i32 %.18, 7
-  %.20 = select i1 %.19, i32 %.18, i32 7
-  %.21 = zext i32 %.20 to i64
-  %.22 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.21
-  %.23 = load i32, i32 addrspace(1)* %.22, align 4
-  %.24 = lshr i32 %.23, 1
-  %.25 = sub i32 31, %skip.8
-  %.26 = and i32 %.25, 31
-  %.27 = lshr i32 %.24, %.26
-  %.28 = or i32 %.16, %.27
-  %.29 = add i32 %at.7, 1
-  %.30 = icmp ult i32 %.29, 7
-  %.31 = select i1 %.30, i32 %.29, i32 7
-  %.32 = zext i32 %.31 to i64
-  %.33 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.32
-  %.34 = load i32, i32 addrspace(1)* %.33, align 4
-  %.35 = and i32 %skip.8, 31
-  %.36 = shl i32 %.34, %.35
-  %.37 = add i32 %at.7, 1
-  %.38 = add i32 %.37, 1
-  %.39 = icmp ult i32 %.38, 7
-  %.40 = select i1 %.39, i32 %.38, i32 7
-  %.41 = zext i32 %.40 to i64
-  %.42 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.41
-  %.43 = load i32, i32 addrspace(1)* %.42, align 4
-  %.44 = lshr i32 %.43, 1
-  %.45 = sub i32 31, %skip.8
-  %.46 = and i32 %.45, 31
-  %.47 = lshr i32 %.44, %.46
-  %.48 = or i32 %.36, %.47
-  %.49 = add i32 %at.7, 2
-  %.50 = icmp ult i32 %.49, 7
-  %.51 = select i1 %.50, i32 %.49, i32 7
-  %.52 = zext i32 %.51 to i64
-  %.53 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.52
-  %.54 = load i32, i32 addrspace(1)* %.53, align 4
-  %.55 = and i32 %skip.8, 31
-  %.56 = shl i32 %.54, %.55
-  %.57 = add i32 %at.7, 2
-  %.58 = add i32 %.57, 1
-  %.59 = icmp ult i32 %.58, 7
-  %.60 = select i1 %.59, i32 %.58, i32 7
-  %.61 = zext i32 %.60 to i64
-  %.62 = getelementptr inbounds i32, i32 addrspace(1)* getelementptr inbounds ([8 x i32], [8 x i32] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F32, i64 0, i64 0), i64 %.61
-  %.63 = load i32, i32 addrspace(1)* %.62, align 4
-  %.64 = lshr i32 %.63, 1
-  %.65 = sub i32 31, %skip.8
-  %.66 = and i32 %.65, 31
-  %.67 = lshr i32 %.64, %.66
-  %.68 = or i32 %.56, %.67
-  %.69 = bitcast float %x to i32
-  %negative.70 = ashr i32 %.69, 31
-  %carried.71 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.68)
-  %.72 = mul i32 %m.4, %.48
-  %sum.73 = add i32 %.72, %carried.71
-  %low.74 = xor i32 %sum.73, %negative.70
-  %.75 = mul i32 %m.4, %.28
-  %.76 = call i32 @__clc_mul_hi_impl_u32(i32 %m.4, i32 %.48)
-  %.77 = add i32 %.75, %.76
-  %.78 = icmp ult i32 %sum.73, %carried.71
-  %.79 = zext i1 %.78 to i32
-  %.80 = add i32 %.77, %.79
-  %.81 = xor i32 %.80, %negative.70
-  %.82 = lshr i32 %low.74, 31
-  %high.83 = add i32 %.81, %.82
-  %turn.84 = add i32 %high.83, 1073741824
-  %.85 = add i32 %turn.84, 1073741824
-  %k.86 = lshr i32 %.85, 31
-  %.87 = shl i32 %k.86, 31
-  %rest.88 = sub i32 %turn.84, %.87
-  %head.89 = sitofp i32 %rest.88 to float
-  %.90 = sitofp i32 %low.74 to float
-  %.91 = fptosi float %head.89 to i32
-  %.92 = freeze i32 %.91
-  %.93 = sub i32 %rest.88, %.92
-  %.94 = sitofp i32 %.93 to float
-  %tail.95 = call float @__clc_fma_impl_f32(float %.90, float 0x3DF0000000000000, float %.94)
-  %.96 = fmul float %tail.95, 0x400921FB60000000
-  %.97 = call float @__clc_fma_impl_f32(float %head.89, float 0x3E84442D00000000, float %.96)
-  %r.98 = call float @__clc_fma_impl_f32(float %head.89, float 0x400921FB40000000, float %.97)
-  %.99 = fmul float %x, 0x0000000000000000
-  %.100 = call float @__clc_fma_impl_f32(float %r.98, float 0x3E00000000000000, float %.99)
-  %.101 = insertvalue { float, i32 } undef, float %.100, 0
-  %.102 = insertvalue { float, i32 } %.101, i32 %k.86, 1
-  ret { float, i32 } %.102
-}
-
-define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32(float %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f32(float %x)
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  %.2 = call { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form1(float %x)
-  ret { float, i32 } %.2
-block.2:
-  %.3 = call { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form0(float %x)
-  ret { float, i32 } %.3
-}
-
-define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form0(float %x) nounwind readnone willreturn noinline cold {
+define { float, i32 } @__clc_helper_reduce_huge_angle_f32_form0(float %x) nounwind readnone willreturn noinline cold {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -856,17 +277,17 @@ define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form0(float %x) no
   %.92 = sub i32 %rest.87, %.91
   %.93 = sitofp i32 %.92 to float
   %tail.94 = call float @__clc_fma_impl_f32(float %.89, float 0x3DF0000000000000, float %.93)
-  %.95 = fmul float %tail.94, 0x400921FB60000000
+  %.95 = call float @llvm.nvvm.mul.rn.f(float %tail.94, float 0x400921FB60000000)
   %.96 = call float @__clc_fma_impl_f32(float %head.88, float 0x3E84442D00000000, float %.95)
   %r.97 = call float @__clc_fma_impl_f32(float %head.88, float 0x400921FB40000000, float %.96)
-  %.98 = fmul float %x, 0x0000000000000000
+  %.98 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x0000000000000000)
   %.99 = call float @__clc_fma_impl_f32(float %r.97, float 0x3E00000000000000, float %.98)
   %.100 = insertvalue { float, i32 } undef, float %.99, 0
   %.101 = insertvalue { float, i32 } %.100, i32 %k.85, 1
   ret { float, i32 } %.101
 }
 
-define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form1(float %x) nounwind readnone alwaysinline {
+define { float, i32 } @__clc_helper_reduce_huge_angle_f32_form1(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %bits.2 = bitcast float %.1 to i32
   %.3 = and i32 %bits.2, 8388607
@@ -961,487 +382,29 @@ define { float, i32 } @__clc_helper_reduce_huge_angle_4_0_f32_form1(float %x) no
   %.92 = sub i32 %rest.87, %.91
   %.93 = sitofp i32 %.92 to float
   %tail.94 = call float @__clc_fma_impl_f32(float %.89, float 0x3DF0000000000000, float %.93)
-  %.95 = fmul float %tail.94, 0x400921FB60000000
+  %.95 = call float @llvm.nvvm.mul.rn.f(float %tail.94, float 0x400921FB60000000)
   %.96 = call float @__clc_fma_impl_f32(float %head.88, float 0x3E84442D00000000, float %.95)
   %r.97 = call float @__clc_fma_impl_f32(float %head.88, float 0x400921FB40000000, float %.96)
-  %.98 = fmul float %x, 0x0000000000000000
+  %.98 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x0000000000000000)
   %.99 = call float @__clc_fma_impl_f32(float %r.97, float 0x3E00000000000000, float %.98)
   %.100 = insertvalue { float, i32 } undef, float %.99, 0
   %.101 = insertvalue { float, i32 } %.100, i32 %k.85, 1
   ret { float, i32 } %.101
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64(double %x) nounwind readnone alwaysinline {
+define { double, i32 } @__clc_helper_reduce_huge_angle_f64(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = call i1 @llvm.is.constant.f64(double %x)
   br i1 %.1, label %block.1, label %block.2
 block.1:
-  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form1(double %x)
+  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_f64_form1(double %x)
   ret { double, i32 } %.2
 block.2:
-  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form0(double %x)
+  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_f64_form0(double %x)
   ret { double, i32 } %.3
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form0(double %x) nounwind readnone willreturn noinline cold {
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %bits.2 = bitcast double %.1 to i64
-  %.3 = and i64 %bits.2, 4503599627370495
-  %m.4 = or i64 %.3, 4503599627370496
-  %.5 = lshr i64 %bits.2, 52
-  %.6 = trunc i64 %.5 to i32
-  %first.7 = sub i32 %.6, 1011
-  %at.8 = udiv i32 %first.7, 64
-  %.9 = urem i32 %first.7, 64
-  %skip.10 = zext i32 %.9 to i64
-  %.11 = add i32 %at.8, 0
-  %.12 = icmp ult i32 %.11, 19
-  %.13 = select i1 %.12, i32 %.11, i32 19
-  %.14 = zext i32 %.13 to i64
-  %.15 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.14
-  %.16 = load i64, i64 addrspace(1)* %.15, align 8
-  %.17 = and i64 %skip.10, 63
-  %.18 = shl i64 %.16, %.17
-  %.19 = add i32 %at.8, 0
-  %.20 = add i32 %.19, 1
-  %.21 = icmp ult i32 %.20, 19
-  %.22 = select i1 %.21, i32 %.20, i32 19
-  %.23 = zext i32 %.22 to i64
-  %.24 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.23
-  %.25 = load i64, i64 addrspace(1)* %.24, align 8
-  %.26 = lshr i64 %.25, 1
-  %.27 = sub i64 63, %skip.10
-  %.28 = and i64 %.27, 63
-  %.29 = lshr i64 %.26, %.28
-  %.30 = or i64 %.18, %.29
-  %.31 = add i32 %at.8, 1
-  %.32 = icmp ult i32 %.31, 19
-  %.33 = select i1 %.32, i32 %.31, i32 19
-  %.34 = zext i32 %.33 to i64
-  %.35 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.34
-  %.36 = load i64, i64 addrspace(1)* %.35, align 8
-  %.37 = and i64 %skip.10, 63
-  %.38 = shl i64 %.36, %.37
-  %.39 = add i32 %at.8, 1
-  %.40 = add i32 %.39, 1
-  %.41 = icmp ult i32 %.40, 19
-  %.42 = select i1 %.41, i32 %.40, i32 19
-  %.43 = zext i32 %.42 to i64
-  %.44 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.43
-  %.45 = load i64, i64 addrspace(1)* %.44, align 8
-  %.46 = lshr i64 %.45, 1
-  %.47 = sub i64 63, %skip.10
-  %.48 = and i64 %.47, 63
-  %.49 = lshr i64 %.46, %.48
-  %.50 = or i64 %.38, %.49
-  %.51 = add i32 %at.8, 2
-  %.52 = icmp ult i32 %.51, 19
-  %.53 = select i1 %.52, i32 %.51, i32 19
-  %.54 = zext i32 %.53 to i64
-  %.55 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.54
-  %.56 = load i64, i64 addrspace(1)* %.55, align 8
-  %.57 = and i64 %skip.10, 63
-  %.58 = shl i64 %.56, %.57
-  %.59 = add i32 %at.8, 2
-  %.60 = add i32 %.59, 1
-  %.61 = icmp ult i32 %.60, 19
-  %.62 = select i1 %.61, i32 %.60, i32 19
-  %.63 = zext i32 %.62 to i64
-  %.64 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.63
-  %.65 = load i64, i64 addrspace(1)* %.64, align 8
-  %.66 = lshr i64 %.65, 1
-  %.67 = sub i64 63, %skip.10
-  %.68 = and i64 %.67, 63
-  %.69 = lshr i64 %.66, %.68
-  %.70 = or i64 %.58, %.69
-  %.71 = bitcast double %x to i64
-  %negative.72 = ashr i64 %.71, 63
-  %carried.73 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.70)
-  %.74 = mul i64 %m.4, %.50
-  %sum.75 = add i64 %.74, %carried.73
-  %low.76 = xor i64 %sum.75, %negative.72
-  %.77 = mul i64 %m.4, %.30
-  %.78 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.50)
-  %.79 = add i64 %.77, %.78
-  %.80 = icmp ult i64 %sum.75, %carried.73
-  %.81 = zext i1 %.80 to i64
-  %.82 = add i64 %.79, %.81
-  %.83 = xor i64 %.82, %negative.72
-  %.84 = lshr i64 %low.76, 63
-  %high.85 = add i64 %.83, %.84
-  %.86 = add i64 %high.85, 4611686018427387904
-  %k.87 = lshr i64 %.86, 63
-  %.88 = shl i64 %k.87, 63
-  %rest.89 = sub i64 %high.85, %.88
-  %head.90 = sitofp i64 %rest.89 to double
-  %.91 = sitofp i64 %low.76 to double
-  %.92 = fptosi double %head.90 to i64
-  %.93 = freeze i64 %.92
-  %.94 = sub i64 %rest.89, %.93
-  %.95 = sitofp i64 %.94 to double
-  %tail.96 = call double @__clc_fma_impl_f64(double %.91, double 0x3BF0000000000000, double %.95)
-  %.97 = fmul double %tail.96, 0x400921FB54442D18
-  %.98 = call double @__clc_fma_impl_f64(double %head.90, double 0x3CA1A62633145C06, double %.97)
-  %r.99 = call double @__clc_fma_impl_f64(double %head.90, double 0x400921FB54442D18, double %.98)
-  %.100 = fmul double %x, 0x0000000000000000
-  %.101 = call double @__clc_fma_impl_f64(double %r.99, double 0x3C00000000000000, double %.100)
-  %.102 = trunc i64 %k.87 to i32
-  %.103 = insertvalue { double, i32 } undef, double %.101, 0
-  %.104 = insertvalue { double, i32 } %.103, i32 %.102, 1
-  ret { double, i32 } %.104
-}
-
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64_form1(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %bits.2 = bitcast double %.1 to i64
-  %.3 = and i64 %bits.2, 4503599627370495
-  %m.4 = or i64 %.3, 4503599627370496
-  %.5 = lshr i64 %bits.2, 52
-  %.6 = trunc i64 %.5 to i32
-  %first.7 = sub i32 %.6, 1011
-  %at.8 = udiv i32 %first.7, 64
-  %.9 = urem i32 %first.7, 64
-  %skip.10 = zext i32 %.9 to i64
-  %.11 = add i32 %at.8, 0
-  %.12 = icmp ult i32 %.11, 19
-  %.13 = select i1 %.12, i32 %.11, i32 19
-  %.14 = zext i32 %.13 to i64
-  %.15 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.14
-  %.16 = load i64, i64 addrspace(1)* %.15, align 8
-  %.17 = and i64 %skip.10, 63
-  %.18 = shl i64 %.16, %.17
-  %.19 = add i32 %at.8, 0
-  %.20 = add i32 %.19, 1
-  %.21 = icmp ult i32 %.20, 19
-  %.22 = select i1 %.21, i32 %.20, i32 19
-  %.23 = zext i32 %.22 to i64
-  %.24 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.23
-  %.25 = load i64, i64 addrspace(1)* %.24, align 8
-  %.26 = lshr i64 %.25, 1
-  %.27 = sub i64 63, %skip.10
-  %.28 = and i64 %.27, 63
-  %.29 = lshr i64 %.26, %.28
-  %.30 = or i64 %.18, %.29
-  %.31 = add i32 %at.8, 1
-  %.32 = icmp ult i32 %.31, 19
-  %.33 = select i1 %.32, i32 %.31, i32 19
-  %.34 = zext i32 %.33 to i64
-  %.35 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.34
-  %.36 = load i64, i64 addrspace(1)* %.35, align 8
-  %.37 = and i64 %skip.10, 63
-  %.38 = shl i64 %.36, %.37
-  %.39 = add i32 %at.8, 1
-  %.40 = add i32 %.39, 1
-  %.41 = icmp ult i32 %.40, 19
-  %.42 = select i1 %.41, i32 %.40, i32 19
-  %.43 = zext i32 %.42 to i64
-  %.44 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.43
-  %.45 = load i64, i64 addrspace(1)* %.44, align 8
-  %.46 = lshr i64 %.45, 1
-  %.47 = sub i64 63, %skip.10
-  %.48 = and i64 %.47, 63
-  %.49 = lshr i64 %.46, %.48
-  %.50 = or i64 %.38, %.49
-  %.51 = add i32 %at.8, 2
-  %.52 = icmp ult i32 %.51, 19
-  %.53 = select i1 %.52, i32 %.51, i32 19
-  %.54 = zext i32 %.53 to i64
-  %.55 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.54
-  %.56 = load i64, i64 addrspace(1)* %.55, align 8
-  %.57 = and i64 %skip.10, 63
-  %.58 = shl i64 %.56, %.57
-  %.59 = add i32 %at.8, 2
-  %.60 = add i32 %.59, 1
-  %.61 = icmp ult i32 %.60, 19
-  %.62 = select i1 %.61, i32 %.60, i32 19
-  %.63 = zext i32 %.62 to i64
-  %.64 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.63
-  %.65 = load i64, i64 addrspace(1)* %.64, align 8
-  %.66 = lshr i64 %.65, 1
-  %.67 = sub i64 63, %skip.10
-  %.68 = and i64 %.67, 63
-  %.69 = lshr i64 %.66, %.68
-  %.70 = or i64 %.58, %.69
-  %.71 = bitcast double %x to i64
-  %negative.72 = ashr i64 %.71, 63
-  %carried.73 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.70)
-  %.74 = mul i64 %m.4, %.50
-  %sum.75 = add i64 %.74, %carried.73
-  %low.76 = xor i64 %sum.75, %negative.72
-  %.77 = mul i64 %m.4, %.30
-  %.78 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.50)
-  %.79 = add i64 %.77, %.78
-  %.80 = icmp ult i64 %sum.75, %carried.73
-  %.81 = zext i1 %.80 to i64
-  %.82 = add i64 %.79, %.81
-  %.83 = xor i64 %.82, %negative.72
-  %.84 = lshr i64 %low.76, 63
-  %high.85 = add i64 %.83, %.84
-  %.86 = add i64 %high.85, 4611686018427387904
-  %k.87 = lshr i64 %.86, 63
-  %.88 = shl i64 %k.87, 63
-  %rest.89 = sub i64 %high.85, %.88
-  %head.90 = sitofp i64 %rest.89 to double
-  %.91 = sitofp i64 %low.76 to double
-  %.92 = fptosi double %head.90 to i64
-  %.93 = freeze i64 %.92
-  %.94 = sub i64 %rest.89, %.93
-  %.95 = sitofp i64 %.94 to double
-  %tail.96 = call double @__clc_fma_impl_f64(double %.91, double 0x3BF0000000000000, double %.95)
-  %.97 = fmul double %tail.96, 0x400921FB54442D18
-  %.98 = call double @__clc_fma_impl_f64(double %head.90, double 0x3CA1A62633145C06, double %.97)
-  %r.99 = call double @__clc_fma_impl_f64(double %head.90, double 0x400921FB54442D18, double %.98)
-  %.100 = fmul double %x, 0x0000000000000000
-  %.101 = call double @__clc_fma_impl_f64(double %r.99, double 0x3C00000000000000, double %.100)
-  %.102 = trunc i64 %k.87 to i32
-  %.103 = insertvalue { double, i32 } undef, double %.101, 0
-  %.104 = insertvalue { double, i32 } %.103, i32 %.102, 1
-  ret { double, i32 } %.104
-}
-
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f64(double %x)
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form1(double %x)
-  ret { double, i32 } %.2
-block.2:
-  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form0(double %x)
-  ret { double, i32 } %.3
-}
-
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form0(double %x) nounwind readnone willreturn noinline cold {
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %bits.2 = bitcast double %.1 to i64
-  %.3 = and i64 %bits.2, 4503599627370495
-  %m.4 = or i64 %.3, 4503599627370496
-  %.5 = lshr i64 %bits.2, 52
-  %.6 = trunc i64 %.5 to i32
-  %first.7 = sub i32 %.6, 1011
-  %at.8 = udiv i32 %first.7, 64
-  %.9 = urem i32 %first.7, 64
-  %skip.10 = zext i32 %.9 to i64
-  %.11 = add i32 %at.8, 0
-  %.12 = icmp ult i32 %.11, 19
-  %.13 = select i1 %.12, i32 %.11, i32 19
-  %.14 = zext i32 %.13 to i64
-  %.15 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.14
-  %.16 = load i64, i64 addrspace(1)* %.15, align 8
-  %.17 = and i64 %skip.10, 63
-  %.18 = shl i64 %.16, %.17
-  %.19 = add i32 %at.8, 0
-  %.20 = add i32 %.19, 1
-  %.21 = icmp ult i32 %.20, 19
-  %.22 = select i1 %.21, i32 %.20, i32 19
-  %.23 = zext i32 %.22 to i64
-  %.24 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.23
-  %.25 = load i64, i64 addrspace(1)* %.24, align 8
-  %.26 = lshr i64 %.25, 1
-  %.27 = sub i64 63, %skip.10
-  %.28 = and i64 %.27, 63
-  %.29 = lshr i64 %.26, %.28
-  %.30 = or i64 %.18, %.29
-  %.31 = add i32 %at.8, 1
-  %.32 = icmp ult i32 %.31, 19
-  %.33 = select i1 %.32, i32 %.31, i32 19
-  %.34 = zext i32 %.33 to i64
-  %.35 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.34
-  %.36 = load i64, i64 addrspace(1)* %.35, align 8
-  %.37 = and i64 %skip.10, 63
-  %.38 = shl i64 %.36, %.37
-  %.39 = add i32 %at.8, 1
-  %.40 = add i32 %.39, 1
-  %.41 = icmp ult i32 %.40, 19
-  %.42 = select i1 %.41, i32 %.40, i32 19
-  %.43 = zext i32 %.42 to i64
-  %.44 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.43
-  %.45 = load i64, i64 addrspace(1)* %.44, align 8
-  %.46 = lshr i64 %.45, 1
-  %.47 = sub i64 63, %skip.10
-  %.48 = and i64 %.47, 63
-  %.49 = lshr i64 %.46, %.48
-  %.50 = or i64 %.38, %.49
-  %.51 = add i32 %at.8, 2
-  %.52 = icmp ult i32 %.51, 19
-  %.53 = select i1 %.52, i32 %.51, i32 19
-  %.54 = zext i32 %.53 to i64
-  %.55 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.54
-  %.56 = load i64, i64 addrspace(1)* %.55, align 8
-  %.57 = and i64 %skip.10, 63
-  %.58 = shl i64 %.56, %.57
-  %.59 = add i32 %at.8, 2
-  %.60 = add i32 %.59, 1
-  %.61 = icmp ult i32 %.60, 19
-  %.62 = select i1 %.61, i32 %.60, i32 19
-  %.63 = zext i32 %.62 to i64
-  %.64 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.63
-  %.65 = load i64, i64 addrspace(1)* %.64, align 8
-  %.66 = lshr i64 %.65, 1
-  %.67 = sub i64 63, %skip.10
-  %.68 = and i64 %.67, 63
-  %.69 = lshr i64 %.66, %.68
-  %.70 = or i64 %.58, %.69
-  %.71 = bitcast double %x to i64
-  %negative.72 = ashr i64 %.71, 63
-  %carried.73 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.70)
-  %.74 = mul i64 %m.4, %.50
-  %sum.75 = add i64 %.74, %carried.73
-  %low.76 = xor i64 %sum.75, %negative.72
-  %.77 = mul i64 %m.4, %.30
-  %.78 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.50)
-  %.79 = add i64 %.77, %.78
-  %.80 = icmp ult i64 %sum.75, %carried.73
-  %.81 = zext i1 %.80 to i64
-  %.82 = add i64 %.79, %.81
-  %.83 = xor i64 %.82, %negative.72
-  %.84 = lshr i64 %low.76, 63
-  %high.85 = add i64 %.83, %.84
-  %turn.86 = add i64 %high.85, 4611686018427387904
-  %.87 = add i64 %turn.86, 4611686018427387904
-  %k.88 = lshr i64 %.87, 63
-  %.89 = shl i64 %k.88, 63
-  %rest.90 = sub i64 %turn.86, %.89
-  %head.91 = sitofp i64 %rest.90 to double
-  %.92 = sitofp i64 %low.76 to double
-  %.93 = fptosi double %head.91 to i64
-  %.94 = freeze i64 %.93
-  %.95 = sub i64 %rest.90, %.94
-  %.96 = sitofp i64 %.95 to double
-  %tail.97 = call double @__clc_fma_impl_f64(double %.92, double 0x3BF0000000000000, double %.96)
-  %.98 = fmul double %tail.97, 0x400921FB54442D18
-  %.99 = call double @__clc_fma_impl_f64(double %head.91, double 0x3CA1A62633145C06, double %.98)
-  %r.100 = call double @__clc_fma_impl_f64(double %head.91, double 0x400921FB54442D18, double %.99)
-  %.101 = fmul double %x, 0x0000000000000000
-  %.102 = call double @__clc_fma_impl_f64(double %r.100, double 0x3C00000000000000, double %.101)
-  %.103 = trunc i64 %k.88 to i32
-  %.104 = insertvalue { double, i32 } undef, double %.102, 0
-  %.105 = insertvalue { double, i32 } %.104, i32 %.103, 1
-  ret { double, i32 } %.105
-}
-
-define { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64_form1(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %bits.2 = bitcast double %.1 to i64
-  %.3 = and i64 %bits.2, 4503599627370495
-  %m.4 = or i64 %.3, 4503599627370496
-  %.5 = lshr i64 %bits.2, 52
-  %.6 = trunc i64 %.5 to i32
-  %first.7 = sub i32 %.6, 1011
-  %at.8 = udiv i32 %first.7, 64
-  %.9 = urem i32 %first.7, 64
-  %skip.10 = zext i32 %.9 to i64
-  %.11 = add i32 %at.8, 0
-  %.12 = icmp ult i32 %.11, 19
-  %.13 = select i1 %.12, i32 %.11, i32 19
-  %.14 = zext i32 %.13 to i64
-  %.15 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.14
-  %.16 = load i64, i64 addrspace(1)* %.15, align 8
-  %.17 = and i64 %skip.10, 63
-  %.18 = shl i64 %.16, %.17
-  %.19 = add i32 %at.8, 0
-  %.20 = add i32 %.19, 1
-  %.21 = icmp ult i32 %.20, 19
-  %.22 = select i1 %.21, i32 %.20, i32 19
-  %.23 = zext i32 %.22 to i64
-  %.24 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.23
-  %.25 = load i64, i64 addrspace(1)* %.24, align 8
-  %.26 = lshr i64 %.25, 1
-  %.27 = sub i64 63, %skip.10
-  %.28 = and i64 %.27, 63
-  %.29 = lshr i64 %.26, %.28
-  %.30 = or i64 %.18, %.29
-  %.31 = add i32 %at.8, 1
-  %.32 = icmp ult i32 %.31, 19
-  %.33 = select i1 %.32, i32 %.31, i32 19
-  %.34 = zext i32 %.33 to i64
-  %.35 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.34
-  %.36 = load i64, i64 addrspace(1)* %.35, align 8
-  %.37 = and i64 %skip.10, 63
-  %.38 = shl i64 %.36, %.37
-  %.39 = add i32 %at.8, 1
-  %.40 = add i32 %.39, 1
-  %.41 = icmp ult i32 %.40, 19
-  %.42 = select i1 %.41, i32 %.40, i32 19
-  %.43 = zext i32 %.42 to i64
-  %.44 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.43
-  %.45 = load i64, i64 addrspace(1)* %.44, align 8
-  %.46 = lshr i64 %.45, 1
-  %.47 = sub i64 63, %skip.10
-  %.48 = and i64 %.47, 63
-  %.49 = lshr i64 %.46, %.48
-  %.50 = or i64 %.38, %.49
-  %.51 = add i32 %at.8, 2
-  %.52 = icmp ult i32 %.51, 19
-  %.53 = select i1 %.52, i32 %.51, i32 19
-  %.54 = zext i32 %.53 to i64
-  %.55 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.54
-  %.56 = load i64, i64 addrspace(1)* %.55, align 8
-  %.57 = and i64 %skip.10, 63
-  %.58 = shl i64 %.56, %.57
-  %.59 = add i32 %at.8, 2
-  %.60 = add i32 %.59, 1
-  %.61 = icmp ult i32 %.60, 19
-  %.62 = select i1 %.61, i32 %.60, i32 19
-  %.63 = zext i32 %.62 to i64
-  %.64 = getelementptr inbounds i64, i64 addrspace(1)* getelementptr inbounds ([20 x i64], [20 x i64] addrspace(1)* @__clc_table_TURNS_PER_RADIAN_F64, i64 0, i64 0), i64 %.63
-  %.65 = load i64, i64 addrspace(1)* %.64, align 8
-  %.66 = lshr i64 %.65, 1
-  %.67 = sub i64 63, %skip.10
-  %.68 = and i64 %.67, 63
-  %.69 = lshr i64 %.66, %.68
-  %.70 = or i64 %.58, %.69
-  %.71 = bitcast double %x to i64
-  %negative.72 = ashr i64 %.71, 63
-  %carried.73 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.70)
-  %.74 = mul i64 %m.4, %.50
-  %sum.75 = add i64 %.74, %carried.73
-  %low.76 = xor i64 %sum.75, %negative.72
-  %.77 = mul i64 %m.4, %.30
-  %.78 = call i64 @__clc_mul_hi_impl_u64(i64 %m.4, i64 %.50)
-  %.79 = add i64 %.77, %.78
-  %.80 = icmp ult i64 %sum.75, %carried.73
-  %.81 = zext i1 %.80 to i64
-  %.82 = add i64 %.79, %.81
-  %.83 = xor i64 %.82, %negative.72
-  %.84 = lshr i64 %low.76, 63
-  %high.85 = add i64 %.83, %.84
-  %turn.86 = add i64 %high.85, 4611686018427387904
-  %.87 = add i64 %turn.86, 4611686018427387904
-  %k.88 = lshr i64 %.87, 63
-  %.89 = shl i64 %k.88, 63
-  %rest.90 = sub i64 %turn.86, %.89
-  %head.91 = sitofp i64 %rest.90 to double
-  %.92 = sitofp i64 %low.76 to double
-  %.93 = fptosi double %head.91 to i64
-  %.94 = freeze i64 %.93
-  %.95 = sub i64 %rest.90, %.94
-  %.96 = sitofp i64 %.95 to double
-  %tail.97 = call double @__clc_fma_impl_f64(double %.92, double 0x3BF0000000000000, double %.96)
-  %.98 = fmul double %tail.97, 0x400921FB54442D18
-  %.99 = call double @__clc_fma_impl_f64(double %head.91, double 0x3CA1A62633145C06, double %.98)
-  %r.100 = call double @__clc_fma_impl_f64(double %head.91, double 0x400921FB54442D18, double %.99)
-  %.101 = fmul double %x, 0x0000000000000000
-  %.102 = call double @__clc_fma_impl_f64(double %r.100, double 0x3C00000000000000, double %.101)
-  %.103 = trunc i64 %k.88 to i32
-  %.104 = insertvalue { double, i32 } undef, double %.102, 0
-  %.105 = insertvalue { double, i32 } %.104, i32 %.103, 1
-  ret { double, i32 } %.105
-}
-
-define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f64(double %x)
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  %.2 = call { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form1(double %x)
-  ret { double, i32 } %.2
-block.2:
-  %.3 = call { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form0(double %x)
-  ret { double, i32 } %.3
-}
-
-define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form0(double %x) nounwind readnone willreturn noinline cold {
+define { double, i32 } @__clc_helper_reduce_huge_angle_f64_form0(double %x) nounwind readnone willreturn noinline cold {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495
@@ -1538,10 +501,10 @@ define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form0(double %x) 
   %.94 = sub i64 %rest.89, %.93
   %.95 = sitofp i64 %.94 to double
   %tail.96 = call double @__clc_fma_impl_f64(double %.91, double 0x3BF0000000000000, double %.95)
-  %.97 = fmul double %tail.96, 0x400921FB54442D18
+  %.97 = call double @llvm.nvvm.mul.rn.d(double %tail.96, double 0x400921FB54442D18)
   %.98 = call double @__clc_fma_impl_f64(double %head.90, double 0x3CA1A62633145C06, double %.97)
   %r.99 = call double @__clc_fma_impl_f64(double %head.90, double 0x400921FB54442D18, double %.98)
-  %.100 = fmul double %x, 0x0000000000000000
+  %.100 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x0000000000000000)
   %.101 = call double @__clc_fma_impl_f64(double %r.99, double 0x3C00000000000000, double %.100)
   %.102 = trunc i64 %k.87 to i32
   %.103 = insertvalue { double, i32 } undef, double %.101, 0
@@ -1549,7 +512,7 @@ define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form0(double %x) 
   ret { double, i32 } %.104
 }
 
-define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form1(double %x) nounwind readnone alwaysinline {
+define { double, i32 } @__clc_helper_reduce_huge_angle_f64_form1(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %bits.2 = bitcast double %.1 to i64
   %.3 = and i64 %bits.2, 4503599627370495
@@ -1646,10 +609,10 @@ define { double, i32 } @__clc_helper_reduce_huge_angle_4_0_f64_form1(double %x) 
   %.94 = sub i64 %rest.89, %.93
   %.95 = sitofp i64 %.94 to double
   %tail.96 = call double @__clc_fma_impl_f64(double %.91, double 0x3BF0000000000000, double %.95)
-  %.97 = fmul double %tail.96, 0x400921FB54442D18
+  %.97 = call double @llvm.nvvm.mul.rn.d(double %tail.96, double 0x400921FB54442D18)
   %.98 = call double @__clc_fma_impl_f64(double %head.90, double 0x3CA1A62633145C06, double %.97)
   %r.99 = call double @__clc_fma_impl_f64(double %head.90, double 0x400921FB54442D18, double %.98)
-  %.100 = fmul double %x, 0x0000000000000000
+  %.100 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x0000000000000000)
   %.101 = call double @__clc_fma_impl_f64(double %r.99, double 0x3C00000000000000, double %.100)
   %.102 = trunc i64 %k.87 to i32
   %.103 = insertvalue { double, i32 } undef, double %.101, 0

@@ -11,9 +11,12 @@ declare double @llvm.sqrt.f64(double %p0)
 declare i1 @__clc_helper_is_folded_f32(float %x)
 declare i1 @__clc_helper_is_folded_f64(double %x)
 declare i1 @llvm.is.constant.f32(float %p0)
-declare float @__clc_rint_impl_f32(float %x)
-declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @__clc_fmin_impl_f32(float %x, float %y)
+declare float @__clc_rint_impl_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare float @__clc_helper_exp2_near_zero_f32(float %r)
+declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare i1 @llvm.is.constant.f64(double %p0)
 
 define float @__clc_helper_zero_if_subnormal_f32(float %x) nounwind readnone alwaysinline {
@@ -104,26 +107,13 @@ define float @__clc_helper_rcp_approx_f32_form1(float %x) nounwind readnone alwa
 
 ; The hardware's estimate of sqrt(x). It flushes subnormals.
 define float @__clc_helper_sqrt_approx_f32(float %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call float @__clc_helper_sqrt_approx_f32_form0(float %x)
-  %.2 = call i1 @llvm.is.constant.f32(float %x)
-  br i1 %.2, label %block.1, label %block.2
-block.1:
-  %.3 = call float @__clc_helper_sqrt_approx_f32_form1(float %x)
-  ret float %.3
-block.2:
-  ret float %.1
-}
-
-define float @__clc_helper_sqrt_approx_f32_form0(float %x) nounwind readnone alwaysinline {
-  %.1 = call float asm "sqrt.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
-  ret float %.1
-}
-
-define float @__clc_helper_sqrt_approx_f32_form1(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_zero_if_subnormal_f32(float %x)
-  %.2 = call float @__clc_helper_generic_sqrt_f32(float %.1)
-  ret float %.2
+  %y.1 = call float @__clc_helper_rsqrt_approx_f32(float %x)
+  %root.2 = call float @__clc_helper_rcp_approx_f32(float %y.1)
+  %.3 = fneg float %root.2
+  %.4 = call float @__clc_fma_impl_f32(float %x, float %y.1, float %.3)
+  %.5 = call float @__clc_fmin_impl_f32(float %.4, float %root.2)
+  %.6 = call float @__clc_fma_impl_f32(float %.5, float 0x3FE0000000000000, float %root.2)
+  ret float %.6
 }
 
 ; The hardware's estimate of 1 / sqrt(x). It flushes subnormals.
@@ -174,32 +164,28 @@ define float @__clc_helper_ex2_approx_f32_form0(float %x) nounwind readnone alwa
 define float @__clc_helper_ex2_approx_f32_form1(float %x) nounwind readnone alwaysinline {
 block.0:
   %n.1 = call float @__clc_rint_impl_f32(float %x)
-  %r.2 = fsub float %x, %n.1
-  %.3 = call float @llvm.fma.f32(float 0x3F23FA2060000000, float %r.2, float 0x3F55F0B820000000)
-  %.4 = call float @llvm.fma.f32(float %.3, float %r.2, float 0x3F83B30A00000000)
-  %.5 = call float @llvm.fma.f32(float %.4, float %r.2, float 0x3FAC6AF760000000)
-  %.6 = call float @llvm.fma.f32(float %.5, float %r.2, float 0x3FCEBFBD80000000)
-  %.7 = call float @llvm.fma.f32(float %.6, float %r.2, float 0x3FE62E4300000000)
-  %.8 = call float @__clc_fma_impl_f32(float %.7, float %r.2, float 0x3FF0000000000000)
-  %.9 = bitcast float %.8 to i32
-  %.10 = fptosi float %n.1 to i32
-  %.11 = freeze i32 %.10
-  %.12 = shl i32 %.11, 23
-  %.13 = add i32 %.9, %.12
-  %scaled.14 = bitcast i32 %.13 to float
-  %.15 = fcmp une float %x, %x
-  br i1 %.15, label %block.1, label %block.2
+  %.16 = fneg float %n.1
+  %.2 = call float @llvm.nvvm.add.rn.f(float %x, float %.16)
+  %.3 = call float @__clc_helper_exp2_near_zero_f32(float %.2)
+  %.4 = bitcast float %.3 to i32
+  %.5 = fptosi float %n.1 to i32
+  %.6 = freeze i32 %.5
+  %.7 = shl i32 %.6, 23
+  %.8 = add i32 %.4, %.7
+  %scaled.9 = bitcast i32 %.8 to float
+  %.10 = fcmp une float %x, %x
+  br i1 %.10, label %block.1, label %block.2
 block.1:
   br label %block.7
 block.2:
-  %.16 = fcmp oge float %x, 0x4060000000000000
-  %.17 = fcmp olt float %x, 0xC05F800000000000
-  %.18 = select i1 %.17, float 0x0000000000000000, float %scaled.14
-  %.19 = select i1 %.16, float 0x7FF0000000000000, float %.18
+  %.11 = fcmp oge float %x, 0x4060000000000000
+  %.12 = fcmp olt float %x, 0xC05F800000000000
+  %.13 = select i1 %.12, float 0x0000000000000000, float %scaled.9
+  %.14 = select i1 %.11, float 0x7FF0000000000000, float %.13
   br label %block.7
 block.7:
-  %.20 = phi float [ %x, %block.1 ], [ %.19, %block.2 ]
-  ret float %.20
+  %.15 = phi float [ %x, %block.1 ], [ %.14, %block.2 ]
+  ret float %.15
 }
 
 ; The hardware's estimate of log2(x). It flushes subnormals.
@@ -229,7 +215,8 @@ block.0:
   %.5 = shl i32 %n.3, 23
   %.6 = sub i32 %.4, %.5
   %.7 = bitcast i32 %.6 to float
-  %t.8 = fsub float %.7, 0x3FF0000000000000
+  %.27 = fneg float 0x3FF0000000000000
+  %t.8 = call float @llvm.nvvm.add.rn.f(float %.7, float %.27)
   %.9 = call float @llvm.fma.f32(float 0xBFB949BF80000000, float %t.8, float 0x3FC70972C0000000)
   %.10 = call float @llvm.fma.f32(float %.9, float %t.8, float 0xBFC8B508A0000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %t.8, float 0x3FCA5B7100000000)

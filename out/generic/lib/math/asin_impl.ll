@@ -9,10 +9,12 @@ declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @__clc_helper_top_word_below_f32(float %x, float %limit)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_sqrt_refined_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_helper_sqrt_refined_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
 ; The inverse sine, in [-pi/2, pi/2].
@@ -133,7 +135,7 @@ define { i1, float, float } @__clc_helper_arcsine_terms_f16_0_f32(float %x) noun
   %.5 = call float @__clc_fabs_impl_f32(float %x)
   %.6 = call float @__clc_fma_impl_f32(float %.5, float 0xC000000000000000, float 0x4000000000000000)
   %.7 = call float @__clc_helper_sqrt_refined_f32(float %.6)
-  %.8 = fmul float %x, %x
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %.9 = select i1 %near_one.2, float %z.4, float %.8
   %.10 = call float @llvm.fma.f32(float 0x3FB823F500000000, float %.9, float 0x3FC5209CE0000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %.9, float 0x3FF0000000000000)
@@ -151,7 +153,7 @@ define { i1, float, float } @__clc_helper_arcsine_terms_f16_1_f32(float %x) noun
   %.5 = call float @__clc_fabs_impl_f32(float %x)
   %.6 = call float @__clc_fma_impl_f32(float %.5, float 0xC000000000000000, float 0x4000000000000000)
   %.7 = call float @__clc_helper_sqrt_refined_f32(float %.6)
-  %.8 = fmul float %x, %x
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %.9 = select i1 %near_one.2, float %z.4, float %.8
   %.10 = call float @llvm.fma.f32(float 0x3F9F497A80000000, float %.9, float 0x3FAAD0D1A0000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %.9, float 0x3FD45F59E0000000)
@@ -169,7 +171,7 @@ define { i1, float, float } @__clc_helper_arcsine_terms_f32_0_f32(float %x) noun
   %.5 = call float @__clc_fabs_impl_f32(float %x)
   %.6 = call float @__clc_fma_impl_f32(float %.5, float 0xC000000000000000, float 0x4000000000000000)
   %.7 = call float @__clc_helper_sqrt_refined_f32(float %.6)
-  %.8 = fmul float %x, %x
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %.9 = select i1 %near_one.2, float %z.4, float %.8
   %.10 = call float @llvm.fma.f32(float 0x3FA5959AA0000000, float %.9, float 0x3F98C415A0000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %.9, float 0x3FA747B720000000)
@@ -190,7 +192,7 @@ define { i1, float, float } @__clc_helper_arcsine_terms_f32_1_f32(float %x) noun
   %.5 = call float @__clc_fabs_impl_f32(float %x)
   %.6 = call float @__clc_fma_impl_f32(float %.5, float 0xC000000000000000, float 0x4000000000000000)
   %.7 = call float @__clc_helper_sqrt_refined_f32(float %.6)
-  %.8 = fmul float %x, %x
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %.9 = select i1 %near_one.2, float %z.4, float %.8
   %.10 = call float @llvm.fma.f32(float 0x3F8E0D0500000000, float %.9, float 0x3F7C01F320000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %.9, float 0x3F8E14AC80000000)
@@ -211,7 +213,7 @@ define { i1, double, double } @__clc_helper_arcsine_terms_f64_0_f64(double %x) n
   %.5 = call double @__clc_fabs_impl_f64(double %x)
   %.6 = call double @__clc_fma_impl_f64(double %.5, double 0xC000000000000000, double 0x4000000000000000)
   %.7 = call double @__clc_helper_sqrt_refined_f64(double %.6)
-  %.8 = fmul double %x, %x
+  %.8 = call double @llvm.nvvm.mul.rn.d(double %x, double %x)
   %.9 = select i1 %near_one.2, double %z.4, double %.8
   %.10 = call double @llvm.fma.f64(double 0x3FA056D6C811BCB5, double %.9, double 0xBF909D3283354289)
   %.11 = call double @llvm.fma.f64(double %.10, double %.9, double 0x3F93FF4A9908979E)
@@ -239,7 +241,7 @@ define { i1, double, double } @__clc_helper_arcsine_terms_f64_1_f64(double %x) n
   %.5 = call double @__clc_fabs_impl_f64(double %x)
   %.6 = call double @__clc_fma_impl_f64(double %.5, double 0xC000000000000000, double 0x4000000000000000)
   %.7 = call double @__clc_helper_sqrt_refined_f64(double %.6)
-  %.8 = fmul double %x, %x
+  %.8 = call double @llvm.nvvm.mul.rn.d(double %x, double %x)
   %.9 = select i1 %near_one.2, double %z.4, double %.8
   %.10 = call double @llvm.fma.f64(double 0x3F8547A5258E1903, double %.9, double 0xBF76A3FB1C2A33B2)
   %.11 = call double @llvm.fma.f64(double %.10, double %.9, double 0x3F7A7B92024D0DAE)

@@ -4,10 +4,12 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare float @__clc_helper_arctangent_ratio_f16_0_f32(float %u)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_arctangent_ratio_f16_1_f32(float %u)
 declare float @__clc_helper_arctangent_ratio_f32_0_f32(float %u)
 declare float @__clc_helper_arctangent_ratio_f32_1_f32(float %u)
 declare float @__clc_fabs_impl_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
@@ -20,6 +22,8 @@ declare double @__clc_helper_eighths_of_a_turn_1_f64(double %count)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
 declare double @__clc_fabs_impl_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 
 ; The angle of the point (x, y), in [-pi, pi].
 define half @__clc_atan2_impl_f16(half %y, half %x) nounwind readnone alwaysinline {
@@ -62,7 +66,7 @@ define half @__clc_helper_angle_of_0_f16_f16(half %y, half %x) nounwind readnone
   %d.5 = extractvalue { float, float } %.3, 1
   %u.6 = call float @__clc_helper_divide_refined_f32(float %n.4, float %d.5)
   %.7 = call float @__clc_helper_arctangent_ratio_f16_0_f32(float %u.6)
-  %.8 = fmul float %u.6, %.7
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %u.6, float %.7)
   %.9 = fcmp oeq float %n.4, %d.5
   %.10 = call float @__clc_helper_out_of_first_octant_0_f32_bool_f32_f32(float %.8, i1 %.9, float %v.1, float %h.2)
   %.11 = fptrunc float %.10 to half
@@ -77,7 +81,7 @@ define half @__clc_helper_angle_of_1_f16_f16(half %y, half %x) nounwind readnone
   %d.5 = extractvalue { float, float } %.3, 1
   %u.6 = call float @__clc_helper_divide_refined_f32(float %n.4, float %d.5)
   %.7 = call float @__clc_helper_arctangent_ratio_f16_1_f32(float %u.6)
-  %.8 = fmul float %u.6, %.7
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %u.6, float %.7)
   %.9 = fcmp oeq float %n.4, %d.5
   %.10 = call float @__clc_helper_out_of_first_octant_1_f32_bool_f32_f32(float %.8, i1 %.9, float %v.1, float %h.2)
   %.11 = fptrunc float %.10 to half
@@ -90,7 +94,7 @@ define float @__clc_helper_angle_of_0_f32_f32(float %y, float %x) nounwind readn
   %d.3 = extractvalue { float, float } %.1, 1
   %u.4 = call float @__clc_helper_divide_refined_f32(float %n.2, float %d.3)
   %.5 = call float @__clc_helper_arctangent_ratio_f32_0_f32(float %u.4)
-  %.6 = fmul float %u.4, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %u.4, float %.5)
   %.7 = fcmp oeq float %n.2, %d.3
   %.8 = call float @__clc_helper_out_of_first_octant_0_f32_bool_f32_f32(float %.6, i1 %.7, float %y, float %x)
   ret float %.8
@@ -102,7 +106,7 @@ define float @__clc_helper_angle_of_1_f32_f32(float %y, float %x) nounwind readn
   %d.3 = extractvalue { float, float } %.1, 1
   %u.4 = call float @__clc_helper_divide_refined_f32(float %n.2, float %d.3)
   %.5 = call float @__clc_helper_arctangent_ratio_f32_1_f32(float %u.4)
-  %.6 = fmul float %u.4, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %u.4, float %.5)
   %.7 = fcmp oeq float %n.2, %d.3
   %.8 = call float @__clc_helper_out_of_first_octant_1_f32_bool_f32_f32(float %.6, i1 %.7, float %y, float %x)
   ret float %.8
@@ -115,13 +119,15 @@ define { float, float } @__clc_helper_into_first_octant_f16_f32_f32(float %y, fl
   %steep.3 = fcmp ogt float %.1, %.2
   %rise.4 = select i1 %steep.3, float %x, float %y
   %run.5 = select i1 %steep.3, float %y, float %x
-  %.6 = call float @__clc_fabs_impl_f32(float %rise.4)
-  %.7 = fmul float %.6, 0x3FF0000000000000
-  %.8 = call float @__clc_fabs_impl_f32(float %run.5)
-  %.9 = call float @__clc_fma_impl_f32(float %.8, float 0x3FF0000000000000, float 0x3810000000000000)
-  %.10 = insertvalue { float, float } undef, float %.7, 0
-  %.11 = insertvalue { float, float } %.10, float %.9, 1
-  ret { float, float } %.11
+  %.6 = call float @__clc_fabs_impl_f32(float %run.5)
+  %.7 = fcmp ogt float %.6, 0x43B0000000000000
+  %scale.8 = select i1 %.7, float 0x3F70000000000000, float 0x43B0000000000000
+  %.9 = call float @__clc_fabs_impl_f32(float %rise.4)
+  %.10 = call float @__clc_fabs_impl_f32(float %run.5)
+  %.11 = call float @llvm.nvvm.add.rn.f(float %.10, float 0x3810000000000000)
+  %.12 = insertvalue { float, float } undef, float %.9, 0
+  %.13 = insertvalue { float, float } %.12, float %.11, 1
+  ret { float, float } %.13
 }
 
 define { float, float } @__clc_helper_into_first_octant_f32_f32_f32(float %y, float %x) nounwind readnone alwaysinline {
@@ -134,7 +140,7 @@ define { float, float } @__clc_helper_into_first_octant_f32_f32_f32(float %y, fl
   %.7 = fcmp ogt float %.6, 0x43B0000000000000
   %scale.8 = select i1 %.7, float 0x3F70000000000000, float 0x43B0000000000000
   %.9 = call float @__clc_fabs_impl_f32(float %rise.4)
-  %.10 = fmul float %.9, %scale.8
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %.9, float %scale.8)
   %.11 = call float @__clc_fabs_impl_f32(float %run.5)
   %.12 = call float @__clc_fma_impl_f32(float %.11, float %scale.8, float 0x3810000000000000)
   %.13 = insertvalue { float, float } undef, float %.10, 0
@@ -148,11 +154,13 @@ define float @__clc_helper_out_of_first_octant_0_f32_bool_f32_f32(float %slanted
   %.2 = call float @__clc_fabs_impl_f32(float %y)
   %.3 = call float @__clc_fabs_impl_f32(float %x)
   %.4 = fcmp ogt float %.2, %.3
-  %.5 = fsub float 0x3FF921FB60000000, %octant.1
+  %.12 = fneg float %octant.1
+  %.5 = call float @llvm.nvvm.add.rn.f(float 0x3FF921FB60000000, float %.12)
   %quadrant.6 = select i1 %.4, float %.5, float %octant.1
   %.7 = bitcast float %x to i32
   %.8 = icmp slt i32 %.7, 0
-  %.9 = fsub float 0x400921FB60000000, %quadrant.6
+  %.13 = fneg float %quadrant.6
+  %.9 = call float @llvm.nvvm.add.rn.f(float 0x400921FB60000000, float %.13)
   %.10 = select i1 %.8, float %.9, float %quadrant.6
   %.11 = call float @__clc_helper_times_sign_of_f32(float %.10, float %y)
   ret float %.11
@@ -163,11 +171,13 @@ define float @__clc_helper_out_of_first_octant_1_f32_bool_f32_f32(float %slanted
   %.2 = call float @__clc_fabs_impl_f32(float %y)
   %.3 = call float @__clc_fabs_impl_f32(float %x)
   %.4 = fcmp ogt float %.2, %.3
-  %.5 = fsub float 0x3FE0000000000000, %octant.1
+  %.12 = fneg float %octant.1
+  %.5 = call float @llvm.nvvm.add.rn.f(float 0x3FE0000000000000, float %.12)
   %quadrant.6 = select i1 %.4, float %.5, float %octant.1
   %.7 = bitcast float %x to i32
   %.8 = icmp slt i32 %.7, 0
-  %.9 = fsub float 0x3FF0000000000000, %quadrant.6
+  %.13 = fneg float %quadrant.6
+  %.9 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.13)
   %.10 = select i1 %.8, float %.9, float %quadrant.6
   %.11 = call float @__clc_helper_times_sign_of_f32(float %.10, float %y)
   ret float %.11
@@ -224,22 +234,23 @@ block.3:
   %.12 = phi double [ %h.10, %block.1 ], [ %x, %block.2 ]
   %b.13 = call double @__clc_fabs_impl_f64(double %.11)
   %a.14 = call double @__clc_fabs_impl_f64(double %.12)
-  %.15 = fmul double %a.14, 0x3FDA827A00000000
+  %.15 = call double @llvm.nvvm.mul.rn.d(double %a.14, double 0x3FDA827A00000000)
   %flat.16 = fcmp olt double %b.13, %.15
-  %.17 = fmul double %b.13, 0x3FDA827A00000000
+  %.17 = call double @llvm.nvvm.mul.rn.d(double %b.13, double 0x3FDA827A00000000)
   %steep.18 = fcmp olt double %a.14, %.17
   %c.19 = select i1 %steep.18, double 0x0000000000000000, double 0x3FF0000000000000
   %s.20 = select i1 %flat.16, double 0x0000000000000000, double 0x3FF0000000000000
   %.21 = select i1 %steep.18, i1 false, i1 %flat.16
   %.22 = select i1 %.21, double 0x4000000000000000, double 0x3FF0000000000000
   %from_axis.23 = select i1 %steep.18, double 0x0000000000000000, double %.22
-  %.24 = fmul double %a.14, %s.20
+  %.24 = call double @llvm.nvvm.mul.rn.d(double %a.14, double %s.20)
   %.25 = fneg double %.24
   %.26 = call double @__clc_fma_impl_f64(double %b.13, double %c.19, double %.25)
-  %.27 = fmul double %b.13, %s.20
+  %.27 = call double @llvm.nvvm.mul.rn.d(double %b.13, double %s.20)
   %.28 = call double @__clc_fma_impl_f64(double %a.14, double %c.19, double %.27)
   %.29 = call double @__clc_helper_times_sign_of_f64(double %from_axis.23, double %x)
-  %.30 = fsub double 0x4000000000000000, %.29
+  %.34 = fneg double %.29
+  %.30 = call double @llvm.nvvm.add.rn.d(double 0x4000000000000000, double %.34)
   %.31 = insertvalue { double, double, double } undef, double %.26, 0
   %.32 = insertvalue { double, double, double } %.31, double %.28, 1
   %.33 = insertvalue { double, double, double } %.32, double %.30, 2
@@ -256,8 +267,8 @@ block.0:
   %.5 = select i1 %.3, i1 true, i1 %.4
   br i1 %.5, label %block.3, label %block.4
 block.3:
-  %.6 = fadd double %a.2, %b.1
-  %.7 = fadd double %a.2, %b.1
+  %.6 = call double @llvm.nvvm.add.rn.d(double %a.2, double %b.1)
+  %.7 = call double @llvm.nvvm.add.rn.d(double %a.2, double %b.1)
   br label %block.15
 block.4:
   %.8 = fcmp oeq double %a.2, 0x7FF0000000000000
@@ -276,11 +287,11 @@ block.8:
 block.9:
   br label %block.13
 block.10:
-  %.16 = fadd double %a.2, %b.1
+  %.16 = call double @llvm.nvvm.add.rn.d(double %a.2, double %b.1)
   %.17 = fcmp ogt double %.16, 0x3FF0000000000000
   %scale.18 = select i1 %.17, double 0x37F0000000000000, double 0x47F0000000000000
-  %.19 = fmul double %b.1, %scale.18
-  %.20 = fmul double %a.2, %scale.18
+  %.19 = call double @llvm.nvvm.mul.rn.d(double %b.1, double %scale.18)
+  %.20 = call double @llvm.nvvm.mul.rn.d(double %a.2, double %scale.18)
   br label %block.13
 block.13:
   %.21 = phi double [ %b.1, %block.9 ], [ %.19, %block.10 ]

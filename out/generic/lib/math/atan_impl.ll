@@ -6,6 +6,7 @@ declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_rcp_approx_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
@@ -15,6 +16,7 @@ declare i32 @__clc_helper_low_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
 ; The inverse tangent, in [-pi/2, pi/2].
@@ -67,7 +69,7 @@ block.3:
   %.7 = fneg float %u.5
   %.8 = call float @__clc_copysign_impl_f32(float 0x3FF921FB60000000, float %u.5)
   %reflected.9 = call float @__clc_fma_impl_f32(float %.7, float %ratio.6, float %.8)
-  %.10 = fmul float %u.5, %ratio.6
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %u.5, float %ratio.6)
   %.11 = select i1 %steep.3, float %reflected.9, float %.10
   %.12 = fptrunc float %.11 to half
   ret half %.12
@@ -90,7 +92,7 @@ block.3:
   %.7 = fneg float %u.5
   %.8 = call float @__clc_copysign_impl_f32(float 0x3FE0000000000000, float %u.5)
   %reflected.9 = call float @__clc_fma_impl_f32(float %.7, float %ratio.6, float %.8)
-  %.10 = fmul float %u.5, %ratio.6
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %u.5, float %ratio.6)
   %.11 = select i1 %steep.3, float %reflected.9, float %.10
   %.12 = fptrunc float %.11 to half
   ret half %.12
@@ -112,7 +114,7 @@ block.3:
   %.6 = fneg float %u.4
   %.7 = call float @__clc_copysign_impl_f32(float 0x3FF921FB60000000, float %u.4)
   %reflected.8 = call float @__clc_fma_impl_f32(float %.6, float %ratio.5, float %.7)
-  %.9 = fmul float %u.4, %ratio.5
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %u.4, float %ratio.5)
   %.10 = select i1 %steep.2, float %reflected.8, float %.9
   ret float %.10
 }
@@ -133,7 +135,7 @@ block.3:
   %.6 = fneg float %u.4
   %.7 = call float @__clc_copysign_impl_f32(float 0x3FE0000000000000, float %u.4)
   %reflected.8 = call float @__clc_fma_impl_f32(float %.6, float %ratio.5, float %.7)
-  %.9 = fmul float %u.4, %ratio.5
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %u.4, float %ratio.5)
   %.10 = select i1 %steep.2, float %reflected.8, float %.9
   ret float %.10
 }
@@ -191,7 +193,7 @@ define { double, double, double } @__clc_helper_turn_slope_back_f64(double %x) n
 
 ; atan(u) / u to the accuracy of T, for |u| up to 1, or up to tan(pi/8) for a double.
 define float @__clc_helper_arctangent_ratio_f16_0_f32(float %u) nounwind readnone alwaysinline {
-  %.1 = fmul float %u, %u
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %u, float %u)
   %.2 = call float @llvm.fma.f32(float 0xBFA7CE62E0000000, float %.1, float 0x3FC46468A0000000)
   %.3 = call float @llvm.fma.f32(float %.2, float %.1, float 0xBFD4F7C580000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %.1, float 0x3FF0000000000000)
@@ -199,7 +201,7 @@ define float @__clc_helper_arctangent_ratio_f16_0_f32(float %u) nounwind readnon
 }
 
 define float @__clc_helper_arctangent_ratio_f16_1_f32(float %u) nounwind readnone alwaysinline {
-  %.1 = fmul float %u, %u
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %u, float %u)
   %.2 = call float @llvm.fma.f32(float 0xBF8CE56DE0000000, float %.1, float 0x3FA95AF3E0000000)
   %.3 = call float @llvm.fma.f32(float %.2, float %.1, float 0xBFBA8C9A80000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %.1, float 0x3FD45E1520000000)
@@ -207,7 +209,7 @@ define float @__clc_helper_arctangent_ratio_f16_1_f32(float %u) nounwind readnon
 }
 
 define float @__clc_helper_arctangent_ratio_f32_0_f32(float %u) nounwind readnone alwaysinline {
-  %.1 = fmul float %u, %u
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %u, float %u)
   %.2 = call float @llvm.fma.f32(float 0xBF73467E80000000, float %.1, float 0x3F98F17580000000)
   %.3 = call float @llvm.fma.f32(float %.2, float %.1, float 0xBFAE956540000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %.1, float 0x3FB9722640000000)
@@ -219,7 +221,7 @@ define float @__clc_helper_arctangent_ratio_f32_0_f32(float %u) nounwind readnon
 }
 
 define float @__clc_helper_arctangent_ratio_f32_1_f32(float %u) nounwind readnone alwaysinline {
-  %.1 = fmul float %u, %u
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %u, float %u)
   %.2 = call float @llvm.fma.f32(float 0xBF57BE9400000000, float %.1, float 0x3F7F014780000000)
   %.3 = call float @llvm.fma.f32(float %.2, float %.1, float 0xBF932F84E0000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %.1, float 0x3FA0171600000000)
@@ -231,7 +233,7 @@ define float @__clc_helper_arctangent_ratio_f32_1_f32(float %u) nounwind readnon
 }
 
 define double @__clc_helper_arctangent_ratio_f64_0_f64(double %u) nounwind readnone alwaysinline {
-  %.1 = fmul double %u, %u
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %u, double %u)
   %.2 = call double @llvm.fma.f64(double 0x3F95C3679A83AA45, double %.1, double 0xBFA650DA188AE931)
   %.3 = call double @llvm.fma.f64(double %.2, double %.1, double 0x3FAD2515BF932A82)
   %.4 = call double @llvm.fma.f64(double %.3, double %.1, double 0xBFB1004D790E5A79)
@@ -246,7 +248,7 @@ define double @__clc_helper_arctangent_ratio_f64_0_f64(double %u) nounwind readn
 }
 
 define double @__clc_helper_arctangent_ratio_f64_1_f64(double %u) nounwind readnone alwaysinline {
-  %.1 = fmul double %u, %u
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %u, double %u)
   %.2 = call double @llvm.fma.f64(double 0x3F7B5DB875A74F19, double %.1, double 0xBF8C422E6D1C9D2A)
   %.3 = call double @llvm.fma.f64(double %.2, double %.1, double 0x3F9286386FA66C5F)
   %.4 = call double @llvm.fma.f64(double %.3, double %.1, double 0xBF95A3DEC58B8E4D)

@@ -4,9 +4,12 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_mul_hi_impl_u32(i32 %x, i32 %y)
@@ -17,7 +20,7 @@ define half @__clc_cbrt_impl_f16(half %x) nounwind readnone alwaysinline {
   %.1 = fpext half %x to float
   %.2 = call float @__clc_fabs_impl_f32(float %.1)
   %.3 = call float @__clc_helper_lg2_approx_f32(float %.2)
-  %.4 = fmul float %.3, 0x3FD5555560000000
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %.3, float 0x3FD5555560000000)
   %.5 = call float @__clc_helper_ex2_approx_f32(float %.4)
   %.6 = fpext half %x to float
   %.7 = call float @__clc_copysign_impl_f32(float %.5, float %.6)
@@ -41,15 +44,15 @@ block.2:
 block.3:
   %.6 = phi float [ %scaled.4, %block.1 ], [ %.5, %block.2 ]
   %.7 = call float @__clc_helper_lg2_approx_f32(float %.6)
-  %exponent.8 = fmul float %.7, 0xBFE5555560000000
-  %.9 = fadd float %exponent.8, 0x4040000000000000
+  %exponent.8 = call float @llvm.nvvm.mul.rn.f(float %.7, float 0xBFE5555560000000)
+  %.9 = call float @llvm.nvvm.add.rn.f(float %exponent.8, float 0x4040000000000000)
   %.10 = select i1 %tiny.2, float %.9, float %exponent.8
   %w.11 = call float @__clc_helper_ex2_approx_f32(float %.10)
-  %y.12 = fmul float %x, %w.11
-  %.13 = fmul float %y.12, %w.11
-  %.14 = fneg float %y.12
+  %y.12 = call float @__clc_fma_impl_f32(float %x, float %w.11, float 0x8000000000000000)
+  %.13 = call float @llvm.nvvm.mul.rn.f(float %y.12, float %y.12)
+  %.14 = fneg float %w.11
   %e.15 = call float @__clc_fma_impl_f32(float %.13, float %.14, float 0x3FF0000000000000)
-  %.16 = fmul float %y.12, %e.15
+  %.16 = call float @llvm.nvvm.mul.rn.f(float %y.12, float %e.15)
   %root.17 = call float @__clc_fma_impl_f32(float %.16, float 0x3FD5555560000000, float %y.12)
   %.18 = call float @__clc_fabs_impl_f32(float %x)
   %.19 = fcmp oeq float %.18, 0x7FF0000000000000
@@ -60,11 +63,11 @@ block.3:
 ; The cube root.
 define double @__clc_cbrt_impl_f64(double %x) nounwind readnone alwaysinline {
   %w.1 = call double @__clc_helper_estimate_for_cube_root_f64(double %x)
-  %y.2 = fmul double %x, %w.1
-  %.3 = fmul double %y.2, %w.1
-  %.4 = fneg double %y.2
+  %y.2 = call double @llvm.nvvm.mul.rn.d(double %x, double %w.1)
+  %.3 = call double @llvm.nvvm.mul.rn.d(double %y.2, double %y.2)
+  %.4 = fneg double %w.1
   %e.5 = call double @__clc_fma_impl_f64(double %.3, double %.4, double 0x3FF0000000000000)
-  %.6 = fmul double %y.2, %e.5
+  %.6 = call double @llvm.nvvm.mul.rn.d(double %y.2, double %e.5)
   %.7 = call double @__clc_fma_impl_f64(double %e.5, double 0x3FCC71C700000000, double 0x3FD5555555555555)
   %.8 = call double @__clc_fma_impl_f64(double %.6, double %.7, double %y.2)
   ret double %.8
@@ -76,7 +79,7 @@ block.0:
   %.1 = call i32 @__clc_helper_high_word_f64(double %x)
   %.2 = and i32 %.1, 2146435072
   %tiny.3 = icmp eq i32 %.2, 0
-  %.4 = fmul double %x, 0x4350000000000000
+  %.4 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x4350000000000000)
   %scaled.5 = call i32 @__clc_helper_high_word_f64(double %.4)
   br i1 %tiny.3, label %block.1, label %block.2
 block.1:
@@ -95,7 +98,7 @@ block.3:
   %.14 = sub i32 %.12, %.13
   %m.15 = bitcast i32 %.14 to float
   %.16 = call float @__clc_helper_lg2_approx_f32(float %m.15)
-  %.17 = fmul float %.16, 0xBFE5555560000000
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %.16, float 0xBFE5555560000000)
   %.18 = call float @__clc_helper_ex2_approx_f32(float %.17)
   %estimate.19 = bitcast float %.18 to i32
   %bias.20 = select i1 %tiny.3, i32 1692401664, i32 1654652928

@@ -53,26 +53,3 @@ define i1 @__clc_helper_is_below_f64_form1(double %x, double %limit) nounwind re
   %.1 = fcmp olt double %x, %limit
   ret i1 %.1
 }
-
-; Whether x is not NaN, under any flags.
-define i1 @__clc_helper_is_number_f32(float %x) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @__clc_helper_is_number_f32_form0(float %x)
-  %.2 = call i1 @llvm.is.constant.f32(float %x)
-  br i1 %.2, label %block.1, label %block.2
-block.1:
-  %.3 = call i1 @__clc_helper_is_number_f32_form1(float %x)
-  ret i1 %.3
-block.2:
-  ret i1 %.1
-}
-
-define i1 @__clc_helper_is_number_f32_form0(float %x) nounwind readnone alwaysinline {
-  %.1 = call i1 asm "setp.num.f32 $0, $1, $1;", "=b,f"(float %x) nounwind readnone willreturn
-  ret i1 %.1
-}
-
-define i1 @__clc_helper_is_number_f32_form1(float %x) nounwind readnone alwaysinline {
-  %.1 = fcmp oeq float %x, %x
-  ret i1 %.1
-}

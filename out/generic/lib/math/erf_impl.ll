@@ -2,105 +2,134 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_rsqrt_approx_f32(float %x)
-declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
+declare float @__clc_fabs_impl_f32(float %x)
+declare float @__clc_fmin_impl_f32(float %x, float %y)
+declare float @__clc_helper_ex2_approx_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_rsqrt_approx_f64(double %x)
 declare double @__clc_fabs_impl_f64(double %x)
+declare i32 @__clc_helper_high_word_f64(double %x)
+declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
+declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 
 ; The integral of 2 exp(-t^2) / sqrt(pi) from 0 to x.
 define half @__clc_erf_impl_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
-  %.2 = fmul float %v.1, %v.1
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %v.1, float %v.1)
   %.3 = call float @llvm.fma.f32(float 0x3F97E54F40000000, float %.2, float 0x3FB0810060000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %.2, float 0x3FD64840C0000000)
   %.5 = call float @llvm.fma.f32(float %.4, float %.2, float 0x3FF20CBE40000000)
-  %w.6 = fmul float %v.1, %.5
-  %norm.7 = call float @__clc_fma_impl_f32(float %w.6, float %w.6, float 0x3FF0000000000000)
-  %y.8 = call float @__clc_helper_rsqrt_approx_f32(float %norm.7)
-  %rough.9 = fmul float %w.6, %y.8
-  %.10 = call float @__clc_fabs_impl_f32(float %v.1)
-  %is_far.11 = fcmp ogt float %.10, 0x4004CCCCC0000000
-  %.12 = call float @__clc_fabs_impl_f32(float %rough.9)
-  %overshoots.13 = fcmp ogt float %.12, 0x3FF0000000000000
-  %one.14 = call float @__clc_copysign_impl_f32(float 0x3FF0000000000000, float %v.1)
-  %.15 = select i1 %is_far.11, i1 true, i1 false
-  %.16 = select i1 %.15, float %one.14, float %rough.9
-  %.17 = fptrunc float %.16 to half
-  ret half %.17
+  %w.6 = call float @llvm.nvvm.mul.rn.f(float %v.1, float %.5)
+  %.7 = call float @__clc_fma_impl_f32(float %w.6, float %w.6, float 0x3FF0000000000000)
+  %.8 = call float @__clc_helper_rsqrt_approx_f32(float %.7)
+  %near.9 = call float @llvm.nvvm.mul.rn.f(float %w.6, float %.8)
+  %one.10 = call float @__clc_copysign_impl_f32(float 0x3FF0000000000000, float %v.1)
+  %.11 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.12 = fcmp ogt float %.11, 0x4004CCCCC0000000
+  %.13 = select i1 %.12, float %one.10, float %near.9
+  %.14 = fptrunc float %.13 to half
+  ret half %.14
 }
 
 define float @__clc_erf_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fmul float %x, %x
-  %.2 = call float @llvm.fma.f32(float 0x3EC8924DE0000000, float %.1, float 0xBEE55E4060000000)
-  %.3 = call float @llvm.fma.f32(float %.2, float %.1, float 0x3F2DA73AA0000000)
-  %.4 = call float @llvm.fma.f32(float %.3, float %.1, float 0x3F53BF3760000000)
-  %.5 = call float @llvm.fma.f32(float %.4, float %.1, float 0x3F8A47E8E0000000)
-  %.6 = call float @llvm.fma.f32(float %.5, float %.1, float 0x3FB4939E80000000)
-  %.7 = call float @llvm.fma.f32(float %.6, float %.1, float 0x3FD5E72BE0000000)
-  %.8 = call float @llvm.fma.f32(float %.7, float %.1, float 0x3FF20DD700000000)
-  %w.9 = fmul float %x, %.8
-  %norm.10 = call float @__clc_fma_impl_f32(float %w.9, float %w.9, float 0x3FF0000000000000)
-  %y.11 = call float @__clc_helper_rsqrt_approx_f32(float %norm.10)
-  %rough.12 = fmul float %w.9, %y.11
-  %.13 = call float @__clc_fabs_impl_f32(float %x)
-  %is_far.14 = fcmp ogt float %.13, 0x400E000000000000
-  %.15 = call float @__clc_fabs_impl_f32(float %rough.12)
-  %overshoots.16 = fcmp ogt float %.15, 0x3FF0000000000000
-  %one.17 = call float @__clc_copysign_impl_f32(float 0x3FF0000000000000, float %x)
-  %.18 = select i1 %is_far.14, i1 true, i1 %overshoots.16
-  %.19 = select i1 %.18, float %one.17, float %rough.12
+  %a.1 = call float @__clc_fabs_impl_f32(float %x)
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
+  %.3 = call float @llvm.fma.f32(float 0x3F710A9DE0000000, float %.2, float 0xBF9AFEBDA0000000)
+  %.4 = call float @llvm.fma.f32(float %.3, float %.2, float 0x3FBCDC6A00000000)
+  %.5 = call float @llvm.fma.f32(float %.4, float %.2, float 0xBFD8125740000000)
+  %.6 = call float @llvm.fma.f32(float %.5, float %.2, float 0x3FC06EB9E0000000)
+  %small.7 = call float @__clc_fma_impl_f32(float %a.1, float %.6, float %a.1)
+  %.8 = call float @__clc_fmin_impl_f32(float %a.1, float 0x4010000000000000)
+  %.9 = call float @llvm.fma.f32(float 0x3F34052120000000, float %.8, float 0xBF72DEA080000000)
+  %.10 = call float @llvm.fma.f32(float %.9, float %.8, float 0x3FA0D826A0000000)
+  %.11 = call float @llvm.fma.f32(float %.10, float %.8, float 0xBFC367C000000000)
+  %.12 = call float @llvm.fma.f32(float %.11, float %.8, float 0xBFED5BAE40000000)
+  %.13 = call float @llvm.fma.f32(float %.12, float %.8, float 0xBFFA0BFC40000000)
+  %.14 = call float @llvm.fma.f32(float %.13, float %.8, float 0xBF069F69A0000000)
+  %.15 = call float @__clc_helper_ex2_approx_f32(float %.14)
+  %.20 = fneg float %.15
+  %large.16 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.20)
+  %.17 = fcmp oge float %a.1, 0x3FE8000000000000
+  %.18 = select i1 %.17, float %large.16, float %small.7
+  %.19 = call float @__clc_copysign_impl_f32(float %.18, float %x)
   ret float %.19
 }
 
 define double @__clc_erf_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = fmul double %x, %x
-  %.2 = call double @llvm.fma.f64(double 0x3A35A3BB6816FF28, double %.1, double 0xBAB301879E9D7E5D)
-  %.3 = call double @llvm.fma.f64(double %.2, double %.1, double 0x3B1EC339E6502A40)
-  %.4 = call double @llvm.fma.f64(double %.3, double %.1, double 0xBB7E7A6C9145E28C)
-  %.5 = call double @llvm.fma.f64(double %.4, double %.1, double 0x3BD4B4EF9DA0813D)
-  %.6 = call double @llvm.fma.f64(double %.5, double %.1, double 0xBC24794EF75C49C2)
-  %.7 = call double @llvm.fma.f64(double %.6, double %.1, double 0x3C6E7C7DAB9E9C93)
-  %.8 = call double @llvm.fma.f64(double %.7, double %.1, double 0xBCB16C664A35651E)
-  %.9 = call double @llvm.fma.f64(double %.8, double %.1, double 0x3CEED11D224B3D79)
-  %.10 = call double @llvm.fma.f64(double %.9, double %.1, double 0xBD24FF18BDCCE6C9)
-  %.11 = call double @llvm.fma.f64(double %.10, double %.1, double 0x3D558D0C8C5796CB)
-  %.12 = call double @llvm.fma.f64(double %.11, double %.1, double 0xBD7F3E6947343393)
-  %.13 = call double @llvm.fma.f64(double %.12, double %.1, double 0x3D99AE7BC5CA143D)
-  %.14 = call double @llvm.fma.f64(double %.13, double %.1, double 0x3D944C5E3E958639)
-  %.15 = call double @llvm.fma.f64(double %.14, double %.1, double 0xBDE2FE3A4295FBD7)
-  %.16 = call double @llvm.fma.f64(double %.15, double %.1, double 0x3E00382B8E2915EB)
-  %.17 = call double @llvm.fma.f64(double %.16, double %.1, double 0x3E3A2559E9D133C8)
-  %.18 = call double @llvm.fma.f64(double %.17, double %.1, double 0x3E53015749874DCD)
-  %.19 = call double @llvm.fma.f64(double %.18, double %.1, double 0x3EA81E756CB5B2D6)
-  %.20 = call double @llvm.fma.f64(double %.19, double %.1, double 0x3EE97EE2589E2DC4)
-  %.21 = call double @llvm.fma.f64(double %.20, double %.1, double 0x3F214A3B1DA92989)
-  %.22 = call double @llvm.fma.f64(double %.21, double %.1, double 0x3F56EAA8A54E190A)
-  %.23 = call double @llvm.fma.f64(double %.22, double %.1, double 0x3F89E2F762D8E587)
-  %.24 = call double @llvm.fma.f64(double %.23, double %.1, double 0x3FB4992367CA9C83)
-  %.25 = call double @llvm.fma.f64(double %.24, double %.1, double 0x3FD5E6F7854BF58F)
-  %.26 = call double @llvm.fma.f64(double %.25, double %.1, double 0x3FF20DD750429B6F)
-  %w.27 = fmul double %x, %.26
-  %norm.28 = call double @__clc_fma_impl_f64(double %w.27, double %w.27, double 0x3FF0000000000000)
-  %y.29 = call double @__clc_helper_rsqrt_approx_f64(double %norm.28)
-  %rough.30 = fmul double %w.27, %y.29
-  %.31 = fneg double %y.29
-  %.32 = fmul double %norm.28, %.31
-  %e.33 = call double @__clc_fma_impl_f64(double %.32, double %y.29, double 0x3FF0000000000000)
-  %.34 = call double @__clc_fma_impl_f64(double %e.33, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %.35 = fmul double %e.33, %.34
-  %result.36 = call double @__clc_fma_impl_f64(double %rough.30, double %.35, double %rough.30)
-  %.37 = call double @__clc_fabs_impl_f64(double %x)
-  %is_far.38 = fcmp ogt double %.37, 0x4017400000000000
-  %.39 = call double @__clc_fabs_impl_f64(double %result.36)
-  %overshoots.40 = fcmp ogt double %.39, 0x3FF0000000000000
-  %one.41 = call double @__clc_copysign_impl_f64(double 0x3FF0000000000000, double %x)
-  %.42 = select i1 %is_far.38, i1 true, i1 %overshoots.40
-  %.43 = select i1 %.42, double %one.41, double %result.36
-  ret double %.43
+  %a.1 = call double @__clc_helper_magnitude_for_erf_f64(double %x)
+  %.2 = call double @llvm.nvvm.mul.rn.d(double %a.1, double %a.1)
+  %.3 = call double @llvm.fma.f64(double 0x3A35A3BB6816FF28, double %.2, double 0xBAB301879E9D7E5D)
+  %.4 = call double @llvm.fma.f64(double %.3, double %.2, double 0x3B1EC339E6502A40)
+  %.5 = call double @llvm.fma.f64(double %.4, double %.2, double 0xBB7E7A6C9145E28C)
+  %.6 = call double @llvm.fma.f64(double %.5, double %.2, double 0x3BD4B4EF9DA0813D)
+  %.7 = call double @llvm.fma.f64(double %.6, double %.2, double 0xBC24794EF75C49C2)
+  %.8 = call double @llvm.fma.f64(double %.7, double %.2, double 0x3C6E7C7DAB9E9C93)
+  %.9 = call double @llvm.fma.f64(double %.8, double %.2, double 0xBCB16C664A35651E)
+  %.10 = call double @llvm.fma.f64(double %.9, double %.2, double 0x3CEED11D224B3D79)
+  %.11 = call double @llvm.fma.f64(double %.10, double %.2, double 0xBD24FF18BDCCE6C9)
+  %.12 = call double @llvm.fma.f64(double %.11, double %.2, double 0x3D558D0C8C5796CB)
+  %.13 = call double @llvm.fma.f64(double %.12, double %.2, double 0xBD7F3E6947343393)
+  %.14 = call double @llvm.fma.f64(double %.13, double %.2, double 0x3D99AE7BC5CA143D)
+  %.15 = call double @llvm.fma.f64(double %.14, double %.2, double 0x3D944C5E3E958639)
+  %.16 = call double @llvm.fma.f64(double %.15, double %.2, double 0xBDE2FE3A4295FBD7)
+  %.17 = call double @llvm.fma.f64(double %.16, double %.2, double 0x3E00382B8E2915EB)
+  %.18 = call double @llvm.fma.f64(double %.17, double %.2, double 0x3E3A2559E9D133C8)
+  %.19 = call double @llvm.fma.f64(double %.18, double %.2, double 0x3E53015749874DCD)
+  %.20 = call double @llvm.fma.f64(double %.19, double %.2, double 0x3EA81E756CB5B2D6)
+  %.21 = call double @llvm.fma.f64(double %.20, double %.2, double 0x3EE97EE2589E2DC4)
+  %.22 = call double @llvm.fma.f64(double %.21, double %.2, double 0x3F214A3B1DA92989)
+  %.23 = call double @llvm.fma.f64(double %.22, double %.2, double 0x3F56EAA8A54E190A)
+  %.24 = call double @llvm.fma.f64(double %.23, double %.2, double 0x3F89E2F762D8E587)
+  %.25 = call double @llvm.fma.f64(double %.24, double %.2, double 0x3FB4992367CA9C83)
+  %.26 = call double @llvm.fma.f64(double %.25, double %.2, double 0x3FD5E6F7854BF58F)
+  %.27 = call double @llvm.fma.f64(double %.26, double %.2, double 0x3FF20DD750429B6F)
+  %w.28 = call double @llvm.nvvm.mul.rn.d(double %a.1, double %.27)
+  %norm.29 = call double @__clc_fma_impl_f64(double %w.28, double %w.28, double 0x3FF0000000000000)
+  %y.30 = call double @__clc_helper_rsqrt_approx_f64(double %norm.29)
+  %rough.31 = call double @llvm.nvvm.mul.rn.d(double %w.28, double %y.30)
+  %.32 = fneg double %y.30
+  %.33 = call double @llvm.nvvm.mul.rn.d(double %norm.29, double %.32)
+  %e.34 = call double @__clc_fma_impl_f64(double %.33, double %y.30, double 0x3FF0000000000000)
+  %.35 = call double @__clc_fma_impl_f64(double %e.34, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %.36 = call double @llvm.nvvm.mul.rn.d(double %e.34, double %.35)
+  %.37 = call double @__clc_fma_impl_f64(double %rough.31, double %.36, double %rough.31)
+  %.38 = call double @__clc_helper_level_off_f64(double %.37, double %y.30, double %x)
+  ret double %.38
+}
+
+; |x|, up to about 6, where erf is 1.
+define double @__clc_helper_magnitude_for_erf_f64(double %x) nounwind readnone alwaysinline {
+block.0:
+  %.1 = call double @__clc_fabs_impl_f64(double %x)
+  %.2 = fcmp ogt double %.1, 0x4017C00000000000
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.3 = call i32 @__clc_helper_high_word_f64(double %x)
+  %.4 = and i32 %.3, 2147483647
+  br label %block.3
+block.3:
+  %.5 = phi i32 [ 1075298304, %block.1 ], [ %.4, %block.2 ]
+  %.6 = call double @__clc_helper_with_top_word_f64_u32(double %x, i32 %.5)
+  ret double %.6
+}
+
+; erf(x), from its size and an estimate y of 1 / sqrt(1 + w^2). Near 1 it is 1 - y^2 / 2, which never turns back.
+define double @__clc_helper_level_off_f64(double %size, double %y, double %x) nounwind readnone alwaysinline {
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %y, double 0xBFE0000000000000)
+  %level.2 = call double @__clc_fma_impl_f64(double %.1, double %y, double 0x3FF0000000000000)
+  %.3 = call i1 @__clc_helper_top_word_below_f64(double %y, double 0x3EC0000000000000)
+  %.4 = select i1 %.3, double %level.2, double %size
+  %.5 = call double @__clc_copysign_impl_f64(double %.4, double %x)
+  ret double %.5
 }

@@ -3,13 +3,17 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_fabs_impl_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare double @__clc_fabs_impl_f64(double %x)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare { double, i32 } @__clc_helper_exp_of_product_f64(double %a, double %b, double %c)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
 declare float @__clc_helper_rcp_approx_f32(float %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
@@ -20,7 +24,8 @@ define half @__clc_erfc_impl_f16(half %x) nounwind readnone alwaysinline {
   %.2 = call float @__clc_fabs_impl_f32(float %v.1)
   %tail.3 = call float @__clc_helper_erfc_of_magnitude_f16_f32(float %.2)
   %.4 = fcmp olt float %v.1, 0x0000000000000000
-  %.5 = fsub float 0x4000000000000000, %tail.3
+  %.8 = fneg float %tail.3
+  %.5 = call float @llvm.nvvm.add.rn.f(float 0x4000000000000000, float %.8)
   %.6 = select i1 %.4, float %.5, float %tail.3
   %.7 = fptrunc float %.6 to half
   ret half %.7
@@ -30,7 +35,8 @@ define float @__clc_erfc_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %tail.2 = call float @__clc_helper_erfc_of_magnitude_f32_f32(float %.1)
   %.3 = fcmp olt float %x, 0x0000000000000000
-  %.4 = fsub float 0x4000000000000000, %tail.2
+  %.6 = fneg float %tail.2
+  %.4 = call float @llvm.nvvm.add.rn.f(float 0x4000000000000000, float %.6)
   %.5 = select i1 %.3, float %.4, float %tail.2
   ret float %.5
 }
@@ -39,7 +45,8 @@ define double @__clc_erfc_impl_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %tail.2 = call double @__clc_helper_erfc_of_magnitude_f64_f64(double %.1)
   %.3 = fcmp olt double %x, 0x0000000000000000
-  %.4 = fsub double 0x4000000000000000, %tail.2
+  %.6 = fneg double %tail.2
+  %.4 = call double @llvm.nvvm.add.rn.d(double 0x4000000000000000, double %.6)
   %.5 = select i1 %.3, double %.4, double %tail.2
   ret double %.5
 }
@@ -50,9 +57,9 @@ define float @__clc_helper_erfc_of_magnitude_f16_f32(float %x) nounwind readnone
   %a.2 = extractvalue { float, float } %.1, 0
   %smooth.3 = extractvalue { float, float } %.1, 1
   %.4 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float 0x0000000000000000)
-  %.5 = fmul float %.4, 0xBFF7154760000000
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %.4, float 0xBFF7154760000000)
   %.6 = call float @__clc_helper_ex2_approx_f32(float %.5)
-  %.7 = fmul float %smooth.3, %.6
+  %.7 = call float @llvm.nvvm.mul.rn.f(float %smooth.3, float %.6)
   ret float %.7
 }
 
@@ -65,19 +72,19 @@ define float @__clc_helper_erfc_of_magnitude_f32_f32(float %x) nounwind readnone
   %.6 = call float @__clc_fma_impl_f32(float %p.5, float 0x3FF62E4300000000, float %square.4)
   %.7 = fneg float %square.4
   %.8 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float %.7)
-  %rest.9 = fadd float %.6, %.8
+  %rest.9 = call float @llvm.nvvm.add.rn.f(float %.6, float %.8)
   %root.10 = call float @__clc_helper_ex2_approx_f32(float %p.5)
   %.11 = fneg float %smooth.3
   %.12 = call float @__clc_fma_impl_f32(float %.11, float %rest.9, float %smooth.3)
-  %.13 = fmul float %.12, %root.10
-  %.14 = fmul float %.13, %root.10
+  %.13 = call float @llvm.nvvm.mul.rn.f(float %.12, float %root.10)
+  %.14 = call float @llvm.nvvm.mul.rn.f(float %.13, float %root.10)
   ret float %.14
 }
 
 define double @__clc_helper_erfc_of_magnitude_f64_f64(double %x) nounwind readnone alwaysinline {
   %.1 = fcmp ogt double %x, 0x403B400000000000
   %a.2 = select i1 %.1, double 0x403B400000000000, double %x
-  %.3 = fadd double %a.2, 0x4010000000000000
+  %.3 = call double @llvm.nvvm.add.rn.d(double %a.2, double 0x4010000000000000)
   %t.4 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %.3)
   %.5 = fneg double %a.2
   %.6 = call { double, i32 } @__clc_helper_exp_of_product_f64(double %.5, double %a.2, double 0x8000000000000000)
@@ -104,11 +111,11 @@ define double @__clc_helper_erfc_of_magnitude_f64_f64(double %x) nounwind readno
   %.27 = call double @llvm.fma.f64(double %.26, double %.9, double 0x4008BE202D26C663)
   %.28 = call double @llvm.fma.f64(double %.27, double %.9, double 0xBFFF3FE31ECB49D8)
   %.29 = call double @llvm.fma.f64(double %.28, double %.9, double 0x3FF18932BF08E155)
-  %.30 = fmul double %.29, %t.4
+  %.30 = call double @llvm.nvvm.mul.rn.d(double %.29, double %t.4)
   %.31 = add i32 %n.8, 64
   %.32 = call double @__clc_helper_scale_normal_f64_s32(double %m.7, i32 %.31)
-  %.33 = fmul double %.30, %.32
-  %.34 = fmul double %.33, 0x3BF0000000000000
+  %.33 = call double @llvm.nvvm.mul.rn.d(double %.30, double %.32)
+  %.34 = call double @llvm.nvvm.mul.rn.d(double %.33, double 0x3BF0000000000000)
   ret double %.34
 }
 
@@ -116,14 +123,14 @@ define double @__clc_helper_erfc_of_magnitude_f64_f64(double %x) nounwind readno
 define { float, float } @__clc_helper_erfc_over_gaussian_f16_f32(float %x) nounwind readnone alwaysinline {
   %.1 = fcmp ogt float %x, 0x4011000000000000
   %a.2 = select i1 %.1, float 0x4011000000000000, float %x
-  %.3 = fadd float %a.2, 0x4000000000000000
+  %.3 = call float @llvm.nvvm.add.rn.f(float %a.2, float 0x4000000000000000)
   %t.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
-  %u.5 = fmul float %a.2, %t.4
+  %u.5 = call float @llvm.nvvm.mul.rn.f(float %a.2, float %t.4)
   %.6 = call float @llvm.fma.f32(float 0xBFD8E5A560000000, float %u.5, float 0x3FDF959F40000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %u.5, float 0x3FEED25940000000)
   %.8 = call float @llvm.fma.f32(float %.7, float %u.5, float 0xC0041B0500000000)
   %.9 = call float @__clc_fma_impl_f32(float %.8, float %u.5, float 0x4000000000000000)
-  %.10 = fmul float %.9, %t.4
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %.9, float %t.4)
   %.11 = insertvalue { float, float } undef, float %a.2, 0
   %.12 = insertvalue { float, float } %.11, float %.10, 1
   ret { float, float } %.12
@@ -132,9 +139,9 @@ define { float, float } @__clc_helper_erfc_over_gaussian_f16_f32(float %x) nounw
 define { float, float } @__clc_helper_erfc_over_gaussian_f32_f32(float %x) nounwind readnone alwaysinline {
   %.1 = fcmp ogt float %x, 0x4024400000000000
   %a.2 = select i1 %.1, float 0x4024400000000000, float %x
-  %.3 = fadd float %a.2, 0x4000000000000000
+  %.3 = call float @llvm.nvvm.add.rn.f(float %a.2, float 0x4000000000000000)
   %t.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
-  %u.5 = fmul float %a.2, %t.4
+  %u.5 = call float @llvm.nvvm.mul.rn.f(float %a.2, float %t.4)
   %.6 = call float @llvm.fma.f32(float 0xBFBDF507E0000000, float %u.5, float 0x3FD7CD1BC0000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %u.5, float 0xBFD2B243E0000000)
   %.8 = call float @llvm.fma.f32(float %.7, float %u.5, float 0xBFAA1D6620000000)
@@ -143,7 +150,7 @@ define { float, float } @__clc_helper_erfc_over_gaussian_f32_f32(float %x) nounw
   %.11 = call float @llvm.fma.f32(float %.10, float %u.5, float 0x3FEF1EFC20000000)
   %.12 = call float @llvm.fma.f32(float %.11, float %u.5, float 0xC0041BA8C0000000)
   %.13 = call float @__clc_fma_impl_f32(float %.12, float %u.5, float 0x4000000000000000)
-  %.14 = fmul float %.13, %t.4
+  %.14 = call float @llvm.nvvm.mul.rn.f(float %.13, float %t.4)
   %.15 = insertvalue { float, float } undef, float %a.2, 0
   %.16 = insertvalue { float, float } %.15, float %.14, 1
   ret { float, float } %.16

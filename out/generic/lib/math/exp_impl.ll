@@ -9,8 +9,13 @@ declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_scale_exponential_f64(double %x, double %shifted)
 declare float @__clc_helper_ex2_approx_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_helper_exp2_near_zero_f64(double %r)
 declare float @__clc_native_exp10_impl_f32(float %x)
+declare i32 @__clc_helper_top_word_f32(float %x)
+declare { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low)
 
 ; e^x.
 define half @__clc_exp_impl_f16(half %x) nounwind readnone alwaysinline {
@@ -54,18 +59,20 @@ define half @__clc_exp2_impl_f16(half %x) nounwind readnone alwaysinline {
 
 define float @__clc_exp2_impl_f32(float %x) nounwind readnone alwaysinline {
   %tiny.1 = fcmp olt float %x, 0xC05F800000000000
-  %.2 = fadd float %x, 0x4050000000000000
+  %.2 = call float @llvm.nvvm.add.rn.f(float %x, float 0x4050000000000000)
   %.3 = select i1 %tiny.1, float %.2, float %x
   %power.4 = call float @__clc_helper_ex2_approx_f32(float %.3)
-  %.5 = fmul float %power.4, 0x3BF0000000000000
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %power.4, float 0x3BF0000000000000)
   %.6 = select i1 %tiny.1, float %.5, float %power.4
   ret float %.6
 }
 
 define double @__clc_exp2_impl_f64(double %x) nounwind readnone alwaysinline {
-  %shifted.1 = fadd double %x, 0x4338000000000000
-  %.2 = fsub double %shifted.1, 0x4338000000000000
-  %.3 = fsub double %x, %.2
+  %shifted.1 = call double @llvm.nvvm.add.rn.d(double %x, double 0x4338000000000000)
+  %.6 = fneg double 0x4338000000000000
+  %.2 = call double @llvm.nvvm.add.rn.d(double %shifted.1, double %.6)
+  %.7 = fneg double %.2
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %.7)
   %.4 = call double @__clc_helper_exp2_near_zero_f64(double %.3)
   %.5 = call double @__clc_helper_scale_exponential_f64(double %.4, double %shifted.1)
   ret double %.5
@@ -80,13 +87,29 @@ define half @__clc_exp10_impl_f16(half %x) nounwind readnone alwaysinline {
 }
 
 define float @__clc_exp10_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_exp2_of_product_f32(float %x, float 0x400A934F00000000, float 0x3E72F346E0000000)
-  ret float %.1
+block.0:
+  %estimate.1 = call float @__clc_helper_exp2_of_product_f32(float %x, float 0x400A934F00000000, float 0x3E72F346E0000000)
+  %.2 = call i32 @__clc_helper_top_word_f32(float %x)
+  %.3 = and i32 %.2, 262143
+  %.4 = icmp eq i32 %.3, 0
+  br i1 %.4, label %block.1, label %block.2
+block.1:
+  %.5 = call { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %x, float 0x400A934F00000000, float 0x3E72F346E0000000)
+  %power.6 = extractvalue { float, i1 } %.5, 0
+  %trusted.7 = extractvalue { float, i1 } %.5, 1
+  %.8 = select i1 %trusted.7, float %power.6, float %estimate.1
+  br label %block.5
+block.2:
+  br label %block.5
+block.5:
+  %.9 = phi float [ %.8, %block.1 ], [ %estimate.1, %block.2 ]
+  ret float %.9
 }
 
 define double @__clc_exp10_impl_f64(double %x) nounwind readnone alwaysinline {
   %shifted.1 = call double @__clc_fma_impl_f64(double %x, double 0x400A934F0979A371, double 0x4338000000000000)
-  %n.2 = fsub double %shifted.1, 0x4338000000000000
+  %.17 = fneg double 0x4338000000000000
+  %n.2 = call double @llvm.nvvm.add.rn.d(double %shifted.1, double %.17)
   %.3 = call double @__clc_fma_impl_f64(double %n.2, double 0xBFD3441300000000, double %x)
   %r.4 = call double @__clc_fma_impl_f64(double %n.2, double 0xBE7427DE7FBCC47C, double %.3)
   %.5 = call double @llvm.fma.f64(double 0x3F2FBF7739A00186, double %r.4, double 0x3F52F72700000000)

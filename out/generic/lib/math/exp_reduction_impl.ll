@@ -5,15 +5,22 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 declare i1 @llvm.is.constant.f32(float %p0)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_fmin_impl_f32(float %x, float %y)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
+declare float @__clc_fabs_impl_f32(float %x)
+declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_helper_low_word_f64(double %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
 declare double @__clc_helper_power_of_two_f64_s32(i32 %n)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
+declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
 ; a b + c, clamped to [0, 1]. NaN gives 0.
@@ -63,23 +70,25 @@ define float @__clc_helper_biased_power_f32(float %shifted) nounwind readnone al
 
 ; 2^(x (high + low)), where low is small beside high.
 define float @__clc_helper_exp2_of_product_f32(float %x, float %high, float %low) nounwind readnone alwaysinline {
-  %.1 = fmul float %high, 0x3F703091C0000000
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %high, float 0x3F703091C0000000)
   %place.2 = call float @__clc_helper_fma_to_unit_f32(float %x, float %.1, float 0x3FDFDF9EE0000000)
   %shifted.3 = call float @__clc_fma_impl_f32(float %place.2, float 0x406FA00000000000, float 0x4168000020000000)
-  %n.4 = fsub float %shifted.3, 0x4168000FE0000000
+  %.11 = fneg float 0x4168000FE0000000
+  %n.4 = call float @llvm.nvvm.add.rn.f(float %shifted.3, float %.11)
   %.5 = fneg float %n.4
   %.6 = call float @__clc_fma_impl_f32(float %x, float %high, float %.5)
   %.7 = call float @__clc_fma_impl_f32(float %x, float %low, float %.6)
   %.8 = call float @__clc_helper_ex2_approx_f32(float %.7)
   %.9 = call float @__clc_helper_biased_power_f32(float %shifted.3)
-  %.10 = fmul float %.8, %.9
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %.8, float %.9)
   ret float %.10
 }
 
 ; r and INTEGER_SHIFT[f64] + n, where x = r + n ln 2, and |r| < 0.347 unless exp(x) is far out of range.
 define { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x) nounwind readnone alwaysinline {
   %shifted.1 = call double @__clc_fma_impl_f64(double %x, double 0x3FF71547652B82FE, double 0x4338000000000000)
-  %n.2 = fsub double %shifted.1, 0x4338000000000000
+  %.7 = fneg double 0x4338000000000000
+  %n.2 = call double @llvm.nvvm.add.rn.d(double %shifted.1, double %.7)
   %.3 = call double @__clc_fma_impl_f64(double %n.2, double 0xBFE62E4200000000, double %x)
   %.4 = call double @__clc_fma_impl_f64(double %n.2, double 0xBE9FDF473DE6AF28, double %.3)
   %.5 = insertvalue { double, double } undef, double %.4, 0
@@ -87,14 +96,32 @@ define { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x) nounwind r
   ret { double, double } %.6
 }
 
-; Whether 2^n and its neighbours are normal, where `shifted` is INTEGER_SHIFT[f64] + n.
+; Whether 2^n and its neighbours are normal, where `shifted` is INTEGER_SHIFT[T] + n.
+define i1 @__clc_helper_is_moderate_exponent_f32(float %shifted) nounwind readnone alwaysinline {
+  %.4 = fneg float 0x4168000000000000
+  %.1 = call float @llvm.nvvm.add.rn.f(float %shifted, float %.4)
+  %.2 = call float @__clc_fabs_impl_f32(float %.1)
+  %.3 = call i1 @__clc_helper_is_below_f32(float %.2, float 0x405F800000000000)
+  ret i1 %.3
+}
+
 define i1 @__clc_helper_is_moderate_exponent_f64(double %shifted) nounwind readnone alwaysinline {
-  %.1 = fsub double %shifted, 0x4338000000000000
+  %.3 = fneg double 0x4338000000000000
+  %.1 = call double @llvm.nvvm.add.rn.d(double %shifted, double %.3)
   %.2 = call i1 @__clc_helper_top_word_below_f64(double %.1, double 0x408FE80000000000)
   ret i1 %.2
 }
 
-; x 2^n, where that is normal and `shifted` is INTEGER_SHIFT[f64] + n.
+; x 2^n, where that is normal and `shifted` is INTEGER_SHIFT[T] + n.
+define float @__clc_helper_add_to_exponent_f32(float %x, float %shifted) nounwind readnone alwaysinline {
+  %.1 = bitcast float %x to i32
+  %.2 = bitcast float %shifted to i32
+  %.3 = shl i32 %.2, 23
+  %.4 = add i32 %.1, %.3
+  %.5 = bitcast i32 %.4 to float
+  ret float %.5
+}
+
 define double @__clc_helper_add_to_exponent_f64(double %x, double %shifted) nounwind readnone alwaysinline {
   %.1 = call i32 @__clc_helper_high_word_f64(double %x)
   %.2 = call i32 @__clc_helper_low_word_f64(double %shifted)
@@ -107,7 +134,8 @@ define double @__clc_helper_add_to_exponent_f64(double %x, double %shifted) noun
 ; x 2^(n - less), for an x near 1, where `shifted` is INTEGER_SHIFT[f64] + n and n has any size. Where n alone settles the result, x may be anything. It is rare but inline: past a call, ptxas builds every long coefficient again.
 define double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less) nounwind readnone alwaysinline {
 block.0:
-  %n.1 = fsub double %shifted, 0x4338000000000000
+  %.17 = fneg double 0x4338000000000000
+  %n.1 = call double @llvm.nvvm.add.rn.d(double %shifted, double %.17)
   %.2 = call i32 @__clc_helper_low_word_f64(double %shifted)
   %k.3 = sub i32 %.2, %less
   %.4 = ashr i32 %k.3, 1
@@ -115,13 +143,13 @@ block.0:
   %.6 = ashr i32 %k.3, 1
   %.7 = sub i32 %k.3, %.6
   %.8 = call double @__clc_helper_power_of_two_f64_s32(i32 %.7)
-  %scaled.9 = fmul double %.5, %.8
+  %scaled.9 = call double @llvm.nvvm.mul.rn.d(double %.5, double %.8)
   %.10 = fcmp olt double %n.1, 0x0000000000000000
   br i1 %.10, label %block.1, label %block.2
 block.1:
   br label %block.3
 block.2:
-  %.11 = fmul double %n.1, 0x7FF0000000000000
+  %.11 = call double @llvm.nvvm.mul.rn.d(double %n.1, double 0x7FF0000000000000)
   %.12 = call i32 @__clc_helper_high_word_f64(double %.11)
   br label %block.3
 block.3:
@@ -148,7 +176,17 @@ block.3:
   ret double %.4
 }
 
-; 2^r for |r| <= 1/2.
+; 2^r for |r| <= 1/2. Before its last rounding it errs by under half an ulp, which the instruction does not.
+define float @__clc_helper_exp2_near_zero_f32(float %r) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.fma.f32(float 0x3F23FA2060000000, float %r, float 0x3F55F0B820000000)
+  %.2 = call float @llvm.fma.f32(float %.1, float %r, float 0x3F83B30A00000000)
+  %.3 = call float @llvm.fma.f32(float %.2, float %r, float 0x3FAC6AF760000000)
+  %.4 = call float @llvm.fma.f32(float %.3, float %r, float 0x3FCEBFBD80000000)
+  %.5 = call float @llvm.fma.f32(float %.4, float %r, float 0x3FE62E4300000000)
+  %.6 = call float @__clc_fma_impl_f32(float %.5, float %r, float 0x3FF0000000000000)
+  ret float %.6
+}
+
 define double @__clc_helper_exp2_near_zero_f64(double %r) nounwind readnone alwaysinline {
   %.1 = call double @llvm.fma.f64(double 0x3DFF215F33C7B5DA, double %r, double 0x3E3E627300000000)
   %.2 = call double @llvm.fma.f64(double %.1, double %r, double 0x3E7B51EB00000000)

@@ -3,12 +3,14 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_native_exp_impl_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_fmin_impl_f32(float %x, float %y)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_biased_power_f32(float %shifted)
 declare { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x)
 declare double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
 declare double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less)
@@ -19,7 +21,8 @@ declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 define half @__clc_expm1_impl_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
   %.2 = call float @__clc_native_exp_impl_f32(float %v.1)
-  %large.3 = fsub float %.2, 0x3FF0000000000000
+  %.8 = fneg float 0x3FF0000000000000
+  %large.3 = call float @llvm.nvvm.add.rn.f(float %.2, float %.8)
   %.4 = call float @__clc_fabs_impl_f32(float %v.1)
   %.5 = fcmp olt float %.4, 0x3F40000000000000
   %.6 = select i1 %.5, float %v.1, float %large.3
@@ -31,12 +34,14 @@ define float @__clc_expm1_impl_f32(float %x) nounwind readnone alwaysinline {
   %v.1 = call float @__clc_helper_not_below_f32(float %x, float 0xC032000000000000)
   %.2 = call float @__clc_fmin_impl_f32(float %v.1, float 0x4056000000000000)
   %shifted.3 = call float @__clc_fma_impl_f32(float %.2, float 0x3FF7154760000000, float 0x4168000FE0000000)
-  %n.4 = fsub float %shifted.3, 0x4168000FE0000000
+  %.12 = fneg float 0x4168000FE0000000
+  %n.4 = call float @llvm.nvvm.add.rn.f(float %shifted.3, float %.12)
   %.5 = call float @__clc_fma_impl_f32(float %n.4, float 0xBFE62E4200000000, float %v.1)
   %r.6 = call float @__clc_fma_impl_f32(float %n.4, float 0xBE9FDF4740000000, float %.5)
   %power.7 = call float @__clc_helper_biased_power_f32(float %shifted.3)
   %.8 = call float @__clc_helper_expm1_near_zero_f32(float %r.6)
-  %.9 = fsub float 0x3FF0000000000000, %power.7
+  %.13 = fneg float %power.7
+  %.9 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.13)
   %.10 = fneg float %.9
   %.11 = call float @__clc_fma_impl_f32(float %power.7, float %.8, float %.10)
   ret float %.11
@@ -49,7 +54,8 @@ block.0:
   %shifted.3 = extractvalue { double, double } %.1, 1
   %p.4 = call double @__clc_helper_expm1_near_zero_f64(double %r.2)
   %power.5 = call double @__clc_helper_add_to_exponent_f64(double 0x3FF0000000000000, double %shifted.3)
-  %.6 = fsub double 0x3FF0000000000000, %power.5
+  %.14 = fneg double %power.5
+  %.6 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %.14)
   %.7 = fneg double %.6
   %moderate.8 = call double @__clc_fma_impl_f64(double %power.5, double %p.4, double %.7)
   %.9 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
@@ -57,9 +63,10 @@ block.0:
 block.1:
   br label %block.3
 block.2:
-  %.10 = fadd double %p.4, 0x3FF0000000000000
+  %.10 = call double @llvm.nvvm.add.rn.d(double %p.4, double 0x3FF0000000000000)
   %.11 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %.10, double %shifted.3, i32 0)
-  %.12 = fsub double %.11, 0x3FF0000000000000
+  %.15 = fneg double 0x3FF0000000000000
+  %.12 = call double @llvm.nvvm.add.rn.d(double %.11, double %.15)
   br label %block.3
 block.3:
   %.13 = phi double [ %moderate.8, %block.1 ], [ %.12, %block.2 ]

@@ -6,9 +6,13 @@ declare i32 @__clc_helper_top_word_f32(float %x)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare double @__clc_fabs_impl_f64(double %x)
 declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @__clc_isfinite_impl_f64(double %x)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare i32 @__clc_helper_top_word_f64(double %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare float @__clc_helper_power_of_two_f32_s32(i32 %n)
@@ -154,7 +158,7 @@ define half @__clc_logb_impl_f16(half %x) nounwind readnone alwaysinline {
 define float @__clc_logb_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %tiny.2 = fcmp olt float %.1, 0x3810000000000000
-  %.3 = fmul float %x, 0x4170000000000000
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x4170000000000000)
   %normal.4 = select i1 %tiny.2, float %.3, float %x
   %.5 = call i32 @__clc_helper_top_word_f32(float %normal.4)
   %.6 = and i32 %.5, 2139095040
@@ -163,7 +167,8 @@ define float @__clc_logb_impl_f32(float %x) nounwind readnone alwaysinline {
   %.9 = call float @__clc_helper_lg2_approx_f32(float %.8)
   %sum.10 = call float @__clc_fma_impl_f32(float %.9, float 0x3F50000000000000, float %field.7)
   %exponent.11 = call float @__clc_fma_impl_f32(float %sum.10, float 0x3E80000000000000, float 0xC05FC00000000000)
-  %.12 = fsub float %exponent.11, 0x4038000000000000
+  %.14 = fneg float 0x4038000000000000
+  %.12 = call float @llvm.nvvm.add.rn.f(float %exponent.11, float %.14)
   %.13 = select i1 %tiny.2, float %.12, float %exponent.11
   ret float %.13
 }
@@ -212,10 +217,11 @@ block.2:
 block.3:
   %.6 = call double @__clc_helper_exponent_as_float_f64(double %normal.2)
   %.7 = sitofp i32 %shift.3 to double
-  %.8 = fsub double %.6, %.7
+  %.12 = fneg double %.7
+  %.8 = call double @llvm.nvvm.add.rn.d(double %.6, double %.12)
   br label %block.5
 block.4:
-  %.9 = fmul double %x, %x
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double %x)
   br label %block.5
 block.5:
   %.10 = phi double [ %.8, %block.3 ], [ %.9, %block.4 ]
@@ -240,10 +246,11 @@ block.2:
 block.3:
   %.6 = call double @__clc_helper_exponent_as_float_f64(double %normal.2)
   %.7 = sitofp i32 %shift.3 to double
-  %.8 = fsub double %.6, %.7
+  %.12 = fneg double %.7
+  %.8 = call double @llvm.nvvm.add.rn.d(double %.6, double %.12)
   br label %block.5
 block.4:
-  %.9 = fmul double %x, %x
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double %x)
   br label %block.5
 block.5:
   %.10 = phi double [ %.8, %block.3 ], [ %.9, %block.4 ]
@@ -280,7 +287,7 @@ define i32 @__clc_helper_biased_exponent_f64(double %x) nounwind readnone always
 ; x 2^shift and shift, where the product is not subnormal. It is zero where subnormals are flushed.
 define { float, i32 } @__clc_helper_normalise_subnormal_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_power_of_two_f32_s32(i32 32)
-  %scaled.2 = fmul float %x, %.1
+  %scaled.2 = call float @llvm.nvvm.mul.rn.f(float %x, float %.1)
   %.3 = call float @__clc_fabs_impl_f32(float %x)
   %.4 = fcmp olt float %.3, 0x3810000000000000
   %.5 = select i1 %.4, float %scaled.2, float %x
@@ -292,7 +299,7 @@ define { float, i32 } @__clc_helper_normalise_subnormal_f32(float %x) nounwind r
 
 define { double, i32 } @__clc_helper_normalise_subnormal_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_power_of_two_f64_s32(i32 64)
-  %scaled.2 = fmul double %x, %.1
+  %scaled.2 = call double @llvm.nvvm.mul.rn.d(double %x, double %.1)
   %.3 = call double @__clc_fabs_impl_f64(double %x)
   %.4 = fcmp olt double %.3, 0x0010000000000000
   %.5 = select i1 %.4, double %scaled.2, double %x
@@ -317,7 +324,7 @@ define { float, i32 } @__clc_helper_split_exponent_f32(float %x) nounwind readno
   %.11 = icmp eq i32 %field.4, 0
   %.12 = icmp sgt i32 %field.4, 254
   %.13 = select i1 %.11, i1 true, i1 %.12
-  %.14 = fadd float %normal.2, %normal.2
+  %.14 = call float @llvm.nvvm.add.rn.f(float %normal.2, float %normal.2)
   %.15 = select i1 %.13, float %.14, float %m.8
   %.16 = select i1 %.13, i32 0, i32 %e.10
   %.17 = insertvalue { float, i32 } undef, float %.15, 0

@@ -2,24 +2,37 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
+
 ; x - y if x > y, NaN if either is NaN, and otherwise +0.
 define half @__clc_fdim_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
   %.1 = fcmp ole half %x, %y
-  %.2 = fsub half %x, %y
+  %.4 = fsub half %x, %y
+  %.5 = call i1 @llvm.is.constant.f16(half %.4)
+  %.6 = call half @llvm.arithmetic.fence.f16(half %y)
+  %.7 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.8 = call half @llvm.fma.f16(half %.6, half %.7, half %x)
+  %.2 = select i1 %.5, half %.4, half %.8
   %.3 = select i1 %.1, half 0xH0000, half %.2
   ret half %.3
 }
 
 define float @__clc_fdim_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
   %.1 = fcmp ole float %x, %y
-  %.2 = fsub float %x, %y
+  %.4 = fneg float %y
+  %.2 = call float @llvm.nvvm.add.rn.f(float %x, float %.4)
   %.3 = select i1 %.1, float 0x0000000000000000, float %.2
   ret float %.3
 }
 
 define double @__clc_fdim_impl_f64(double %x, double %y) nounwind readnone alwaysinline {
   %.1 = fcmp ole double %x, %y
-  %.2 = fsub double %x, %y
+  %.4 = fneg double %y
+  %.2 = call double @llvm.nvvm.add.rn.d(double %x, double %.4)
   %.3 = select i1 %.1, double 0x0000000000000000, double %.2
   ret double %.3
 }

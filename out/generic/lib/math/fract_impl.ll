@@ -3,14 +3,19 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare half @__clc_floor_impl_f16(half %x)
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
 declare half @__clc_helper_just_below_f16(half %x)
 declare half @__clc_copysign_impl_f16(half %x, half %y)
 declare i1 @__clc_isinf_impl_f16(half %x)
 declare float @__clc_floor_impl_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_helper_just_below_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare i1 @__clc_isinf_impl_f32(float %x)
 declare double @__clc_floor_impl_f64(double %x)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_helper_just_below_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @__clc_isinf_impl_f64(double %x)
@@ -22,7 +27,12 @@ declare double @__clc_trunc_impl_f64(double %x)
 define half @__clc_fract_impl_f16_p0f16(half %x, half* %whole) nounwind alwaysinline {
   %below.1 = call half @__clc_floor_impl_f16(half %x)
   store half %below.1, half* %whole, align 2
-  %part.2 = fsub half %x, %below.1
+  %.11 = fsub half %x, %below.1
+  %.12 = call i1 @llvm.is.constant.f16(half %.11)
+  %.13 = call half @llvm.arithmetic.fence.f16(half %below.1)
+  %.14 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.15 = call half @llvm.fma.f16(half %.13, half %.14, half %x)
+  %part.2 = select i1 %.12, half %.11, half %.15
   %most.3 = call half @__clc_helper_just_below_f16(half 0xH3C00)
   %zero.4 = call half @__clc_copysign_impl_f16(half 0xH0000, half %x)
   %is_zero.5 = fcmp oeq half %x, 0xH0000
@@ -37,7 +47,12 @@ define half @__clc_fract_impl_f16_p0f16(half %x, half* %whole) nounwind alwaysin
 define half @__clc_fract_impl_f16_p1f16(half %x, half addrspace(1)* %whole) nounwind alwaysinline {
   %below.1 = call half @__clc_floor_impl_f16(half %x)
   store half %below.1, half addrspace(1)* %whole, align 2
-  %part.2 = fsub half %x, %below.1
+  %.11 = fsub half %x, %below.1
+  %.12 = call i1 @llvm.is.constant.f16(half %.11)
+  %.13 = call half @llvm.arithmetic.fence.f16(half %below.1)
+  %.14 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.15 = call half @llvm.fma.f16(half %.13, half %.14, half %x)
+  %part.2 = select i1 %.12, half %.11, half %.15
   %most.3 = call half @__clc_helper_just_below_f16(half 0xH3C00)
   %zero.4 = call half @__clc_copysign_impl_f16(half 0xH0000, half %x)
   %is_zero.5 = fcmp oeq half %x, 0xH0000
@@ -52,7 +67,12 @@ define half @__clc_fract_impl_f16_p1f16(half %x, half addrspace(1)* %whole) noun
 define half @__clc_fract_impl_f16_p3f16(half %x, half addrspace(3)* %whole) nounwind alwaysinline {
   %below.1 = call half @__clc_floor_impl_f16(half %x)
   store half %below.1, half addrspace(3)* %whole, align 2
-  %part.2 = fsub half %x, %below.1
+  %.11 = fsub half %x, %below.1
+  %.12 = call i1 @llvm.is.constant.f16(half %.11)
+  %.13 = call half @llvm.arithmetic.fence.f16(half %below.1)
+  %.14 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.15 = call half @llvm.fma.f16(half %.13, half %.14, half %x)
+  %part.2 = select i1 %.12, half %.11, half %.15
   %most.3 = call half @__clc_helper_just_below_f16(half 0xH3C00)
   %zero.4 = call half @__clc_copysign_impl_f16(half 0xH0000, half %x)
   %is_zero.5 = fcmp oeq half %x, 0xH0000
@@ -67,7 +87,8 @@ define half @__clc_fract_impl_f16_p3f16(half %x, half addrspace(3)* %whole) noun
 define float @__clc_fract_impl_f32_p0f32(float %x, float* %whole) nounwind alwaysinline {
   %below.1 = call float @__clc_floor_impl_f32(float %x)
   store float %below.1, float* %whole, align 4
-  %part.2 = fsub float %x, %below.1
+  %.11 = fneg float %below.1
+  %part.2 = call float @llvm.nvvm.add.rn.f(float %x, float %.11)
   %most.3 = call float @__clc_helper_just_below_f32(float 0x3FF0000000000000)
   %zero.4 = call float @__clc_copysign_impl_f32(float 0x0000000000000000, float %x)
   %is_zero.5 = fcmp oeq float %x, 0x0000000000000000
@@ -82,7 +103,8 @@ define float @__clc_fract_impl_f32_p0f32(float %x, float* %whole) nounwind alway
 define float @__clc_fract_impl_f32_p1f32(float %x, float addrspace(1)* %whole) nounwind alwaysinline {
   %below.1 = call float @__clc_floor_impl_f32(float %x)
   store float %below.1, float addrspace(1)* %whole, align 4
-  %part.2 = fsub float %x, %below.1
+  %.11 = fneg float %below.1
+  %part.2 = call float @llvm.nvvm.add.rn.f(float %x, float %.11)
   %most.3 = call float @__clc_helper_just_below_f32(float 0x3FF0000000000000)
   %zero.4 = call float @__clc_copysign_impl_f32(float 0x0000000000000000, float %x)
   %is_zero.5 = fcmp oeq float %x, 0x0000000000000000
@@ -97,7 +119,8 @@ define float @__clc_fract_impl_f32_p1f32(float %x, float addrspace(1)* %whole) n
 define float @__clc_fract_impl_f32_p3f32(float %x, float addrspace(3)* %whole) nounwind alwaysinline {
   %below.1 = call float @__clc_floor_impl_f32(float %x)
   store float %below.1, float addrspace(3)* %whole, align 4
-  %part.2 = fsub float %x, %below.1
+  %.11 = fneg float %below.1
+  %part.2 = call float @llvm.nvvm.add.rn.f(float %x, float %.11)
   %most.3 = call float @__clc_helper_just_below_f32(float 0x3FF0000000000000)
   %zero.4 = call float @__clc_copysign_impl_f32(float 0x0000000000000000, float %x)
   %is_zero.5 = fcmp oeq float %x, 0x0000000000000000
@@ -112,7 +135,8 @@ define float @__clc_fract_impl_f32_p3f32(float %x, float addrspace(3)* %whole) n
 define double @__clc_fract_impl_f64_p0f64(double %x, double* %whole) nounwind alwaysinline {
   %below.1 = call double @__clc_floor_impl_f64(double %x)
   store double %below.1, double* %whole, align 8
-  %part.2 = fsub double %x, %below.1
+  %.11 = fneg double %below.1
+  %part.2 = call double @llvm.nvvm.add.rn.d(double %x, double %.11)
   %most.3 = call double @__clc_helper_just_below_f64(double 0x3FF0000000000000)
   %zero.4 = call double @__clc_copysign_impl_f64(double 0x0000000000000000, double %x)
   %is_zero.5 = fcmp oeq double %x, 0x0000000000000000
@@ -127,7 +151,8 @@ define double @__clc_fract_impl_f64_p0f64(double %x, double* %whole) nounwind al
 define double @__clc_fract_impl_f64_p1f64(double %x, double addrspace(1)* %whole) nounwind alwaysinline {
   %below.1 = call double @__clc_floor_impl_f64(double %x)
   store double %below.1, double addrspace(1)* %whole, align 8
-  %part.2 = fsub double %x, %below.1
+  %.11 = fneg double %below.1
+  %part.2 = call double @llvm.nvvm.add.rn.d(double %x, double %.11)
   %most.3 = call double @__clc_helper_just_below_f64(double 0x3FF0000000000000)
   %zero.4 = call double @__clc_copysign_impl_f64(double 0x0000000000000000, double %x)
   %is_zero.5 = fcmp oeq double %x, 0x0000000000000000
@@ -142,7 +167,8 @@ define double @__clc_fract_impl_f64_p1f64(double %x, double addrspace(1)* %whole
 define double @__clc_fract_impl_f64_p3f64(double %x, double addrspace(3)* %whole) nounwind alwaysinline {
   %below.1 = call double @__clc_floor_impl_f64(double %x)
   store double %below.1, double addrspace(3)* %whole, align 8
-  %part.2 = fsub double %x, %below.1
+  %.11 = fneg double %below.1
+  %part.2 = call double @llvm.nvvm.add.rn.d(double %x, double %.11)
   %most.3 = call double @__clc_helper_just_below_f64(double 0x3FF0000000000000)
   %zero.4 = call double @__clc_copysign_impl_f64(double 0x0000000000000000, double %x)
   %is_zero.5 = fcmp oeq double %x, 0x0000000000000000
@@ -159,7 +185,12 @@ define half @__clc_modf_impl_f16_p0f16(half %x, half* %whole) nounwind alwaysinl
   %truncated.1 = call half @__clc_trunc_impl_f16(half %x)
   store half %truncated.1, half* %whole, align 2
   %is_infinite.2 = call i1 @__clc_isinf_impl_f16(half %x)
-  %.3 = fsub half %x, %truncated.1
+  %.6 = fsub half %x, %truncated.1
+  %.7 = call i1 @llvm.is.constant.f16(half %.6)
+  %.8 = call half @llvm.arithmetic.fence.f16(half %truncated.1)
+  %.9 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.10 = call half @llvm.fma.f16(half %.8, half %.9, half %x)
+  %.3 = select i1 %.7, half %.6, half %.10
   %.4 = select i1 %is_infinite.2, half 0xH0000, half %.3
   %.5 = call half @__clc_copysign_impl_f16(half %.4, half %x)
   ret half %.5
@@ -169,7 +200,12 @@ define half @__clc_modf_impl_f16_p1f16(half %x, half addrspace(1)* %whole) nounw
   %truncated.1 = call half @__clc_trunc_impl_f16(half %x)
   store half %truncated.1, half addrspace(1)* %whole, align 2
   %is_infinite.2 = call i1 @__clc_isinf_impl_f16(half %x)
-  %.3 = fsub half %x, %truncated.1
+  %.6 = fsub half %x, %truncated.1
+  %.7 = call i1 @llvm.is.constant.f16(half %.6)
+  %.8 = call half @llvm.arithmetic.fence.f16(half %truncated.1)
+  %.9 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.10 = call half @llvm.fma.f16(half %.8, half %.9, half %x)
+  %.3 = select i1 %.7, half %.6, half %.10
   %.4 = select i1 %is_infinite.2, half 0xH0000, half %.3
   %.5 = call half @__clc_copysign_impl_f16(half %.4, half %x)
   ret half %.5
@@ -179,7 +215,12 @@ define half @__clc_modf_impl_f16_p3f16(half %x, half addrspace(3)* %whole) nounw
   %truncated.1 = call half @__clc_trunc_impl_f16(half %x)
   store half %truncated.1, half addrspace(3)* %whole, align 2
   %is_infinite.2 = call i1 @__clc_isinf_impl_f16(half %x)
-  %.3 = fsub half %x, %truncated.1
+  %.6 = fsub half %x, %truncated.1
+  %.7 = call i1 @llvm.is.constant.f16(half %.6)
+  %.8 = call half @llvm.arithmetic.fence.f16(half %truncated.1)
+  %.9 = call half @llvm.arithmetic.fence.f16(half 0xHBC00)
+  %.10 = call half @llvm.fma.f16(half %.8, half %.9, half %x)
+  %.3 = select i1 %.7, half %.6, half %.10
   %.4 = select i1 %is_infinite.2, half 0xH0000, half %.3
   %.5 = call half @__clc_copysign_impl_f16(half %.4, half %x)
   ret half %.5
@@ -189,7 +230,8 @@ define float @__clc_modf_impl_f32_p0f32(float %x, float* %whole) nounwind always
   %truncated.1 = call float @__clc_trunc_impl_f32(float %x)
   store float %truncated.1, float* %whole, align 4
   %is_infinite.2 = call i1 @__clc_isinf_impl_f32(float %x)
-  %.3 = fsub float %x, %truncated.1
+  %.6 = fneg float %truncated.1
+  %.3 = call float @llvm.nvvm.add.rn.f(float %x, float %.6)
   %.4 = select i1 %is_infinite.2, float 0x0000000000000000, float %.3
   %.5 = call float @__clc_copysign_impl_f32(float %.4, float %x)
   ret float %.5
@@ -199,7 +241,8 @@ define float @__clc_modf_impl_f32_p1f32(float %x, float addrspace(1)* %whole) no
   %truncated.1 = call float @__clc_trunc_impl_f32(float %x)
   store float %truncated.1, float addrspace(1)* %whole, align 4
   %is_infinite.2 = call i1 @__clc_isinf_impl_f32(float %x)
-  %.3 = fsub float %x, %truncated.1
+  %.6 = fneg float %truncated.1
+  %.3 = call float @llvm.nvvm.add.rn.f(float %x, float %.6)
   %.4 = select i1 %is_infinite.2, float 0x0000000000000000, float %.3
   %.5 = call float @__clc_copysign_impl_f32(float %.4, float %x)
   ret float %.5
@@ -209,7 +252,8 @@ define float @__clc_modf_impl_f32_p3f32(float %x, float addrspace(3)* %whole) no
   %truncated.1 = call float @__clc_trunc_impl_f32(float %x)
   store float %truncated.1, float addrspace(3)* %whole, align 4
   %is_infinite.2 = call i1 @__clc_isinf_impl_f32(float %x)
-  %.3 = fsub float %x, %truncated.1
+  %.6 = fneg float %truncated.1
+  %.3 = call float @llvm.nvvm.add.rn.f(float %x, float %.6)
   %.4 = select i1 %is_infinite.2, float 0x0000000000000000, float %.3
   %.5 = call float @__clc_copysign_impl_f32(float %.4, float %x)
   ret float %.5
@@ -219,7 +263,8 @@ define double @__clc_modf_impl_f64_p0f64(double %x, double* %whole) nounwind alw
   %truncated.1 = call double @__clc_trunc_impl_f64(double %x)
   store double %truncated.1, double* %whole, align 8
   %is_infinite.2 = call i1 @__clc_isinf_impl_f64(double %x)
-  %.3 = fsub double %x, %truncated.1
+  %.6 = fneg double %truncated.1
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %.6)
   %.4 = select i1 %is_infinite.2, double 0x0000000000000000, double %.3
   %.5 = call double @__clc_copysign_impl_f64(double %.4, double %x)
   ret double %.5
@@ -229,7 +274,8 @@ define double @__clc_modf_impl_f64_p1f64(double %x, double addrspace(1)* %whole)
   %truncated.1 = call double @__clc_trunc_impl_f64(double %x)
   store double %truncated.1, double addrspace(1)* %whole, align 8
   %is_infinite.2 = call i1 @__clc_isinf_impl_f64(double %x)
-  %.3 = fsub double %x, %truncated.1
+  %.6 = fneg double %truncated.1
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %.6)
   %.4 = select i1 %is_infinite.2, double 0x0000000000000000, double %.3
   %.5 = call double @__clc_copysign_impl_f64(double %.4, double %x)
   ret double %.5
@@ -239,7 +285,8 @@ define double @__clc_modf_impl_f64_p3f64(double %x, double addrspace(3)* %whole)
   %truncated.1 = call double @__clc_trunc_impl_f64(double %x)
   store double %truncated.1, double addrspace(3)* %whole, align 8
   %is_infinite.2 = call i1 @__clc_isinf_impl_f64(double %x)
-  %.3 = fsub double %x, %truncated.1
+  %.6 = fneg double %truncated.1
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %.6)
   %.4 = select i1 %is_infinite.2, double 0x0000000000000000, double %.3
   %.5 = call double @__clc_copysign_impl_f64(double %.4, double %x)
   ret double %.5

@@ -4,7 +4,9 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_ex2_approx_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_fabs_impl_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_rcp_approx_f32(float %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
@@ -12,11 +14,13 @@ declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_helper_expm1_near_zero_f64(double %r)
 declare double @__clc_helper_divide_closely_f64(double %n, double %d)
 declare float @__clc_fmin_impl_f32(float %x, float %y)
 declare float @__clc_helper_biased_power_f32(float %shifted)
 declare { double, double } @__clc_helper_reduce_by_ln_2_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
 declare i32 @__clc_helper_low_word_f64(double %x)
@@ -33,7 +37,8 @@ define half @__clc_sinh_impl_f16(half %x) nounwind readnone alwaysinline {
   %.3 = call float @__clc_helper_ex2_approx_f32(float %.2)
   %.4 = call float @__clc_fma_impl_f32(float %v.1, float 0xBFF7154760000000, float 0xBFF0000000000000)
   %.5 = call float @__clc_helper_ex2_approx_f32(float %.4)
-  %large.6 = fsub float %.3, %.5
+  %.11 = fneg float %.5
+  %large.6 = call float @llvm.nvvm.add.rn.f(float %.3, float %.11)
   %.7 = call float @__clc_fabs_impl_f32(float %v.1)
   %.8 = fcmp olt float %.7, 0x3F70000000000000
   %.9 = select i1 %.8, float %v.1, float %large.6
@@ -43,13 +48,13 @@ define half @__clc_sinh_impl_f16(half %x) nounwind readnone alwaysinline {
 
 define float @__clc_sinh_impl_f32(float %x) nounwind readnone alwaysinline {
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
-  %square.2 = fmul float %x, %x
+  %square.2 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %half.3 = call float @__clc_helper_half_of_exp_f32(float %a.1)
   %.4 = call float @__clc_helper_rcp_approx_f32(float %half.3)
   %large.5 = call float @__clc_fma_impl_f32(float %.4, float 0xBFD0000000000000, float %half.3)
   %.6 = call float @llvm.fma.f32(float 0x3F2AB3FD00000000, float %square.2, float 0x3F810F7680000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %square.2, float 0x3FC5555980000000)
-  %.8 = fmul float %square.2, %.7
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %square.2, float %.7)
   %small.9 = call float @__clc_fma_impl_f32(float %.8, float %a.1, float %a.1)
   %.10 = fcmp olt float %a.1, 0x3FF0000000000000
   %.11 = select i1 %.10, float %small.9, float %large.5
@@ -71,7 +76,7 @@ define half @__clc_cosh_impl_f16(half %x) nounwind readnone alwaysinline {
   %.3 = call float @__clc_helper_ex2_approx_f32(float %.2)
   %.4 = call float @__clc_fma_impl_f32(float %v.1, float 0xBFF7154760000000, float 0xBFF0000000000000)
   %.5 = call float @__clc_helper_ex2_approx_f32(float %.4)
-  %.6 = fadd float %.3, %.5
+  %.6 = call float @llvm.nvvm.add.rn.f(float %.3, float %.5)
   %.7 = fptrunc float %.6 to half
   ret half %.7
 }
@@ -93,22 +98,24 @@ define double @__clc_cosh_impl_f64(double %x) nounwind readnone alwaysinline {
 ; The hyperbolic tangent.
 define half @__clc_tanh_impl_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
-  %large.2 = call float @__clc_helper_tanh_away_from_zero_f32(float %v.1)
-  %.3 = call float @__clc_fabs_impl_f32(float %v.1)
-  %.4 = fcmp olt float %.3, 0x3F80000000000000
-  %.5 = select i1 %.4, float %v.1, float %large.2
-  %.6 = fptrunc float %.5 to half
-  ret half %.6
+  %.2 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.3 = call float @__clc_helper_tanh_away_from_zero_f32(float %.2)
+  %large.4 = call float @__clc_copysign_impl_f32(float %.3, float %v.1)
+  %.5 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.6 = fcmp olt float %.5, 0x3F80000000000000
+  %.7 = select i1 %.6, float %v.1, float %large.4
+  %.8 = fptrunc float %.7 to half
+  ret half %.8
 }
 
 define float @__clc_tanh_impl_f32(float %x) nounwind readnone alwaysinline {
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
-  %square.2 = fmul float %x, %x
+  %square.2 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %large.3 = call float @__clc_helper_tanh_away_from_zero_f32(float %a.1)
   %.4 = call float @llvm.fma.f32(float 0x3F909F0CE0000000, float %square.2, float 0xBFAAE9B680000000)
   %.5 = call float @llvm.fma.f32(float %.4, float %square.2, float 0x3FC10C6400000000)
   %.6 = call float @llvm.fma.f32(float %.5, float %square.2, float 0xBFD5554220000000)
-  %.7 = fmul float %square.2, %.6
+  %.7 = call float @llvm.nvvm.mul.rn.f(float %square.2, float %.6)
   %small.8 = call float @__clc_fma_impl_f32(float %.7, float %a.1, float %a.1)
   %.9 = fcmp olt float %a.1, 0x3FE2000000000000
   %.10 = select i1 %.9, float %small.8, float %large.3
@@ -120,13 +127,15 @@ define double @__clc_tanh_impl_f64(double %x) nounwind readnone alwaysinline {
   %a.1 = call double @__clc_helper_magnitude_for_tanh_f64(double %x)
   %shifted.2 = call double @__clc_fma_impl_f64(double %a.1, double 0x40071547652B82FE, double 0x4338000000000000)
   %power.3 = call double @__clc_helper_add_to_exponent_f64(double 0x3FF0000000000000, double %shifted.2)
-  %.4 = fsub double %shifted.2, 0x4338000000000000
-  %.5 = fadd double %a.1, %a.1
+  %.13 = fneg double 0x4338000000000000
+  %.4 = call double @llvm.nvvm.add.rn.d(double %shifted.2, double %.13)
+  %.5 = call double @llvm.nvvm.add.rn.d(double %a.1, double %a.1)
   %.6 = call double @__clc_fma_impl_f64(double %.4, double 0xBFE62E42FEFA39EF, double %.5)
   %.7 = call double @__clc_helper_expm1_near_zero_f64(double %.6)
-  %.8 = fsub double %power.3, 0x3FF0000000000000
+  %.14 = fneg double 0x3FF0000000000000
+  %.8 = call double @llvm.nvvm.add.rn.d(double %power.3, double %.14)
   %m.9 = call double @__clc_fma_impl_f64(double %power.3, double %.7, double %.8)
-  %.10 = fadd double %m.9, 0x4000000000000000
+  %.10 = call double @llvm.nvvm.add.rn.d(double %m.9, double 0x4000000000000000)
   %.11 = call double @__clc_helper_divide_closely_f64(double %m.9, double %.10)
   %.12 = call double @__clc_copysign_impl_f64(double %.11, double %x)
   ret double %.12
@@ -136,14 +145,16 @@ define double @__clc_tanh_impl_f64(double %x) nounwind readnone alwaysinline {
 define float @__clc_helper_half_of_exp_f32(float %a) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fmin_impl_f32(float %a, float 0x4056300000000000)
   %shifted.2 = call float @__clc_fma_impl_f32(float %.1, float 0x3FF7154760000000, float 0x4168000FC0000000)
-  %n.3 = fsub float %shifted.2, 0x4168000FC0000000
+  %.11 = fneg float 0x4168000FC0000000
+  %n.3 = call float @llvm.nvvm.add.rn.f(float %shifted.2, float %.11)
   %.4 = fneg float %n.3
   %.5 = call float @__clc_fma_impl_f32(float %a, float 0x3FF7154760000000, float %.4)
-  %.6 = call float @__clc_fma_impl_f32(float %a, float 0x3E54AE0C00000000, float %.5)
-  %.7 = call float @__clc_helper_ex2_approx_f32(float %.6)
-  %.8 = call float @__clc_helper_biased_power_f32(float %shifted.2)
-  %.9 = fmul float %.7, %.8
-  ret float %.9
+  %.6 = call float @__clc_fma_impl_f32(float %a, float 0x3E54AE0C00000000, float 0x3E70000000000000)
+  %.7 = call float @llvm.nvvm.add.rn.f(float %.5, float %.6)
+  %.8 = call float @__clc_helper_ex2_approx_f32(float %.7)
+  %.9 = call float @__clc_helper_biased_power_f32(float %shifted.2)
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %.8, float %.9)
+  ret float %.10
 }
 
 ; Of an a that is not negative. The addition formulas for a = r + n ln 2 need no division and no second path.
@@ -152,23 +163,24 @@ block.0:
   %.1 = call { double, double } @__clc_helper_reduce_by_ln_2_f64(double %a)
   %r.2 = extractvalue { double, double } %.1, 0
   %shifted.3 = extractvalue { double, double } %.1, 1
-  %square.4 = fmul double %r.2, %r.2
+  %square.4 = call double @llvm.nvvm.mul.rn.d(double %r.2, double %r.2)
   %.5 = call double @llvm.fma.f64(double 0x3E5AF5215F526C0A, double %square.4, double 0x3EC71DE000000000)
   %.6 = call double @llvm.fma.f64(double %.5, double %square.4, double 0x3F2A01A01ACA8098)
   %.7 = call double @llvm.fma.f64(double %.6, double %square.4, double 0x3F8111111110FF74)
   %.8 = call double @llvm.fma.f64(double %.7, double %square.4, double 0x3FC5555555555557)
-  %.9 = fmul double %square.4, %.8
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %square.4, double %.8)
   %sinh_r.10 = call double @__clc_fma_impl_f64(double %.9, double %r.2, double %r.2)
   %.11 = call double @llvm.fma.f64(double 0x3E9289AFACA9EDDD, double %square.4, double 0x3EFA019B00000000)
   %.12 = call double @llvm.fma.f64(double %.11, double %square.4, double 0x3F56C16C17B24FFE)
   %.13 = call double @llvm.fma.f64(double %.12, double %square.4, double 0x3FA5555555553770)
   %.14 = call double @llvm.fma.f64(double %.13, double %square.4, double 0x3FE0000000000000)
-  %cosh_r_less_1.15 = fmul double %square.4, %.14
+  %cosh_r_less_1.15 = call double @llvm.nvvm.mul.rn.d(double %square.4, double %.14)
   %.16 = call { double, double } @__clc_helper_half_powers_f64(double %shifted.3)
   %rising.17 = extractvalue { double, double } %.16, 0
   %falling.18 = extractvalue { double, double } %.16, 1
-  %sinh_n.19 = fsub double %rising.17, %falling.18
-  %cosh_n.20 = fadd double %rising.17, %falling.18
+  %.34 = fneg double %falling.18
+  %sinh_n.19 = call double @llvm.nvvm.add.rn.d(double %rising.17, double %.34)
+  %cosh_n.20 = call double @llvm.nvvm.add.rn.d(double %rising.17, double %falling.18)
   %.21 = call double @__clc_fma_impl_f64(double %cosh_n.20, double %cosh_r_less_1.15, double %cosh_n.20)
   %moderate.22 = call double @__clc_fma_impl_f64(double %sinh_n.19, double %sinh_r.10, double %.21)
   %.23 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
@@ -176,13 +188,13 @@ block.0:
 block.1:
   br label %block.5
 block.2:
-  %.24 = fadd double %sinh_r.10, %cosh_r_less_1.15
-  %.25 = fadd double %.24, 0x3FF0000000000000
+  %.24 = call double @llvm.nvvm.add.rn.d(double %sinh_r.10, double %cosh_r_less_1.15)
+  %.25 = call double @llvm.nvvm.add.rn.d(double %.24, double 0x3FF0000000000000)
   %.26 = call i32 @__clc_helper_low_word_f64(double %shifted.3)
   %.27 = sub i32 %.26, 3
   %.28 = call double @__clc_helper_scale_normal_f64_s32(double %.25, i32 %.27)
-  %large.29 = fmul double %.28, 0x4010000000000000
-  %beyond.30 = fmul double %a, 0x7FF0000000000000
+  %large.29 = call double @llvm.nvvm.mul.rn.d(double %.28, double 0x4010000000000000)
+  %beyond.30 = call double @llvm.nvvm.mul.rn.d(double %a, double 0x7FF0000000000000)
   %.31 = call i1 @__clc_helper_top_word_below_f64(double %a, double 0x4086380000000000)
   %.32 = select i1 %.31, double %large.29, double %beyond.30
   br label %block.5
@@ -196,23 +208,24 @@ block.0:
   %.1 = call { double, double } @__clc_helper_reduce_by_ln_2_f64(double %a)
   %r.2 = extractvalue { double, double } %.1, 0
   %shifted.3 = extractvalue { double, double } %.1, 1
-  %square.4 = fmul double %r.2, %r.2
+  %square.4 = call double @llvm.nvvm.mul.rn.d(double %r.2, double %r.2)
   %.5 = call double @llvm.fma.f64(double 0x3E5AF5215F526C0A, double %square.4, double 0x3EC71DE000000000)
   %.6 = call double @llvm.fma.f64(double %.5, double %square.4, double 0x3F2A01A01ACA8098)
   %.7 = call double @llvm.fma.f64(double %.6, double %square.4, double 0x3F8111111110FF74)
   %.8 = call double @llvm.fma.f64(double %.7, double %square.4, double 0x3FC5555555555557)
-  %.9 = fmul double %square.4, %.8
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %square.4, double %.8)
   %sinh_r.10 = call double @__clc_fma_impl_f64(double %.9, double %r.2, double %r.2)
   %.11 = call double @llvm.fma.f64(double 0x3E9289AFACA9EDDD, double %square.4, double 0x3EFA019B00000000)
   %.12 = call double @llvm.fma.f64(double %.11, double %square.4, double 0x3F56C16C17B24FFE)
   %.13 = call double @llvm.fma.f64(double %.12, double %square.4, double 0x3FA5555555553770)
   %.14 = call double @llvm.fma.f64(double %.13, double %square.4, double 0x3FE0000000000000)
-  %cosh_r_less_1.15 = fmul double %square.4, %.14
+  %cosh_r_less_1.15 = call double @llvm.nvvm.mul.rn.d(double %square.4, double %.14)
   %.16 = call { double, double } @__clc_helper_half_powers_f64(double %shifted.3)
   %rising.17 = extractvalue { double, double } %.16, 0
   %falling.18 = extractvalue { double, double } %.16, 1
-  %sinh_n.19 = fsub double %rising.17, %falling.18
-  %cosh_n.20 = fadd double %rising.17, %falling.18
+  %.34 = fneg double %falling.18
+  %sinh_n.19 = call double @llvm.nvvm.add.rn.d(double %rising.17, double %.34)
+  %cosh_n.20 = call double @llvm.nvvm.add.rn.d(double %rising.17, double %falling.18)
   %.21 = call double @__clc_fma_impl_f64(double %sinh_n.19, double %cosh_r_less_1.15, double %sinh_n.19)
   %moderate.22 = call double @__clc_fma_impl_f64(double %cosh_n.20, double %sinh_r.10, double %.21)
   %.23 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.3)
@@ -220,13 +233,13 @@ block.0:
 block.1:
   br label %block.5
 block.2:
-  %.24 = fadd double %sinh_r.10, %cosh_r_less_1.15
-  %.25 = fadd double %.24, 0x3FF0000000000000
+  %.24 = call double @llvm.nvvm.add.rn.d(double %sinh_r.10, double %cosh_r_less_1.15)
+  %.25 = call double @llvm.nvvm.add.rn.d(double %.24, double 0x3FF0000000000000)
   %.26 = call i32 @__clc_helper_low_word_f64(double %shifted.3)
   %.27 = sub i32 %.26, 3
   %.28 = call double @__clc_helper_scale_normal_f64_s32(double %.25, i32 %.27)
-  %large.29 = fmul double %.28, 0x4010000000000000
-  %beyond.30 = fmul double %a, 0x7FF0000000000000
+  %large.29 = call double @llvm.nvvm.mul.rn.d(double %.28, double 0x4010000000000000)
+  %beyond.30 = call double @llvm.nvvm.mul.rn.d(double %a, double 0x7FF0000000000000)
   %.31 = call i1 @__clc_helper_top_word_below_f64(double %a, double 0x4086380000000000)
   %.32 = select i1 %.31, double %large.29, double %beyond.30
   br label %block.5
@@ -248,11 +261,11 @@ define { double, double } @__clc_helper_half_powers_f64(double %shifted) nounwin
   ret { double, double } %.8
 }
 
-; |x|, up to about 20, where tanh is 1.
+; |x|, or about 20, where tanh is 1, once that is an ulp away. Between those, e^2x + 1 would be rounded.
 define double @__clc_helper_magnitude_for_tanh_f64(double %x) nounwind readnone alwaysinline {
 block.0:
   %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %.2 = fcmp ogt double %.1, 0x4034000000000000
+  %.2 = fcmp ogt double %.1, 0x4032B00000000000
   br i1 %.2, label %block.1, label %block.2
 block.1:
   br label %block.3
@@ -268,9 +281,9 @@ block.3:
 
 ; 1 - 2 / (e^2x + 1), which cancels for small x.
 define float @__clc_helper_tanh_away_from_zero_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fmul float %x, 0x4007154760000000
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x4007154760000000)
   %.2 = call float @__clc_helper_ex2_approx_f32(float %.1)
-  %.3 = fadd float %.2, 0x3FF0000000000000
+  %.3 = call float @llvm.nvvm.add.rn.f(float %.2, float 0x3FF0000000000000)
   %.4 = call float @__clc_helper_rcp_approx_f32(float %.3)
   %.5 = call float @__clc_fma_impl_f32(float %.4, float 0xC000000000000000, float 0x3FF0000000000000)
   ret float %.5

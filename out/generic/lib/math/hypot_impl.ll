@@ -2,25 +2,29 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_sqrt_approx_f32(float %x)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_fmax_impl_f32(float %x, float %y)
+declare { float, float } @__clc_helper_order_by_size_f32(float %a, float %b)
 declare i32 @__clc_helper_top_word_f32(float %x)
+declare { float, float } @__clc_helper_squares_in_two_words_f32x2_f32(<2 x float> %sorted, float %floor)
+declare float @__clc_helper_sqrt_of_two_words_f32(float %sum, float %lost)
 declare i32 @__clc_helper_top_word_f64(double %x)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+declare double @__clc_helper_sum_of_squares_f64x2(<2 x double> %sorted)
+declare double @__clc_helper_sqrt_refined_f64(double %x)
 declare double @__clc_fabs_impl_f64(double %x)
 declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
-declare float @__clc_helper_sqrt_refined_f32(float %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
-declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
-declare double @__clc_helper_sqrt_refined_f64(double %x)
 
 ; sqrt(x^2 + y^2), with no overflow or underflow on the way. An infinity gives infinity, even beside a NaN.
 define half @__clc_hypot_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
   %p.1 = fpext half %x to float
   %q.2 = fpext half %y to float
-  %.3 = fmul float %q.2, %q.2
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %q.2, float %q.2)
   %.4 = call float @__clc_fma_impl_f32(float %p.1, float %p.1, float %.3)
   %root.5 = call float @__clc_helper_sqrt_approx_f32(float %.4)
   %.6 = call float @__clc_fabs_impl_f32(float %p.1)
@@ -33,20 +37,26 @@ define half @__clc_hypot_impl_f16(half %x, half %y) nounwind readnone alwaysinli
 }
 
 define float @__clc_hypot_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %.2 = call float @__clc_fabs_impl_f32(float %y)
-  %greater.3 = call float @__clc_fmax_impl_f32(float %.1, float %.2)
-  %.4 = call i32 @__clc_helper_top_word_f32(float %greater.3)
+  %.1 = call { float, float } @__clc_helper_order_by_size_f32(float %x, float %y)
+  %greater.2 = extractvalue { float, float } %.1, 0
+  %lesser.3 = extractvalue { float, float } %.1, 1
+  %.4 = call i32 @__clc_helper_top_word_f32(float %greater.2)
   %.5 = and i32 %.4, 1610612736
-  %root.6 = call float @__clc_helper_scaled_hypot_f32_f32_u32(float %x, float %y, i32 %.5)
-  %.7 = fcmp oeq float %greater.3, 0x7FF0000000000000
-  %.8 = call float @__clc_fabs_impl_f32(float %x)
-  %.9 = call float @__clc_fabs_impl_f32(float %y)
-  %.10 = fadd float %.8, %.9
-  %.11 = fcmp oeq float %.10, %greater.3
-  %.12 = or i1 %.7, %.11
-  %.13 = select i1 %.12, float %greater.3, float %root.6
-  ret float %.13
+  %.6 = call { float, float } @__clc_helper_coarse_scale_f32_u32(i32 %.5)
+  %down.7 = extractvalue { float, float } %.6, 0
+  %up.8 = extractvalue { float, float } %.6, 1
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %greater.2, float %down.7)
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %lesser.3, float %down.7)
+  %.11 = insertelement <2 x float> undef, float %.9, i32 0
+  %.12 = insertelement <2 x float> %.11, float %.10, i32 1
+  %.13 = call { float, float } @__clc_helper_squares_in_two_words_f32x2_f32(<2 x float> %.12, float 0x3810000000000000)
+  %sum.14 = extractvalue { float, float } %.13, 0
+  %lost.15 = extractvalue { float, float } %.13, 1
+  %.16 = call float @__clc_helper_sqrt_of_two_words_f32(float %sum.14, float %lost.15)
+  %root.17 = call float @llvm.nvvm.mul.rn.f(float %.16, float %up.8)
+  %.18 = fcmp oeq float %greater.2, 0x7FF0000000000000
+  %.19 = select i1 %.18, float %greater.2, float %root.17
+  ret float %.19
 }
 
 define double @__clc_hypot_impl_f64(double %x, double %y) nounwind readnone alwaysinline {
@@ -55,43 +65,42 @@ define double @__clc_hypot_impl_f64(double %x, double %y) nounwind readnone alwa
   %.3 = call i32 @__clc_helper_top_word_f64(double %y)
   %.4 = and i32 %.3, 1610612736
   %.5 = call i32 @__clc_max_impl_u32(i32 %.2, i32 %.4)
-  %root.6 = call double @__clc_helper_scaled_hypot_f64_f64_u32(double %x, double %y, i32 %.5)
-  %.7 = call double @__clc_fabs_impl_f64(double %x)
-  %.8 = fcmp oeq double %.7, 0x7FF0000000000000
-  %.9 = call double @__clc_fabs_impl_f64(double %y)
-  %.10 = fcmp oeq double %.9, 0x7FF0000000000000
-  %.11 = or i1 %.8, %.10
-  %.12 = select i1 %.11, double 0x7FF0000000000000, double %root.6
-  ret double %.12
+  %.6 = call { double, double } @__clc_helper_coarse_scale_f64_u32(i32 %.5)
+  %down.7 = extractvalue { double, double } %.6, 0
+  %up.8 = extractvalue { double, double } %.6, 1
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double %down.7)
+  %.10 = call double @llvm.nvvm.mul.rn.d(double %y, double %down.7)
+  %.11 = insertelement <2 x double> undef, double %.9, i32 0
+  %.12 = insertelement <2 x double> %.11, double %.10, i32 1
+  %.13 = call double @__clc_helper_sum_of_squares_f64x2(<2 x double> %.12)
+  %.14 = call double @__clc_helper_sqrt_refined_f64(double %.13)
+  %root.15 = call double @llvm.nvvm.mul.rn.d(double %.14, double %up.8)
+  %.16 = call double @__clc_fabs_impl_f64(double %x)
+  %.17 = fcmp oeq double %.16, 0x7FF0000000000000
+  %.18 = call double @__clc_fabs_impl_f64(double %y)
+  %.19 = fcmp oeq double %.18, 0x7FF0000000000000
+  %.20 = or i1 %.17, %.19
+  %.21 = select i1 %.20, double 0x7FF0000000000000, double %root.15
+  ret double %.21
 }
 
 ; The top two bits of the greater exponent choose one of four scales, and flipping them gives its reciprocal.
-define float @__clc_helper_scaled_hypot_f32_f32_u32(float %x, float %y, i32 %coarse) nounwind readnone alwaysinline {
-  %.1 = xor i32 %coarse, 260046848
-  %up.2 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.1)
-  %.3 = xor i32 %coarse, 260046848
-  %.4 = xor i32 %.3, 1610612736
-  %down.5 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.4)
-  %u.6 = fmul float %x, %down.5
-  %v.7 = fmul float %y, %down.5
-  %.8 = fmul float %v.7, %v.7
-  %.9 = call float @__clc_fma_impl_f32(float %u.6, float %u.6, float %.8)
-  %.10 = call float @__clc_helper_sqrt_refined_f32(float %.9)
-  %.11 = fmul float %.10, %up.2
-  ret float %.11
+define { float, float } @__clc_helper_coarse_scale_f32_u32(i32 %coarse) nounwind readnone alwaysinline {
+  %up.1 = xor i32 %coarse, 260046848
+  %.2 = xor i32 %up.1, 1610612736
+  %.3 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %.2)
+  %.4 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %up.1)
+  %.5 = insertvalue { float, float } undef, float %.3, 0
+  %.6 = insertvalue { float, float } %.5, float %.4, 1
+  ret { float, float } %.6
 }
 
-define double @__clc_helper_scaled_hypot_f64_f64_u32(double %x, double %y, i32 %coarse) nounwind readnone alwaysinline {
-  %.1 = xor i32 %coarse, 267386880
-  %up.2 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.1)
-  %.3 = xor i32 %coarse, 267386880
-  %.4 = xor i32 %.3, 1610612736
-  %down.5 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.4)
-  %u.6 = fmul double %x, %down.5
-  %v.7 = fmul double %y, %down.5
-  %.8 = fmul double %v.7, %v.7
-  %.9 = call double @__clc_fma_impl_f64(double %u.6, double %u.6, double %.8)
-  %.10 = call double @__clc_helper_sqrt_refined_f64(double %.9)
-  %.11 = fmul double %.10, %up.2
-  ret double %.11
+define { double, double } @__clc_helper_coarse_scale_f64_u32(i32 %coarse) nounwind readnone alwaysinline {
+  %up.1 = xor i32 %coarse, 267386880
+  %.2 = xor i32 %up.1, 1610612736
+  %.3 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %.2)
+  %.4 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %up.1)
+  %.5 = insertvalue { double, double } undef, double %.3, 0
+  %.6 = insertvalue { double, double } %.5, double %.4, 1
+  ret { double, double } %.6
 }

@@ -5,11 +5,14 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_sqrt_approx_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_native_log_impl_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_helper_log1p_of_moderate_f64(double %x)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare double @__clc_helper_log_of_anything_f64(double %x)
@@ -18,6 +21,7 @@ declare i1 @__clc_helper_is_positive_moderate_f64(double %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 declare i1 @llvm.is.constant.f64(double %p0)
 declare double @__clc_helper_rsqrt_approx_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare float @__clc_helper_rcp_approx_f32(float %x)
@@ -30,7 +34,7 @@ define half @__clc_asinh_impl_f16(half %x) nounwind readnone alwaysinline {
   %a.2 = call float @__clc_fabs_impl_f32(float %.1)
   %.3 = call float @__clc_fma_impl_f32(float %a.2, float %a.2, float 0x3FF0000000000000)
   %.4 = call float @__clc_helper_sqrt_approx_f32(float %.3)
-  %.5 = fadd float %a.2, %.4
+  %.5 = call float @llvm.nvvm.add.rn.f(float %a.2, float %.4)
   %large.6 = call float @__clc_native_log_impl_f32(float %.5)
   %.7 = fcmp olt float %a.2, 0x3F80000000000000
   %.8 = select i1 %.7, float %a.2, float %large.6
@@ -42,7 +46,7 @@ define half @__clc_asinh_impl_f16(half %x) nounwind readnone alwaysinline {
 
 define float @__clc_asinh_impl_f32(float %x) nounwind readnone alwaysinline {
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
-  %square.2 = fmul float %x, %x
+  %square.2 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %.3 = call float @llvm.fma.f32(float 0x3F32FFBBA0000000, float %square.2, float 0xBF61D71FC0000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %square.2, float 0x3F7EC33C60000000)
   %.5 = call float @llvm.fma.f32(float %.4, float %square.2, float 0xBF90E864C0000000)
@@ -50,7 +54,7 @@ define float @__clc_asinh_impl_f32(float %x) nounwind readnone alwaysinline {
   %.7 = call float @llvm.fma.f32(float %.6, float %square.2, float 0xBFA6979F80000000)
   %.8 = call float @llvm.fma.f32(float %.7, float %square.2, float 0x3FB32F54C0000000)
   %.9 = call float @llvm.fma.f32(float %.8, float %square.2, float 0xBFC55541A0000000)
-  %.10 = fmul float %square.2, %.9
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %square.2, float %.9)
   %small.11 = call float @__clc_fma_impl_f32(float %.10, float %a.1, float %a.1)
   %.12 = call float @__clc_fma_impl_f32(float %x, float %x, float 0x3FF0000000000000)
   %.13 = call float @__clc_helper_sqrt_approx_f32(float %.12)
@@ -71,9 +75,10 @@ block.0:
   %.6 = fneg double %root.4
   %.7 = call double @__clc_fma_impl_f64(double %.6, double %root.4, double 0x3FF0000000000000)
   %.8 = call double @__clc_fma_impl_f64(double %a.1, double %a.1, double %.7)
-  %.9 = fsub double %root.4, 0x3FF0000000000000
+  %.18 = fneg double 0x3FF0000000000000
+  %.9 = call double @llvm.nvvm.add.rn.d(double %root.4, double %.18)
   %.10 = call double @__clc_fma_impl_f64(double %.8, double %half_inverse.5, double %.9)
-  %.11 = fadd double %a.1, %.10
+  %.11 = call double @llvm.nvvm.add.rn.d(double %a.1, double %.10)
   %usual.12 = call double @__clc_helper_log1p_of_moderate_f64(double %.11)
   %.13 = call i1 @__clc_helper_top_word_below_f64(double %a.1, double 0x5F30000000000000)
   br i1 %.13, label %block.1, label %block.2
@@ -81,7 +86,7 @@ block.1:
   br label %block.3
 block.2:
   %.14 = call double @__clc_helper_log_of_anything_f64(double %a.1)
-  %.15 = fadd double %.14, 0x3FE62E42FEFA39EF
+  %.15 = call double @llvm.nvvm.add.rn.d(double %.14, double 0x3FE62E42FEFA39EF)
   br label %block.3
 block.3:
   %.16 = phi double [ %usual.12, %block.1 ], [ %.15, %block.2 ]
@@ -95,14 +100,15 @@ define half @__clc_acosh_impl_f16(half %x) nounwind readnone alwaysinline {
   %.2 = call float @__clc_fabs_impl_f32(float %v.1)
   %.3 = call float @__clc_fma_impl_f32(float %v.1, float %.2, float 0xBFF0000000000000)
   %.4 = call float @__clc_helper_sqrt_approx_f32(float %.3)
-  %.5 = fadd float %v.1, %.4
+  %.5 = call float @llvm.nvvm.add.rn.f(float %v.1, float %.4)
   %.6 = call float @__clc_native_log_impl_f32(float %.5)
   %.7 = fptrunc float %.6 to half
   ret half %.7
 }
 
 define float @__clc_acosh_impl_f32(float %x) nounwind readnone alwaysinline {
-  %t.1 = fsub float %x, 0x3FF0000000000000
+  %.14 = fneg float 0x3FF0000000000000
+  %t.1 = call float @llvm.nvvm.add.rn.f(float %x, float %.14)
   %.2 = call float @__clc_fabs_impl_f32(float %x)
   %.3 = call float @__clc_fma_impl_f32(float %x, float %.2, float 0xBFF0000000000000)
   %root.4 = call float @__clc_helper_sqrt_approx_f32(float %.3)
@@ -110,7 +116,7 @@ define float @__clc_acosh_impl_f32(float %x) nounwind readnone alwaysinline {
   %.6 = call float @llvm.fma.f32(float %.5, float %t.1, float 0xBFACDA00C0000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %t.1, float 0x3FC10E06A0000000)
   %.8 = call float @llvm.fma.f32(float %.7, float %t.1, float 0xBFD5554640000000)
-  %.9 = fmul float %t.1, %.8
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %t.1, float %.8)
   %small.10 = call float @__clc_fma_impl_f32(float %.9, float %root.4, float %root.4)
   %large.11 = call float @__clc_helper_log_of_sum_f32(float %x, float %root.4)
   %.12 = fcmp olt float %t.1, 0x3FE2000000000000
@@ -125,11 +131,12 @@ block.0:
   %.3 = call { double, double } @__clc_helper_root_and_half_inverse_f64(double %radicand.2)
   %root.4 = extractvalue { double, double } %.3, 0
   %half_inverse.5 = extractvalue { double, double } %.3, 1
-  %.6 = fsub double %x, 0x3FF0000000000000
+  %.15 = fneg double 0x3FF0000000000000
+  %.6 = call double @llvm.nvvm.add.rn.d(double %x, double %.15)
   %.7 = fneg double %root.4
   %.8 = call double @__clc_fma_impl_f64(double %.7, double %root.4, double %radicand.2)
   %.9 = call double @__clc_fma_impl_f64(double %.8, double %half_inverse.5, double %root.4)
-  %.10 = fadd double %.6, %.9
+  %.10 = call double @llvm.nvvm.add.rn.d(double %.6, double %.9)
   %usual.11 = call double @__clc_helper_log1p_of_moderate_f64(double %.10)
   %.12 = call i1 @__clc_helper_is_positive_moderate_f64(double %radicand.2)
   br i1 %.12, label %block.1, label %block.2
@@ -146,12 +153,14 @@ block.3:
 ; The inverse hyperbolic tangent: log((1 + x) / (1 - x)) / 2.
 define half @__clc_atanh_impl_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
-  %.2 = fadd float 0x3FF0000000000000, %v.1
+  %.2 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %v.1)
   %.3 = call float @__clc_helper_lg2_approx_f32(float %.2)
-  %.4 = fsub float 0x3FF0000000000000, %v.1
+  %.12 = fneg float %v.1
+  %.4 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.12)
   %.5 = call float @__clc_helper_lg2_approx_f32(float %.4)
-  %.6 = fsub float %.3, %.5
-  %large.7 = fmul float %.6, 0x3FD62E4300000000
+  %.13 = fneg float %.5
+  %.6 = call float @llvm.nvvm.add.rn.f(float %.3, float %.13)
+  %large.7 = call float @llvm.nvvm.mul.rn.f(float %.6, float 0x3FD62E4300000000)
   %.8 = call float @__clc_fabs_impl_f32(float %v.1)
   %.9 = fcmp olt float %.8, 0x3F80000000000000
   %.10 = select i1 %.9, float %v.1, float %large.7
@@ -161,11 +170,11 @@ define half @__clc_atanh_impl_f16(half %x) nounwind readnone alwaysinline {
 
 define float @__clc_atanh_impl_f32(float %x) nounwind readnone alwaysinline {
   %a.1 = call float @__clc_fabs_impl_f32(float %x)
-  %square.2 = fmul float %x, %x
+  %square.2 = call float @llvm.nvvm.mul.rn.f(float %x, float %x)
   %.3 = call float @llvm.fma.f32(float 0x3FC6FBD080000000, float %square.2, float 0x3FC07CCA20000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %square.2, float 0x3FC9BCF6E0000000)
   %.5 = call float @llvm.fma.f32(float %.4, float %square.2, float 0x3FD554EB60000000)
-  %.6 = fmul float %square.2, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %square.2, float %.5)
   %small.7 = call float @__clc_fma_impl_f32(float %.6, float %a.1, float %a.1)
   %large.8 = call float @__clc_helper_atanh_away_from_zero_f32(float %a.1)
   %.9 = fcmp olt float %a.1, 0x3FDE000000000000
@@ -198,7 +207,7 @@ block.0:
   br i1 %.1, label %block.1, label %block.2
 block.1:
   %.2 = call double @__clc_helper_log_of_anything_f64(double %x)
-  %.3 = fadd double %.2, 0x3FE62E42FEFA39EF
+  %.3 = call double @llvm.nvvm.add.rn.d(double %.2, double 0x3FE62E42FEFA39EF)
   br label %block.5
 block.2:
   %.4 = fcmp oeq double %x, 0x3FF0000000000000
@@ -215,7 +224,7 @@ block.0:
   br i1 %.1, label %block.1, label %block.2
 block.1:
   %.2 = call double @__clc_helper_log_of_anything_f64(double %x)
-  %.3 = fadd double %.2, 0x3FE62E42FEFA39EF
+  %.3 = call double @llvm.nvvm.add.rn.d(double %.2, double 0x3FE62E42FEFA39EF)
   br label %block.5
 block.2:
   %.4 = fcmp oeq double %x, 0x3FF0000000000000
@@ -229,19 +238,19 @@ block.5:
 ; log(a + root), where the root is that of a^2 + 1 or a^2 - 1, and may have overflowed.
 define float @__clc_helper_log_of_sum_f32(float %a, float %root) nounwind readnone alwaysinline {
   %huge.1 = fcmp ogt float %a, 0x43B0000000000000
-  %.2 = fadd float %a, %root
+  %.2 = call float @llvm.nvvm.add.rn.f(float %a, float %root)
   %.3 = select i1 %huge.1, float %a, float %.2
   %log.4 = call float @__clc_helper_lg2_approx_f32(float %.3)
-  %.5 = fadd float %log.4, 0x3FF0000000000000
+  %.5 = call float @llvm.nvvm.add.rn.f(float %log.4, float 0x3FF0000000000000)
   %.6 = select i1 %huge.1, float %.5, float %log.4
-  %.7 = fmul float %.6, 0x3FE62E4300000000
+  %.7 = call float @llvm.nvvm.mul.rn.f(float %.6, float 0x3FE62E4300000000)
   ret float %.7
 }
 
 ; sqrt(x) and 1 / (2 sqrt(x)) to about 40 bits, for a positive normal x.
 define { double, double } @__clc_helper_root_and_half_inverse_f64(double %x) nounwind readnone alwaysinline {
   %estimate.1 = call double @__clc_helper_rsqrt_approx_f64(double %x)
-  %root.2 = fmul double %x, %estimate.1
+  %root.2 = call double @llvm.nvvm.mul.rn.d(double %x, double %estimate.1)
   %.3 = call i32 @__clc_helper_high_word_f64(double %estimate.1)
   %.4 = sub i32 %.3, 1048576
   %half_inverse.5 = call double @__clc_helper_from_words_u32(i32 %.4, i32 0)
@@ -255,38 +264,42 @@ define { double, double } @__clc_helper_root_and_half_inverse_f64(double %x) nou
 }
 
 define float @__clc_helper_atanh_away_from_zero_f32(float %a) nounwind readnone alwaysinline {
-  %.1 = fsub float 0x3FF0000000000000, %a
+  %.6 = fneg float %a
+  %.1 = call float @llvm.nvvm.add.rn.f(float 0x3FF0000000000000, float %.6)
   %.2 = call float @__clc_helper_rcp_approx_f32(float %.1)
   %.3 = call float @__clc_fma_impl_f32(float %.2, float 0x4000000000000000, float 0xBFF0000000000000)
   %.4 = call float @__clc_helper_lg2_approx_f32(float %.3)
-  %.5 = fmul float %.4, 0x3FD62E4300000000
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %.4, float 0x3FD62E4300000000)
   ret float %.5
 }
 
 define double @__clc_helper_atanh_of_double_0_f64(double %x) nounwind readnone alwaysinline {
 block.0:
   %a.1 = call double @__clc_fabs_impl_f64(double %x)
-  %.2 = fadd double 0x3FF0000000000000, %a.1
+  %.2 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %a.1)
   %.3 = call i32 @__clc_helper_high_word_f64(double %.2)
-  %.4 = fsub double 0x3FF0000000000000, %a.1
+  %.33 = fneg double %a.1
+  %.4 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %.33)
   %.5 = call i32 @__clc_helper_high_word_f64(double %.4)
   %.6 = sub i32 %.3, %.5
   %.7 = add i32 %.6, 524288
   %exponent.8 = and i32 %.7, 4293918720
   %.9 = add i32 1072693248, %exponent.8
   %power.10 = call double @__clc_helper_from_words_u32(i32 %.9, i32 0)
-  %.11 = fadd double 0x3FF0000000000000, %power.10
-  %.12 = fsub double 0x3FF0000000000000, %power.10
+  %.11 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %power.10)
+  %.34 = fneg double %power.10
+  %.12 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %.34)
   %over.13 = call double @__clc_fma_impl_f64(double %a.1, double %.11, double %.12)
-  %.14 = fsub double 0x3FF0000000000000, %power.10
-  %.15 = fadd double 0x3FF0000000000000, %power.10
+  %.35 = fneg double %power.10
+  %.14 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %.35)
+  %.15 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %power.10)
   %under.16 = call double @__clc_fma_impl_f64(double %a.1, double %.14, double %.15)
   %q.17 = call double @__clc_helper_divide_refined_f64(double %over.13, double %under.16)
   %.18 = uitofp i32 %exponent.8 to double
-  %.19 = fmul double %q.17, %q.17
+  %.19 = call double @llvm.nvvm.mul.rn.d(double %q.17, double %q.17)
   %.20 = call double @__clc_helper_atanh_tail_f64(double %q.17)
-  %.21 = fmul double %.19, %.20
-  %.22 = fmul double 0x3FE0000000000000, %q.17
+  %.21 = call double @llvm.nvvm.mul.rn.d(double %.19, double %.20)
+  %.22 = call double @llvm.nvvm.mul.rn.d(double 0x3FE0000000000000, double %q.17)
   %.23 = call double @__clc_fma_impl_f64(double %.21, double %.22, double %q.17)
   %usual.24 = call double @__clc_fma_impl_f64(double %.18, double 0x3E962E42FEFA39EF, double %.23)
   %.25 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FEFFFFF00000000)
@@ -294,11 +307,12 @@ block.0:
 block.1:
   br label %block.3
 block.2:
-  %.26 = fadd double 0x3FF0000000000000, %a.1
-  %.27 = fsub double 0x3FF0000000000000, %a.1
+  %.26 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %a.1)
+  %.36 = fneg double %a.1
+  %.27 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %.36)
   %.28 = fdiv double %.26, %.27
   %.29 = call double @__clc_helper_log_of_anything_f64(double %.28)
-  %.30 = fmul double 0x3FE0000000000000, %.29
+  %.30 = call double @llvm.nvvm.mul.rn.d(double 0x3FE0000000000000, double %.29)
   br label %block.3
 block.3:
   %.31 = phi double [ %usual.24, %block.1 ], [ %.30, %block.2 ]

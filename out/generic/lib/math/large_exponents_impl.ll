@@ -3,14 +3,18 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_lg2_approx_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare { float, i32 } @__clc_helper_split_at_f32_u32(float %x, i32 %least)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_helper_divisor_reciprocal_f32(float %b)
 declare { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_helper_divisor_reciprocal_f64(double %b)
 declare { double, double } @__clc_helper_atanh_argument_f64(double %f, double %inverse)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare { float, i32 } @__clc_helper_round_product_f32(float %x, float %c)
@@ -24,7 +28,7 @@ declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 ; log x of a positive normal x as a sum, to about 6 bits more than T has. The second part is under 0.004.
 define { float, float } @__clc_helper_log_in_two_parts_f16_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_lg2_approx_f32(float %x)
-  %.2 = fmul float %.1, 0x3FE62E4300000000
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %.1, float 0x3FE62E4300000000)
   %.3 = insertvalue { float, float } undef, float %.2, 0
   %.4 = insertvalue { float, float } %.3, float 0x8000000000000000, 1
   ret { float, float } %.4
@@ -34,25 +38,27 @@ define { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %x) nounwin
   %.1 = call { float, i32 } @__clc_helper_split_at_f32_u32(float %x, i32 1060439283)
   %m.2 = extractvalue { float, i32 } %.1, 0
   %n.3 = extractvalue { float, i32 } %.1, 1
-  %f.4 = fsub float %m.2, 0x3FF0000000000000
-  %.5 = fadd float %m.2, 0x3FF0000000000000
+  %.28 = fneg float 0x3FF0000000000000
+  %f.4 = call float @llvm.nvvm.add.rn.f(float %m.2, float %.28)
+  %.5 = call float @llvm.nvvm.add.rn.f(float %m.2, float 0x3FF0000000000000)
   %inverse.6 = call float @__clc_helper_divisor_reciprocal_f32(float %.5)
   %.7 = call { float, float } @__clc_helper_atanh_argument_f32(float %f.4, float %inverse.6)
   %q.8 = extractvalue { float, float } %.7, 0
   %shortfall.9 = extractvalue { float, float } %.7, 1
-  %q_error.10 = fmul float %shortfall.9, %inverse.6
-  %s.11 = fadd float %q.8, %q_error.10
+  %q_error.10 = call float @llvm.nvvm.mul.rn.f(float %shortfall.9, float %inverse.6)
+  %s.11 = call float @llvm.nvvm.add.rn.f(float %q.8, float %q_error.10)
   %.12 = sitofp i32 %n.3 to float
-  %whole.13 = fmul float %.12, 0x3FE62E4000000000
+  %whole.13 = call float @llvm.nvvm.mul.rn.f(float %.12, float 0x3FE62E4000000000)
   %high.14 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %q.8, float %whole.13)
   %.15 = sitofp i32 %n.3 to float
-  %.16 = fsub float %whole.13, %high.14
+  %.29 = fneg float %high.14
+  %.16 = call float @llvm.nvvm.add.rn.f(float %whole.13, float %.29)
   %.17 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %q.8, float %.16)
   %.18 = call float @__clc_fma_impl_f32(float 0x4000000000000000, float %q_error.10, float %.17)
   %low.19 = call float @__clc_fma_impl_f32(float %.15, float 0x3EB7F7D1C0000000, float %.18)
-  %.20 = fmul float %s.11, %s.11
-  %.21 = fmul float %.20, %s.11
-  %.22 = fmul float %s.11, %s.11
+  %.20 = call float @llvm.nvvm.mul.rn.f(float %s.11, float %s.11)
+  %.21 = call float @llvm.nvvm.mul.rn.f(float %.20, float %s.11)
+  %.22 = call float @llvm.nvvm.mul.rn.f(float %s.11, float %s.11)
   %.23 = call float @llvm.fma.f32(float 0x3FD31E0960000000, float %.22, float 0x3FD995ED60000000)
   %.24 = call float @llvm.fma.f32(float %.23, float %.22, float 0x3FE55557A0000000)
   %.25 = call float @__clc_fma_impl_f32(float %.21, float %.24, float %low.19)
@@ -65,25 +71,27 @@ define { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %x) noun
   %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072079006)
   %m.2 = extractvalue { double, i32 } %.1, 0
   %n.3 = extractvalue { double, i32 } %.1, 1
-  %f.4 = fsub double %m.2, 0x3FF0000000000000
-  %.5 = fadd double %m.2, 0x3FF0000000000000
+  %.32 = fneg double 0x3FF0000000000000
+  %f.4 = call double @llvm.nvvm.add.rn.d(double %m.2, double %.32)
+  %.5 = call double @llvm.nvvm.add.rn.d(double %m.2, double 0x3FF0000000000000)
   %inverse.6 = call double @__clc_helper_divisor_reciprocal_f64(double %.5)
   %.7 = call { double, double } @__clc_helper_atanh_argument_f64(double %f.4, double %inverse.6)
   %q.8 = extractvalue { double, double } %.7, 0
   %shortfall.9 = extractvalue { double, double } %.7, 1
-  %q_error.10 = fmul double %shortfall.9, %inverse.6
-  %s.11 = fadd double %q.8, %q_error.10
+  %q_error.10 = call double @llvm.nvvm.mul.rn.d(double %shortfall.9, double %inverse.6)
+  %s.11 = call double @llvm.nvvm.add.rn.d(double %q.8, double %q_error.10)
   %.12 = sitofp i32 %n.3 to double
-  %whole.13 = fmul double %.12, 0x3FE62E42FEFA3800
+  %whole.13 = call double @llvm.nvvm.mul.rn.d(double %.12, double 0x3FE62E42FEFA3800)
   %high.14 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %q.8, double %whole.13)
   %.15 = sitofp i32 %n.3 to double
-  %.16 = fsub double %whole.13, %high.14
+  %.33 = fneg double %high.14
+  %.16 = call double @llvm.nvvm.add.rn.d(double %whole.13, double %.33)
   %.17 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %q.8, double %.16)
   %.18 = call double @__clc_fma_impl_f64(double 0x4000000000000000, double %q_error.10, double %.17)
   %low.19 = call double @__clc_fma_impl_f64(double %.15, double 0x3D2EF35793C76730, double %.18)
-  %.20 = fmul double %s.11, %s.11
-  %.21 = fmul double %.20, %s.11
-  %.22 = fmul double %s.11, %s.11
+  %.20 = call double @llvm.nvvm.mul.rn.d(double %s.11, double %s.11)
+  %.21 = call double @llvm.nvvm.mul.rn.d(double %.20, double %s.11)
+  %.22 = call double @llvm.nvvm.mul.rn.d(double %s.11, double %s.11)
   %.23 = call double @llvm.fma.f64(double 0x3FC2F041B8E6AE83, double %.22, double 0x3FC39A1E2DAF37A4)
   %.24 = call double @llvm.fma.f64(double %.23, double %.22, double 0x3FC74663D04574F6)
   %.25 = call double @llvm.fma.f64(double %.24, double %.22, double 0x3FCC71C5214811CD)
@@ -102,11 +110,11 @@ define { float, i32 } @__clc_helper_exp_of_product_f32(float %a, float %b, float
   %.2 = call { float, i32 } @__clc_helper_round_product_f32(float %.1, float 0x3FF7154760000000)
   %n.3 = extractvalue { float, i32 } %.2, 0
   %bits.4 = extractvalue { float, i32 } %.2, 1
-  %.5 = fmul float %n.3, 0xBFE62E4000000000
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %n.3, float 0xBFE62E4000000000)
   %.6 = call float @__clc_fma_impl_f32(float %a, float %b, float %.5)
   %.7 = call float @__clc_fma_impl_f32(float %n.3, float 0xBEB7F7D1C0000000, float %c)
-  %r.8 = fadd float %.6, %.7
-  %.9 = fmul float %r.8, 0x3FF7154760000000
+  %r.8 = call float @llvm.nvvm.add.rn.f(float %.6, float %.7)
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %r.8, float 0x3FF7154760000000)
   %m.10 = call float @__clc_helper_ex2_approx_f32(float %.9)
   %.11 = shl i32 %bits.4, 10
   %.12 = ashr i32 %.11, 10
@@ -120,10 +128,10 @@ define { double, i32 } @__clc_helper_exp_of_product_f64(double %a, double %b, do
   %.2 = call { double, i32 } @__clc_helper_round_product_f64(double %.1, double 0x3FF71547652B82FE)
   %n.3 = extractvalue { double, i32 } %.2, 0
   %bits.4 = extractvalue { double, i32 } %.2, 1
-  %.5 = fmul double %n.3, 0xBFE62E42FEFA3800
+  %.5 = call double @llvm.nvvm.mul.rn.d(double %n.3, double 0xBFE62E42FEFA3800)
   %.6 = call double @__clc_fma_impl_f64(double %a, double %b, double %.5)
   %.7 = call double @__clc_fma_impl_f64(double %n.3, double 0xBD2EF35793C76730, double %c)
-  %r.8 = fadd double %.6, %.7
+  %r.8 = call double @llvm.nvvm.add.rn.d(double %.6, double %.7)
   %.9 = call double @llvm.fma.f64(double 0x3E9273032EF81E42, double %r.8, double 0x3EC72F77E2157FDA)
   %.10 = call double @llvm.fma.f64(double %.9, double %r.8, double 0x3EFA01B5B3B727D1)
   %.11 = call double @llvm.fma.f64(double %.10, double %r.8, double 0x3F2A0197CB1C7890)

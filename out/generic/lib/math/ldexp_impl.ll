@@ -3,6 +3,8 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare i32 @__clc_clamp_impl_s32(i32 %x, i32 %low, i32 %high)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 
@@ -11,7 +13,7 @@ define half @__clc_ldexp_impl_f16_s32(half %x, i32 %n) nounwind readnone alwaysi
   %.1 = fpext half %x to float
   %.2 = call i32 @__clc_clamp_impl_s32(i32 %n, i32 -64, i32 64)
   %.3 = call float @__clc_helper_power_of_two_f32_s32(i32 %.2)
-  %.4 = fmul float %.1, %.3
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %.1, float %.3)
   %.5 = fptrunc float %.4 to half
   ret half %.5
 }
@@ -24,7 +26,7 @@ block.0:
   br i1 %.3, label %block.3, label %block.4
 block.3:
   %.4 = call float @__clc_helper_power_of_two_f32_s32(i32 %n)
-  %.5 = fmul float %x, %.4
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %x, float %.4)
   br label %block.7
 block.4:
   %.6 = icmp slt i32 %n, 0
@@ -36,12 +38,12 @@ block.4:
   %.12 = sub i32 %.11, %middle.9
   %first.13 = call i32 @__clc_clamp_impl_s32(i32 %.12, i32 -126, i32 127)
   %.14 = call float @__clc_helper_power_of_two_f32_s32(i32 %first.13)
-  %.15 = fmul float %x, %.14
+  %.15 = call float @llvm.nvvm.mul.rn.f(float %x, float %.14)
   %.16 = call float @__clc_helper_power_of_two_f32_s32(i32 %middle.9)
-  %.17 = fmul float %.15, %.16
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %.15, float %.16)
   %.18 = select i1 %.6, i32 -126, i32 127
   %.19 = call float @__clc_helper_power_of_two_f32_s32(i32 %.18)
-  %.20 = fmul float %.17, %.19
+  %.20 = call float @llvm.nvvm.mul.rn.f(float %.17, float %.19)
   br label %block.7
 block.7:
   %.21 = phi float [ %.5, %block.3 ], [ %.20, %block.4 ]
@@ -56,7 +58,7 @@ block.0:
   br i1 %.3, label %block.3, label %block.4
 block.3:
   %.4 = call double @__clc_helper_power_of_two_f64_s32(i32 %n)
-  %.5 = fmul double %x, %.4
+  %.5 = call double @llvm.nvvm.mul.rn.d(double %x, double %.4)
   br label %block.7
 block.4:
   %.6 = icmp slt i32 %n, 0
@@ -68,12 +70,12 @@ block.4:
   %.12 = sub i32 %.11, %middle.9
   %first.13 = call i32 @__clc_clamp_impl_s32(i32 %.12, i32 -1022, i32 1023)
   %.14 = call double @__clc_helper_power_of_two_f64_s32(i32 %first.13)
-  %.15 = fmul double %x, %.14
+  %.15 = call double @llvm.nvvm.mul.rn.d(double %x, double %.14)
   %.16 = call double @__clc_helper_power_of_two_f64_s32(i32 %middle.9)
-  %.17 = fmul double %.15, %.16
+  %.17 = call double @llvm.nvvm.mul.rn.d(double %.15, double %.16)
   %.18 = select i1 %.6, i32 -1022, i32 1023
   %.19 = call double @__clc_helper_power_of_two_f64_s32(i32 %.18)
-  %.20 = fmul double %.17, %.19
+  %.20 = call double @llvm.nvvm.mul.rn.d(double %.17, double %.19)
   br label %block.7
 block.7:
   %.21 = phi double [ %.5, %block.3 ], [ %.20, %block.4 ]

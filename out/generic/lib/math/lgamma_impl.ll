@@ -9,14 +9,18 @@ declare double @__clc_fabs_impl_f64(double %x)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare float @__clc_floor_impl_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare double @__clc_floor_impl_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare { float, float } @__clc_helper_log_in_two_parts_f16_f32(float %x)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %x)
 declare { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %x)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare i1 @llvm.is.constant.f32(float %p0)
 declare float @__clc_rint_impl_f32(float %x)
 declare float @__clc_log_impl_f32(float %x)
@@ -109,9 +113,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.5 = fmul float 0x3FE0000000000000, %below.3
+  %.5 = call float @llvm.nvvm.mul.rn.f(float 0x3FE0000000000000, float %below.3)
   %.6 = call float @__clc_floor_impl_f32(float %.5)
-  %.7 = fmul float 0x4000000000000000, %.6
+  %.7 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.6)
   %.8 = fcmp olt float %.7, %below.3
   br label %block.7
 block.7:
@@ -142,9 +146,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.5 = fmul float 0x3FE0000000000000, %below.3
+  %.5 = call float @llvm.nvvm.mul.rn.f(float 0x3FE0000000000000, float %below.3)
   %.6 = call float @__clc_floor_impl_f32(float %.5)
-  %.7 = fmul float 0x4000000000000000, %.6
+  %.7 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.6)
   %.8 = fcmp olt float %.7, %below.3
   br label %block.7
 block.7:
@@ -175,9 +179,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.5 = fmul float 0x3FE0000000000000, %below.3
+  %.5 = call float @llvm.nvvm.mul.rn.f(float 0x3FE0000000000000, float %below.3)
   %.6 = call float @__clc_floor_impl_f32(float %.5)
-  %.7 = fmul float 0x4000000000000000, %.6
+  %.7 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.6)
   %.8 = fcmp olt float %.7, %below.3
   br label %block.7
 block.7:
@@ -207,9 +211,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.4 = fmul float 0x3FE0000000000000, %below.2
+  %.4 = call float @llvm.nvvm.mul.rn.f(float 0x3FE0000000000000, float %below.2)
   %.5 = call float @__clc_floor_impl_f32(float %.4)
-  %.6 = fmul float 0x4000000000000000, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.5)
   %.7 = fcmp olt float %.6, %below.2
   br label %block.7
 block.7:
@@ -239,9 +243,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.4 = fmul float 0x3FE0000000000000, %below.2
+  %.4 = call float @llvm.nvvm.mul.rn.f(float 0x3FE0000000000000, float %below.2)
   %.5 = call float @__clc_floor_impl_f32(float %.4)
-  %.6 = fmul float 0x4000000000000000, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.5)
   %.7 = fcmp olt float %.6, %below.2
   br label %block.7
 block.7:
@@ -271,9 +275,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.4 = fmul float 0x3FE0000000000000, %below.2
+  %.4 = call float @llvm.nvvm.mul.rn.f(float 0x3FE0000000000000, float %below.2)
   %.5 = call float @__clc_floor_impl_f32(float %.4)
-  %.6 = fmul float 0x4000000000000000, %.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.5)
   %.7 = fcmp olt float %.6, %below.2
   br label %block.7
 block.7:
@@ -303,9 +307,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.4 = fmul double 0x3FE0000000000000, %below.2
+  %.4 = call double @llvm.nvvm.mul.rn.d(double 0x3FE0000000000000, double %below.2)
   %.5 = call double @__clc_floor_impl_f64(double %.4)
-  %.6 = fmul double 0x4000000000000000, %.5
+  %.6 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.5)
   %.7 = fcmp olt double %.6, %below.2
   br label %block.7
 block.7:
@@ -335,9 +339,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.4 = fmul double 0x3FE0000000000000, %below.2
+  %.4 = call double @llvm.nvvm.mul.rn.d(double 0x3FE0000000000000, double %below.2)
   %.5 = call double @__clc_floor_impl_f64(double %.4)
-  %.6 = fmul double 0x4000000000000000, %.5
+  %.6 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.5)
   %.7 = fcmp olt double %.6, %below.2
   br label %block.7
 block.7:
@@ -367,9 +371,9 @@ block.2:
 block.3:
   br label %block.7
 block.4:
-  %.4 = fmul double 0x3FE0000000000000, %below.2
+  %.4 = call double @llvm.nvvm.mul.rn.d(double 0x3FE0000000000000, double %below.2)
   %.5 = call double @__clc_floor_impl_f64(double %.4)
-  %.6 = fmul double 0x4000000000000000, %.5
+  %.6 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.5)
   %.7 = fcmp olt double %.6, %below.2
   br label %block.7
 block.7:
@@ -396,23 +400,28 @@ block.0:
   br i1 %.4, label %block.1, label %block.2
 block.1:
   %t.5 = call float @__clc_helper_divide_refined_f32(float 0x3FF0000000000000, float %x)
-  %.6 = fmul float %t.5, %t.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %t.5, float %t.5)
   %.7 = call float @llvm.fma.f32(float 0x3F45B7F040000000, float %.6, float 0xBF66AD4E80000000)
   %.8 = call float @llvm.fma.f32(float %.7, float %.6, float 0x3FB5555240000000)
   %s.9 = call float @__clc_fma_impl_f32(float %t.5, float %.8, float 0x3FDACFE3A0000000)
-  %.10 = fsub float %x, 0x3FE0000000000000
-  %.11 = fsub float %log.2, 0x3FF0000000000000
-  %.12 = fsub float %x, 0x3FE0000000000000
+  %.39 = fneg float 0x3FE0000000000000
+  %.10 = call float @llvm.nvvm.add.rn.f(float %x, float %.39)
+  %.40 = fneg float 0x3FF0000000000000
+  %.11 = call float @llvm.nvvm.add.rn.f(float %log.2, float %.40)
+  %.41 = fneg float 0x3FE0000000000000
+  %.12 = call float @llvm.nvvm.add.rn.f(float %x, float %.41)
   %.13 = call float @__clc_fma_impl_f32(float %.12, float %log_rest.3, float %s.9)
   br label %block.5
 block.2:
   %.14 = fcmp olt float %x, 0x3FF0000000000000
-  %.15 = fsub float %x, 0x3FF0000000000000
+  %.42 = fneg float 0x3FF0000000000000
+  %.15 = call float @llvm.nvvm.add.rn.f(float %x, float %.42)
   %from_one.16 = select i1 %.14, float %x, float %.15
   %high.17 = select i1 %.14, float %log.2, float 0x0000000000000000
   %low.18 = select i1 %.14, float %log_rest.3, float 0x0000000000000000
-  %from_two.19 = fsub float %from_one.16, 0x3FF0000000000000
-  %.20 = fmul float %from_one.16, %from_two.19
+  %.43 = fneg float 0x3FF0000000000000
+  %from_two.19 = call float @llvm.nvvm.add.rn.f(float %from_one.16, float %.43)
+  %.20 = call float @llvm.nvvm.mul.rn.f(float %from_one.16, float %from_two.19)
   %.21 = call float @llvm.fma.f32(float 0x3F3038D960000000, float %from_two.19, float 0x3F26378C40000000)
   %.22 = call float @llvm.fma.f32(float %.21, float %from_two.19, float 0x3F2508C360000000)
   %.23 = call float @llvm.fma.f32(float %.22, float %from_two.19, float 0xBF422669E0000000)
@@ -423,8 +432,9 @@ block.2:
   %.28 = call float @llvm.fma.f32(float %.27, float %from_two.19, float 0x3FA0E0BB40000000)
   %.29 = call float @llvm.fma.f32(float %.28, float %from_two.19, float 0xBFB9AE6420000000)
   %.30 = call float @llvm.fma.f32(float %.29, float %from_two.19, float 0x3FDB0EE600000000)
-  %.31 = fadd float %high.17, %low.18
-  %.32 = fsub float 0x0000000000000000, %.31
+  %.31 = call float @llvm.nvvm.add.rn.f(float %high.17, float %low.18)
+  %.44 = fneg float %.31
+  %.32 = call float @llvm.nvvm.add.rn.f(float 0x0000000000000000, float %.44)
   br label %block.5
 block.5:
   %.33 = phi float [ %.10, %block.1 ], [ %.20, %block.2 ]
@@ -445,23 +455,28 @@ block.0:
   br i1 %.4, label %block.1, label %block.2
 block.1:
   %t.5 = call float @__clc_helper_divide_refined_f32(float 0x3FF0000000000000, float %x)
-  %.6 = fmul float %t.5, %t.5
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %t.5, float %t.5)
   %.7 = call float @llvm.fma.f32(float 0x3F45B7F040000000, float %.6, float 0xBF66AD4E80000000)
   %.8 = call float @llvm.fma.f32(float %.7, float %.6, float 0x3FB5555240000000)
   %s.9 = call float @__clc_fma_impl_f32(float %t.5, float %.8, float 0x3FDACFE3A0000000)
-  %.10 = fsub float %x, 0x3FE0000000000000
-  %.11 = fsub float %log.2, 0x3FF0000000000000
-  %.12 = fsub float %x, 0x3FE0000000000000
+  %.39 = fneg float 0x3FE0000000000000
+  %.10 = call float @llvm.nvvm.add.rn.f(float %x, float %.39)
+  %.40 = fneg float 0x3FF0000000000000
+  %.11 = call float @llvm.nvvm.add.rn.f(float %log.2, float %.40)
+  %.41 = fneg float 0x3FE0000000000000
+  %.12 = call float @llvm.nvvm.add.rn.f(float %x, float %.41)
   %.13 = call float @__clc_fma_impl_f32(float %.12, float %log_rest.3, float %s.9)
   br label %block.5
 block.2:
   %.14 = fcmp olt float %x, 0x3FF0000000000000
-  %.15 = fsub float %x, 0x3FF0000000000000
+  %.42 = fneg float 0x3FF0000000000000
+  %.15 = call float @llvm.nvvm.add.rn.f(float %x, float %.42)
   %from_one.16 = select i1 %.14, float %x, float %.15
   %high.17 = select i1 %.14, float %log.2, float 0x0000000000000000
   %low.18 = select i1 %.14, float %log_rest.3, float 0x0000000000000000
-  %from_two.19 = fsub float %from_one.16, 0x3FF0000000000000
-  %.20 = fmul float %from_one.16, %from_two.19
+  %.43 = fneg float 0x3FF0000000000000
+  %from_two.19 = call float @llvm.nvvm.add.rn.f(float %from_one.16, float %.43)
+  %.20 = call float @llvm.nvvm.mul.rn.f(float %from_one.16, float %from_two.19)
   %.21 = call float @llvm.fma.f32(float 0x3F3038D960000000, float %from_two.19, float 0x3F26378C40000000)
   %.22 = call float @llvm.fma.f32(float %.21, float %from_two.19, float 0x3F2508C360000000)
   %.23 = call float @llvm.fma.f32(float %.22, float %from_two.19, float 0xBF422669E0000000)
@@ -472,8 +487,9 @@ block.2:
   %.28 = call float @llvm.fma.f32(float %.27, float %from_two.19, float 0x3FA0E0BB40000000)
   %.29 = call float @llvm.fma.f32(float %.28, float %from_two.19, float 0xBFB9AE6420000000)
   %.30 = call float @llvm.fma.f32(float %.29, float %from_two.19, float 0x3FDB0EE600000000)
-  %.31 = fadd float %high.17, %low.18
-  %.32 = fsub float 0x0000000000000000, %.31
+  %.31 = call float @llvm.nvvm.add.rn.f(float %high.17, float %low.18)
+  %.44 = fneg float %.31
+  %.32 = call float @llvm.nvvm.add.rn.f(float 0x0000000000000000, float %.44)
   br label %block.5
 block.5:
   %.33 = phi float [ %.10, %block.1 ], [ %.20, %block.2 ]
@@ -494,7 +510,7 @@ block.0:
   br i1 %.4, label %block.1, label %block.2
 block.1:
   %t.5 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %x)
-  %.6 = fmul double %t.5, %t.5
+  %.6 = call double @llvm.nvvm.mul.rn.d(double %t.5, double %t.5)
   %.7 = call double @llvm.fma.f64(double 0xBFD56D3876BA1612, double %.6, double 0x3FD8F3B8C8684495)
   %.8 = call double @llvm.fma.f64(double %.7, double %.6, double 0xBFCB7F64B35B8D0A)
   %.9 = call double @llvm.fma.f64(double %.8, double %.6, double 0x3FB3CF7C6F1FFE64)
@@ -507,19 +523,24 @@ block.1:
   %.16 = call double @llvm.fma.f64(double %.15, double %.6, double 0xBF66C16C16B1DB16)
   %.17 = call double @llvm.fma.f64(double %.16, double %.6, double 0x3FB5555555555528)
   %s.18 = call double @__clc_fma_impl_f64(double %t.5, double %.17, double 0x3FDACFE390C97D69)
-  %.19 = fsub double %x, 0x3FE0000000000000
-  %.20 = fsub double %log.2, 0x3FF0000000000000
-  %.21 = fsub double %x, 0x3FE0000000000000
+  %.61 = fneg double 0x3FE0000000000000
+  %.19 = call double @llvm.nvvm.add.rn.d(double %x, double %.61)
+  %.62 = fneg double 0x3FF0000000000000
+  %.20 = call double @llvm.nvvm.add.rn.d(double %log.2, double %.62)
+  %.63 = fneg double 0x3FE0000000000000
+  %.21 = call double @llvm.nvvm.add.rn.d(double %x, double %.63)
   %.22 = call double @__clc_fma_impl_f64(double %.21, double %log_rest.3, double %s.18)
   br label %block.5
 block.2:
   %.23 = fcmp olt double %x, 0x3FF0000000000000
-  %.24 = fsub double %x, 0x3FF0000000000000
+  %.64 = fneg double 0x3FF0000000000000
+  %.24 = call double @llvm.nvvm.add.rn.d(double %x, double %.64)
   %from_one.25 = select i1 %.23, double %x, double %.24
   %high.26 = select i1 %.23, double %log.2, double 0x0000000000000000
   %low.27 = select i1 %.23, double %log_rest.3, double 0x0000000000000000
-  %from_two.28 = fsub double %from_one.25, 0x3FF0000000000000
-  %.29 = fmul double %from_one.25, %from_two.28
+  %.65 = fneg double 0x3FF0000000000000
+  %from_two.28 = call double @llvm.nvvm.add.rn.d(double %from_one.25, double %.65)
+  %.29 = call double @llvm.nvvm.mul.rn.d(double %from_one.25, double %from_two.28)
   %.30 = call double @llvm.fma.f64(double 0xBE8547906C1ACED7, double %from_two.28, double 0xBEA563243CC06237)
   %.31 = call double @llvm.fma.f64(double %.30, double %from_two.28, double 0xBEB02449631AB2D7)
   %.32 = call double @llvm.fma.f64(double %.31, double %from_two.28, double 0xBE912987E8F1BFAF)
@@ -543,8 +564,9 @@ block.2:
   %.50 = call double @llvm.fma.f64(double %.49, double %from_two.28, double 0x3FA0E0C9DF2933A5)
   %.51 = call double @llvm.fma.f64(double %.50, double %from_two.28, double 0xBFB9AE6509EA108A)
   %.52 = call double @llvm.fma.f64(double %.51, double %from_two.28, double 0x3FDB0EE6072093CE)
-  %.53 = fadd double %high.26, %low.27
-  %.54 = fsub double 0x0000000000000000, %.53
+  %.53 = call double @llvm.nvvm.add.rn.d(double %high.26, double %low.27)
+  %.66 = fneg double %.53
+  %.54 = call double @llvm.nvvm.add.rn.d(double 0x0000000000000000, double %.66)
   br label %block.5
 block.5:
   %.55 = phi double [ %.19, %block.1 ], [ %.29, %block.2 ]
@@ -587,7 +609,7 @@ block.2:
   %.4 = fcmp une float %x, %x
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  %.5 = fadd float %x, %x
+  %.5 = call float @llvm.nvvm.add.rn.f(float %x, float %x)
   br label %block.8
 block.4:
   %.6 = fcmp olt float %a.1, 0x3C30000000000000
@@ -598,28 +620,29 @@ block.5:
   br label %block.7
 block.6:
   %.9 = call float @__clc_rint_impl_f32(float %a.1)
-  %.10 = fsub float %a.1, %.9
+  %.36 = fneg float %.9
+  %.10 = call float @llvm.nvvm.add.rn.f(float %a.1, float %.36)
   %d.11 = call float @__clc_fabs_impl_f32(float %.10)
-  %product.12 = fmul float %a.1, %d.11
+  %product.12 = call float @llvm.nvvm.mul.rn.f(float %a.1, float %d.11)
   %.13 = call { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %product.12)
   %log.14 = extractvalue { float, float } %.13, 0
   %log_rest.15 = extractvalue { float, float } %.13, 1
-  %.16 = fmul float %d.11, %d.11
-  %.17 = fmul float %d.11, %d.11
+  %.16 = call float @llvm.nvvm.mul.rn.f(float %d.11, float %d.11)
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %d.11, float %d.11)
   %.18 = call float @llvm.fma.f32(float 0xBFD85A7FA0000000, float %.17, float 0xBFBD7C2020000000)
   %.19 = call float @llvm.fma.f32(float %.18, float %.17, float 0xBFD10CC000000000)
   %.20 = call float @llvm.fma.f32(float %.19, float %.17, float 0xBFD59DAA40000000)
   %.21 = call float @llvm.fma.f32(float %.20, float %.17, float 0xBFE151A580000000)
   %.22 = call float @llvm.fma.f32(float %.21, float %.17, float 0xBFFA51A5A0000000)
-  %log_sinc.23 = fmul float %.16, %.22
+  %log_sinc.23 = call float @llvm.nvvm.mul.rn.f(float %.16, float %.22)
   %.24 = call float @__clc_fma_impl_f32(float %p, float %q, float %log.14)
-  %.25 = fadd float %r, %log_sinc.23
+  %.25 = call float @llvm.nvvm.add.rn.f(float %r, float %log_sinc.23)
   %.26 = fneg float %product.12
   %.27 = call float @__clc_fma_impl_f32(float %a.1, float %d.11, float %.26)
   %.28 = call float @__clc_helper_rcp_approx_f32(float %product.12)
   %.29 = call float @__clc_fma_impl_f32(float %.27, float %.28, float %log_rest.15)
-  %.30 = fadd float %.25, %.29
-  %.31 = fadd float %.24, %.30
+  %.30 = call float @llvm.nvvm.add.rn.f(float %.25, float %.29)
+  %.31 = call float @llvm.nvvm.add.rn.f(float %.24, float %.30)
   %.32 = fneg float %.31
   br label %block.7
 block.7:
@@ -645,7 +668,7 @@ block.2:
   %.4 = fcmp une float %x, %x
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  %.5 = fadd float %x, %x
+  %.5 = call float @llvm.nvvm.add.rn.f(float %x, float %x)
   br label %block.8
 block.4:
   %.6 = fcmp olt float %a.1, 0x3C30000000000000
@@ -656,28 +679,29 @@ block.5:
   br label %block.7
 block.6:
   %.9 = call float @__clc_rint_impl_f32(float %a.1)
-  %.10 = fsub float %a.1, %.9
+  %.36 = fneg float %.9
+  %.10 = call float @llvm.nvvm.add.rn.f(float %a.1, float %.36)
   %d.11 = call float @__clc_fabs_impl_f32(float %.10)
-  %product.12 = fmul float %a.1, %d.11
+  %product.12 = call float @llvm.nvvm.mul.rn.f(float %a.1, float %d.11)
   %.13 = call { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %product.12)
   %log.14 = extractvalue { float, float } %.13, 0
   %log_rest.15 = extractvalue { float, float } %.13, 1
-  %.16 = fmul float %d.11, %d.11
-  %.17 = fmul float %d.11, %d.11
+  %.16 = call float @llvm.nvvm.mul.rn.f(float %d.11, float %d.11)
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %d.11, float %d.11)
   %.18 = call float @llvm.fma.f32(float 0xBFD85A7FA0000000, float %.17, float 0xBFBD7C2020000000)
   %.19 = call float @llvm.fma.f32(float %.18, float %.17, float 0xBFD10CC000000000)
   %.20 = call float @llvm.fma.f32(float %.19, float %.17, float 0xBFD59DAA40000000)
   %.21 = call float @llvm.fma.f32(float %.20, float %.17, float 0xBFE151A580000000)
   %.22 = call float @llvm.fma.f32(float %.21, float %.17, float 0xBFFA51A5A0000000)
-  %log_sinc.23 = fmul float %.16, %.22
+  %log_sinc.23 = call float @llvm.nvvm.mul.rn.f(float %.16, float %.22)
   %.24 = call float @__clc_fma_impl_f32(float %p, float %q, float %log.14)
-  %.25 = fadd float %r, %log_sinc.23
+  %.25 = call float @llvm.nvvm.add.rn.f(float %r, float %log_sinc.23)
   %.26 = fneg float %product.12
   %.27 = call float @__clc_fma_impl_f32(float %a.1, float %d.11, float %.26)
   %.28 = call float @__clc_helper_rcp_approx_f32(float %product.12)
   %.29 = call float @__clc_fma_impl_f32(float %.27, float %.28, float %log_rest.15)
-  %.30 = fadd float %.25, %.29
-  %.31 = fadd float %.24, %.30
+  %.30 = call float @llvm.nvvm.add.rn.f(float %.25, float %.29)
+  %.31 = call float @llvm.nvvm.add.rn.f(float %.24, float %.30)
   %.32 = fneg float %.31
   br label %block.7
 block.7:
@@ -721,7 +745,7 @@ block.2:
   %.4 = fcmp une double %x, %x
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  %.5 = fadd double %x, %x
+  %.5 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   br label %block.8
 block.4:
   %.6 = fcmp olt double %a.1, 0x3C30000000000000
@@ -732,14 +756,15 @@ block.5:
   br label %block.7
 block.6:
   %.9 = call double @__clc_rint_impl_f64(double %a.1)
-  %.10 = fsub double %a.1, %.9
+  %.44 = fneg double %.9
+  %.10 = call double @llvm.nvvm.add.rn.d(double %a.1, double %.44)
   %d.11 = call double @__clc_fabs_impl_f64(double %.10)
-  %product.12 = fmul double %a.1, %d.11
+  %product.12 = call double @llvm.nvvm.mul.rn.d(double %a.1, double %d.11)
   %.13 = call { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %product.12)
   %log.14 = extractvalue { double, double } %.13, 0
   %log_rest.15 = extractvalue { double, double } %.13, 1
-  %.16 = fmul double %d.11, %d.11
-  %.17 = fmul double %d.11, %d.11
+  %.16 = call double @llvm.nvvm.mul.rn.d(double %d.11, double %d.11)
+  %.17 = call double @llvm.nvvm.mul.rn.d(double %d.11, double %d.11)
   %.18 = call double @llvm.fma.f64(double 0xBFDFD5B081ABCD06, double %.17, double 0x3FD9D5D5486E9F0D)
   %.19 = call double @llvm.fma.f64(double %.18, double %.17, double 0xBFD723D225F8A3A0)
   %.20 = call double @llvm.fma.f64(double %.19, double %.17, double 0x3F840CDCC10E0D54)
@@ -753,15 +778,15 @@ block.6:
   %.28 = call double @llvm.fma.f64(double %.27, double %.17, double 0xBFD5B40CB0F37308)
   %.29 = call double @llvm.fma.f64(double %.28, double %.17, double 0xBFE151322AC7E5EA)
   %.30 = call double @llvm.fma.f64(double %.29, double %.17, double 0xBFFA51A6625307CE)
-  %log_sinc.31 = fmul double %.16, %.30
+  %log_sinc.31 = call double @llvm.nvvm.mul.rn.d(double %.16, double %.30)
   %.32 = call double @__clc_fma_impl_f64(double %p, double %q, double %log.14)
-  %.33 = fadd double %r, %log_sinc.31
+  %.33 = call double @llvm.nvvm.add.rn.d(double %r, double %log_sinc.31)
   %.34 = fneg double %product.12
   %.35 = call double @__clc_fma_impl_f64(double %a.1, double %d.11, double %.34)
   %.36 = call double @__clc_helper_rcp_approx_f64(double %product.12)
   %.37 = call double @__clc_fma_impl_f64(double %.35, double %.36, double %log_rest.15)
-  %.38 = fadd double %.33, %.37
-  %.39 = fadd double %.32, %.38
+  %.38 = call double @llvm.nvvm.add.rn.d(double %.33, double %.37)
+  %.39 = call double @llvm.nvvm.add.rn.d(double %.32, double %.38)
   %.40 = fneg double %.39
   br label %block.7
 block.7:
@@ -787,7 +812,7 @@ block.2:
   %.4 = fcmp une double %x, %x
   br i1 %.4, label %block.3, label %block.4
 block.3:
-  %.5 = fadd double %x, %x
+  %.5 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   br label %block.8
 block.4:
   %.6 = fcmp olt double %a.1, 0x3C30000000000000
@@ -798,14 +823,15 @@ block.5:
   br label %block.7
 block.6:
   %.9 = call double @__clc_rint_impl_f64(double %a.1)
-  %.10 = fsub double %a.1, %.9
+  %.44 = fneg double %.9
+  %.10 = call double @llvm.nvvm.add.rn.d(double %a.1, double %.44)
   %d.11 = call double @__clc_fabs_impl_f64(double %.10)
-  %product.12 = fmul double %a.1, %d.11
+  %product.12 = call double @llvm.nvvm.mul.rn.d(double %a.1, double %d.11)
   %.13 = call { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %product.12)
   %log.14 = extractvalue { double, double } %.13, 0
   %log_rest.15 = extractvalue { double, double } %.13, 1
-  %.16 = fmul double %d.11, %d.11
-  %.17 = fmul double %d.11, %d.11
+  %.16 = call double @llvm.nvvm.mul.rn.d(double %d.11, double %d.11)
+  %.17 = call double @llvm.nvvm.mul.rn.d(double %d.11, double %d.11)
   %.18 = call double @llvm.fma.f64(double 0xBFDFD5B081ABCD06, double %.17, double 0x3FD9D5D5486E9F0D)
   %.19 = call double @llvm.fma.f64(double %.18, double %.17, double 0xBFD723D225F8A3A0)
   %.20 = call double @llvm.fma.f64(double %.19, double %.17, double 0x3F840CDCC10E0D54)
@@ -819,15 +845,15 @@ block.6:
   %.28 = call double @llvm.fma.f64(double %.27, double %.17, double 0xBFD5B40CB0F37308)
   %.29 = call double @llvm.fma.f64(double %.28, double %.17, double 0xBFE151322AC7E5EA)
   %.30 = call double @llvm.fma.f64(double %.29, double %.17, double 0xBFFA51A6625307CE)
-  %log_sinc.31 = fmul double %.16, %.30
+  %log_sinc.31 = call double @llvm.nvvm.mul.rn.d(double %.16, double %.30)
   %.32 = call double @__clc_fma_impl_f64(double %p, double %q, double %log.14)
-  %.33 = fadd double %r, %log_sinc.31
+  %.33 = call double @llvm.nvvm.add.rn.d(double %r, double %log_sinc.31)
   %.34 = fneg double %product.12
   %.35 = call double @__clc_fma_impl_f64(double %a.1, double %d.11, double %.34)
   %.36 = call double @__clc_helper_rcp_approx_f64(double %product.12)
   %.37 = call double @__clc_fma_impl_f64(double %.35, double %.36, double %log_rest.15)
-  %.38 = fadd double %.33, %.37
-  %.39 = fadd double %.32, %.38
+  %.38 = call double @llvm.nvvm.add.rn.d(double %.33, double %.37)
+  %.39 = call double @llvm.nvvm.add.rn.d(double %.32, double %.38)
   %.40 = fneg double %.39
   br label %block.7
 block.7:

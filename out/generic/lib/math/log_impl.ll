@@ -4,9 +4,15 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare float @__clc_native_log_impl_f32(float %x)
 declare { float, float } @__clc_helper_reduce_for_log_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
-declare double @__clc_helper_log_to_base_e_f64(double %x)
+declare { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
+declare double @__clc_helper_log_from_parts_f64(double %f, double %minus_n)
+declare i1 @__clc_helper_is_positive_normal_f64(double %x)
+declare double @__clc_helper_log_of_unusual_e_f64(double %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 declare double @__clc_helper_log_to_base_2_f64(double %x)
 declare float @__clc_native_log10_impl_f32(float %x)
@@ -33,22 +39,41 @@ define float @__clc_log_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call { float, float } @__clc_helper_reduce_for_log_f32(float %x)
   %f.2 = extractvalue { float, float } %.1, 0
   %shifted.3 = extractvalue { float, float } %.1, 1
-  %.4 = call float @llvm.fma.f32(float 0x3FB6618DE0000000, float %f.2, float 0xBFC2520960000000)
-  %.5 = call float @llvm.fma.f32(float %.4, float %f.2, float 0x3FC31825E0000000)
-  %.6 = call float @llvm.fma.f32(float %.5, float %f.2, float 0xBFC5358E80000000)
-  %.7 = call float @llvm.fma.f32(float %.6, float %f.2, float 0x3FC98D2A80000000)
-  %.8 = call float @llvm.fma.f32(float %.7, float %f.2, float 0xBFD0004B40000000)
-  %.9 = call float @llvm.fma.f32(float %.8, float %f.2, float 0x3FD5556F40000000)
-  %.10 = call float @llvm.fma.f32(float %.9, float %f.2, float 0xBFDFFFFFA0000000)
-  %.11 = call float @__clc_fma_impl_f32(float %f.2, float %.10, float 0x3FF0000000000000)
-  %.12 = call float @__clc_fma_impl_f32(float %shifted.3, float 0x3FE62E4300000000, float 0xC160A2B240000000)
-  %.13 = call float @__clc_fma_impl_f32(float %f.2, float %.11, float %.12)
-  ret float %.13
+  %.15 = fneg float 0x4168000000000000
+  %.4 = call float @llvm.nvvm.add.rn.f(float %shifted.3, float %.15)
+  %.5 = call float @llvm.fma.f32(float 0x3FB6618DE0000000, float %f.2, float 0xBFC2520960000000)
+  %.6 = call float @llvm.fma.f32(float %.5, float %f.2, float 0x3FC31825E0000000)
+  %.7 = call float @llvm.fma.f32(float %.6, float %f.2, float 0xBFC5358E80000000)
+  %.8 = call float @llvm.fma.f32(float %.7, float %f.2, float 0x3FC98D2A80000000)
+  %.9 = call float @llvm.fma.f32(float %.8, float %f.2, float 0xBFD0004B40000000)
+  %.10 = call float @llvm.fma.f32(float %.9, float %f.2, float 0x3FD5556F40000000)
+  %.11 = call float @llvm.fma.f32(float %.10, float %f.2, float 0xBFDFFFFFA0000000)
+  %.12 = call float @llvm.nvvm.mul.rn.f(float %f.2, float %.11)
+  %.13 = call float @__clc_fma_impl_f32(float %f.2, float %.12, float %f.2)
+  %.14 = call float @__clc_fma_impl_f32(float %.4, float 0x3FE62E4300000000, float %.13)
+  ret float %.14
 }
 
 define double @__clc_log_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_helper_log_to_base_e_f64(double %x)
-  ret double %.1
+block.0:
+  %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072079006)
+  %m.2 = extractvalue { double, i32 } %.1, 0
+  %exponent.3 = extractvalue { double, i32 } %.1, 1
+  %.11 = fneg double 0x3FF0000000000000
+  %.4 = call double @llvm.nvvm.add.rn.d(double %m.2, double %.11)
+  %.5 = sub i32 0, %exponent.3
+  %.6 = sitofp i32 %.5 to double
+  %usual.7 = call double @__clc_helper_log_from_parts_f64(double %.4, double %.6)
+  %.8 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
+  br i1 %.8, label %block.1, label %block.2
+block.1:
+  br label %block.3
+block.2:
+  %.9 = call double @__clc_helper_log_of_unusual_e_f64(double %x)
+  br label %block.3
+block.3:
+  %.10 = phi double [ %usual.7, %block.1 ], [ %.9, %block.2 ]
+  ret double %.10
 }
 
 ; The logarithm to base 2.
@@ -71,7 +96,8 @@ define float @__clc_log2_impl_f32(float %x) nounwind readnone alwaysinline {
   %.9 = call float @llvm.fma.f32(float %.8, float %f.2, float 0x3FDEC73700000000)
   %.10 = call float @llvm.fma.f32(float %.9, float %f.2, float 0xBFE7154700000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %f.2, float 0x3FF7154760000000)
-  %.12 = fsub float %shifted.3, 0x4168000000000000
+  %.14 = fneg float 0x4168000000000000
+  %.12 = call float @llvm.nvvm.add.rn.f(float %shifted.3, float %.14)
   %.13 = call float @__clc_fma_impl_f32(float %f.2, float %.11, float %.12)
   ret float %.13
 }
@@ -93,7 +119,8 @@ define float @__clc_log10_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call { float, float } @__clc_helper_reduce_for_log_f32(float %x)
   %f.2 = extractvalue { float, float } %.1, 0
   %shifted.3 = extractvalue { float, float } %.1, 1
-  %.4 = fsub float %shifted.3, 0x4168000000000000
+  %.16 = fneg float 0x4168000000000000
+  %n.4 = call float @llvm.nvvm.add.rn.f(float %shifted.3, float %.16)
   %.5 = call float @llvm.fma.f32(float 0x3FA35D39E0000000, float %f.2, float 0xBFB003BF40000000)
   %.6 = call float @llvm.fma.f32(float %.5, float %f.2, float 0x3FB0A6DD80000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %f.2, float 0xBFB268AB20000000)
@@ -102,9 +129,10 @@ define float @__clc_log10_impl_f32(float %x) nounwind readnone alwaysinline {
   %.10 = call float @llvm.fma.f32(float %.9, float %f.2, float 0x3FC287CCA0000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %f.2, float 0xBFCBCB7AA0000000)
   %.12 = call float @llvm.fma.f32(float %.11, float %f.2, float 0x3FDBCB7B00000000)
-  %.13 = fmul float %f.2, %.12
-  %.14 = call float @__clc_fma_impl_f32(float %.4, float 0x3FD3441360000000, float %.13)
-  ret float %.14
+  %.13 = call float @llvm.nvvm.mul.rn.f(float %n.4, float 0x3E7427DE80000000)
+  %.14 = call float @__clc_fma_impl_f32(float %f.2, float %.12, float %.13)
+  %.15 = call float @__clc_fma_impl_f32(float %n.4, float 0x3FD3441300000000, float %.14)
+  ret float %.15
 }
 
 define double @__clc_log10_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -115,7 +143,7 @@ define double @__clc_log10_impl_f64(double %x) nounwind readnone alwaysinline {
 ; log(1 + x), accurate for small x too.
 define half @__clc_log1p_impl_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
-  %.2 = fadd float %v.1, 0x3FF0000000000000
+  %.2 = call float @llvm.nvvm.add.rn.f(float %v.1, float 0x3FF0000000000000)
   %large.3 = call float @__clc_native_log_impl_f32(float %.2)
   %.4 = call float @__clc_fabs_impl_f32(float %v.1)
   %.5 = fcmp olt float %.4, 0x3F40000000000000
@@ -125,10 +153,11 @@ define half @__clc_log1p_impl_f16(half %x) nounwind readnone alwaysinline {
 }
 
 define float @__clc_log1p_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fadd float %x, 0x3FF0000000000000
+  %.1 = call float @llvm.nvvm.add.rn.f(float %x, float 0x3FF0000000000000)
   %shifted.2 = call float @__clc_helper_nearest_exponent_f32(float %.1)
   %f.3 = call float @__clc_helper_reduce_for_log1p_f32(float %x, float %shifted.2)
-  %.4 = fsub float 0x4168000000000000, %shifted.2
+  %.15 = fneg float %shifted.2
+  %.4 = call float @llvm.nvvm.add.rn.f(float 0x4168000000000000, float %.15)
   %.5 = call float @llvm.fma.f32(float 0x3FB6618DE0000000, float %f.3, float 0xBFC2520960000000)
   %.6 = call float @llvm.fma.f32(float %.5, float %f.3, float 0x3FC31825E0000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %f.3, float 0xBFC5358E80000000)
@@ -136,7 +165,7 @@ define float @__clc_log1p_impl_f32(float %x) nounwind readnone alwaysinline {
   %.9 = call float @llvm.fma.f32(float %.8, float %f.3, float 0xBFD0004B40000000)
   %.10 = call float @llvm.fma.f32(float %.9, float %f.3, float 0x3FD5556F40000000)
   %.11 = call float @llvm.fma.f32(float %.10, float %f.3, float 0xBFDFFFFFA0000000)
-  %.12 = fmul float %f.3, %.11
+  %.12 = call float @llvm.nvvm.mul.rn.f(float %f.3, float %.11)
   %.13 = call float @__clc_fma_impl_f32(float %f.3, float %.12, float %f.3)
   %.14 = call float @__clc_fma_impl_f32(float %.4, float 0xBFE62E4300000000, float %.13)
   ret float %.14
@@ -145,13 +174,13 @@ define float @__clc_log1p_impl_f32(float %x) nounwind readnone alwaysinline {
 define double @__clc_log1p_impl_f64(double %x) nounwind readnone alwaysinline {
 block.0:
   %usual.1 = call double @__clc_helper_log1p_of_moderate_f64(double %x)
-  %.2 = fadd double %x, 0x3FF0000000000000
+  %.2 = call double @llvm.nvvm.add.rn.d(double %x, double 0x3FF0000000000000)
   %.3 = call i1 @__clc_helper_is_positive_moderate_f64(double %.2)
   br i1 %.3, label %block.1, label %block.2
 block.1:
   br label %block.3
 block.2:
-  %.4 = fadd double %x, 0x3FF0000000000000
+  %.4 = call double @llvm.nvvm.add.rn.d(double %x, double 0x3FF0000000000000)
   %.5 = call double @__clc_helper_log_of_anything_f64(double %.4)
   br label %block.3
 block.3:
@@ -164,18 +193,20 @@ define float @__clc_helper_reduce_for_log1p_f32(float %x, float %shifted) nounwi
   %.1 = call float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
   %.2 = call float @__clc_helper_take_from_exponent_f32(float 0x4010000000000000, float %shifted)
   %.3 = call float @__clc_fma_impl_f32(float %.2, float 0xBFD0000000000000, float 0x3FF0000000000000)
-  %.4 = fsub float %.1, %.3
+  %.5 = fneg float %.3
+  %.4 = call float @llvm.nvvm.add.rn.f(float %.1, float %.5)
   ret float %.4
 }
 
 ; (1 + x) / 2^n - 1, from -1/4 to 1/2, and -n in the place of a top word's exponent.
 define { double, i32 } @__clc_helper_reduce_for_log1p_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = fadd double %x, 0x3FF0000000000000
+  %.1 = call double @llvm.nvvm.add.rn.d(double %x, double 0x3FF0000000000000)
   %.2 = call i32 @__clc_helper_exponent_above_f64_u32(double %.1, i32 1072168960)
   %minus_exponent.3 = sub i32 0, %.2
   %.4 = add i32 1072693248, %minus_exponent.3
   %scale.5 = call double @__clc_helper_from_words_u32(i32 %.4, i32 0)
-  %.6 = fsub double 0x3FF0000000000000, %scale.5
+  %.11 = fneg double %scale.5
+  %.6 = call double @llvm.nvvm.add.rn.d(double 0x3FF0000000000000, double %.11)
   %.7 = fneg double %.6
   %.8 = call double @__clc_fma_impl_f64(double %x, double %scale.5, double %.7)
   %.9 = insertvalue { double, i32 } undef, double %.8, 0

@@ -3,13 +3,17 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_lg2_approx_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare i32 @__clc_helper_top_word_f32(float %x)
 declare i32 @__clc_helper_top_word_f64(double %x)
 declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
@@ -17,7 +21,7 @@ declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 ; INTEGER_SHIFT[f32] + n, where n is the integer nearest log2(x). Where x is not positive and normal this is the infinity or NaN that its logarithm is, so the special cases cost nothing.
 define float @__clc_helper_nearest_exponent_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_lg2_approx_f32(float %x)
-  %.2 = fadd float %.1, 0x4168000000000000
+  %.2 = call float @llvm.nvvm.add.rn.f(float %.1, float 0x4168000000000000)
   ret float %.2
 }
 
@@ -34,12 +38,14 @@ define float @__clc_helper_take_from_exponent_f32(float %x, float %shifted) noun
 ; f and INTEGER_SHIFT[f32] + n, with 1 + f from sqrt(1/2) to sqrt(2). Below 0, n is NaN and f is anything.
 define { float, float } @__clc_helper_reduce_for_log_f32(float %x) nounwind readnone alwaysinline {
   %tiny.1 = fcmp olt float %x, 0x3810000000000000
-  %.2 = fmul float %x, 0x4170000000000000
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x4170000000000000)
   %normal.3 = select i1 %tiny.1, float %.2, float %x
   %shifted.4 = call float @__clc_helper_nearest_exponent_f32(float %normal.3)
   %.5 = call float @__clc_helper_take_from_exponent_f32(float %normal.3, float %shifted.4)
-  %.6 = fsub float %.5, 0x3FF0000000000000
-  %.7 = fsub float %shifted.4, 0x4038000000000000
+  %.11 = fneg float 0x3FF0000000000000
+  %.6 = call float @llvm.nvvm.add.rn.f(float %.5, float %.11)
+  %.12 = fneg float 0x4038000000000000
+  %.7 = call float @llvm.nvvm.add.rn.f(float %shifted.4, float %.12)
   %.8 = select i1 %tiny.1, float %.7, float %shifted.4
   %.9 = insertvalue { float, float } undef, float %.6, 0
   %.10 = insertvalue { float, float } %.9, float %.8, 1
@@ -86,7 +92,7 @@ define { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least) nou
 
 ; q near f / (2 + f), from `inverse` near 1 / (2 + f), and the shortfall f - q (2 + f), which gives q's error.
 define { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse) nounwind readnone alwaysinline {
-  %q.1 = fmul float %f, %inverse
+  %q.1 = call float @llvm.nvvm.mul.rn.f(float %f, float %inverse)
   %.2 = fneg float %q.1
   %.3 = call float @__clc_fma_impl_f32(float %q.1, float 0xC000000000000000, float %f)
   %.4 = call float @__clc_fma_impl_f32(float %.2, float %f, float %.3)
@@ -107,7 +113,7 @@ define { double, double } @__clc_helper_atanh_argument_f64(double %f, double %in
 
 ; 2 atanh(q) / q - 2, over q^2, for |q| < 0.201.
 define double @__clc_helper_atanh_tail_f64(double %q) nounwind readnone alwaysinline {
-  %.1 = fmul double %q, %q
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %q, double %q)
   %.2 = call double @llvm.fma.f64(double 0x3FC3B30105409598, double %.1, double 0x3FC3844200000000)
   %.3 = call double @llvm.fma.f64(double %.2, double %.1, double 0x3FC7475A00000000)
   %.4 = call double @llvm.fma.f64(double %.3, double %.1, double 0x3FCC71BFCBE03229)
@@ -119,9 +125,9 @@ define double @__clc_helper_atanh_tail_f64(double %q) nounwind readnone alwaysin
 
 ; log(1 + f) for f in [-1/4, 1/2].
 define double @__clc_helper_log1p_near_zero_f64(double %f) nounwind readnone alwaysinline {
-  %.1 = fadd double %f, 0x4000000000000000
+  %.1 = call double @llvm.nvvm.add.rn.d(double %f, double 0x4000000000000000)
   %q.2 = call double @__clc_helper_divide_refined_f64(double %f, double %.1)
-  %.3 = fmul double %q.2, %q.2
+  %.3 = call double @llvm.nvvm.mul.rn.d(double %q.2, double %q.2)
   %.4 = call double @__clc_helper_atanh_tail_f64(double %q.2)
   %.5 = fneg double %f
   %.6 = call double @__clc_fma_impl_f64(double %.3, double %.4, double %.5)
@@ -129,12 +135,28 @@ define double @__clc_helper_log1p_near_zero_f64(double %f) nounwind readnone alw
   ret double %.7
 }
 
+; log(1 + f) + n ln 2, with ln 2 in two parts. Taking -n keeps the sign of an f of -0.
+define double @__clc_helper_log_from_parts_f64(double %f, double %minus_n) nounwind readnone alwaysinline {
+  %.1 = call double @llvm.nvvm.add.rn.d(double %f, double 0x4000000000000000)
+  %q.2 = call double @__clc_helper_divide_refined_f64(double %f, double %.1)
+  %.3 = call double @llvm.nvvm.mul.rn.d(double %q.2, double %q.2)
+  %.4 = call double @__clc_helper_atanh_tail_f64(double %q.2)
+  %.5 = fneg double %f
+  %.6 = call double @__clc_fma_impl_f64(double %.3, double %.4, double %.5)
+  %.7 = call double @llvm.nvvm.mul.rn.d(double %minus_n, double 0xBE9FDF473DE6AF28)
+  %.8 = call double @__clc_fma_impl_f64(double %q.2, double %.6, double %.7)
+  %.9 = call double @llvm.nvvm.add.rn.d(double %f, double %.8)
+  %.10 = call double @__clc_fma_impl_f64(double %minus_n, double 0xBFE62E4200000000, double %.9)
+  ret double %.10
+}
+
 ; The logarithm to base B of x / 2^lift, for a positive normal x.
 define double @__clc_helper_log_of_normal_e_f64_s32(double %x, i32 %lift) nounwind readnone alwaysinline {
   %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072168960)
   %m.2 = extractvalue { double, i32 } %.1, 0
   %exponent.3 = extractvalue { double, i32 } %.1, 1
-  %.4 = fsub double %m.2, 0x3FF0000000000000
+  %.9 = fneg double 0x3FF0000000000000
+  %.4 = call double @llvm.nvvm.add.rn.d(double %m.2, double %.9)
   %near_one.5 = call double @__clc_helper_log1p_near_zero_f64(double %.4)
   %.6 = sub i32 %exponent.3, %lift
   %n.7 = sitofp i32 %.6 to double
@@ -146,7 +168,8 @@ define double @__clc_helper_log_of_normal_2_f64_s32(double %x, i32 %lift) nounwi
   %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072168960)
   %m.2 = extractvalue { double, i32 } %.1, 0
   %exponent.3 = extractvalue { double, i32 } %.1, 1
-  %.4 = fsub double %m.2, 0x3FF0000000000000
+  %.9 = fneg double 0x3FF0000000000000
+  %.4 = call double @llvm.nvvm.add.rn.d(double %m.2, double %.9)
   %near_one.5 = call double @__clc_helper_log1p_near_zero_f64(double %.4)
   %.6 = sub i32 %exponent.3, %lift
   %n.7 = sitofp i32 %.6 to double
@@ -158,11 +181,12 @@ define double @__clc_helper_log_of_normal_10_f64_s32(double %x, i32 %lift) nounw
   %.1 = call { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 1072168960)
   %m.2 = extractvalue { double, i32 } %.1, 0
   %exponent.3 = extractvalue { double, i32 } %.1, 1
-  %.4 = fsub double %m.2, 0x3FF0000000000000
+  %.11 = fneg double 0x3FF0000000000000
+  %.4 = call double @llvm.nvvm.add.rn.d(double %m.2, double %.11)
   %near_one.5 = call double @__clc_helper_log1p_near_zero_f64(double %.4)
   %.6 = sub i32 %exponent.3, %lift
   %n.7 = sitofp i32 %.6 to double
-  %.8 = fmul double %n.7, 0x3E7427DE7FBCC47C
+  %.8 = call double @llvm.nvvm.mul.rn.d(double %n.7, double 0x3E7427DE7FBCC47C)
   %.9 = call double @__clc_fma_impl_f64(double %near_one.5, double 0x3FDBCB7B1526E50E, double %.8)
   %.10 = call double @__clc_fma_impl_f64(double %n.7, double 0x3FD3441300000000, double %.9)
   ret double %.10
@@ -185,7 +209,7 @@ define double @__clc_helper_log_of_unusual_e_f64_form0(double %x) nounwind readn
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
-  %.3 = fadd double %x, %x
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
   %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
   %.6 = fcmp ogt double %x, 0x0000000000000000
@@ -193,7 +217,7 @@ block.0:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.5, label %block.6
 block.5:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_log_of_normal_e_f64_s32(double %.9, i32 64)
   br label %block.7
 block.6:
@@ -207,7 +231,7 @@ define double @__clc_helper_log_of_unusual_e_f64_form1(double %x) nounwind readn
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
-  %.3 = fadd double %x, %x
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
   %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
   %.6 = fcmp ogt double %x, 0x0000000000000000
@@ -215,7 +239,7 @@ block.0:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.5, label %block.6
 block.5:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_log_of_normal_e_f64_s32(double %.9, i32 64)
   br label %block.7
 block.6:
@@ -241,7 +265,7 @@ define double @__clc_helper_log_of_unusual_2_f64_form0(double %x) nounwind readn
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
-  %.3 = fadd double %x, %x
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
   %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
   %.6 = fcmp ogt double %x, 0x0000000000000000
@@ -249,7 +273,7 @@ block.0:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.5, label %block.6
 block.5:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_log_of_normal_2_f64_s32(double %.9, i32 64)
   br label %block.7
 block.6:
@@ -263,7 +287,7 @@ define double @__clc_helper_log_of_unusual_2_f64_form1(double %x) nounwind readn
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
-  %.3 = fadd double %x, %x
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
   %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
   %.6 = fcmp ogt double %x, 0x0000000000000000
@@ -271,7 +295,7 @@ block.0:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.5, label %block.6
 block.5:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_log_of_normal_2_f64_s32(double %.9, i32 64)
   br label %block.7
 block.6:
@@ -297,7 +321,7 @@ define double @__clc_helper_log_of_unusual_10_f64_form0(double %x) nounwind read
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
-  %.3 = fadd double %x, %x
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
   %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
   %.6 = fcmp ogt double %x, 0x0000000000000000
@@ -305,7 +329,7 @@ block.0:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.5, label %block.6
 block.5:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_log_of_normal_10_f64_s32(double %.9, i32 64)
   br label %block.7
 block.6:
@@ -319,7 +343,7 @@ define double @__clc_helper_log_of_unusual_10_f64_form1(double %x) nounwind read
 block.0:
   %.1 = fcmp oeq double %x, 0x0000000000000000
   %.2 = fcmp olt double %x, 0x0000000000000000
-  %.3 = fadd double %x, %x
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x, double %x)
   %.4 = select i1 %.2, double 0x7FF8000000000000, double %.3
   %special.5 = select i1 %.1, double 0xFFF0000000000000, double %.4
   %.6 = fcmp ogt double %x, 0x0000000000000000
@@ -327,7 +351,7 @@ block.0:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.5, label %block.6
 block.5:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_log_of_normal_10_f64_s32(double %.9, i32 64)
   br label %block.7
 block.6:
@@ -335,21 +359,6 @@ block.6:
 block.7:
   %.11 = phi double [ %.10, %block.5 ], [ %special.5, %block.6 ]
   ret double %.11
-}
-
-define double @__clc_helper_log_to_base_e_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %usual.1 = call double @__clc_helper_log_of_normal_e_f64_s32(double %x, i32 0)
-  %.2 = call i1 @__clc_helper_is_positive_normal_f64(double %x)
-  br i1 %.2, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.3 = call double @__clc_helper_log_of_unusual_e_f64(double %x)
-  br label %block.3
-block.3:
-  %.4 = phi double [ %usual.1, %block.1 ], [ %.3, %block.2 ]
-  ret double %.4
 }
 
 define double @__clc_helper_log_to_base_2_f64(double %x) nounwind readnone alwaysinline {

@@ -3,8 +3,13 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare i1 @__clc_isunordered_impl_f16(half %x, half %y)
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
 declare i1 @__clc_isunordered_impl_f32(float %x, float %y)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare i1 @__clc_isunordered_impl_f64(double %x, double %y)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 
 ; The number next to x in the direction of y, or y if they are equal.
 define half @__clc_nextafter_impl_f16(half %x, half %y) nounwind readnone alwaysinline {
@@ -23,7 +28,12 @@ define half @__clc_nextafter_impl_f16(half %x, half %y) nounwind readnone always
   %.13 = add i16 %bits.5, %.12
   %next.14 = bitcast i16 %.13 to half
   %.15 = call i1 @__clc_isunordered_impl_f16(half %x, half %y)
-  %.16 = fadd half %x, %y
+  %.18 = fadd half %x, %y
+  %.19 = call i1 @llvm.is.constant.f16(half %.18)
+  %.20 = call half @llvm.arithmetic.fence.f16(half %y)
+  %.21 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.22 = call half @llvm.fma.f16(half %.20, half %.21, half %x)
+  %.16 = select i1 %.19, half %.18, half %.22
   %.17 = select i1 %.15, half %.16, half %next.14
   ret half %.17
 }
@@ -43,7 +53,7 @@ define float @__clc_nextafter_impl_f32(float %x, float %y) nounwind readnone alw
   %.12 = add i32 %bits.5, %.11
   %next.13 = bitcast i32 %.12 to float
   %.14 = call i1 @__clc_isunordered_impl_f32(float %x, float %y)
-  %.15 = fadd float %x, %y
+  %.15 = call float @llvm.nvvm.add.rn.f(float %x, float %y)
   %.16 = select i1 %.14, float %.15, float %next.13
   ret float %.16
 }
@@ -64,7 +74,7 @@ define double @__clc_nextafter_impl_f64(double %x, double %y) nounwind readnone 
   %.13 = add i64 %bits.5, %.12
   %next.14 = bitcast i64 %.13 to double
   %.15 = call i1 @__clc_isunordered_impl_f64(double %x, double %y)
-  %.16 = fadd double %x, %y
+  %.16 = call double @llvm.nvvm.add.rn.d(double %x, double %y)
   %.17 = select i1 %.15, double %.16, double %next.14
   ret double %.17
 }

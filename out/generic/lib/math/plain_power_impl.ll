@@ -11,12 +11,19 @@ declare float @__clc_rint_impl_f32(float %x)
 declare i1 @__clc_helper_is_folded_f64(double %x)
 declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_rint_impl_f64(double %x)
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
 declare half @__clc_sqrt_impl_f16(half %x)
 declare half @__clc_rsqrt_impl_f16(half %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_sqrt_impl_f32(float %x)
 declare float @__clc_rsqrt_impl_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_sqrt_impl_f64(double %x)
 declare double @__clc_rsqrt_impl_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 
 ; x^n by products errs by under n ulp, and 1 / x^n by under 2 n. The limit is 16 ulp, or 4 for a half.
 define i1 @__clc_helper_is_plain_power_f16(half %y) nounwind readnone alwaysinline {
@@ -111,7 +118,12 @@ block.0:
   br i1 %.2, label %block.1, label %block.2
 block.1:
   %.3 = fcmp oeq half %x, 0xHFC00
-  %.4 = fadd half %x, 0xH0000
+  %.62 = fadd half %x, 0xH0000
+  %.63 = call i1 @llvm.is.constant.f16(half %.62)
+  %.64 = call half @llvm.arithmetic.fence.f16(half 0xH0000)
+  %.65 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.66 = call half @llvm.fma.f16(half %.64, half %.65, half %x)
+  %.4 = select i1 %.63, half %.62, half %.66
   %base.5 = select i1 %.3, half 0xH7C00, half %.4
   %.6 = fcmp ogt half %y, 0xH0000
   br i1 %.6, label %block.5, label %block.6
@@ -144,14 +156,26 @@ block.10:
 block.11:
   %.19 = and i32 %n.12, 0
   %.20 = icmp eq i32 %.19, 0
-  %.21 = fmul half 0xH3C00, %square.15
+  %.67 = fmul half 0xH3C00, %square.15
+  %.68 = call i1 @llvm.is.constant.f16(half %.67)
+  %.69 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.70 = call half @llvm.arithmetic.fence.f16(half %square.15)
+  %.71 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.72 = call half @llvm.fma.f16(half %.69, half %.70, half %.71)
+  %.21 = select i1 %.68, half %.67, half %.72
   %product.22 = select i1 %.20, half %square.15, half %.21
   br label %block.15
 block.12:
   br label %block.15
 block.15:
   %.23 = phi half [ %product.22, %block.11 ], [ 0xH3C00, %block.12 ]
-  %square.24 = fmul half %square.15, %square.15
+  %.73 = fmul half %square.15, %square.15
+  %.74 = call i1 @llvm.is.constant.f16(half %.73)
+  %.75 = call half @llvm.arithmetic.fence.f16(half %square.15)
+  %.76 = call half @llvm.arithmetic.fence.f16(half %square.15)
+  %.77 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.78 = call half @llvm.fma.f16(half %.75, half %.76, half %.77)
+  %square.24 = select i1 %.74, half %.73, half %.78
   %.25 = lshr i32 %n.12, 1
   %.26 = and i32 %.25, 1
   %.27 = icmp eq i32 %.26, 1
@@ -159,14 +183,26 @@ block.15:
 block.16:
   %.28 = and i32 %n.12, 1
   %.29 = icmp eq i32 %.28, 0
-  %.30 = fmul half %.23, %square.24
+  %.79 = fmul half %.23, %square.24
+  %.80 = call i1 @llvm.is.constant.f16(half %.79)
+  %.81 = call half @llvm.arithmetic.fence.f16(half %.23)
+  %.82 = call half @llvm.arithmetic.fence.f16(half %square.24)
+  %.83 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.84 = call half @llvm.fma.f16(half %.81, half %.82, half %.83)
+  %.30 = select i1 %.80, half %.79, half %.84
   %product.31 = select i1 %.29, half %square.24, half %.30
   br label %block.20
 block.17:
   br label %block.20
 block.20:
   %.32 = phi half [ %product.31, %block.16 ], [ %.23, %block.17 ]
-  %square.33 = fmul half %square.24, %square.24
+  %.85 = fmul half %square.24, %square.24
+  %.86 = call i1 @llvm.is.constant.f16(half %.85)
+  %.87 = call half @llvm.arithmetic.fence.f16(half %square.24)
+  %.88 = call half @llvm.arithmetic.fence.f16(half %square.24)
+  %.89 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.90 = call half @llvm.fma.f16(half %.87, half %.88, half %.89)
+  %square.33 = select i1 %.86, half %.85, half %.90
   %.34 = lshr i32 %n.12, 2
   %.35 = and i32 %.34, 1
   %.36 = icmp eq i32 %.35, 1
@@ -174,14 +210,26 @@ block.20:
 block.21:
   %.37 = and i32 %n.12, 3
   %.38 = icmp eq i32 %.37, 0
-  %.39 = fmul half %.32, %square.33
+  %.91 = fmul half %.32, %square.33
+  %.92 = call i1 @llvm.is.constant.f16(half %.91)
+  %.93 = call half @llvm.arithmetic.fence.f16(half %.32)
+  %.94 = call half @llvm.arithmetic.fence.f16(half %square.33)
+  %.95 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.96 = call half @llvm.fma.f16(half %.93, half %.94, half %.95)
+  %.39 = select i1 %.92, half %.91, half %.96
   %product.40 = select i1 %.38, half %square.33, half %.39
   br label %block.25
 block.22:
   br label %block.25
 block.25:
   %.41 = phi half [ %product.40, %block.21 ], [ %.32, %block.22 ]
-  %square.42 = fmul half %square.33, %square.33
+  %.97 = fmul half %square.33, %square.33
+  %.98 = call i1 @llvm.is.constant.f16(half %.97)
+  %.99 = call half @llvm.arithmetic.fence.f16(half %square.33)
+  %.100 = call half @llvm.arithmetic.fence.f16(half %square.33)
+  %.101 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.102 = call half @llvm.fma.f16(half %.99, half %.100, half %.101)
+  %square.42 = select i1 %.98, half %.97, half %.102
   %.43 = lshr i32 %n.12, 3
   %.44 = and i32 %.43, 1
   %.45 = icmp eq i32 %.44, 1
@@ -189,14 +237,26 @@ block.25:
 block.26:
   %.46 = and i32 %n.12, 7
   %.47 = icmp eq i32 %.46, 0
-  %.48 = fmul half %.41, %square.42
+  %.103 = fmul half %.41, %square.42
+  %.104 = call i1 @llvm.is.constant.f16(half %.103)
+  %.105 = call half @llvm.arithmetic.fence.f16(half %.41)
+  %.106 = call half @llvm.arithmetic.fence.f16(half %square.42)
+  %.107 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.108 = call half @llvm.fma.f16(half %.105, half %.106, half %.107)
+  %.48 = select i1 %.104, half %.103, half %.108
   %product.49 = select i1 %.47, half %square.42, half %.48
   br label %block.30
 block.27:
   br label %block.30
 block.30:
   %.50 = phi half [ %product.49, %block.26 ], [ %.41, %block.27 ]
-  %square.51 = fmul half %square.42, %square.42
+  %.109 = fmul half %square.42, %square.42
+  %.110 = call i1 @llvm.is.constant.f16(half %.109)
+  %.111 = call half @llvm.arithmetic.fence.f16(half %square.42)
+  %.112 = call half @llvm.arithmetic.fence.f16(half %square.42)
+  %.113 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.114 = call half @llvm.fma.f16(half %.111, half %.112, half %.113)
+  %square.51 = select i1 %.110, half %.109, half %.114
   %.52 = lshr i32 %n.12, 4
   %.53 = and i32 %.52, 1
   %.54 = icmp eq i32 %.53, 1
@@ -204,14 +264,26 @@ block.30:
 block.31:
   %.55 = and i32 %n.12, 15
   %.56 = icmp eq i32 %.55, 0
-  %.57 = fmul half %.50, %square.51
+  %.115 = fmul half %.50, %square.51
+  %.116 = call i1 @llvm.is.constant.f16(half %.115)
+  %.117 = call half @llvm.arithmetic.fence.f16(half %.50)
+  %.118 = call half @llvm.arithmetic.fence.f16(half %square.51)
+  %.119 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.120 = call half @llvm.fma.f16(half %.117, half %.118, half %.119)
+  %.57 = select i1 %.116, half %.115, half %.120
   %product.58 = select i1 %.56, half %square.51, half %.57
   br label %block.35
 block.32:
   br label %block.35
 block.35:
   %.59 = phi half [ %product.58, %block.31 ], [ %.50, %block.32 ]
-  %square.60 = fmul half %square.51, %square.51
+  %.121 = fmul half %square.51, %square.51
+  %.122 = call i1 @llvm.is.constant.f16(half %.121)
+  %.123 = call half @llvm.arithmetic.fence.f16(half %square.51)
+  %.124 = call half @llvm.arithmetic.fence.f16(half %square.51)
+  %.125 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.126 = call half @llvm.fma.f16(half %.123, half %.124, half %.125)
+  %square.60 = select i1 %.122, half %.121, half %.126
   br label %block.36
 block.36:
   %.61 = phi half [ %.9, %block.7 ], [ %.59, %block.35 ]
@@ -225,7 +297,7 @@ block.0:
   br i1 %.2, label %block.1, label %block.2
 block.1:
   %.3 = fcmp oeq float %x, 0xFFF0000000000000
-  %.4 = fadd float %x, 0x0000000000000000
+  %.4 = call float @llvm.nvvm.add.rn.f(float %x, float 0x0000000000000000)
   %base.5 = select i1 %.3, float 0x7FF0000000000000, float %.4
   %.6 = fcmp ogt float %y, 0x0000000000000000
   br i1 %.6, label %block.5, label %block.6
@@ -258,14 +330,14 @@ block.10:
 block.11:
   %.19 = and i32 %n.12, 0
   %.20 = icmp eq i32 %.19, 0
-  %.21 = fmul float 0x3FF0000000000000, %square.15
+  %.21 = call float @llvm.nvvm.mul.rn.f(float 0x3FF0000000000000, float %square.15)
   %product.22 = select i1 %.20, float %square.15, float %.21
   br label %block.15
 block.12:
   br label %block.15
 block.15:
   %.23 = phi float [ %product.22, %block.11 ], [ 0x3FF0000000000000, %block.12 ]
-  %square.24 = fmul float %square.15, %square.15
+  %square.24 = call float @llvm.nvvm.mul.rn.f(float %square.15, float %square.15)
   %.25 = lshr i32 %n.12, 1
   %.26 = and i32 %.25, 1
   %.27 = icmp eq i32 %.26, 1
@@ -273,14 +345,14 @@ block.15:
 block.16:
   %.28 = and i32 %n.12, 1
   %.29 = icmp eq i32 %.28, 0
-  %.30 = fmul float %.23, %square.24
+  %.30 = call float @llvm.nvvm.mul.rn.f(float %.23, float %square.24)
   %product.31 = select i1 %.29, float %square.24, float %.30
   br label %block.20
 block.17:
   br label %block.20
 block.20:
   %.32 = phi float [ %product.31, %block.16 ], [ %.23, %block.17 ]
-  %square.33 = fmul float %square.24, %square.24
+  %square.33 = call float @llvm.nvvm.mul.rn.f(float %square.24, float %square.24)
   %.34 = lshr i32 %n.12, 2
   %.35 = and i32 %.34, 1
   %.36 = icmp eq i32 %.35, 1
@@ -288,14 +360,14 @@ block.20:
 block.21:
   %.37 = and i32 %n.12, 3
   %.38 = icmp eq i32 %.37, 0
-  %.39 = fmul float %.32, %square.33
+  %.39 = call float @llvm.nvvm.mul.rn.f(float %.32, float %square.33)
   %product.40 = select i1 %.38, float %square.33, float %.39
   br label %block.25
 block.22:
   br label %block.25
 block.25:
   %.41 = phi float [ %product.40, %block.21 ], [ %.32, %block.22 ]
-  %square.42 = fmul float %square.33, %square.33
+  %square.42 = call float @llvm.nvvm.mul.rn.f(float %square.33, float %square.33)
   %.43 = lshr i32 %n.12, 3
   %.44 = and i32 %.43, 1
   %.45 = icmp eq i32 %.44, 1
@@ -303,14 +375,14 @@ block.25:
 block.26:
   %.46 = and i32 %n.12, 7
   %.47 = icmp eq i32 %.46, 0
-  %.48 = fmul float %.41, %square.42
+  %.48 = call float @llvm.nvvm.mul.rn.f(float %.41, float %square.42)
   %product.49 = select i1 %.47, float %square.42, float %.48
   br label %block.30
 block.27:
   br label %block.30
 block.30:
   %.50 = phi float [ %product.49, %block.26 ], [ %.41, %block.27 ]
-  %square.51 = fmul float %square.42, %square.42
+  %square.51 = call float @llvm.nvvm.mul.rn.f(float %square.42, float %square.42)
   %.52 = lshr i32 %n.12, 4
   %.53 = and i32 %.52, 1
   %.54 = icmp eq i32 %.53, 1
@@ -318,14 +390,14 @@ block.30:
 block.31:
   %.55 = and i32 %n.12, 15
   %.56 = icmp eq i32 %.55, 0
-  %.57 = fmul float %.50, %square.51
+  %.57 = call float @llvm.nvvm.mul.rn.f(float %.50, float %square.51)
   %product.58 = select i1 %.56, float %square.51, float %.57
   br label %block.35
 block.32:
   br label %block.35
 block.35:
   %.59 = phi float [ %product.58, %block.31 ], [ %.50, %block.32 ]
-  %square.60 = fmul float %square.51, %square.51
+  %square.60 = call float @llvm.nvvm.mul.rn.f(float %square.51, float %square.51)
   br label %block.36
 block.36:
   %.61 = phi float [ %.9, %block.7 ], [ %.59, %block.35 ]
@@ -339,7 +411,7 @@ block.0:
   br i1 %.2, label %block.1, label %block.2
 block.1:
   %.3 = fcmp oeq double %x, 0xFFF0000000000000
-  %.4 = fadd double %x, 0x0000000000000000
+  %.4 = call double @llvm.nvvm.add.rn.d(double %x, double 0x0000000000000000)
   %base.5 = select i1 %.3, double 0x7FF0000000000000, double %.4
   %.6 = fcmp ogt double %y, 0x0000000000000000
   br i1 %.6, label %block.5, label %block.6
@@ -372,14 +444,14 @@ block.10:
 block.11:
   %.19 = and i32 %n.12, 0
   %.20 = icmp eq i32 %.19, 0
-  %.21 = fmul double 0x3FF0000000000000, %square.15
+  %.21 = call double @llvm.nvvm.mul.rn.d(double 0x3FF0000000000000, double %square.15)
   %product.22 = select i1 %.20, double %square.15, double %.21
   br label %block.15
 block.12:
   br label %block.15
 block.15:
   %.23 = phi double [ %product.22, %block.11 ], [ 0x3FF0000000000000, %block.12 ]
-  %square.24 = fmul double %square.15, %square.15
+  %square.24 = call double @llvm.nvvm.mul.rn.d(double %square.15, double %square.15)
   %.25 = lshr i32 %n.12, 1
   %.26 = and i32 %.25, 1
   %.27 = icmp eq i32 %.26, 1
@@ -387,14 +459,14 @@ block.15:
 block.16:
   %.28 = and i32 %n.12, 1
   %.29 = icmp eq i32 %.28, 0
-  %.30 = fmul double %.23, %square.24
+  %.30 = call double @llvm.nvvm.mul.rn.d(double %.23, double %square.24)
   %product.31 = select i1 %.29, double %square.24, double %.30
   br label %block.20
 block.17:
   br label %block.20
 block.20:
   %.32 = phi double [ %product.31, %block.16 ], [ %.23, %block.17 ]
-  %square.33 = fmul double %square.24, %square.24
+  %square.33 = call double @llvm.nvvm.mul.rn.d(double %square.24, double %square.24)
   %.34 = lshr i32 %n.12, 2
   %.35 = and i32 %.34, 1
   %.36 = icmp eq i32 %.35, 1
@@ -402,14 +474,14 @@ block.20:
 block.21:
   %.37 = and i32 %n.12, 3
   %.38 = icmp eq i32 %.37, 0
-  %.39 = fmul double %.32, %square.33
+  %.39 = call double @llvm.nvvm.mul.rn.d(double %.32, double %square.33)
   %product.40 = select i1 %.38, double %square.33, double %.39
   br label %block.25
 block.22:
   br label %block.25
 block.25:
   %.41 = phi double [ %product.40, %block.21 ], [ %.32, %block.22 ]
-  %square.42 = fmul double %square.33, %square.33
+  %square.42 = call double @llvm.nvvm.mul.rn.d(double %square.33, double %square.33)
   %.43 = lshr i32 %n.12, 3
   %.44 = and i32 %.43, 1
   %.45 = icmp eq i32 %.44, 1
@@ -417,14 +489,14 @@ block.25:
 block.26:
   %.46 = and i32 %n.12, 7
   %.47 = icmp eq i32 %.46, 0
-  %.48 = fmul double %.41, %square.42
+  %.48 = call double @llvm.nvvm.mul.rn.d(double %.41, double %square.42)
   %product.49 = select i1 %.47, double %square.42, double %.48
   br label %block.30
 block.27:
   br label %block.30
 block.30:
   %.50 = phi double [ %product.49, %block.26 ], [ %.41, %block.27 ]
-  %square.51 = fmul double %square.42, %square.42
+  %square.51 = call double @llvm.nvvm.mul.rn.d(double %square.42, double %square.42)
   %.52 = lshr i32 %n.12, 4
   %.53 = and i32 %.52, 1
   %.54 = icmp eq i32 %.53, 1
@@ -432,14 +504,14 @@ block.30:
 block.31:
   %.55 = and i32 %n.12, 15
   %.56 = icmp eq i32 %.55, 0
-  %.57 = fmul double %.50, %square.51
+  %.57 = call double @llvm.nvvm.mul.rn.d(double %.50, double %square.51)
   %product.58 = select i1 %.56, double %square.51, double %.57
   br label %block.35
 block.32:
   br label %block.35
 block.35:
   %.59 = phi double [ %product.58, %block.31 ], [ %.50, %block.32 ]
-  %square.60 = fmul double %square.51, %square.51
+  %square.60 = call double @llvm.nvvm.mul.rn.d(double %square.51, double %square.51)
   br label %block.36
 block.36:
   %.61 = phi double [ %.9, %block.7 ], [ %.59, %block.35 ]

@@ -22,34 +22,33 @@ declare float @__clc_helper_powr_roughly_f32(float %x, float %y)
 declare float @__clc_fabs_impl_f32(float %x)
 declare { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %lift)
 declare { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low)
+declare float @__clc_helper_exact_if_low_f32(float %x, float %y, float %power)
+declare float @__clc_helper_powr_of_unusual_f32(float %x, float %y)
 declare double @__clc_fabs_impl_f64(double %x)
 declare { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 %lift)
 declare { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high, double %low)
+declare double @__clc_helper_exact_if_low_f64(double %x, double %y, double %power)
+declare double @__clc_helper_powr_of_unusual_f64(double %x, double %y)
+declare float @__clc_helper_pown_of_unusual_f32_s32(float %a, i32 %n)
+declare double @__clc_helper_pown_of_unusual_f64_s32(double %a, i32 %n)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @__clc_helper_rootn_of_unusual_f32(float %a, float %y, float %excess)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @__clc_helper_rootn_of_unusual_f64(double %a, double %y, double %excess)
+declare float @__clc_helper_finish_pow_f32(float %x, float %y, float %size)
 declare { float, float } @__clc_helper_log2_of_any_size_f32(float %a)
+declare { float, float } @__clc_helper_reduce_product_f32(float %y, float %high, float %low)
+declare float @__clc_helper_add_to_exponent_f32(float %x, float %shifted)
+declare i1 @__clc_helper_is_moderate_exponent_f32(float %shifted)
+declare float @__clc_helper_pow_of_unusual_f32(float %x, float %y, float %near_one, float %shifted)
 declare { double, double } @__clc_helper_log2_of_any_size_f64(double %a)
-declare float @__clc_rint_impl_f32(float %x)
-declare float @__clc_copysign_impl_f32(float %x, float %y)
-declare double @__clc_rint_impl_f64(double %x)
-declare double @__clc_copysign_impl_f64(double %x, double %y)
-declare i1 @llvm.is.constant.f32(float %p0)
-declare i1 @llvm.is.constant.i1(i1 %p0)
-declare float @__clc_helper_power_at_limit_f32(float %a, float %y)
-declare i1 @llvm.is.constant.f64(double %p0)
-declare i1 @__clc_helper_is_below_f64(double %x, double %limit)
-declare i32 @__clc_helper_low_word_f64(double %x)
-declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
-declare double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less)
-declare double @__clc_helper_power_at_limit_f64(double %a, double %y)
-declare float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
-declare double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
-declare i1 @llvm.is.constant.i32(i32 %p0)
-declare float @__clc_helper_rcp_approx_f32(float %x)
-declare double @__clc_helper_rcp_approx_f64(double %x)
+declare { double, double } @__clc_helper_reduce_product_f64(double %y, double %high, double %low)
+declare double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)
+declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
+declare double @__clc_helper_pow_of_unusual_f64(double %x, double %y, double %near_one, double %shifted)
 declare i32 @__clc_helper_top_word_f32(float %x)
 declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
 declare i32 @__clc_helper_top_word_f64(double %x)
@@ -212,16 +211,17 @@ block.4:
   %trusted.13 = extractvalue { float, i1 } %.11, 1
   br i1 %trusted.13, label %block.7, label %block.8
 block.7:
+  %.14 = call float @__clc_helper_exact_if_low_f32(float %x, float %y, float %power.12)
   br label %block.9
 block.8:
-  %.14 = call float @__clc_helper_powr_of_unusual_f32(float %x, float %y)
+  %.15 = call float @__clc_helper_powr_of_unusual_f32(float %x, float %y)
   br label %block.9
 block.9:
-  %.15 = phi float [ %power.12, %block.7 ], [ %.14, %block.8 ]
+  %.16 = phi float [ %.14, %block.7 ], [ %.15, %block.8 ]
   br label %block.10
 block.10:
-  %.16 = phi float [ %.7, %block.3 ], [ %.15, %block.9 ]
-  ret float %.16
+  %.17 = phi float [ %.7, %block.3 ], [ %.16, %block.9 ]
+  ret float %.17
 }
 
 define double @__clc_powr_impl_f64(double %x, double %y) nounwind readnone alwaysinline {
@@ -245,16 +245,17 @@ block.4:
   %trusted.13 = extractvalue { double, i1 } %.11, 1
   br i1 %trusted.13, label %block.7, label %block.8
 block.7:
+  %.14 = call double @__clc_helper_exact_if_low_f64(double %x, double %y, double %power.12)
   br label %block.9
 block.8:
-  %.14 = call double @__clc_helper_powr_of_unusual_f64(double %x, double %y)
+  %.15 = call double @__clc_helper_powr_of_unusual_f64(double %x, double %y)
   br label %block.9
 block.9:
-  %.15 = phi double [ %power.12, %block.7 ], [ %.14, %block.8 ]
+  %.16 = phi double [ %.14, %block.7 ], [ %.15, %block.8 ]
   br label %block.10
 block.10:
-  %.16 = phi double [ %.7, %block.3 ], [ %.15, %block.9 ]
-  ret double %.16
+  %.17 = phi double [ %.7, %block.3 ], [ %.16, %block.9 ]
+  ret double %.17
 }
 
 ; x^n.
@@ -313,10 +314,11 @@ block.6:
 block.7:
   %.18 = phi float [ %size.11, %block.5 ], [ %.17, %block.6 ]
   %.19 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %.18, float %x, i32 %n)
+  %.20 = call float @__clc_helper_exact_if_low_f32(float %x, float %y.1, float %.19)
   br label %block.8
 block.8:
-  %.20 = phi float [ %.5, %block.1 ], [ %.19, %block.7 ]
-  ret float %.20
+  %.21 = phi float [ %.5, %block.1 ], [ %.20, %block.7 ]
+  ret float %.21
 }
 
 define double @__clc_pown_impl_f64_s32(double %x, i32 %n) nounwind readnone alwaysinline {
@@ -348,10 +350,11 @@ block.6:
 block.7:
   %.16 = phi double [ %size.11, %block.5 ], [ %.15, %block.6 ]
   %.17 = call double @__clc_helper_signed_if_odd_f64_f64_s32(double %.16, double %x, i32 %n)
+  %.18 = call double @__clc_helper_exact_if_low_f64(double %x, double %y.1, double %.17)
   br label %block.8
 block.8:
-  %.18 = phi double [ %.5, %block.1 ], [ %.17, %block.7 ]
-  ret double %.18
+  %.19 = phi double [ %.5, %block.1 ], [ %.18, %block.7 ]
+  ret double %.19
 }
 
 ; x^(1 / n).
@@ -396,15 +399,24 @@ block.2:
   br label %block.3
 block.3:
   %size.15 = phi float [ %root.11, %block.1 ], [ %.14, %block.2 ]
-  %signed.16 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %size.15, float %x, i32 %n)
-  %negative.17 = fcmp olt float %x, 0x0000000000000000
-  %.18 = icmp eq i32 %n, 0
-  %.19 = and i32 %n, 1
-  %.20 = icmp eq i32 %.19, 0
-  %.21 = and i1 %negative.17, %.20
-  %.22 = or i1 %.18, %.21
-  %.23 = select i1 %.22, float 0x7FF8000000000000, float %signed.16
-  ret float %.23
+  %.16 = icmp eq i32 %n, 1
+  br i1 %.16, label %block.4, label %block.5
+block.4:
+  %.17 = call float @__clc_fabs_impl_f32(float %x)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %size.18 = phi float [ %.17, %block.4 ], [ %size.15, %block.5 ]
+  %signed.19 = call float @__clc_helper_signed_if_odd_f32_f32_s32(float %size.18, float %x, i32 %n)
+  %negative.20 = fcmp olt float %x, 0x0000000000000000
+  %.21 = icmp eq i32 %n, 0
+  %.22 = and i32 %n, 1
+  %.23 = icmp eq i32 %.22, 0
+  %.24 = and i1 %negative.20, %.23
+  %.25 = or i1 %.21, %.24
+  %.26 = select i1 %.25, float 0x7FF8000000000000, float %signed.19
+  ret float %.26
 }
 
 define double @__clc_rootn_impl_f64_s32(double %x, i32 %n) nounwind readnone alwaysinline {
@@ -430,15 +442,24 @@ block.2:
   br label %block.3
 block.3:
   %size.15 = phi double [ %root.11, %block.1 ], [ %.14, %block.2 ]
-  %signed.16 = call double @__clc_helper_signed_if_odd_f64_f64_s32(double %size.15, double %x, i32 %n)
-  %negative.17 = fcmp olt double %x, 0x0000000000000000
-  %.18 = icmp eq i32 %n, 0
-  %.19 = and i32 %n, 1
-  %.20 = icmp eq i32 %.19, 0
-  %.21 = and i1 %negative.17, %.20
-  %.22 = or i1 %.18, %.21
-  %.23 = select i1 %.22, double 0x7FF8000000000000, double %signed.16
-  ret double %.23
+  %.16 = icmp eq i32 %n, 1
+  br i1 %.16, label %block.4, label %block.5
+block.4:
+  %.17 = call double @__clc_fabs_impl_f64(double %x)
+  br label %block.6
+block.5:
+  br label %block.6
+block.6:
+  %size.18 = phi double [ %.17, %block.4 ], [ %size.15, %block.5 ]
+  %signed.19 = call double @__clc_helper_signed_if_odd_f64_f64_s32(double %size.18, double %x, i32 %n)
+  %negative.20 = fcmp olt double %x, 0x0000000000000000
+  %.21 = icmp eq i32 %n, 0
+  %.22 = and i32 %n, 1
+  %.23 = icmp eq i32 %.22, 0
+  %.24 = and i1 %negative.20, %.23
+  %.25 = or i1 %.21, %.24
+  %.26 = select i1 %.25, double 0x7FF8000000000000, double %signed.19
+  ret double %.26
 }
 
 ; A float has enough spare bits to carry the logarithm of a half in one word.
@@ -458,20 +479,23 @@ block.0:
   %.2 = call { float, float } @__clc_helper_log2_of_any_size_f32(float %.1)
   %high.3 = extractvalue { float, float } %.2, 0
   %low.4 = extractvalue { float, float } %.2, 1
-  %.5 = call { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high.3, float %low.4)
-  %size.6 = extractvalue { float, i1 } %.5, 0
-  %trusted.7 = extractvalue { float, i1 } %.5, 1
-  %.8 = fcmp ogt float %x, 0x0000000000000000
-  %.9 = select i1 %trusted.7, i1 %.8, i1 false
-  br i1 %.9, label %block.3, label %block.4
+  %.5 = call { float, float } @__clc_helper_reduce_product_f32(float %y, float %high.3, float %low.4)
+  %near_one.6 = extractvalue { float, float } %.5, 0
+  %shifted.7 = extractvalue { float, float } %.5, 1
+  %size.8 = call float @__clc_helper_add_to_exponent_f32(float %near_one.6, float %shifted.7)
+  %.9 = call i1 @__clc_helper_is_moderate_exponent_f32(float %shifted.7)
+  %.10 = fcmp ogt float %x, 0x0000000000000000
+  %is_usual.11 = select i1 %.9, i1 %.10, i1 false
+  br i1 %is_usual.11, label %block.3, label %block.4
 block.3:
   br label %block.5
 block.4:
-  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool(float %x, float %y, float %high.3, float %size.6, i1 %trusted.7)
+  %.12 = call float @__clc_helper_pow_of_unusual_f32(float %x, float %y, float %near_one.6, float %shifted.7)
   br label %block.5
 block.5:
-  %.11 = phi float [ %size.6, %block.3 ], [ %.10, %block.4 ]
-  ret float %.11
+  %.13 = phi float [ %size.8, %block.3 ], [ %.12, %block.4 ]
+  %.14 = call float @__clc_helper_exact_if_low_f32(float %x, float %y, float %.13)
+  ret float %.14
 }
 
 define double @__clc_helper_general_pow_f64(double %x, double %y) nounwind readnone alwaysinline {
@@ -480,468 +504,23 @@ block.0:
   %.2 = call { double, double } @__clc_helper_log2_of_any_size_f64(double %.1)
   %high.3 = extractvalue { double, double } %.2, 0
   %low.4 = extractvalue { double, double } %.2, 1
-  %.5 = call { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high.3, double %low.4)
-  %size.6 = extractvalue { double, i1 } %.5, 0
-  %trusted.7 = extractvalue { double, i1 } %.5, 1
-  %.8 = fcmp ogt double %x, 0x0000000000000000
-  %.9 = select i1 %trusted.7, i1 %.8, i1 false
-  br i1 %.9, label %block.3, label %block.4
+  %.5 = call { double, double } @__clc_helper_reduce_product_f64(double %y, double %high.3, double %low.4)
+  %near_one.6 = extractvalue { double, double } %.5, 0
+  %shifted.7 = extractvalue { double, double } %.5, 1
+  %size.8 = call double @__clc_helper_add_to_exponent_f64(double %near_one.6, double %shifted.7)
+  %.9 = call i1 @__clc_helper_is_moderate_exponent_f64(double %shifted.7)
+  %.10 = fcmp ogt double %x, 0x0000000000000000
+  %is_usual.11 = select i1 %.9, i1 %.10, i1 false
+  br i1 %is_usual.11, label %block.3, label %block.4
 block.3:
   br label %block.5
 block.4:
-  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool(double %x, double %y, double %high.3, double %size.6, i1 %trusted.7)
+  %.12 = call double @__clc_helper_pow_of_unusual_f64(double %x, double %y, double %near_one.6, double %shifted.7)
   br label %block.5
 block.5:
-  %.11 = phi double [ %size.6, %block.3 ], [ %.10, %block.4 ]
-  ret double %.11
-}
-
-; pow(x, y), given its size powr(|x|, y). A negative x needs a whole y, and gives its sign to an odd power.
-define float @__clc_helper_finish_pow_f32(float %x, float %y, float %size) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call float @__clc_rint_impl_f32(float %y)
-  %is_whole.2 = fcmp oeq float %.1, %y
-  %.3 = fmul float 0x3FE0000000000000, %y
-  %.4 = call float @__clc_rint_impl_f32(float %.3)
-  %.5 = fmul float 0x3FE0000000000000, %y
-  %.6 = fcmp une float %.4, %.5
-  %is_odd.7 = and i1 %is_whole.2, %.6
-  %signed.8 = call float @__clc_copysign_impl_f32(float %size, float %x)
-  %.9 = fcmp oeq float %y, 0x0000000000000000
-  %.10 = fcmp oeq float %x, 0x3FF0000000000000
-  %.11 = or i1 %.9, %.10
-  %.12 = fcmp oeq float %x, 0xBFF0000000000000
-  %.13 = call float @__clc_fabs_impl_f32(float %y)
-  %.14 = fcmp oeq float %.13, 0x7FF0000000000000
-  %.15 = and i1 %.12, %.14
-  %.16 = or i1 %.11, %.15
-  br i1 %.16, label %block.1, label %block.2
-block.1:
-  br label %block.7
-block.2:
-  %.17 = fcmp olt float %x, 0x0000000000000000
-  %.18 = fcmp ogt float %x, 0xFFF0000000000000
-  %.19 = and i1 %.17, %.18
-  %.20 = xor i1 %is_whole.2, true
-  %.21 = and i1 %.19, %.20
-  %.22 = select i1 %is_odd.7, float %signed.8, float %size
-  %.23 = select i1 %.21, float 0x7FF8000000000000, float %.22
-  br label %block.7
-block.7:
-  %.24 = phi float [ 0x3FF0000000000000, %block.1 ], [ %.23, %block.2 ]
-  ret float %.24
-}
-
-define double @__clc_helper_finish_pow_f64(double %x, double %y, double %size) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call double @__clc_rint_impl_f64(double %y)
-  %is_whole.2 = fcmp oeq double %.1, %y
-  %.3 = fmul double 0x3FE0000000000000, %y
-  %.4 = call double @__clc_rint_impl_f64(double %.3)
-  %.5 = fmul double 0x3FE0000000000000, %y
-  %.6 = fcmp une double %.4, %.5
-  %is_odd.7 = and i1 %is_whole.2, %.6
-  %signed.8 = call double @__clc_copysign_impl_f64(double %size, double %x)
-  %.9 = fcmp oeq double %y, 0x0000000000000000
-  %.10 = fcmp oeq double %x, 0x3FF0000000000000
-  %.11 = or i1 %.9, %.10
-  %.12 = fcmp oeq double %x, 0xBFF0000000000000
-  %.13 = call double @__clc_fabs_impl_f64(double %y)
-  %.14 = fcmp oeq double %.13, 0x7FF0000000000000
-  %.15 = and i1 %.12, %.14
-  %.16 = or i1 %.11, %.15
-  br i1 %.16, label %block.1, label %block.2
-block.1:
-  br label %block.7
-block.2:
-  %.17 = fcmp olt double %x, 0x0000000000000000
-  %.18 = fcmp ogt double %x, 0xFFF0000000000000
-  %.19 = and i1 %.17, %.18
-  %.20 = xor i1 %is_whole.2, true
-  %.21 = and i1 %.19, %.20
-  %.22 = select i1 %is_odd.7, double %signed.8, double %size
-  %.23 = select i1 %.21, double 0x7FF8000000000000, double %.22
-  br label %block.7
-block.7:
-  %.24 = phi double [ 0x3FF0000000000000, %block.1 ], [ %.23, %block.2 ]
-  ret double %.24
-}
-
-; A negative base keeps the size that the usual path found.
-define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f32(float %x)
-  %.2 = call i1 @llvm.is.constant.f32(float %y)
-  %.3 = and i1 %.1, %.2
-  %.4 = call i1 @llvm.is.constant.f32(float %log)
-  %.5 = and i1 %.3, %.4
-  %.6 = call i1 @llvm.is.constant.f32(float %size)
-  %.7 = and i1 %.5, %.6
-  %.8 = call i1 @llvm.is.constant.i1(i1 %trusted)
-  %.9 = and i1 %.7, %.8
-  br i1 %.9, label %block.1, label %block.2
-block.1:
-  %.10 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form1(float %x, float %y, float %log, float %size, i1 %trusted)
-  ret float %.10
-block.2:
-  %.11 = call float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form0(float %x, float %y, float %log, float %size, i1 %trusted)
-  ret float %.11
-}
-
-define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form0(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone willreturn noinline cold {
-block.0:
-  %shifted.1 = call float @__clc_fma_impl_f32(float %y, float %log, float 0x4168000000000000)
-  br i1 %trusted, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call float @__clc_fabs_impl_f32(float %x)
-  %.3 = call float @__clc_helper_power_at_limit_f32(float %.2, float %y)
-  br label %block.3
-block.3:
-  %.4 = phi float [ %size, %block.1 ], [ %.3, %block.2 ]
-  %.5 = call float @__clc_helper_finish_pow_f32(float %x, float %y, float %.4)
-  ret float %.5
-}
-
-define float @__clc_helper_pow_of_unusual_f32_f32_f32_f32_bool_form1(float %x, float %y, float %log, float %size, i1 %trusted) nounwind readnone alwaysinline {
-block.0:
-  %shifted.1 = call float @__clc_fma_impl_f32(float %y, float %log, float 0x4168000000000000)
-  br i1 %trusted, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call float @__clc_fabs_impl_f32(float %x)
-  %.3 = call float @__clc_helper_power_at_limit_f32(float %.2, float %y)
-  br label %block.3
-block.3:
-  %.4 = phi float [ %size, %block.1 ], [ %.3, %block.2 ]
-  %.5 = call float @__clc_helper_finish_pow_f32(float %x, float %y, float %.4)
-  ret float %.5
-}
-
-define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f64(double %x)
-  %.2 = call i1 @llvm.is.constant.f64(double %y)
-  %.3 = and i1 %.1, %.2
-  %.4 = call i1 @llvm.is.constant.f64(double %log)
-  %.5 = and i1 %.3, %.4
-  %.6 = call i1 @llvm.is.constant.f64(double %size)
-  %.7 = and i1 %.5, %.6
-  %.8 = call i1 @llvm.is.constant.i1(i1 %trusted)
-  %.9 = and i1 %.7, %.8
-  br i1 %.9, label %block.1, label %block.2
-block.1:
-  %.10 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form1(double %x, double %y, double %log, double %size, i1 %trusted)
-  ret double %.10
-block.2:
-  %.11 = call double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form0(double %x, double %y, double %log, double %size, i1 %trusted)
-  ret double %.11
-}
-
-define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form0(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone willreturn noinline cold {
-block.0:
-  %shifted.1 = call double @__clc_fma_impl_f64(double %y, double %log, double 0x4338000000000000)
-  %.2 = call double @__clc_fabs_impl_f64(double %shifted.1)
-  %is_known.3 = call i1 @__clc_helper_is_below_f64(double 0xBFF0000000000000, double %.2)
-  %.4 = call i32 @__clc_helper_low_word_f64(double %shifted.1)
-  %.5 = sub i32 0, %.4
-  %.6 = call double @__clc_helper_scale_normal_f64_s32(double %size, i32 %.5)
-  %known.7 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %.6, double %shifted.1, i32 0)
-  br i1 %is_known.3, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.8 = call double @__clc_fabs_impl_f64(double %x)
-  %.9 = call double @__clc_helper_power_at_limit_f64(double %.8, double %y)
-  br label %block.3
-block.3:
-  %.10 = phi double [ %known.7, %block.1 ], [ %.9, %block.2 ]
-  %.11 = call double @__clc_helper_finish_pow_f64(double %x, double %y, double %.10)
-  ret double %.11
-}
-
-define double @__clc_helper_pow_of_unusual_f64_f64_f64_f64_bool_form1(double %x, double %y, double %log, double %size, i1 %trusted) nounwind readnone alwaysinline {
-block.0:
-  %shifted.1 = call double @__clc_fma_impl_f64(double %y, double %log, double 0x4338000000000000)
-  %.2 = call double @__clc_fabs_impl_f64(double %shifted.1)
-  %is_known.3 = call i1 @__clc_helper_is_below_f64(double 0xBFF0000000000000, double %.2)
-  %.4 = call i32 @__clc_helper_low_word_f64(double %shifted.1)
-  %.5 = sub i32 0, %.4
-  %.6 = call double @__clc_helper_scale_normal_f64_s32(double %size, i32 %.5)
-  %known.7 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %.6, double %shifted.1, i32 0)
-  br i1 %is_known.3, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.8 = call double @__clc_fabs_impl_f64(double %x)
-  %.9 = call double @__clc_helper_power_at_limit_f64(double %.8, double %y)
-  br label %block.3
-block.3:
-  %.10 = phi double [ %known.7, %block.1 ], [ %.9, %block.2 ]
-  %.11 = call double @__clc_helper_finish_pow_f64(double %x, double %y, double %.10)
-  ret double %.11
-}
-
-define float @__clc_helper_powr_of_unusual_f32(float %x, float %y) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f32(float %x)
-  %.2 = call i1 @llvm.is.constant.f32(float %y)
-  %.3 = and i1 %.1, %.2
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call float @__clc_helper_powr_of_unusual_f32_form1(float %x, float %y)
-  ret float %.4
-block.2:
-  %.5 = call float @__clc_helper_powr_of_unusual_f32_form0(float %x, float %y)
-  ret float %.5
-}
-
-define float @__clc_helper_powr_of_unusual_f32_form0(float %x, float %y) nounwind readnone willreturn noinline cold {
-block.0:
-  %.1 = fcmp olt float %x, 0x0000000000000000
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call float @__clc_fabs_impl_f32(float %x)
-  %.3 = call float @__clc_helper_power_of_anything_f32(float %.2, float %y, float 0x0000000000000000)
-  br label %block.3
-block.3:
-  %.4 = phi float [ 0x7FF8000000000000, %block.1 ], [ %.3, %block.2 ]
-  ret float %.4
-}
-
-define float @__clc_helper_powr_of_unusual_f32_form1(float %x, float %y) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp olt float %x, 0x0000000000000000
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call float @__clc_fabs_impl_f32(float %x)
-  %.3 = call float @__clc_helper_power_of_anything_f32(float %.2, float %y, float 0x0000000000000000)
-  br label %block.3
-block.3:
-  %.4 = phi float [ 0x7FF8000000000000, %block.1 ], [ %.3, %block.2 ]
-  ret float %.4
-}
-
-define double @__clc_helper_powr_of_unusual_f64(double %x, double %y) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f64(double %x)
-  %.2 = call i1 @llvm.is.constant.f64(double %y)
-  %.3 = and i1 %.1, %.2
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call double @__clc_helper_powr_of_unusual_f64_form1(double %x, double %y)
-  ret double %.4
-block.2:
-  %.5 = call double @__clc_helper_powr_of_unusual_f64_form0(double %x, double %y)
-  ret double %.5
-}
-
-define double @__clc_helper_powr_of_unusual_f64_form0(double %x, double %y) nounwind readnone willreturn noinline cold {
-block.0:
-  %.1 = fcmp olt double %x, 0x0000000000000000
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call double @__clc_fabs_impl_f64(double %x)
-  %.3 = call double @__clc_helper_power_of_anything_f64(double %.2, double %y, double 0x0000000000000000)
-  br label %block.3
-block.3:
-  %.4 = phi double [ 0x7FF8000000000000, %block.1 ], [ %.3, %block.2 ]
-  ret double %.4
-}
-
-define double @__clc_helper_powr_of_unusual_f64_form1(double %x, double %y) nounwind readnone alwaysinline {
-block.0:
-  %.1 = fcmp olt double %x, 0x0000000000000000
-  br i1 %.1, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.2 = call double @__clc_fabs_impl_f64(double %x)
-  %.3 = call double @__clc_helper_power_of_anything_f64(double %.2, double %y, double 0x0000000000000000)
-  br label %block.3
-block.3:
-  %.4 = phi double [ 0x7FF8000000000000, %block.1 ], [ %.3, %block.2 ]
-  ret double %.4
-}
-
-define float @__clc_helper_pown_of_unusual_f32_s32(float %a, i32 %n) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f32(float %a)
-  %.2 = call i1 @llvm.is.constant.i32(i32 %n)
-  %.3 = and i1 %.1, %.2
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call float @__clc_helper_pown_of_unusual_f32_s32_form1(float %a, i32 %n)
-  ret float %.4
-block.2:
-  %.5 = call float @__clc_helper_pown_of_unusual_f32_s32_form0(float %a, i32 %n)
-  ret float %.5
-}
-
-define float @__clc_helper_pown_of_unusual_f32_s32_form0(float %a, i32 %n) nounwind readnone willreturn noinline cold {
-block.0:
-  %y.1 = sitofp i32 %n to float
-  %.2 = and i32 %n, -256
-  %.3 = sitofp i32 %.2 to float
-  %.4 = fsub float %.3, %y.1
-  %.5 = and i32 %n, 255
-  %.6 = sitofp i32 %.5 to float
-  %.7 = fadd float %.4, %.6
-  %.8 = call float @__clc_helper_rcp_approx_f32(float %y.1)
-  %excess.9 = fmul float %.7, %.8
-  %.10 = icmp eq i32 %n, 0
-  br i1 %.10, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.11 = call float @__clc_helper_power_of_anything_f32(float %a, float %y.1, float %excess.9)
-  br label %block.3
-block.3:
-  %.12 = phi float [ 0x3FF0000000000000, %block.1 ], [ %.11, %block.2 ]
-  ret float %.12
-}
-
-define float @__clc_helper_pown_of_unusual_f32_s32_form1(float %a, i32 %n) nounwind readnone alwaysinline {
-block.0:
-  %y.1 = sitofp i32 %n to float
-  %.2 = and i32 %n, -256
-  %.3 = sitofp i32 %.2 to float
-  %.4 = fsub float %.3, %y.1
-  %.5 = and i32 %n, 255
-  %.6 = sitofp i32 %.5 to float
-  %.7 = fadd float %.4, %.6
-  %.8 = call float @__clc_helper_rcp_approx_f32(float %y.1)
-  %excess.9 = fmul float %.7, %.8
-  %.10 = icmp eq i32 %n, 0
-  br i1 %.10, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.11 = call float @__clc_helper_power_of_anything_f32(float %a, float %y.1, float %excess.9)
-  br label %block.3
-block.3:
-  %.12 = phi float [ 0x3FF0000000000000, %block.1 ], [ %.11, %block.2 ]
-  ret float %.12
-}
-
-define double @__clc_helper_pown_of_unusual_f64_s32(double %a, i32 %n) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f64(double %a)
-  %.2 = call i1 @llvm.is.constant.i32(i32 %n)
-  %.3 = and i1 %.1, %.2
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call double @__clc_helper_pown_of_unusual_f64_s32_form1(double %a, i32 %n)
-  ret double %.4
-block.2:
-  %.5 = call double @__clc_helper_pown_of_unusual_f64_s32_form0(double %a, i32 %n)
-  ret double %.5
-}
-
-define double @__clc_helper_pown_of_unusual_f64_s32_form0(double %a, i32 %n) nounwind readnone willreturn noinline cold {
-block.0:
-  %y.1 = sitofp i32 %n to double
-  %.2 = and i32 %n, -256
-  %.3 = sitofp i32 %.2 to double
-  %.4 = fsub double %.3, %y.1
-  %.5 = and i32 %n, 255
-  %.6 = sitofp i32 %.5 to double
-  %.7 = fadd double %.4, %.6
-  %.8 = call double @__clc_helper_rcp_approx_f64(double %y.1)
-  %excess.9 = fmul double %.7, %.8
-  %.10 = icmp eq i32 %n, 0
-  br i1 %.10, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.11 = call double @__clc_helper_power_of_anything_f64(double %a, double %y.1, double %excess.9)
-  br label %block.3
-block.3:
-  %.12 = phi double [ 0x3FF0000000000000, %block.1 ], [ %.11, %block.2 ]
-  ret double %.12
-}
-
-define double @__clc_helper_pown_of_unusual_f64_s32_form1(double %a, i32 %n) nounwind readnone alwaysinline {
-block.0:
-  %y.1 = sitofp i32 %n to double
-  %.2 = and i32 %n, -256
-  %.3 = sitofp i32 %.2 to double
-  %.4 = fsub double %.3, %y.1
-  %.5 = and i32 %n, 255
-  %.6 = sitofp i32 %.5 to double
-  %.7 = fadd double %.4, %.6
-  %.8 = call double @__clc_helper_rcp_approx_f64(double %y.1)
-  %excess.9 = fmul double %.7, %.8
-  %.10 = icmp eq i32 %n, 0
-  br i1 %.10, label %block.1, label %block.2
-block.1:
-  br label %block.3
-block.2:
-  %.11 = call double @__clc_helper_power_of_anything_f64(double %a, double %y.1, double %excess.9)
-  br label %block.3
-block.3:
-  %.12 = phi double [ 0x3FF0000000000000, %block.1 ], [ %.11, %block.2 ]
-  ret double %.12
-}
-
-define float @__clc_helper_rootn_of_unusual_f32(float %a, float %y, float %excess) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f32(float %a)
-  %.2 = call i1 @llvm.is.constant.f32(float %y)
-  %.3 = and i1 %.1, %.2
-  %.4 = call i1 @llvm.is.constant.f32(float %excess)
-  %.5 = and i1 %.3, %.4
-  br i1 %.5, label %block.1, label %block.2
-block.1:
-  %.6 = call float @__clc_helper_rootn_of_unusual_f32_form1(float %a, float %y, float %excess)
-  ret float %.6
-block.2:
-  %.7 = call float @__clc_helper_rootn_of_unusual_f32_form0(float %a, float %y, float %excess)
-  ret float %.7
-}
-
-define float @__clc_helper_rootn_of_unusual_f32_form0(float %a, float %y, float %excess) nounwind readnone willreturn noinline cold {
-  %.1 = call float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
-  ret float %.1
-}
-
-define float @__clc_helper_rootn_of_unusual_f32_form1(float %a, float %y, float %excess) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_power_of_anything_f32(float %a, float %y, float %excess)
-  ret float %.1
-}
-
-define double @__clc_helper_rootn_of_unusual_f64(double %a, double %y, double %excess) nounwind readnone alwaysinline {
-block.0:
-  %.1 = call i1 @llvm.is.constant.f64(double %a)
-  %.2 = call i1 @llvm.is.constant.f64(double %y)
-  %.3 = and i1 %.1, %.2
-  %.4 = call i1 @llvm.is.constant.f64(double %excess)
-  %.5 = and i1 %.3, %.4
-  br i1 %.5, label %block.1, label %block.2
-block.1:
-  %.6 = call double @__clc_helper_rootn_of_unusual_f64_form1(double %a, double %y, double %excess)
-  ret double %.6
-block.2:
-  %.7 = call double @__clc_helper_rootn_of_unusual_f64_form0(double %a, double %y, double %excess)
-  ret double %.7
-}
-
-define double @__clc_helper_rootn_of_unusual_f64_form0(double %a, double %y, double %excess) nounwind readnone willreturn noinline cold {
-  %.1 = call double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
-  ret double %.1
-}
-
-define double @__clc_helper_rootn_of_unusual_f64_form1(double %a, double %y, double %excess) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess)
-  ret double %.1
+  %.13 = phi double [ %size.8, %block.3 ], [ %.12, %block.4 ]
+  %.14 = call double @__clc_helper_exact_if_low_f64(double %x, double %y, double %.13)
+  ret double %.14
 }
 
 ; A size that is not negative, with the sign of x if n is odd.

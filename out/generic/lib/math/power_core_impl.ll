@@ -2,39 +2,69 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare float @__clc_helper_nearest_exponent_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
+declare float @__clc_helper_rcp_approx_f32(float %x)
+declare { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare { double, i32 } @__clc_helper_split_at_f64_u32(double %x, i32 %least)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
 declare { double, double } @__clc_helper_atanh_argument_f64(double %f, double %inverse)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
-declare float @__clc_helper_nearest_exponent_f32(float %x)
-declare float @__clc_helper_take_from_exponent_f32(float %x, float %shifted)
-declare float @__clc_helper_rcp_approx_f32(float %x)
-declare { float, float } @__clc_helper_atanh_argument_f32(float %f, float %inverse)
-declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
-declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
+declare float @__clc_helper_exp2_near_zero_f32(float %r)
 declare double @__clc_helper_exp2_near_zero_f64(double %r)
-declare float @__clc_helper_exp2_of_product_f32(float %x, float %high, float %low)
-declare i1 @__clc_helper_is_number_f32(float %x)
+declare float @__clc_helper_add_to_exponent_f32(float %x, float %shifted)
+declare i1 @__clc_helper_is_moderate_exponent_f32(float %shifted)
 declare double @__clc_helper_add_to_exponent_f64(double %x, double %shifted)
 declare i1 @__clc_helper_is_moderate_exponent_f64(double %shifted)
 declare float @__clc_fabs_impl_f32(float %x)
-declare double @__clc_helper_scale_exponential_f64(double %x, double %shifted)
+declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare double @__clc_fabs_impl_f64(double %x)
+declare i1 @__clc_helper_is_below_f64(double %x, double %limit)
 declare float @__clc_helper_ex2_approx_f32(float %x)
+declare double @__clc_helper_scale_to_extreme_f64_f64_s32(double %x, double %shifted, i32 %less)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 
-; log2(x / 2^lift) as high + low: to 28 bits for a float, with low under 1% of high, and to 62 bits for a double, with low under 0.02% of high. NaN unless x is positive and normal.
+; log2(x / 2^lift) as high + low: to 30 bits for a float, with low under 1% of high, and to 62 bits for a double, with low under 0.02% of high. NaN unless x is positive and normal.
 define { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %x, i32 %lift) nounwind readnone alwaysinline {
-  %.1 = call { float, float } @__clc_helper_log2_of_float_0_f32_s32(float %x, i32 %lift)
-  %.2 = extractvalue { float, float } %.1, 0
-  %.3 = extractvalue { float, float } %.1, 1
-  %.4 = insertvalue { float, float } undef, float %.2, 0
-  %.5 = insertvalue { float, float } %.4, float %.3, 1
-  ret { float, float } %.5
+  %shifted.1 = call float @__clc_helper_nearest_exponent_f32(float %x)
+  %.2 = sitofp i32 %lift to float
+  %.3 = call float @llvm.nvvm.add.rn.f(float 0x4168000000000000, float %.2)
+  %.26 = fneg float %.3
+  %n.4 = call float @llvm.nvvm.add.rn.f(float %shifted.1, float %.26)
+  %m.5 = call float @__clc_helper_take_from_exponent_f32(float %x, float %shifted.1)
+  %.27 = fneg float 0x3FF0000000000000
+  %f.6 = call float @llvm.nvvm.add.rn.f(float %m.5, float %.27)
+  %.7 = call float @llvm.nvvm.add.rn.f(float %m.5, float 0x3FF0000000000000)
+  %inverse.8 = call float @__clc_helper_rcp_approx_f32(float %.7)
+  %.9 = call { float, float } @__clc_helper_atanh_argument_f32(float %f.6, float %inverse.8)
+  %q.10 = extractvalue { float, float } %.9, 0
+  %shortfall.11 = extractvalue { float, float } %.9, 1
+  %square.12 = call float @llvm.nvvm.mul.rn.f(float %q.10, float %q.10)
+  %q_error.13 = call float @llvm.nvvm.mul.rn.f(float %shortfall.11, float %inverse.8)
+  %high.14 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %n.4)
+  %.28 = fneg float %high.14
+  %.15 = call float @llvm.nvvm.add.rn.f(float %n.4, float %.28)
+  %high_error.16 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %.15)
+  %.17 = call float @llvm.fma.f32(float 0x3FD59BA6A0000000, float %square.12, float 0x3FDA5C0EC0000000)
+  %.18 = call float @llvm.fma.f32(float %.17, float %square.12, float 0x3FE2776FA0000000)
+  %.19 = call float @llvm.fma.f32(float %.18, float %square.12, float 0x3FEEC709E0000000)
+  %.20 = call float @llvm.fma.f32(float %.19, float %square.12, float 0x3E64AAF360000000)
+  %low.21 = call float @__clc_fma_impl_f32(float %q.10, float %.20, float %high_error.16)
+  %.22 = call float @__clc_fma_impl_f32(float %square.12, float 0x4007154760000000, float 0x4007154760000000)
+  %.23 = call float @__clc_fma_impl_f32(float %q_error.13, float %.22, float %low.21)
+  %.24 = insertvalue { float, float } undef, float %high.14, 0
+  %.25 = insertvalue { float, float } %.24, float %.23, 1
+  ret { float, float } %.25
 }
 
 define { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %x, i32 %lift) nounwind readnone alwaysinline {
@@ -54,21 +84,23 @@ block.2:
 block.3:
   %.8 = phi i32 [ %.7, %block.1 ], [ 2146959360, %block.2 ]
   %n.9 = call double @__clc_helper_with_top_word_f64_u32(double %whole.5, i32 %.8)
-  %f.10 = fsub double %m.2, 0x3FF0000000000000
-  %.11 = fadd double %m.2, 0x3FF0000000000000
+  %.44 = fneg double 0x3FF0000000000000
+  %f.10 = call double @llvm.nvvm.add.rn.d(double %m.2, double %.44)
+  %.11 = call double @llvm.nvvm.add.rn.d(double %m.2, double 0x3FF0000000000000)
   %inverse.12 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %.11)
   %.13 = call { double, double } @__clc_helper_atanh_argument_f64(double %f.10, double %inverse.12)
   %q.14 = extractvalue { double, double } %.13, 0
   %shortfall.15 = extractvalue { double, double } %.13, 1
-  %square.16 = fmul double %q.14, %q.14
-  %cube.17 = fmul double %q.14, %square.16
+  %square.16 = call double @llvm.nvvm.mul.rn.d(double %q.14, double %q.14)
+  %cube.17 = call double @llvm.nvvm.mul.rn.d(double %q.14, double %square.16)
   %.18 = fneg double %square.16
   %.19 = call double @__clc_fma_impl_f64(double %q.14, double %q.14, double %.18)
   %.20 = fneg double %cube.17
   %.21 = call double @__clc_fma_impl_f64(double %q.14, double %square.16, double %.20)
   %cube_error.22 = call double @__clc_fma_impl_f64(double %q.14, double %.19, double %.21)
   %atanh.23 = call double @__clc_fma_impl_f64(double %cube.17, double 0x3FD5555500000000, double %q.14)
-  %.24 = fsub double %q.14, %atanh.23
+  %.45 = fneg double %atanh.23
+  %.24 = call double @llvm.nvvm.add.rn.d(double %q.14, double %.45)
   %rest.25 = call double @__clc_fma_impl_f64(double %cube.17, double 0x3FD5555500000000, double %.24)
   %rest.26 = call double @__clc_fma_impl_f64(double %cube_error.22, double 0x3FD5555500000000, double %rest.25)
   %.27 = call double @__clc_fma_impl_f64(double %square.16, double %inverse.12, double %inverse.12)
@@ -82,7 +114,8 @@ block.3:
   %.35 = call double @llvm.fma.f64(double %.34, double %square.16, double 0x3E7555555536797A)
   %rest.36 = call double @__clc_fma_impl_f64(double %cube.17, double %.35, double %rest.28)
   %high.37 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x40071547652B82FE, double %n.9)
-  %.38 = fsub double %n.9, %high.37
+  %.46 = fneg double %high.37
+  %.38 = call double @llvm.nvvm.add.rn.d(double %n.9, double %.46)
   %high_error.39 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x40071547652B82FE, double %.38)
   %.40 = call double @__clc_fma_impl_f64(double %atanh.23, double 0x3C8777D100000000, double %high_error.39)
   %.41 = call double @__clc_fma_impl_f64(double %rest.36, double 0x40071547652B82FE, double %.40)
@@ -91,39 +124,26 @@ block.3:
   ret { double, double } %.43
 }
 
-define { float, float } @__clc_helper_log2_of_float_0_f32_s32(float %x, i32 %lift) nounwind readnone alwaysinline {
-  %shifted.1 = call float @__clc_helper_nearest_exponent_f32(float %x)
-  %.2 = sitofp i32 %lift to float
-  %.3 = fadd float 0x4168000000000000, %.2
-  %n.4 = fsub float %shifted.1, %.3
-  %m.5 = call float @__clc_helper_take_from_exponent_f32(float %x, float %shifted.1)
-  %f.6 = fsub float %m.5, 0x3FF0000000000000
-  %.7 = fadd float %m.5, 0x3FF0000000000000
-  %inverse.8 = call float @__clc_helper_rcp_approx_f32(float %.7)
-  %.9 = call { float, float } @__clc_helper_atanh_argument_f32(float %f.6, float %inverse.8)
-  %q.10 = extractvalue { float, float } %.9, 0
-  %shortfall.11 = extractvalue { float, float } %.9, 1
-  %square.12 = fmul float %q.10, %q.10
-  %q_error.13 = fmul float %shortfall.11, %inverse.8
-  %high.14 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %n.4)
-  %.15 = fsub float %n.4, %high.14
-  %high_error.16 = call float @__clc_fma_impl_f32(float %q.10, float 0x4007154760000000, float %.15)
-  %.17 = call float @llvm.fma.f32(float 0x3FDBA19400000000, float %square.12, float 0x3FE27471C0000000)
-  %.18 = call float @llvm.fma.f32(float %.17, float %square.12, float 0x3FEEC70E60000000)
-  %.19 = call float @llvm.fma.f32(float %.18, float %square.12, float 0x3E639D2A00000000)
-  %low.20 = call float @__clc_fma_impl_f32(float %q.10, float %.19, float %high_error.16)
-  %.21 = call float @__clc_fma_impl_f32(float %square.12, float 0x4007154760000000, float 0x4007154760000000)
-  %.22 = call float @__clc_fma_impl_f32(float %q_error.13, float %.21, float %low.20)
-  %.23 = insertvalue { float, float } undef, float %high.14, 0
-  %.24 = insertvalue { float, float } %.23, float %.22, 1
-  ret { float, float } %.24
+; 2^r and INTEGER_SHIFT[T] + n, where y (high + low) = r + n.
+define { float, float } @__clc_helper_reduce_product_f32(float %y, float %high, float %low) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.nvvm.add.rn.f(float %high, float %low)
+  %shifted.2 = call float @__clc_fma_impl_f32(float %y, float %.1, float 0x4168000000000000)
+  %.10 = fneg float 0x4168000000000000
+  %.3 = call float @llvm.nvvm.add.rn.f(float %shifted.2, float %.10)
+  %.4 = fneg float %.3
+  %.5 = call float @__clc_fma_impl_f32(float %y, float %high, float %.4)
+  %.6 = call float @__clc_fma_impl_f32(float %y, float %low, float %.5)
+  %.7 = call float @__clc_helper_exp2_near_zero_f32(float %.6)
+  %.8 = insertvalue { float, float } undef, float %.7, 0
+  %.9 = insertvalue { float, float } %.8, float %shifted.2, 1
+  ret { float, float } %.9
 }
 
-; 2^r and INTEGER_SHIFT[f64] + n, where y (high + low) = r + n.
 define { double, double } @__clc_helper_reduce_product_f64(double %y, double %high, double %low) nounwind readnone alwaysinline {
-  %.1 = fadd double %high, %low
+  %.1 = call double @llvm.nvvm.add.rn.d(double %high, double %low)
   %shifted.2 = call double @__clc_fma_impl_f64(double %y, double %.1, double 0x4338000000000000)
-  %.3 = fsub double %shifted.2, 0x4338000000000000
+  %.10 = fneg double 0x4338000000000000
+  %.3 = call double @llvm.nvvm.add.rn.d(double %shifted.2, double %.10)
   %.4 = fneg double %.3
   %.5 = call double @__clc_fma_impl_f64(double %y, double %high, double %.4)
   %.6 = call double @__clc_fma_impl_f64(double %y, double %low, double %.5)
@@ -133,13 +153,16 @@ define { double, double } @__clc_helper_reduce_product_f64(double %y, double %hi
   ret { double, double } %.9
 }
 
-; 2^(y (high + low)), and whether that can be trusted. It cannot where the logarithm was NaN, where y is infinite or NaN, and for a double whose result is near overflow or underflow.
+; 2^(y (high + low)), and whether that can be trusted. It cannot where the logarithm was NaN, where y is infinite or NaN, and where the result is near overflow or underflow.
 define { float, i1 } @__clc_helper_try_exp2_of_product_f32(float %y, float %high, float %low) nounwind readnone alwaysinline {
-  %power.1 = call float @__clc_helper_exp2_of_product_f32(float %y, float %high, float %low)
-  %.2 = call i1 @__clc_helper_is_number_f32(float %power.1)
-  %.3 = insertvalue { float, i1 } undef, float %power.1, 0
-  %.4 = insertvalue { float, i1 } %.3, i1 %.2, 1
-  ret { float, i1 } %.4
+  %.1 = call { float, float } @__clc_helper_reduce_product_f32(float %y, float %high, float %low)
+  %near_one.2 = extractvalue { float, float } %.1, 0
+  %shifted.3 = extractvalue { float, float } %.1, 1
+  %.4 = call float @__clc_helper_add_to_exponent_f32(float %near_one.2, float %shifted.3)
+  %.5 = call i1 @__clc_helper_is_moderate_exponent_f32(float %shifted.3)
+  %.6 = insertvalue { float, i1 } undef, float %.4, 0
+  %.7 = insertvalue { float, i1 } %.6, i1 %.5, 1
+  ret { float, i1 } %.7
 }
 
 define { double, i1 } @__clc_helper_try_exp2_of_product_f64(double %y, double %high, double %low) nounwind readnone alwaysinline {
@@ -160,28 +183,21 @@ block.0:
   %high.2 = extractvalue { float, float } %.1, 0
   %low.3 = extractvalue { float, float } %.1, 1
   %.4 = call float @__clc_fma_impl_f32(float %high.2, float %excess, float %low.3)
-  %finite.5 = call float @__clc_helper_exp2_of_product_f32(float %y, float %high.2, float %.4)
-  %.6 = fcmp ogt float %a, 0x0000000000000000
-  %.7 = fcmp olt float %a, 0x7FF0000000000000
-  %.8 = select i1 %.6, i1 %.7, i1 false
-  br i1 %.8, label %block.3, label %block.4
+  %.5 = call { float, float } @__clc_helper_reduce_product_f32(float %y, float %high.2, float %.4)
+  %near_one.6 = extractvalue { float, float } %.5, 0
+  %shifted.7 = extractvalue { float, float } %.5, 1
+  %.8 = call float @__clc_fabs_impl_f32(float %shifted.7)
+  %.9 = call i1 @__clc_helper_is_below_f32(float 0xBFF0000000000000, float %.8)
+  br i1 %.9, label %block.1, label %block.2
+block.1:
+  %.10 = call float @__clc_helper_scale_power_f32(float %near_one.6, float %shifted.7)
+  br label %block.3
+block.2:
+  %.11 = call float @__clc_helper_power_at_limit_f32(float %a, float %y)
+  br label %block.3
 block.3:
-  %.9 = call float @__clc_fabs_impl_f32(float %y)
-  %.10 = fcmp olt float %.9, 0x7FF0000000000000
-  br label %block.5
-block.4:
-  br label %block.5
-block.5:
-  %.11 = phi i1 [ %.10, %block.3 ], [ false, %block.4 ]
-  br i1 %.11, label %block.6, label %block.7
-block.6:
-  br label %block.8
-block.7:
-  %.12 = call float @__clc_helper_power_at_limit_f32(float %a, float %y)
-  br label %block.8
-block.8:
-  %.13 = phi float [ %finite.5, %block.6 ], [ %.12, %block.7 ]
-  ret float %.13
+  %.12 = phi float [ %.10, %block.1 ], [ %.11, %block.2 ]
+  ret float %.12
 }
 
 define double @__clc_helper_power_of_anything_f64(double %a, double %y, double %excess) nounwind readnone alwaysinline {
@@ -193,34 +209,68 @@ block.0:
   %.5 = call { double, double } @__clc_helper_reduce_product_f64(double %y, double %high.2, double %.4)
   %near_one.6 = extractvalue { double, double } %.5, 0
   %shifted.7 = extractvalue { double, double } %.5, 1
-  %finite.8 = call double @__clc_helper_scale_exponential_f64(double %near_one.6, double %shifted.7)
-  %.9 = fcmp ogt double %a, 0x0000000000000000
-  %.10 = fcmp olt double %a, 0x7FF0000000000000
-  %.11 = select i1 %.9, i1 %.10, i1 false
-  br i1 %.11, label %block.3, label %block.4
+  %.8 = call double @__clc_fabs_impl_f64(double %shifted.7)
+  %.9 = call i1 @__clc_helper_is_below_f64(double 0xBFF0000000000000, double %.8)
+  br i1 %.9, label %block.1, label %block.2
+block.1:
+  %.10 = call double @__clc_helper_scale_power_f64(double %near_one.6, double %shifted.7)
+  br label %block.3
+block.2:
+  %.11 = call double @__clc_helper_power_at_limit_f64(double %a, double %y)
+  br label %block.3
 block.3:
-  %.12 = call double @__clc_fabs_impl_f64(double %y)
-  %.13 = fcmp olt double %.12, 0x7FF0000000000000
-  br label %block.5
-block.4:
-  br label %block.5
-block.5:
-  %.14 = phi i1 [ %.13, %block.3 ], [ false, %block.4 ]
-  br i1 %.14, label %block.6, label %block.7
-block.6:
-  br label %block.8
-block.7:
-  %.15 = call double @__clc_helper_power_at_limit_f64(double %a, double %y)
-  br label %block.8
-block.8:
-  %.16 = phi double [ %finite.8, %block.6 ], [ %.15, %block.7 ]
-  ret double %.16
+  %.12 = phi double [ %.10, %block.1 ], [ %.11, %block.2 ]
+  ret double %.12
+}
+
+; The power, of any size, from what `reduce_product` gave.
+define float @__clc_helper_scale_power_f32(float %near_one, float %shifted) nounwind readnone alwaysinline {
+  %.12 = fneg float 0x4168000000000000
+  %n.1 = call float @llvm.nvvm.add.rn.f(float %shifted, float %.12)
+  %.2 = fcmp olt float %n.1, 0x0000000000000000
+  %step.3 = select i1 %.2, float 0xC050000000000000, float 0x4050000000000000
+  %rest.4 = select i1 %.2, float 0x3BF0000000000000, float 0x43F0000000000000
+  %.5 = call float @__clc_fabs_impl_f32(float %n.1)
+  %.6 = fcmp olt float %.5, 0x4070000000000000
+  %.7 = select i1 %.6, float %near_one, float 0x3FF0000000000000
+  %.13 = fneg float %step.3
+  %.8 = call float @llvm.nvvm.add.rn.f(float %n.1, float %.13)
+  %.9 = call float @__clc_helper_ex2_approx_f32(float %.8)
+  %.10 = call float @llvm.nvvm.mul.rn.f(float %.7, float %.9)
+  %.11 = call float @llvm.nvvm.mul.rn.f(float %.10, float %rest.4)
+  ret float %.11
+}
+
+define double @__clc_helper_scale_power_f64(double %near_one, double %shifted) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_helper_scale_to_extreme_f64_f64_s32(double %near_one, double %shifted, i32 0)
+  ret double %.1
+}
+
+; With a zero or an infinity, a^y is 0 or infinite, as log(a) y is negative or positive.
+define float @__clc_helper_power_at_limit_f32(float %a, float %y) nounwind readnone alwaysinline {
+  %.6 = fneg float 0x3FF0000000000000
+  %.1 = call float @llvm.nvvm.add.rn.f(float %a, float %.6)
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %.1, float %y)
+  %growth.3 = call float @llvm.nvvm.mul.rn.f(float %.2, float 0x7FF0000000000000)
+  %.4 = fcmp olt float %growth.3, 0x0000000000000000
+  %.5 = select i1 %.4, float 0x0000000000000000, float %growth.3
+  ret float %.5
+}
+
+define double @__clc_helper_power_at_limit_f64(double %a, double %y) nounwind readnone alwaysinline {
+  %.6 = fneg double 0x3FF0000000000000
+  %.1 = call double @llvm.nvvm.add.rn.d(double %a, double %.6)
+  %.2 = call double @llvm.nvvm.mul.rn.d(double %.1, double %y)
+  %growth.3 = call double @llvm.nvvm.mul.rn.d(double %.2, double 0x7FF0000000000000)
+  %.4 = fcmp olt double %growth.3, 0x0000000000000000
+  %.5 = select i1 %.4, double 0x0000000000000000, double %growth.3
+  ret double %.5
 }
 
 ; `log2_in_two_words`, for a subnormal too.
 define { float, float } @__clc_helper_log2_of_any_size_f32(float %a) nounwind readnone alwaysinline {
   %tiny.1 = fcmp olt float %a, 0x3810000000000000
-  %.2 = fmul float %a, 0x43F0000000000000
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %a, float 0x43F0000000000000)
   %.3 = select i1 %tiny.1, float %.2, float %a
   %.4 = select i1 %tiny.1, i32 64, i32 0
   %.5 = call { float, float } @__clc_helper_log2_in_two_words_f32_s32(float %.3, i32 %.4)
@@ -233,7 +283,7 @@ define { float, float } @__clc_helper_log2_of_any_size_f32(float %a) nounwind re
 
 define { double, double } @__clc_helper_log2_of_any_size_f64(double %a) nounwind readnone alwaysinline {
   %tiny.1 = fcmp olt double %a, 0x0010000000000000
-  %.2 = fmul double %a, 0x43F0000000000000
+  %.2 = call double @llvm.nvvm.mul.rn.d(double %a, double 0x43F0000000000000)
   %.3 = select i1 %tiny.1, double %.2, double %a
   %.4 = select i1 %tiny.1, i32 64, i32 0
   %.5 = call { double, double } @__clc_helper_log2_in_two_words_f64_s32(double %.3, i32 %.4)
@@ -244,40 +294,22 @@ define { double, double } @__clc_helper_log2_of_any_size_f64(double %a) nounwind
   ret { double, double } %.9
 }
 
-; With a zero or an infinity, a^y is 0 or infinite, as log(a) y is negative or positive.
-define float @__clc_helper_power_at_limit_f32(float %a, float %y) nounwind readnone alwaysinline {
-  %.1 = fsub float %a, 0x3FF0000000000000
-  %.2 = fmul float %.1, %y
-  %growth.3 = fmul float %.2, 0x7FF0000000000000
-  %.4 = fcmp olt float %growth.3, 0x0000000000000000
-  %.5 = select i1 %.4, float 0x0000000000000000, float %growth.3
-  ret float %.5
-}
-
-define double @__clc_helper_power_at_limit_f64(double %a, double %y) nounwind readnone alwaysinline {
-  %.1 = fsub double %a, 0x3FF0000000000000
-  %.2 = fmul double %.1, %y
-  %growth.3 = fmul double %.2, 0x7FF0000000000000
-  %.4 = fcmp olt double %growth.3, 0x0000000000000000
-  %.5 = select i1 %.4, double 0x0000000000000000, double %growth.3
-  ret double %.5
-}
-
 ; x^y for x >= 0, well enough for a half. It takes a subnormal x as zero, which no widened half is.
 define float @__clc_helper_powr_roughly_f32(float %x, float %y) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_log2_roughly_f32(float %x)
-  %.2 = fmul float %y, %.1
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %y, float %.1)
   %.3 = call float @__clc_helper_ex2_approx_f32(float %.2)
   ret float %.3
 }
 
 ; log2(x) to 18 bits. Near 1 the instruction's absolute error would swamp the result.
 define float @__clc_helper_log2_roughly_f32(float %x) nounwind readnone alwaysinline {
-  %f.1 = fsub float %x, 0x3FF0000000000000
+  %.10 = fneg float 0x3FF0000000000000
+  %f.1 = call float @llvm.nvvm.add.rn.f(float %x, float %.10)
   %.2 = call float @llvm.fma.f32(float 0xBFD7268BC0000000, float %f.1, float 0x3FDED94240000000)
   %.3 = call float @llvm.fma.f32(float %.2, float %f.1, float 0xBFE71545A0000000)
   %.4 = call float @llvm.fma.f32(float %.3, float %f.1, float 0x3FF71546E0000000)
-  %near.5 = fmul float %f.1, %.4
+  %near.5 = call float @llvm.nvvm.mul.rn.f(float %f.1, float %.4)
   %far.6 = call float @__clc_helper_lg2_approx_f32(float %x)
   %.7 = call float @__clc_fabs_impl_f32(float %f.1)
   %.8 = fcmp olt float %.7, 0x3FB0000000000000

@@ -3,27 +3,27 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_rcp_approx_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare double @__clc_helper_rcp_approx_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @__clc_helper_sqrt_approx_f32(float %x)
 declare i32 @__clc_helper_high_word_f64(double %x)
 declare i32 @__clc_max_impl_u32(i32 %x, i32 %y)
 declare double @__clc_helper_from_words_u32(i32 %high, i32 %low)
 declare double @__clc_helper_rsqrt_approx_f64(double %x)
-declare float @__clc_helper_high_word_as_float_f64(double %x)
-declare float @__clc_fmin_impl_f32(float %x, float %y)
-declare i32 @__clc_helper_low_word_f64(double %x)
 
 ; n / d, where d and 1 / d are normal. The error is under 1.5 ulp for a double and 2.5 ulp for a float.
 define float @__clc_helper_divide_refined_f32(float %n, float %d) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rcp_approx_f32(float %d)
-  %.2 = fmul float %n, %.1
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %n, float %.1)
   ret float %.2
 }
 
 define double @__clc_helper_divide_refined_f64(double %n, double %d) nounwind readnone alwaysinline {
   %y.1 = call double @__clc_helper_rcp_approx_f64(double %d)
-  %q.2 = fmul double %n, %y.1
+  %q.2 = call double @llvm.nvvm.mul.rn.d(double %n, double %y.1)
   %.3 = fneg double %d
   %e.4 = call double @__clc_fma_impl_f64(double %.3, double %y.1, double 0x3FF0000000000000)
   %.5 = call double @__clc_fma_impl_f64(double %e.4, double %e.4, double %e.4)
@@ -32,9 +32,18 @@ define double @__clc_helper_divide_refined_f64(double %n, double %d) nounwind re
 }
 
 ; n / d within 0.51 ulp, where d and 1 / d are normal and n is far from underflow. One step more than `divide_refined`, it never passes 1 for n <= d.
+define float @__clc_helper_divide_closely_f32(float %n, float %d) nounwind readnone alwaysinline {
+  %estimate.1 = call float @__clc_helper_rcp_approx_f32(float %d)
+  %q.2 = call float @llvm.nvvm.mul.rn.f(float %n, float %estimate.1)
+  %.3 = fneg float %d
+  %.4 = call float @__clc_fma_impl_f32(float %.3, float %q.2, float %n)
+  %.5 = call float @__clc_fma_impl_f32(float %.4, float %estimate.1, float %q.2)
+  ret float %.5
+}
+
 define double @__clc_helper_divide_closely_f64(double %n, double %d) nounwind readnone alwaysinline {
   %estimate.1 = call double @__clc_helper_rcp_approx_f64(double %d)
-  %q.2 = fmul double %n, %estimate.1
+  %q.2 = call double @llvm.nvvm.mul.rn.d(double %n, double %estimate.1)
   %.3 = fneg double %d
   %.4 = call double @__clc_fma_impl_f64(double %.3, double %q.2, double %n)
   %.5 = fneg double %d
@@ -58,7 +67,7 @@ define double @__clc_helper_sqrt_refined_f64(double %x) nounwind readnone always
   %.5 = call i32 @__clc_helper_high_word_f64(double %y.4)
   %.6 = sub i32 %.5, 1048576
   %half_y.7 = call double @__clc_helper_from_words_u32(i32 %.6, i32 0)
-  %root.8 = fmul double %x, %y.4
+  %root.8 = call double @llvm.nvvm.mul.rn.d(double %x, double %y.4)
   %.9 = fneg double %root.8
   %.10 = call double @__clc_fma_impl_f64(double %.9, double %root.8, double %x)
   %root.11 = call double @__clc_fma_impl_f64(double %.10, double %half_y.7, double %root.8)
@@ -68,31 +77,10 @@ define double @__clc_helper_sqrt_refined_f64(double %x) nounwind readnone always
   ret double %root.14
 }
 
-; 1 / sqrt(x) within 1 ulp, for any x that is not subnormal.
-define double @__clc_helper_rsqrt_refined_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_helper_rsqrt_approx_f64(double %x)
-  %.2 = call double @__clc_helper_improve_rsqrt_f64(double %x, double %.1)
-  ret double %.2
-}
-
-; 1 / sqrt(x), from its estimate y.
-define double @__clc_helper_improve_rsqrt_f64(double %x, double %y) nounwind readnone alwaysinline {
-  %.1 = fneg double %y
-  %.2 = fmul double %x, %.1
-  %residual.3 = call double @__clc_fma_impl_f64(double %.2, double %y, double 0x3FF0000000000000)
-  %.4 = call float @__clc_helper_high_word_as_float_f64(double %residual.3)
-  %.5 = call float @__clc_fmin_impl_f32(float %.4, float 0x3FF0000000000000)
-  %.6 = bitcast float %.5 to i32
-  %.7 = call i32 @__clc_helper_low_word_f64(double %residual.3)
-  %e.8 = call double @__clc_helper_from_words_u32(i32 %.6, i32 %.7)
-  %.9 = call double @__clc_helper_correct_rsqrt_f64(double %y, double %e.8)
-  ret double %.9
-}
-
 ; 1 / sqrt(x) = y / sqrt(1 - e) = y (1 + e / 2 + 3 e^2 / 8 + ...), where e = 1 - x y^2.
 define double @__clc_helper_correct_rsqrt_f64(double %y, double %e) nounwind readnone alwaysinline {
   %.1 = call double @__clc_fma_impl_f64(double %e, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %.2 = fmul double %e, %.1
+  %.2 = call double @llvm.nvvm.mul.rn.d(double %e, double %.1)
   %.3 = call double @__clc_fma_impl_f64(double %y, double %.2, double %y)
   ret double %.3
 }

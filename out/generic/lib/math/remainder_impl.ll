@@ -5,12 +5,14 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_power_of_two_f32_s32(i32 %n)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare i1 @__clc_signbit_impl_f32(float %x)
 declare half @__clc_copysign_impl_f16(half %x, half %y)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_helper_power_of_two_f64_s32(i32 %n)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare i1 @__clc_signbit_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 declare i1 @__clc_signbit_impl_f16(half %x)
@@ -18,6 +20,8 @@ declare i1 @__clc_helper_is_below_f32(float %x, float %limit)
 declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
 declare i1 @__clc_helper_is_below_f64(double %x, double %limit)
 declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare { float, i32 } @__clc_helper_normalise_subnormal_f32(float %x)
 declare i32 @__clc_helper_top_word_f32(float %x)
 declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
@@ -37,11 +41,13 @@ block.0:
   %unit.5 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
   %.6 = call float @__clc_helper_divisor_reciprocal_f32(float %b.4)
   %.7 = call float @__clc_fma_impl_f32(float %a.2, float %.6, float %unit.5)
-  %nearest.8 = fsub float %.7, %unit.5
+  %.25 = fneg float %unit.5
+  %nearest.8 = call float @llvm.nvvm.add.rn.f(float %.7, float %.25)
   %.9 = fneg float %nearest.8
   %.10 = call float @__clc_fma_impl_f32(float %.9, float %b.4, float %a.2)
   %.11 = call i1 @__clc_signbit_impl_f32(float %.10)
-  %.12 = fsub float %nearest.8, 0x3FF0000000000000
+  %.26 = fneg float 0x3FF0000000000000
+  %.12 = call float @llvm.nvvm.add.rn.f(float %nearest.8, float %.26)
   %n.13 = select i1 %.11, float %.12, float %nearest.8
   %.14 = fneg float %n.13
   %rest.15 = call float @__clc_fma_impl_f32(float %.14, float %b.4, float %a.2)
@@ -70,11 +76,13 @@ block.0:
   %unit.3 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
   %.4 = call float @__clc_helper_divisor_reciprocal_f32(float %b.2)
   %.5 = call float @__clc_fma_impl_f32(float %a.1, float %.4, float %unit.3)
-  %nearest.6 = fsub float %.5, %unit.3
+  %.22 = fneg float %unit.3
+  %nearest.6 = call float @llvm.nvvm.add.rn.f(float %.5, float %.22)
   %.7 = fneg float %nearest.6
   %.8 = call float @__clc_fma_impl_f32(float %.7, float %b.2, float %a.1)
   %.9 = call i1 @__clc_signbit_impl_f32(float %.8)
-  %.10 = fsub float %nearest.6, 0x3FF0000000000000
+  %.23 = fneg float 0x3FF0000000000000
+  %.10 = call float @llvm.nvvm.add.rn.f(float %nearest.6, float %.23)
   %n.11 = select i1 %.9, float %.10, float %nearest.6
   %.12 = fneg float %n.11
   %rest.13 = call float @__clc_fma_impl_f32(float %.12, float %b.2, float %a.1)
@@ -102,11 +110,13 @@ block.0:
   %unit.3 = call double @__clc_helper_power_of_two_f64_s32(i32 52)
   %.4 = call double @__clc_helper_divisor_reciprocal_f64(double %b.2)
   %.5 = call double @__clc_fma_impl_f64(double %a.1, double %.4, double %unit.3)
-  %nearest.6 = fsub double %.5, %unit.3
+  %.22 = fneg double %unit.3
+  %nearest.6 = call double @llvm.nvvm.add.rn.d(double %.5, double %.22)
   %.7 = fneg double %nearest.6
   %.8 = call double @__clc_fma_impl_f64(double %.7, double %b.2, double %a.1)
   %.9 = call i1 @__clc_signbit_impl_f64(double %.8)
-  %.10 = fsub double %nearest.6, 0x3FF0000000000000
+  %.23 = fneg double 0x3FF0000000000000
+  %.10 = call double @llvm.nvvm.add.rn.d(double %nearest.6, double %.23)
   %n.11 = select i1 %.9, double %.10, double %nearest.6
   %.12 = fneg double %n.11
   %rest.13 = call double @__clc_fma_impl_f64(double %.12, double %b.2, double %a.1)
@@ -296,10 +306,12 @@ block.0:
   %unit.3 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
   %inverse.4 = call float @__clc_helper_divisor_reciprocal_f32(float %b.2)
   %rough.5 = call float @__clc_fma_impl_f32(float %a.1, float %inverse.4, float %unit.3)
-  %.6 = fsub float %unit.3, %rough.5
+  %.24 = fneg float %rough.5
+  %.6 = call float @llvm.nvvm.add.rn.f(float %unit.3, float %.24)
   %.7 = call float @__clc_fma_impl_f32(float %.6, float %b.2, float %a.1)
   %refined.8 = call float @__clc_fma_impl_f32(float %.7, float %inverse.4, float %rough.5)
-  %.9 = fsub float %unit.3, %refined.8
+  %.25 = fneg float %refined.8
+  %.9 = call float @llvm.nvvm.add.rn.f(float %unit.3, float %.25)
   %rest.10 = call float @__clc_fma_impl_f32(float %.9, float %b.2, float %a.1)
   %.11 = call float @__clc_fabs_impl_f32(float %rest.10)
   %.12 = call float @__clc_fma_impl_f32(float %.11, float 0x4000000000000000, float 0x3830000000000000)
@@ -330,10 +342,12 @@ block.0:
   %unit.3 = call double @__clc_helper_power_of_two_f64_s32(i32 52)
   %inverse.4 = call double @__clc_helper_divisor_reciprocal_f64(double %b.2)
   %rough.5 = call double @__clc_fma_impl_f64(double %a.1, double %inverse.4, double %unit.3)
-  %.6 = fsub double %unit.3, %rough.5
+  %.25 = fneg double %rough.5
+  %.6 = call double @llvm.nvvm.add.rn.d(double %unit.3, double %.25)
   %.7 = call double @__clc_fma_impl_f64(double %.6, double %b.2, double %a.1)
   %refined.8 = call double @__clc_fma_impl_f64(double %.7, double %inverse.4, double %rough.5)
-  %.9 = fsub double %unit.3, %refined.8
+  %.26 = fneg double %refined.8
+  %.9 = call double @llvm.nvvm.add.rn.d(double %unit.3, double %.26)
   %rest.10 = call double @__clc_fma_impl_f64(double %.9, double %b.2, double %a.1)
   %.11 = call double @__clc_fabs_impl_f64(double %rest.10)
   %.12 = call double @__clc_fma_impl_f64(double %.11, double 0x4000000000000000, double 0x0030000000000000)
@@ -365,15 +379,17 @@ block.0:
   %unit.3 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
   %inverse.4 = call float @__clc_helper_divisor_reciprocal_f32(float %b.2)
   %rough.5 = call float @__clc_fma_impl_f32(float %a.1, float %inverse.4, float %unit.3)
-  %.6 = fsub float %unit.3, %rough.5
+  %.26 = fneg float %rough.5
+  %.6 = call float @llvm.nvvm.add.rn.f(float %unit.3, float %.26)
   %.7 = call float @__clc_fma_impl_f32(float %.6, float %b.2, float %a.1)
   %refined.8 = call float @__clc_fma_impl_f32(float %.7, float %inverse.4, float %rough.5)
-  %.9 = fsub float %unit.3, %refined.8
+  %.27 = fneg float %refined.8
+  %.9 = call float @llvm.nvvm.add.rn.f(float %unit.3, float %.27)
   %rest.10 = call float @__clc_fma_impl_f32(float %.9, float %b.2, float %a.1)
   %.11 = call float @__clc_fabs_impl_f32(float %rest.10)
   %.12 = call float @__clc_fma_impl_f32(float %.11, float 0x4000000000000000, float 0x3830000000000000)
   %in_range.13 = call i1 @__clc_helper_is_below_f32(float %.12, float %b.2)
-  %.14 = fmul float 0x4000000000000000, %unit.3
+  %.14 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %unit.3)
   %has_low_bits.15 = fcmp olt float %refined.8, %.14
   %low_bits.16 = bitcast float %refined.8 to i32
   %.17 = select i1 %in_range.13, i1 %has_low_bits.15, i1 false
@@ -401,15 +417,17 @@ block.0:
   %unit.3 = call double @__clc_helper_power_of_two_f64_s32(i32 52)
   %inverse.4 = call double @__clc_helper_divisor_reciprocal_f64(double %b.2)
   %rough.5 = call double @__clc_fma_impl_f64(double %a.1, double %inverse.4, double %unit.3)
-  %.6 = fsub double %unit.3, %rough.5
+  %.27 = fneg double %rough.5
+  %.6 = call double @llvm.nvvm.add.rn.d(double %unit.3, double %.27)
   %.7 = call double @__clc_fma_impl_f64(double %.6, double %b.2, double %a.1)
   %refined.8 = call double @__clc_fma_impl_f64(double %.7, double %inverse.4, double %rough.5)
-  %.9 = fsub double %unit.3, %refined.8
+  %.28 = fneg double %refined.8
+  %.9 = call double @llvm.nvvm.add.rn.d(double %unit.3, double %.28)
   %rest.10 = call double @__clc_fma_impl_f64(double %.9, double %b.2, double %a.1)
   %.11 = call double @__clc_fabs_impl_f64(double %rest.10)
   %.12 = call double @__clc_fma_impl_f64(double %.11, double 0x4000000000000000, double 0x0030000000000000)
   %in_range.13 = call i1 @__clc_helper_is_below_f64(double %.12, double %b.2)
-  %.14 = fmul double 0x4000000000000000, %unit.3
+  %.14 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %unit.3)
   %has_low_bits.15 = fcmp olt double %refined.8, %.14
   %.16 = bitcast double %refined.8 to i64
   %low_bits.17 = trunc i64 %.16 to i32
@@ -482,17 +500,17 @@ block.9:
   %last_rest.32 = extractvalue { float, i32 } %.31, 0
   %last_n.33 = extractvalue { float, i32 } %.31, 1
   %.34 = fcmp olt float %last_rest.32, 0x0000000000000000
-  %rest.35 = fadd float %last_rest.32, %divisor.14
+  %rest.35 = call float @llvm.nvvm.add.rn.f(float %last_rest.32, float %divisor.14)
   %n.36 = sub i32 %last_n.33, 1
   %.37 = select i1 %.34, float %rest.35, float %last_rest.32
   %.38 = select i1 %.34, i32 %n.36, i32 %last_n.33
   %.39 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %scale.13)
-  %scaled.40 = fmul float %.37, %.39
+  %scaled.40 = call float @llvm.nvvm.mul.rn.f(float %.37, float %.39)
   %.41 = icmp ne i32 %shift_b.11, 0
   br i1 %.41, label %block.12, label %block.13
 block.12:
   %.42 = call float @__clc_helper_power_of_two_f32_s32(i32 -32)
-  %.43 = fmul float %scaled.40, %.42
+  %.43 = call float @llvm.nvvm.mul.rn.f(float %scaled.40, float %.42)
   br label %block.14
 block.13:
   br label %block.14
@@ -561,17 +579,17 @@ block.9:
   %last_rest.32 = extractvalue { double, i32 } %.31, 0
   %last_n.33 = extractvalue { double, i32 } %.31, 1
   %.34 = fcmp olt double %last_rest.32, 0x0000000000000000
-  %rest.35 = fadd double %last_rest.32, %divisor.14
+  %rest.35 = call double @llvm.nvvm.add.rn.d(double %last_rest.32, double %divisor.14)
   %n.36 = sub i32 %last_n.33, 1
   %.37 = select i1 %.34, double %rest.35, double %last_rest.32
   %.38 = select i1 %.34, i32 %n.36, i32 %last_n.33
   %.39 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %scale.13)
-  %scaled.40 = fmul double %.37, %.39
+  %scaled.40 = call double @llvm.nvvm.mul.rn.d(double %.37, double %.39)
   %.41 = icmp ne i32 %shift_b.11, 0
   br i1 %.41, label %block.12, label %block.13
 block.12:
   %.42 = call double @__clc_helper_power_of_two_f64_s32(i32 -64)
-  %.43 = fmul double %scaled.40, %.42
+  %.43 = call double @llvm.nvvm.mul.rn.d(double %scaled.40, double %.42)
   br label %block.14
 block.13:
   br label %block.14
@@ -603,93 +621,98 @@ block.4:
   %.5 = fcmp olt float %a, %b
   br i1 %.5, label %block.5, label %block.6
 block.5:
-  %.6 = fsub float %b, %a
-  %.7 = fcmp ogt float %a, %.6
-  %.8 = fsub float %a, %b
-  %.9 = select i1 %.7, float %.8, float %a
-  %.62 = select i1 %.7, i32 1, i32 0
+  %.6 = bitcast float %a to i32
+  %.70 = fneg float %a
+  %.7 = call float @llvm.nvvm.add.rn.f(float %b, float %.70)
+  %.8 = bitcast float %.7 to i32
+  %.9 = icmp ugt i32 %.6, %.8
+  %.71 = fneg float %b
+  %.10 = call float @llvm.nvvm.add.rn.f(float %a, float %.71)
+  %.11 = select i1 %.9, float %.10, float %a
+  %.64 = select i1 %.9, i32 1, i32 0
   br label %block.24
 block.6:
-  %.10 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %a)
-  %normal_a.11 = extractvalue { float, i32 } %.10, 0
-  %shift_a.12 = extractvalue { float, i32 } %.10, 1
-  %.13 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %b)
-  %normal_b.14 = extractvalue { float, i32 } %.13, 0
-  %shift_b.15 = extractvalue { float, i32 } %.13, 1
-  %.16 = call i32 @__clc_helper_top_word_f32(float %normal_b.14)
-  %scale.17 = and i32 %.16, 2139095040
-  %divisor.18 = call float @__clc_helper_with_exponent_of_f32(float %normal_b.14, float 0x3FF0000000000000)
-  %inverse.19 = call float @__clc_helper_divisor_reciprocal_f32(float %divisor.18)
-  %rest.20 = call float @__clc_helper_with_exponent_of_f32(float %normal_a.11, float 0x3FE0000000000000)
-  %.21 = call i32 @__clc_helper_top_word_f32(float %normal_a.11)
-  %.22 = sub i32 %.21, %scale.17
-  %.23 = ashr i32 %.22, 23
-  %.24 = sub i32 %.23, %shift_a.12
-  %.25 = add i32 %.24, %shift_b.15
-  %left.26 = add i32 %.25, 1
+  %.12 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %a)
+  %normal_a.13 = extractvalue { float, i32 } %.12, 0
+  %shift_a.14 = extractvalue { float, i32 } %.12, 1
+  %.15 = call { float, i32 } @__clc_helper_normalise_subnormal_f32(float %b)
+  %normal_b.16 = extractvalue { float, i32 } %.15, 0
+  %shift_b.17 = extractvalue { float, i32 } %.15, 1
+  %.18 = call i32 @__clc_helper_top_word_f32(float %normal_b.16)
+  %scale.19 = and i32 %.18, 2139095040
+  %divisor.20 = call float @__clc_helper_with_exponent_of_f32(float %normal_b.16, float 0x3FF0000000000000)
+  %inverse.21 = call float @__clc_helper_divisor_reciprocal_f32(float %divisor.20)
+  %rest.22 = call float @__clc_helper_with_exponent_of_f32(float %normal_a.13, float 0x3FE0000000000000)
+  %.23 = call i32 @__clc_helper_top_word_f32(float %normal_a.13)
+  %.24 = sub i32 %.23, %scale.19
+  %.25 = ashr i32 %.24, 23
+  %.26 = sub i32 %.25, %shift_a.14
+  %.27 = add i32 %.26, %shift_b.17
+  %left.28 = add i32 %.27, 1
   br label %block.9
 block.9:
-  %.27 = phi float [ %rest.20, %block.6 ], [ %next_rest.32, %block.10 ]
-  %.28 = phi i32 [ 0, %block.6 ], [ %next_n.33, %block.10 ]
-  %.29 = phi i32 [ %left.26, %block.6 ], [ %left.34, %block.10 ]
-  %.30 = icmp sgt i32 %.29, 21
-  br i1 %.30, label %block.10, label %block.11
+  %.29 = phi float [ %rest.22, %block.6 ], [ %next_rest.34, %block.10 ]
+  %.30 = phi i32 [ 0, %block.6 ], [ %next_n.35, %block.10 ]
+  %.31 = phi i32 [ %left.28, %block.6 ], [ %left.36, %block.10 ]
+  %.32 = icmp sgt i32 %.31, 21
+  br i1 %.32, label %block.10, label %block.11
 block.10:
-  %.31 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.27, i32 %.28, float %divisor.18, float %inverse.19, i32 21)
-  %next_rest.32 = extractvalue { float, i32 } %.31, 0
-  %next_n.33 = extractvalue { float, i32 } %.31, 1
-  %left.34 = sub i32 %.29, 21
+  %.33 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.29, i32 %.30, float %divisor.20, float %inverse.21, i32 21)
+  %next_rest.34 = extractvalue { float, i32 } %.33, 0
+  %next_n.35 = extractvalue { float, i32 } %.33, 1
+  %left.36 = sub i32 %.31, 21
   br label %block.9
 block.11:
-  %.35 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.27, i32 %.28, float %divisor.18, float %inverse.19, i32 %.29)
-  %last_rest.36 = extractvalue { float, i32 } %.35, 0
-  %last_n.37 = extractvalue { float, i32 } %.35, 1
-  %.38 = fcmp olt float %last_rest.36, 0x0000000000000000
-  %rest.39 = fadd float %last_rest.36, %divisor.18
-  %n.40 = sub i32 %last_n.37, 1
-  %.41 = select i1 %.38, float %rest.39, float %last_rest.36
-  %.42 = select i1 %.38, i32 %n.40, i32 %last_n.37
-  %.43 = fmul float 0x4000000000000000, %.41
-  %.44 = fcmp ogt float %.43, %divisor.18
-  br i1 %.44, label %block.14, label %block.15
+  %.37 = call { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %.29, i32 %.30, float %divisor.20, float %inverse.21, i32 %.31)
+  %last_rest.38 = extractvalue { float, i32 } %.37, 0
+  %last_n.39 = extractvalue { float, i32 } %.37, 1
+  %.40 = fcmp olt float %last_rest.38, 0x0000000000000000
+  %rest.41 = call float @llvm.nvvm.add.rn.f(float %last_rest.38, float %divisor.20)
+  %n.42 = sub i32 %last_n.39, 1
+  %.43 = select i1 %.40, float %rest.41, float %last_rest.38
+  %.44 = select i1 %.40, i32 %n.42, i32 %last_n.39
+  %.45 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.43)
+  %.46 = fcmp ogt float %.45, %divisor.20
+  br i1 %.46, label %block.14, label %block.15
 block.14:
   br label %block.18
 block.15:
-  %.45 = fmul float 0x4000000000000000, %.41
-  %.46 = fcmp oeq float %.45, %divisor.18
-  %.47 = and i32 %.42, 1
-  %.48 = icmp eq i32 %.47, 1
-  %.49 = select i1 %.46, i1 %.48, i1 false
+  %.47 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %.43)
+  %.48 = fcmp oeq float %.47, %divisor.20
+  %.49 = and i32 %.44, 1
+  %.50 = icmp eq i32 %.49, 1
+  %.51 = select i1 %.48, i1 %.50, i1 false
   br label %block.18
 block.18:
-  %.50 = phi i1 [ true, %block.14 ], [ %.49, %block.15 ]
-  %rest.51 = fsub float %.41, %divisor.18
-  %n.52 = add i32 %.42, 1
-  %.53 = select i1 %.50, float %rest.51, float %.41
-  %.54 = select i1 %.50, i32 %n.52, i32 %.42
-  %.55 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %scale.17)
-  %scaled.56 = fmul float %.53, %.55
-  %.57 = icmp ne i32 %shift_b.15, 0
-  br i1 %.57, label %block.21, label %block.22
+  %.52 = phi i1 [ true, %block.14 ], [ %.51, %block.15 ]
+  %.72 = fneg float %divisor.20
+  %rest.53 = call float @llvm.nvvm.add.rn.f(float %.43, float %.72)
+  %n.54 = add i32 %.44, 1
+  %.55 = select i1 %.52, float %rest.53, float %.43
+  %.56 = select i1 %.52, i32 %n.54, i32 %.44
+  %.57 = call float @__clc_helper_with_top_word_f32_u32(float 0x0000000000000000, i32 %scale.19)
+  %scaled.58 = call float @llvm.nvvm.mul.rn.f(float %.55, float %.57)
+  %.59 = icmp ne i32 %shift_b.17, 0
+  br i1 %.59, label %block.21, label %block.22
 block.21:
-  %.58 = call float @__clc_helper_power_of_two_f32_s32(i32 -32)
-  %.59 = fmul float %scaled.56, %.58
+  %.60 = call float @__clc_helper_power_of_two_f32_s32(i32 -32)
+  %.61 = call float @llvm.nvvm.mul.rn.f(float %scaled.58, float %.60)
   br label %block.23
 block.22:
   br label %block.23
 block.23:
-  %.60 = phi float [ %.59, %block.21 ], [ %scaled.56, %block.22 ]
+  %.62 = phi float [ %.61, %block.21 ], [ %scaled.58, %block.22 ]
   br label %block.24
 block.24:
-  %.61 = phi float [ %.9, %block.5 ], [ %.60, %block.23 ]
-  %.63 = phi i32 [ %.62, %block.5 ], [ %.54, %block.23 ]
+  %.63 = phi float [ %.11, %block.5 ], [ %.62, %block.23 ]
+  %.65 = phi i32 [ %.64, %block.5 ], [ %.56, %block.23 ]
   br label %block.25
 block.25:
-  %.64 = phi float [ 0x7FF8000000000000, %block.3 ], [ %.61, %block.24 ]
-  %.65 = phi i32 [ 0, %block.3 ], [ %.63, %block.24 ]
-  %.66 = insertvalue { float, i32 } undef, float %.64, 0
-  %.67 = insertvalue { float, i32 } %.66, i32 %.65, 1
-  ret { float, i32 } %.67
+  %.66 = phi float [ 0x7FF8000000000000, %block.3 ], [ %.63, %block.24 ]
+  %.67 = phi i32 [ 0, %block.3 ], [ %.65, %block.24 ]
+  %.68 = insertvalue { float, i32 } undef, float %.66, 0
+  %.69 = insertvalue { float, i32 } %.68, i32 %.67, 1
+  ret { float, i32 } %.69
 }
 
 define { double, i32 } @__clc_helper_long_division_1_f64_f64(double %a, double %b) nounwind readnone alwaysinline {
@@ -705,103 +728,109 @@ block.4:
   %.5 = fcmp olt double %a, %b
   br i1 %.5, label %block.5, label %block.6
 block.5:
-  %.6 = fsub double %b, %a
-  %.7 = fcmp ogt double %a, %.6
-  %.8 = fsub double %a, %b
-  %.9 = select i1 %.7, double %.8, double %a
-  %.62 = select i1 %.7, i32 1, i32 0
+  %.6 = bitcast double %a to i64
+  %.70 = fneg double %a
+  %.7 = call double @llvm.nvvm.add.rn.d(double %b, double %.70)
+  %.8 = bitcast double %.7 to i64
+  %.9 = icmp ugt i64 %.6, %.8
+  %.71 = fneg double %b
+  %.10 = call double @llvm.nvvm.add.rn.d(double %a, double %.71)
+  %.11 = select i1 %.9, double %.10, double %a
+  %.64 = select i1 %.9, i32 1, i32 0
   br label %block.24
 block.6:
-  %.10 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %a)
-  %normal_a.11 = extractvalue { double, i32 } %.10, 0
-  %shift_a.12 = extractvalue { double, i32 } %.10, 1
-  %.13 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %b)
-  %normal_b.14 = extractvalue { double, i32 } %.13, 0
-  %shift_b.15 = extractvalue { double, i32 } %.13, 1
-  %.16 = call i32 @__clc_helper_top_word_f64(double %normal_b.14)
-  %scale.17 = and i32 %.16, 2146435072
-  %divisor.18 = call double @__clc_helper_with_exponent_of_f64(double %normal_b.14, double 0x3FF0000000000000)
-  %inverse.19 = call double @__clc_helper_divisor_reciprocal_f64(double %divisor.18)
-  %rest.20 = call double @__clc_helper_with_exponent_of_f64(double %normal_a.11, double 0x3FE0000000000000)
-  %.21 = call i32 @__clc_helper_top_word_f64(double %normal_a.11)
-  %.22 = sub i32 %.21, %scale.17
-  %.23 = ashr i32 %.22, 20
-  %.24 = sub i32 %.23, %shift_a.12
-  %.25 = add i32 %.24, %shift_b.15
-  %left.26 = add i32 %.25, 1
+  %.12 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %a)
+  %normal_a.13 = extractvalue { double, i32 } %.12, 0
+  %shift_a.14 = extractvalue { double, i32 } %.12, 1
+  %.15 = call { double, i32 } @__clc_helper_normalise_subnormal_f64(double %b)
+  %normal_b.16 = extractvalue { double, i32 } %.15, 0
+  %shift_b.17 = extractvalue { double, i32 } %.15, 1
+  %.18 = call i32 @__clc_helper_top_word_f64(double %normal_b.16)
+  %scale.19 = and i32 %.18, 2146435072
+  %divisor.20 = call double @__clc_helper_with_exponent_of_f64(double %normal_b.16, double 0x3FF0000000000000)
+  %inverse.21 = call double @__clc_helper_divisor_reciprocal_f64(double %divisor.20)
+  %rest.22 = call double @__clc_helper_with_exponent_of_f64(double %normal_a.13, double 0x3FE0000000000000)
+  %.23 = call i32 @__clc_helper_top_word_f64(double %normal_a.13)
+  %.24 = sub i32 %.23, %scale.19
+  %.25 = ashr i32 %.24, 20
+  %.26 = sub i32 %.25, %shift_a.14
+  %.27 = add i32 %.26, %shift_b.17
+  %left.28 = add i32 %.27, 1
   br label %block.9
 block.9:
-  %.27 = phi double [ %rest.20, %block.6 ], [ %next_rest.32, %block.10 ]
-  %.28 = phi i32 [ 0, %block.6 ], [ %next_n.33, %block.10 ]
-  %.29 = phi i32 [ %left.26, %block.6 ], [ %left.34, %block.10 ]
-  %.30 = icmp sgt i32 %.29, 30
-  br i1 %.30, label %block.10, label %block.11
+  %.29 = phi double [ %rest.22, %block.6 ], [ %next_rest.34, %block.10 ]
+  %.30 = phi i32 [ 0, %block.6 ], [ %next_n.35, %block.10 ]
+  %.31 = phi i32 [ %left.28, %block.6 ], [ %left.36, %block.10 ]
+  %.32 = icmp sgt i32 %.31, 30
+  br i1 %.32, label %block.10, label %block.11
 block.10:
-  %.31 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.27, i32 %.28, double %divisor.18, double %inverse.19, i32 30)
-  %next_rest.32 = extractvalue { double, i32 } %.31, 0
-  %next_n.33 = extractvalue { double, i32 } %.31, 1
-  %left.34 = sub i32 %.29, 30
+  %.33 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.29, i32 %.30, double %divisor.20, double %inverse.21, i32 30)
+  %next_rest.34 = extractvalue { double, i32 } %.33, 0
+  %next_n.35 = extractvalue { double, i32 } %.33, 1
+  %left.36 = sub i32 %.31, 30
   br label %block.9
 block.11:
-  %.35 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.27, i32 %.28, double %divisor.18, double %inverse.19, i32 %.29)
-  %last_rest.36 = extractvalue { double, i32 } %.35, 0
-  %last_n.37 = extractvalue { double, i32 } %.35, 1
-  %.38 = fcmp olt double %last_rest.36, 0x0000000000000000
-  %rest.39 = fadd double %last_rest.36, %divisor.18
-  %n.40 = sub i32 %last_n.37, 1
-  %.41 = select i1 %.38, double %rest.39, double %last_rest.36
-  %.42 = select i1 %.38, i32 %n.40, i32 %last_n.37
-  %.43 = fmul double 0x4000000000000000, %.41
-  %.44 = fcmp ogt double %.43, %divisor.18
-  br i1 %.44, label %block.14, label %block.15
+  %.37 = call { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %.29, i32 %.30, double %divisor.20, double %inverse.21, i32 %.31)
+  %last_rest.38 = extractvalue { double, i32 } %.37, 0
+  %last_n.39 = extractvalue { double, i32 } %.37, 1
+  %.40 = fcmp olt double %last_rest.38, 0x0000000000000000
+  %rest.41 = call double @llvm.nvvm.add.rn.d(double %last_rest.38, double %divisor.20)
+  %n.42 = sub i32 %last_n.39, 1
+  %.43 = select i1 %.40, double %rest.41, double %last_rest.38
+  %.44 = select i1 %.40, i32 %n.42, i32 %last_n.39
+  %.45 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.43)
+  %.46 = fcmp ogt double %.45, %divisor.20
+  br i1 %.46, label %block.14, label %block.15
 block.14:
   br label %block.18
 block.15:
-  %.45 = fmul double 0x4000000000000000, %.41
-  %.46 = fcmp oeq double %.45, %divisor.18
-  %.47 = and i32 %.42, 1
-  %.48 = icmp eq i32 %.47, 1
-  %.49 = select i1 %.46, i1 %.48, i1 false
+  %.47 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %.43)
+  %.48 = fcmp oeq double %.47, %divisor.20
+  %.49 = and i32 %.44, 1
+  %.50 = icmp eq i32 %.49, 1
+  %.51 = select i1 %.48, i1 %.50, i1 false
   br label %block.18
 block.18:
-  %.50 = phi i1 [ true, %block.14 ], [ %.49, %block.15 ]
-  %rest.51 = fsub double %.41, %divisor.18
-  %n.52 = add i32 %.42, 1
-  %.53 = select i1 %.50, double %rest.51, double %.41
-  %.54 = select i1 %.50, i32 %n.52, i32 %.42
-  %.55 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %scale.17)
-  %scaled.56 = fmul double %.53, %.55
-  %.57 = icmp ne i32 %shift_b.15, 0
-  br i1 %.57, label %block.21, label %block.22
+  %.52 = phi i1 [ true, %block.14 ], [ %.51, %block.15 ]
+  %.72 = fneg double %divisor.20
+  %rest.53 = call double @llvm.nvvm.add.rn.d(double %.43, double %.72)
+  %n.54 = add i32 %.44, 1
+  %.55 = select i1 %.52, double %rest.53, double %.43
+  %.56 = select i1 %.52, i32 %n.54, i32 %.44
+  %.57 = call double @__clc_helper_with_top_word_f64_u32(double 0x0000000000000000, i32 %scale.19)
+  %scaled.58 = call double @llvm.nvvm.mul.rn.d(double %.55, double %.57)
+  %.59 = icmp ne i32 %shift_b.17, 0
+  br i1 %.59, label %block.21, label %block.22
 block.21:
-  %.58 = call double @__clc_helper_power_of_two_f64_s32(i32 -64)
-  %.59 = fmul double %scaled.56, %.58
+  %.60 = call double @__clc_helper_power_of_two_f64_s32(i32 -64)
+  %.61 = call double @llvm.nvvm.mul.rn.d(double %scaled.58, double %.60)
   br label %block.23
 block.22:
   br label %block.23
 block.23:
-  %.60 = phi double [ %.59, %block.21 ], [ %scaled.56, %block.22 ]
+  %.62 = phi double [ %.61, %block.21 ], [ %scaled.58, %block.22 ]
   br label %block.24
 block.24:
-  %.61 = phi double [ %.9, %block.5 ], [ %.60, %block.23 ]
-  %.63 = phi i32 [ %.62, %block.5 ], [ %.54, %block.23 ]
+  %.63 = phi double [ %.11, %block.5 ], [ %.62, %block.23 ]
+  %.65 = phi i32 [ %.64, %block.5 ], [ %.56, %block.23 ]
   br label %block.25
 block.25:
-  %.64 = phi double [ 0x7FF8000000000000, %block.3 ], [ %.61, %block.24 ]
-  %.65 = phi i32 [ 0, %block.3 ], [ %.63, %block.24 ]
-  %.66 = insertvalue { double, i32 } undef, double %.64, 0
-  %.67 = insertvalue { double, i32 } %.66, i32 %.65, 1
-  ret { double, i32 } %.67
+  %.66 = phi double [ 0x7FF8000000000000, %block.3 ], [ %.63, %block.24 ]
+  %.67 = phi i32 [ 0, %block.3 ], [ %.65, %block.24 ]
+  %.68 = insertvalue { double, i32 } undef, double %.66, 0
+  %.69 = insertvalue { double, i32 } %.68, i32 %.67, 1
+  ret { double, i32 } %.69
 }
 
 ; Takes more bits of the quotient: so few that the estimate is within 1, and so |rest| < divisor and the fma is exact.
 define { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %rest, i32 %n, float %divisor, float %inverse, i32 %bits) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_power_of_two_f32_s32(i32 23)
-  %unit.2 = fmul float 0x3FF8000000000000, %.1
+  %unit.2 = call float @llvm.nvvm.mul.rn.f(float 0x3FF8000000000000, float %.1)
   %.3 = call float @__clc_helper_power_of_two_f32_s32(i32 %bits)
-  %shifted.4 = fmul float %rest, %.3
+  %shifted.4 = call float @llvm.nvvm.mul.rn.f(float %rest, float %.3)
   %digit.5 = call float @__clc_fma_impl_f32(float %shifted.4, float %inverse, float %unit.2)
-  %.6 = fsub float %unit.2, %digit.5
+  %.16 = fneg float %digit.5
+  %.6 = call float @llvm.nvvm.add.rn.f(float %unit.2, float %.16)
   %.7 = call float @__clc_fma_impl_f32(float %.6, float %divisor, float %shifted.4)
   %.8 = and i32 %bits, 31
   %.9 = shl i32 %n, %.8
@@ -816,11 +845,12 @@ define { float, i32 } @__clc_helper_divide_further_f32_s32_f32_f32_s32(float %re
 
 define { double, i32 } @__clc_helper_divide_further_f64_s32_f64_f64_s32(double %rest, i32 %n, double %divisor, double %inverse, i32 %bits) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_power_of_two_f64_s32(i32 52)
-  %unit.2 = fmul double 0x3FF8000000000000, %.1
+  %unit.2 = call double @llvm.nvvm.mul.rn.d(double 0x3FF8000000000000, double %.1)
   %.3 = call double @__clc_helper_power_of_two_f64_s32(i32 %bits)
-  %shifted.4 = fmul double %rest, %.3
+  %shifted.4 = call double @llvm.nvvm.mul.rn.d(double %rest, double %.3)
   %digit.5 = call double @__clc_fma_impl_f64(double %shifted.4, double %inverse, double %unit.2)
-  %.6 = fsub double %unit.2, %digit.5
+  %.17 = fneg double %digit.5
+  %.6 = call double @llvm.nvvm.add.rn.d(double %unit.2, double %.17)
   %.7 = call double @__clc_fma_impl_f64(double %.6, double %divisor, double %shifted.4)
   %.8 = and i32 %bits, 31
   %.9 = shl i32 %n, %.8

@@ -4,14 +4,19 @@ target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64
 
 declare half @__clc_fabs_impl_f16(half %x)
 declare half @__clc_helper_just_below_f16(half %x)
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
 declare half @__clc_trunc_impl_f16(half %x)
 declare half @__clc_copysign_impl_f16(half %x, half %y)
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_just_below_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_trunc_impl_f32(float %x)
 declare float @__clc_copysign_impl_f32(float %x, float %y)
 declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_helper_just_below_f64(double %x)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_trunc_impl_f64(double %x)
 declare double @__clc_copysign_impl_f64(double %x, double %y)
 
@@ -19,7 +24,12 @@ declare double @__clc_copysign_impl_f64(double %x, double %y)
 define half @__clc_round_impl_f16(half %x) nounwind readnone alwaysinline {
   %.1 = call half @__clc_fabs_impl_f16(half %x)
   %.2 = call half @__clc_helper_just_below_f16(half 0xH3800)
-  %.3 = fadd half %.1, %.2
+  %.6 = fadd half %.1, %.2
+  %.7 = call i1 @llvm.is.constant.f16(half %.6)
+  %.8 = call half @llvm.arithmetic.fence.f16(half %.2)
+  %.9 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.10 = call half @llvm.fma.f16(half %.8, half %.9, half %.1)
+  %.3 = select i1 %.7, half %.6, half %.10
   %.4 = call half @__clc_trunc_impl_f16(half %.3)
   %.5 = call half @__clc_copysign_impl_f16(half %.4, half %x)
   ret half %.5
@@ -28,7 +38,7 @@ define half @__clc_round_impl_f16(half %x) nounwind readnone alwaysinline {
 define float @__clc_round_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %.2 = call float @__clc_helper_just_below_f32(float 0x3FE0000000000000)
-  %.3 = fadd float %.1, %.2
+  %.3 = call float @llvm.nvvm.add.rn.f(float %.1, float %.2)
   %.4 = call float @__clc_trunc_impl_f32(float %.3)
   %.5 = call float @__clc_copysign_impl_f32(float %.4, float %x)
   ret float %.5
@@ -37,7 +47,7 @@ define float @__clc_round_impl_f32(float %x) nounwind readnone alwaysinline {
 define double @__clc_round_impl_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call double @__clc_fabs_impl_f64(double %x)
   %.2 = call double @__clc_helper_just_below_f64(double 0x3FE0000000000000)
-  %.3 = fadd double %.1, %.2
+  %.3 = call double @llvm.nvvm.add.rn.d(double %.1, double %.2)
   %.4 = call double @__clc_trunc_impl_f64(double %.3)
   %.5 = call double @__clc_copysign_impl_f64(double %.4, double %x)
   ret double %.5

@@ -2,20 +2,15 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare float @__clc_helper_reduce_for_sine_f16_0_f32(float %x)
-declare float @__clc_helper_reduce_for_sine_f16_1_f32(float %x)
-declare float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
-declare i1 @__clc_helper_angle_is_moderate_f32(float %x)
-declare { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32(float %x)
-declare float @__clc_helper_negate_if_odd_f32_u32(float %x, i32 %k)
-declare float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
-declare { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32(float %x)
-declare double @__clc_helper_reduce_for_sine_f64_0_f64(double %x)
-declare i1 @__clc_helper_angle_is_moderate_f64(double %x)
-declare { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64(double %x)
-declare double @__clc_helper_negate_if_odd_f64_u32(double %x, i32 %k)
-declare double @__clc_helper_reduce_for_sine_f64_1_f64(double %x)
-declare { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64(double %x)
+declare { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
+declare { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
+declare { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+declare i32 @__clc_helper_top_word_f32(float %x)
+declare float @__clc_helper_with_top_word_f32_u32(float %x, i32 %word)
+declare i32 @__clc_helper_top_word_f64(double %x)
+declare double @__clc_helper_with_top_word_f64_u32(double %x, i32 %word)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
@@ -23,162 +18,164 @@ declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
 ; The sine of an angle in radians.
 define half @__clc_sin_impl_f16(half %x) nounwind readnone alwaysinline {
-  %.1 = call half @__clc_helper_sine_or_cosine_0_f16(half %x)
-  ret half %.1
+  %.1 = call { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
+  %r.2 = extractvalue { float, i32 } %.1, 0
+  %k.3 = extractvalue { float, i32 } %.1, 1
+  %.4 = call half @__clc_helper_sine_in_quadrant_f16_f32_u32(float %r.2, i32 %k.3)
+  ret half %.4
 }
 
 define float @__clc_sin_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_sine_or_cosine_0_f32(float %x)
-  ret float %.1
+  %.1 = call { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
+  %r.2 = extractvalue { float, i32 } %.1, 0
+  %k.3 = extractvalue { float, i32 } %.1, 1
+  %.4 = call float @__clc_helper_sine_in_quadrant_f32_f32_u32(float %r.2, i32 %k.3)
+  ret float %.4
 }
 
 define double @__clc_sin_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_helper_sine_or_cosine_0_f64(double %x)
-  ret double %.1
+  %.1 = call { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
+  %r.2 = extractvalue { double, i32 } %.1, 0
+  %k.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = call double @__clc_helper_sine_in_quadrant_f64_f64_u32(double %r.2, i32 %k.3)
+  ret double %.4
 }
 
 ; The cosine of an angle in radians.
 define half @__clc_cos_impl_f16(half %x) nounwind readnone alwaysinline {
-  %.1 = call half @__clc_helper_sine_or_cosine_1_f16(half %x)
-  ret half %.1
+  %.1 = call { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
+  %r.2 = extractvalue { float, i32 } %.1, 0
+  %k.3 = extractvalue { float, i32 } %.1, 1
+  %.4 = add i32 %k.3, 1
+  %.5 = call half @__clc_helper_sine_in_quadrant_f16_f32_u32(float %r.2, i32 %.4)
+  ret half %.5
 }
 
 define float @__clc_cos_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_sine_or_cosine_1_f32(float %x)
-  ret float %.1
+  %.1 = call { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
+  %r.2 = extractvalue { float, i32 } %.1, 0
+  %k.3 = extractvalue { float, i32 } %.1, 1
+  %.4 = add i32 %k.3, 1
+  %.5 = call float @__clc_helper_sine_in_quadrant_f32_f32_u32(float %r.2, i32 %.4)
+  ret float %.5
 }
 
 define double @__clc_cos_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_helper_sine_or_cosine_1_f64(double %x)
-  ret double %.1
+  %.1 = call { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
+  %r.2 = extractvalue { double, i32 } %.1, 0
+  %k.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = add i32 %k.3, 1
+  %.5 = call double @__clc_helper_sine_in_quadrant_f64_f64_u32(double %r.2, i32 %.4)
+  ret double %.5
 }
 
-; sin(x) or cos(x).
-define half @__clc_helper_sine_or_cosine_0_f16(half %x) nounwind readnone alwaysinline {
-  %.1 = fpext half %x to float
-  %r.2 = call float @__clc_helper_reduce_for_sine_f16_0_f32(float %.1)
-  %.3 = call float @__clc_helper_sine_of_reduced_f16_f32(float %r.2)
-  %.4 = fptrunc float %.3 to half
-  ret half %.4
+; The sine of the angle r plus k quadrants, with the bits that `sincos` gives.
+define half @__clc_helper_sine_in_quadrant_f16_f32_u32(float %r, i32 %k) nounwind readnone alwaysinline {
+  %square.1 = call float @llvm.nvvm.mul.rn.f(float %r, float %r)
+  %.2 = and i32 %k, 1
+  %is_cosine.3 = icmp ne i32 %.2, 0
+  %sin_r.4 = call float @__clc_helper_sine_near_zero_f16_f32_f32(float %r, float %square.1)
+  %cos_r.5 = call float @__clc_helper_cosine_near_zero_f16_f32_f32(float %r, float %square.1)
+  %.6 = select i1 %is_cosine.3, float %cos_r.5, float %sin_r.4
+  %.7 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.6, i32 %k)
+  %.8 = fptrunc float %.7 to half
+  ret half %.8
 }
 
-define half @__clc_helper_sine_or_cosine_1_f16(half %x) nounwind readnone alwaysinline {
-  %.1 = fpext half %x to float
-  %r.2 = call float @__clc_helper_reduce_for_sine_f16_1_f32(float %.1)
-  %.3 = call float @__clc_helper_sine_of_reduced_f16_f32(float %r.2)
-  %.4 = fptrunc float %.3 to half
-  ret half %.4
+define float @__clc_helper_sine_in_quadrant_f32_f32_u32(float %r, i32 %k) nounwind readnone alwaysinline {
+  %square.1 = call float @llvm.nvvm.mul.rn.f(float %r, float %r)
+  %.2 = and i32 %k, 1
+  %is_cosine.3 = icmp ne i32 %.2, 0
+  %sin_r.4 = call float @__clc_helper_sine_near_zero_f32_f32_f32(float %r, float %square.1)
+  %cos_r.5 = call float @__clc_helper_cosine_near_zero_f32_f32_f32(float %r, float %square.1)
+  %.6 = select i1 %is_cosine.3, float %cos_r.5, float %sin_r.4
+  %.7 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.6, i32 %k)
+  ret float %.7
 }
 
-define float @__clc_helper_sine_or_cosine_0_f32(float %x) nounwind readnone alwaysinline {
-block.0:
-  %r.1 = call float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
-  %.2 = call i1 @__clc_helper_angle_is_moderate_f32(float %x)
-  %.3 = xor i1 %.2, true
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_0_f32(float %x)
-  %rest.5 = extractvalue { float, i32 } %.4, 0
-  %k.6 = extractvalue { float, i32 } %.4, 1
-  %r.7 = call float @__clc_helper_negate_if_odd_f32_u32(float %rest.5, i32 %k.6)
-  br label %block.3
-block.2:
-  br label %block.3
-block.3:
-  %.8 = phi float [ %r.7, %block.1 ], [ %r.1, %block.2 ]
-  %.9 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.8)
-  ret float %.9
-}
-
-define float @__clc_helper_sine_or_cosine_1_f32(float %x) nounwind readnone alwaysinline {
-block.0:
-  %r.1 = call float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
-  %.2 = call i1 @__clc_helper_angle_is_moderate_f32(float %x)
-  %.3 = xor i1 %.2, true
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call { float, i32 } @__clc_helper_reduce_huge_angle_2_1_f32(float %x)
-  %rest.5 = extractvalue { float, i32 } %.4, 0
-  %k.6 = extractvalue { float, i32 } %.4, 1
-  %r.7 = call float @__clc_helper_negate_if_odd_f32_u32(float %rest.5, i32 %k.6)
-  br label %block.3
-block.2:
-  br label %block.3
-block.3:
-  %.8 = phi float [ %r.7, %block.1 ], [ %r.1, %block.2 ]
-  %.9 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.8)
-  ret float %.9
-}
-
-define double @__clc_helper_sine_or_cosine_0_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %r.1 = call double @__clc_helper_reduce_for_sine_f64_0_f64(double %x)
-  %.2 = call i1 @__clc_helper_angle_is_moderate_f64(double %x)
-  %.3 = xor i1 %.2, true
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_0_f64(double %x)
-  %rest.5 = extractvalue { double, i32 } %.4, 0
-  %k.6 = extractvalue { double, i32 } %.4, 1
-  %r.7 = call double @__clc_helper_negate_if_odd_f64_u32(double %rest.5, i32 %k.6)
-  br label %block.3
-block.2:
-  br label %block.3
-block.3:
-  %.8 = phi double [ %r.7, %block.1 ], [ %r.1, %block.2 ]
-  %.9 = call double @__clc_helper_sine_of_reduced_f64_f64(double %.8)
+define double @__clc_helper_sine_in_quadrant_f64_f64_u32(double %r, i32 %k) nounwind readnone alwaysinline {
+  %square.1 = call double @llvm.nvvm.mul.rn.d(double %r, double %r)
+  %.2 = and i32 %k, 1
+  %is_cosine.3 = icmp ne i32 %.2, 0
+  %.4 = select i1 %is_cosine.3, double 0x3FD0000000000000, double 0x3FF0000000000000
+  %.5 = call double @llvm.nvvm.mul.rn.d(double %square.1, double %.4)
+  %either.6 = call double @__clc_helper_sine_near_zero_f64_f64_f64(double %r, double %.5)
+  %cos_r.7 = call double @__clc_helper_cosine_from_chord_f64(double %either.6)
+  %.8 = select i1 %is_cosine.3, double %cos_r.7, double %either.6
+  %.9 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.8, i32 %k)
   ret double %.9
 }
 
-define double @__clc_helper_sine_or_cosine_1_f64(double %x) nounwind readnone alwaysinline {
-block.0:
-  %r.1 = call double @__clc_helper_reduce_for_sine_f64_1_f64(double %x)
-  %.2 = call i1 @__clc_helper_angle_is_moderate_f64(double %x)
-  %.3 = xor i1 %.2, true
-  br i1 %.3, label %block.1, label %block.2
-block.1:
-  %.4 = call { double, i32 } @__clc_helper_reduce_huge_angle_2_1_f64(double %x)
-  %rest.5 = extractvalue { double, i32 } %.4, 0
-  %k.6 = extractvalue { double, i32 } %.4, 1
-  %r.7 = call double @__clc_helper_negate_if_odd_f64_u32(double %rest.5, i32 %k.6)
-  br label %block.3
-block.2:
-  br label %block.3
-block.3:
-  %.8 = phi double [ %r.7, %block.1 ], [ %r.1, %block.2 ]
-  %.9 = call double @__clc_helper_sine_of_reduced_f64_f64(double %.8)
-  ret double %.9
+; y, negated in quadrants 2 and 3.
+define float @__clc_helper_with_sign_of_quadrant_f32_u32(float %y, i32 %k) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_top_word_f32(float %y)
+  %.2 = shl i32 %k, 30
+  %.3 = and i32 %.2, 2147483648
+  %.4 = xor i32 %.1, %.3
+  %.5 = call float @__clc_helper_with_top_word_f32_u32(float %y, i32 %.4)
+  ret float %.5
 }
 
-; sin(r) on [-pi/2, pi/2], to the accuracy of T.
-define float @__clc_helper_sine_of_reduced_f16_f32(float %r) nounwind readnone alwaysinline {
-  %s.1 = fmul float %r, %r
-  %.2 = call float @__clc_fma_impl_f32(float %r, float %s.1, float 0x0000000000000000)
-  %.3 = call float @llvm.fma.f32(float 0x3F7F571180000000, float %s.1, float 0xBFC5437220000000)
-  %.4 = call float @__clc_fma_impl_f32(float %.2, float %.3, float %r)
+define double @__clc_helper_with_sign_of_quadrant_f64_u32(double %y, i32 %k) nounwind readnone alwaysinline {
+  %.1 = call i32 @__clc_helper_top_word_f64(double %y)
+  %.2 = shl i32 %k, 30
+  %.3 = and i32 %.2, 2147483648
+  %.4 = xor i32 %.1, %.3
+  %.5 = call double @__clc_helper_with_top_word_f64_u32(double %y, i32 %.4)
+  ret double %.5
+}
+
+; sin(r) on [-pi/4, pi/4], to the accuracy of T. Given a quarter of the square, it is the chord 2 sin(r / 2).
+define float @__clc_helper_sine_near_zero_f16_f32_f32(float %r, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_fma_impl_f32(float %r, float %square, float 0x0000000000000000)
+  %.2 = call float @llvm.fma.f32(float 0x3F80B68CA0000000, float %square, float 0xBFC5543A00000000)
+  %.3 = call float @__clc_fma_impl_f32(float %.1, float %.2, float %r)
+  ret float %.3
+}
+
+define float @__clc_helper_sine_near_zero_f32_f32_f32(float %r, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_fma_impl_f32(float %r, float %square, float 0x0000000000000000)
+  %.2 = call float @llvm.fma.f32(float 0xBF299214A0000000, float %square, float 0x3F81106D00000000)
+  %.3 = call float @llvm.fma.f32(float %.2, float %square, float 0xBFC5555440000000)
+  %.4 = call float @__clc_fma_impl_f32(float %.1, float %.3, float %r)
   ret float %.4
 }
 
-define float @__clc_helper_sine_of_reduced_f32_f32(float %r) nounwind readnone alwaysinline {
-  %s.1 = fmul float %r, %r
-  %.2 = call float @__clc_fma_impl_f32(float %r, float %s.1, float 0x0000000000000000)
-  %.3 = call float @llvm.fma.f32(float 0x3EC5D95540000000, float %s.1, float 0xBF29F6D4C0000000)
-  %.4 = call float @llvm.fma.f32(float %.3, float %s.1, float 0x3F8110EC60000000)
-  %.5 = call float @llvm.fma.f32(float %.4, float %s.1, float 0xBFC55554C0000000)
-  %.6 = call float @__clc_fma_impl_f32(float %.2, float %.5, float %r)
-  ret float %.6
+define double @__clc_helper_sine_near_zero_f64_f64_f64(double %r, double %square) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_fma_impl_f64(double %r, double %square, double 0x0000000000000000)
+  %.2 = call double @llvm.fma.f64(double 0x3DE5D8E356458674, double %square, double 0xBE5AE5E5472CD0AD)
+  %.3 = call double @llvm.fma.f64(double %.2, double %square, double 0x3EC71DE355F060E4)
+  %.4 = call double @llvm.fma.f64(double %.3, double %square, double 0xBF2A01A019BF2234)
+  %.5 = call double @llvm.fma.f64(double %.4, double %square, double 0x3F8111111110F75D)
+  %.6 = call double @llvm.fma.f64(double %.5, double %square, double 0xBFC5555555555548)
+  %.7 = call double @__clc_fma_impl_f64(double %.1, double %.6, double %r)
+  ret double %.7
 }
 
-define double @__clc_helper_sine_of_reduced_f64_f64(double %r) nounwind readnone alwaysinline {
-  %s.1 = fmul double %r, %r
-  %.2 = call double @__clc_fma_impl_f64(double %r, double %s.1, double 0x0000000000000000)
-  %.3 = call double @llvm.fma.f64(double 0x3CE87FDECD2DD69C, double %s.1, double 0xBD6AE415889A4D7E)
-  %.4 = call double @llvm.fma.f64(double %.3, double %s.1, double 0x3DE6123C3A5A347C)
-  %.5 = call double @llvm.fma.f64(double %.4, double %s.1, double 0xBE5AE6454A9C8662)
-  %.6 = call double @llvm.fma.f64(double %.5, double %s.1, double 0x3EC71DE3A5233AF5)
-  %.7 = call double @llvm.fma.f64(double %.6, double %s.1, double 0xBF2A01A01A013A38)
-  %.8 = call double @llvm.fma.f64(double %.7, double %s.1, double 0x3F811111111110AD)
-  %.9 = call double @llvm.fma.f64(double %.8, double %s.1, double 0xBFC5555555555555)
-  %.10 = call double @__clc_fma_impl_f64(double %.2, double %.9, double %r)
-  ret double %.10
+; cos(r) there. A double's polynomials are so long that it pays to have only one.
+define float @__clc_helper_cosine_near_zero_f16_f32_f32(float %r, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.fma.f32(float 0x3FA4B480C0000000, float %square, float 0xBFDFFBF3C0000000)
+  %.2 = call float @__clc_fma_impl_f32(float %square, float %.1, float 0x3FF0000000000000)
+  ret float %.2
+}
+
+define float @__clc_helper_cosine_near_zero_f32_f32_f32(float %r, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.fma.f32(float 0xBF5642A380000000, float %square, float 0x3FA553DA60000000)
+  %.2 = call float @llvm.fma.f32(float %.1, float %square, float 0xBFDFFFFAE0000000)
+  %.3 = call float @__clc_fma_impl_f32(float %square, float %.2, float 0x3FF0000000000000)
+  ret float %.3
+}
+
+define double @__clc_helper_cosine_near_zero_f64_f64_f64(double %r, double %square) nounwind readnone alwaysinline {
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %square, double 0x3FD0000000000000)
+  %.2 = call double @__clc_helper_sine_near_zero_f64_f64_f64(double %r, double %.1)
+  %.3 = call double @__clc_helper_cosine_from_chord_f64(double %.2)
+  ret double %.3
+}
+
+; The cosine of the angle that has this chord in the unit circle.
+define double @__clc_helper_cosine_from_chord_f64(double %chord) nounwind readnone alwaysinline {
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %chord, double 0xBFE0000000000000)
+  %.2 = call double @__clc_fma_impl_f64(double %.1, double %chord, double 0x3FF0000000000000)
+  ret double %.2
 }

@@ -3,255 +3,184 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
-declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
-declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
-declare float @__clc_helper_negate_if_odd_f32_u32(float %x, i32 %k)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare float @__clc_helper_sine_near_zero_f16_f32_f32(float %r, float %square)
+declare float @__clc_helper_cosine_near_zero_f16_f32_f32(float %r, float %square)
+declare float @__clc_helper_with_sign_of_quadrant_f32_u32(float %y, i32 %k)
 declare { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
+declare float @__clc_helper_sine_near_zero_f32_f32_f32(float %r, float %square)
+declare float @__clc_helper_cosine_near_zero_f32_f32_f32(float %r, float %square)
 declare { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
-declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
-declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
-declare double @__clc_helper_negate_if_odd_f64_u32(double %x, i32 %k)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+declare double @__clc_helper_sine_near_zero_f64_f64_f64(double %r, double %square)
+declare double @__clc_helper_cosine_near_zero_f64_f64_f64(double %r, double %square)
+declare double @__clc_helper_with_sign_of_quadrant_f64_u32(double %y, i32 %k)
 
 ; The sine of an angle in radians. It stores the cosine.
 define half @__clc_sincos_impl_f16_p0f16(half %x, half* %cosine) nounwind alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %s.4 = fmul float %r.2, %r.2
-  %even.5 = call float @llvm.fma.f32(float 0x3FA4B480C0000000, float %s.4, float 0xBFDFFBF3C0000000)
-  %.6 = call float @__clc_fma_impl_f32(float %r.2, float %s.4, float 0x0000000000000000)
-  %sin_r.7 = call float @__clc_fma_impl_f32(float %.6, float 0xBFC4C85160000000, float %r.2)
-  %cos_r.8 = call float @__clc_fma_impl_f32(float %s.4, float %even.5, float 0x3FF0000000000000)
-  %.9 = and i32 %k.3, 1
-  %swap.10 = icmp ne i32 %.9, 0
-  %.11 = fneg float %sin_r.7
-  %.12 = select i1 %swap.10, float %.11, float %cos_r.8
-  %.13 = lshr i32 %k.3, 1
-  %.14 = call float @__clc_helper_negate_if_odd_f32_u32(float %.12, i32 %.13)
+  %square.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
+  %sin_r.5 = call float @__clc_helper_sine_near_zero_f16_f32_f32(float %r.2, float %square.4)
+  %cos_r.6 = call float @__clc_helper_cosine_near_zero_f16_f32_f32(float %r.2, float %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg float %sin_r.5
+  %.10 = select i1 %swap.8, float %.9, float %cos_r.6
+  %.11 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.10, i32 %k.3)
+  %.12 = fptrunc float %.11 to half
+  store half %.12, half* %cosine, align 2
+  %.13 = select i1 %swap.8, float %cos_r.6, float %sin_r.5
+  %.14 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.13, i32 %k.3)
   %.15 = fptrunc float %.14 to half
-  store half %.15, half* %cosine, align 2
-  %.16 = select i1 %swap.10, float %cos_r.8, float %sin_r.7
-  %.17 = lshr i32 %k.3, 1
-  %.18 = call float @__clc_helper_negate_if_odd_f32_u32(float %.16, i32 %.17)
-  %.19 = fptrunc float %.18 to half
-  ret half %.19
+  ret half %.15
 }
 
 define half @__clc_sincos_impl_f16_p1f16(half %x, half addrspace(1)* %cosine) nounwind alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %s.4 = fmul float %r.2, %r.2
-  %even.5 = call float @llvm.fma.f32(float 0x3FA4B480C0000000, float %s.4, float 0xBFDFFBF3C0000000)
-  %.6 = call float @__clc_fma_impl_f32(float %r.2, float %s.4, float 0x0000000000000000)
-  %sin_r.7 = call float @__clc_fma_impl_f32(float %.6, float 0xBFC4C85160000000, float %r.2)
-  %cos_r.8 = call float @__clc_fma_impl_f32(float %s.4, float %even.5, float 0x3FF0000000000000)
-  %.9 = and i32 %k.3, 1
-  %swap.10 = icmp ne i32 %.9, 0
-  %.11 = fneg float %sin_r.7
-  %.12 = select i1 %swap.10, float %.11, float %cos_r.8
-  %.13 = lshr i32 %k.3, 1
-  %.14 = call float @__clc_helper_negate_if_odd_f32_u32(float %.12, i32 %.13)
+  %square.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
+  %sin_r.5 = call float @__clc_helper_sine_near_zero_f16_f32_f32(float %r.2, float %square.4)
+  %cos_r.6 = call float @__clc_helper_cosine_near_zero_f16_f32_f32(float %r.2, float %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg float %sin_r.5
+  %.10 = select i1 %swap.8, float %.9, float %cos_r.6
+  %.11 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.10, i32 %k.3)
+  %.12 = fptrunc float %.11 to half
+  store half %.12, half addrspace(1)* %cosine, align 2
+  %.13 = select i1 %swap.8, float %cos_r.6, float %sin_r.5
+  %.14 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.13, i32 %k.3)
   %.15 = fptrunc float %.14 to half
-  store half %.15, half addrspace(1)* %cosine, align 2
-  %.16 = select i1 %swap.10, float %cos_r.8, float %sin_r.7
-  %.17 = lshr i32 %k.3, 1
-  %.18 = call float @__clc_helper_negate_if_odd_f32_u32(float %.16, i32 %.17)
-  %.19 = fptrunc float %.18 to half
-  ret half %.19
+  ret half %.15
 }
 
 define half @__clc_sincos_impl_f16_p3f16(half %x, half addrspace(3)* %cosine) nounwind alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %s.4 = fmul float %r.2, %r.2
-  %even.5 = call float @llvm.fma.f32(float 0x3FA4B480C0000000, float %s.4, float 0xBFDFFBF3C0000000)
-  %.6 = call float @__clc_fma_impl_f32(float %r.2, float %s.4, float 0x0000000000000000)
-  %sin_r.7 = call float @__clc_fma_impl_f32(float %.6, float 0xBFC4C85160000000, float %r.2)
-  %cos_r.8 = call float @__clc_fma_impl_f32(float %s.4, float %even.5, float 0x3FF0000000000000)
-  %.9 = and i32 %k.3, 1
-  %swap.10 = icmp ne i32 %.9, 0
-  %.11 = fneg float %sin_r.7
-  %.12 = select i1 %swap.10, float %.11, float %cos_r.8
-  %.13 = lshr i32 %k.3, 1
-  %.14 = call float @__clc_helper_negate_if_odd_f32_u32(float %.12, i32 %.13)
+  %square.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
+  %sin_r.5 = call float @__clc_helper_sine_near_zero_f16_f32_f32(float %r.2, float %square.4)
+  %cos_r.6 = call float @__clc_helper_cosine_near_zero_f16_f32_f32(float %r.2, float %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg float %sin_r.5
+  %.10 = select i1 %swap.8, float %.9, float %cos_r.6
+  %.11 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.10, i32 %k.3)
+  %.12 = fptrunc float %.11 to half
+  store half %.12, half addrspace(3)* %cosine, align 2
+  %.13 = select i1 %swap.8, float %cos_r.6, float %sin_r.5
+  %.14 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.13, i32 %k.3)
   %.15 = fptrunc float %.14 to half
-  store half %.15, half addrspace(3)* %cosine, align 2
-  %.16 = select i1 %swap.10, float %cos_r.8, float %sin_r.7
-  %.17 = lshr i32 %k.3, 1
-  %.18 = call float @__clc_helper_negate_if_odd_f32_u32(float %.16, i32 %.17)
-  %.19 = fptrunc float %.18 to half
-  ret half %.19
+  ret half %.15
 }
 
 define float @__clc_sincos_impl_f32_p0f32(float %x, float* %cosine) nounwind alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %s.4 = fmul float %r.2, %r.2
-  %.5 = call float @llvm.fma.f32(float 0xBF299214A0000000, float %s.4, float 0x3F81106D00000000)
-  %odd.6 = call float @llvm.fma.f32(float %.5, float %s.4, float 0xBFC5555440000000)
-  %.7 = call float @llvm.fma.f32(float 0xBF5642A380000000, float %s.4, float 0x3FA553DA60000000)
-  %even.8 = call float @llvm.fma.f32(float %.7, float %s.4, float 0xBFDFFFFAE0000000)
-  %.9 = call float @__clc_fma_impl_f32(float %r.2, float %s.4, float 0x0000000000000000)
-  %sin_r.10 = call float @__clc_fma_impl_f32(float %.9, float %odd.6, float %r.2)
-  %cos_r.11 = call float @__clc_fma_impl_f32(float %s.4, float %even.8, float 0x3FF0000000000000)
-  %.12 = and i32 %k.3, 1
-  %swap.13 = icmp ne i32 %.12, 0
-  %.14 = fneg float %sin_r.10
-  %.15 = select i1 %swap.13, float %.14, float %cos_r.11
-  %.16 = lshr i32 %k.3, 1
-  %.17 = call float @__clc_helper_negate_if_odd_f32_u32(float %.15, i32 %.16)
-  store float %.17, float* %cosine, align 4
-  %.18 = select i1 %swap.13, float %cos_r.11, float %sin_r.10
-  %.19 = lshr i32 %k.3, 1
-  %.20 = call float @__clc_helper_negate_if_odd_f32_u32(float %.18, i32 %.19)
-  ret float %.20
+  %square.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
+  %sin_r.5 = call float @__clc_helper_sine_near_zero_f32_f32_f32(float %r.2, float %square.4)
+  %cos_r.6 = call float @__clc_helper_cosine_near_zero_f32_f32_f32(float %r.2, float %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg float %sin_r.5
+  %.10 = select i1 %swap.8, float %.9, float %cos_r.6
+  %.11 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.10, i32 %k.3)
+  store float %.11, float* %cosine, align 4
+  %.12 = select i1 %swap.8, float %cos_r.6, float %sin_r.5
+  %.13 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.12, i32 %k.3)
+  ret float %.13
 }
 
 define float @__clc_sincos_impl_f32_p1f32(float %x, float addrspace(1)* %cosine) nounwind alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %s.4 = fmul float %r.2, %r.2
-  %.5 = call float @llvm.fma.f32(float 0xBF299214A0000000, float %s.4, float 0x3F81106D00000000)
-  %odd.6 = call float @llvm.fma.f32(float %.5, float %s.4, float 0xBFC5555440000000)
-  %.7 = call float @llvm.fma.f32(float 0xBF5642A380000000, float %s.4, float 0x3FA553DA60000000)
-  %even.8 = call float @llvm.fma.f32(float %.7, float %s.4, float 0xBFDFFFFAE0000000)
-  %.9 = call float @__clc_fma_impl_f32(float %r.2, float %s.4, float 0x0000000000000000)
-  %sin_r.10 = call float @__clc_fma_impl_f32(float %.9, float %odd.6, float %r.2)
-  %cos_r.11 = call float @__clc_fma_impl_f32(float %s.4, float %even.8, float 0x3FF0000000000000)
-  %.12 = and i32 %k.3, 1
-  %swap.13 = icmp ne i32 %.12, 0
-  %.14 = fneg float %sin_r.10
-  %.15 = select i1 %swap.13, float %.14, float %cos_r.11
-  %.16 = lshr i32 %k.3, 1
-  %.17 = call float @__clc_helper_negate_if_odd_f32_u32(float %.15, i32 %.16)
-  store float %.17, float addrspace(1)* %cosine, align 4
-  %.18 = select i1 %swap.13, float %cos_r.11, float %sin_r.10
-  %.19 = lshr i32 %k.3, 1
-  %.20 = call float @__clc_helper_negate_if_odd_f32_u32(float %.18, i32 %.19)
-  ret float %.20
+  %square.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
+  %sin_r.5 = call float @__clc_helper_sine_near_zero_f32_f32_f32(float %r.2, float %square.4)
+  %cos_r.6 = call float @__clc_helper_cosine_near_zero_f32_f32_f32(float %r.2, float %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg float %sin_r.5
+  %.10 = select i1 %swap.8, float %.9, float %cos_r.6
+  %.11 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.10, i32 %k.3)
+  store float %.11, float addrspace(1)* %cosine, align 4
+  %.12 = select i1 %swap.8, float %cos_r.6, float %sin_r.5
+  %.13 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.12, i32 %k.3)
+  ret float %.13
 }
 
 define float @__clc_sincos_impl_f32_p3f32(float %x, float addrspace(3)* %cosine) nounwind alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %s.4 = fmul float %r.2, %r.2
-  %.5 = call float @llvm.fma.f32(float 0xBF299214A0000000, float %s.4, float 0x3F81106D00000000)
-  %odd.6 = call float @llvm.fma.f32(float %.5, float %s.4, float 0xBFC5555440000000)
-  %.7 = call float @llvm.fma.f32(float 0xBF5642A380000000, float %s.4, float 0x3FA553DA60000000)
-  %even.8 = call float @llvm.fma.f32(float %.7, float %s.4, float 0xBFDFFFFAE0000000)
-  %.9 = call float @__clc_fma_impl_f32(float %r.2, float %s.4, float 0x0000000000000000)
-  %sin_r.10 = call float @__clc_fma_impl_f32(float %.9, float %odd.6, float %r.2)
-  %cos_r.11 = call float @__clc_fma_impl_f32(float %s.4, float %even.8, float 0x3FF0000000000000)
-  %.12 = and i32 %k.3, 1
-  %swap.13 = icmp ne i32 %.12, 0
-  %.14 = fneg float %sin_r.10
-  %.15 = select i1 %swap.13, float %.14, float %cos_r.11
-  %.16 = lshr i32 %k.3, 1
-  %.17 = call float @__clc_helper_negate_if_odd_f32_u32(float %.15, i32 %.16)
-  store float %.17, float addrspace(3)* %cosine, align 4
-  %.18 = select i1 %swap.13, float %cos_r.11, float %sin_r.10
-  %.19 = lshr i32 %k.3, 1
-  %.20 = call float @__clc_helper_negate_if_odd_f32_u32(float %.18, i32 %.19)
-  ret float %.20
+  %square.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
+  %sin_r.5 = call float @__clc_helper_sine_near_zero_f32_f32_f32(float %r.2, float %square.4)
+  %cos_r.6 = call float @__clc_helper_cosine_near_zero_f32_f32_f32(float %r.2, float %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg float %sin_r.5
+  %.10 = select i1 %swap.8, float %.9, float %cos_r.6
+  %.11 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.10, i32 %k.3)
+  store float %.11, float addrspace(3)* %cosine, align 4
+  %.12 = select i1 %swap.8, float %cos_r.6, float %sin_r.5
+  %.13 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.12, i32 %k.3)
+  ret float %.13
 }
 
 define double @__clc_sincos_impl_f64_p0f64(double %x, double* %cosine) nounwind alwaysinline {
   %.1 = call { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
   %r.2 = extractvalue { double, i32 } %.1, 0
   %k.3 = extractvalue { double, i32 } %.1, 1
-  %s.4 = fmul double %r.2, %r.2
-  %.5 = call double @llvm.fma.f64(double 0x3DE5D8E356458674, double %s.4, double 0xBE5AE5E5472CD0AD)
-  %.6 = call double @llvm.fma.f64(double %.5, double %s.4, double 0x3EC71DE355F060E4)
-  %.7 = call double @llvm.fma.f64(double %.6, double %s.4, double 0xBF2A01A019BF2234)
-  %.8 = call double @llvm.fma.f64(double %.7, double %s.4, double 0x3F8111111110F75D)
-  %odd.9 = call double @llvm.fma.f64(double %.8, double %s.4, double 0xBFC5555555555548)
-  %.10 = call double @llvm.fma.f64(double 0xBDA8F9F4ABE054B9, double %s.4, double 0x3E21EE9CC8F55B5B)
-  %.11 = call double @llvm.fma.f64(double %.10, double %s.4, double 0xBE927E4F7D8B5561)
-  %.12 = call double @llvm.fma.f64(double %.11, double %s.4, double 0x3EFA01A019C684BD)
-  %.13 = call double @llvm.fma.f64(double %.12, double %s.4, double 0xBF56C16C16C14E48)
-  %.14 = call double @llvm.fma.f64(double %.13, double %s.4, double 0x3FA555555555554A)
-  %even.15 = call double @llvm.fma.f64(double %.14, double %s.4, double 0xBFE0000000000000)
-  %.16 = call double @__clc_fma_impl_f64(double %r.2, double %s.4, double 0x0000000000000000)
-  %sin_r.17 = call double @__clc_fma_impl_f64(double %.16, double %odd.9, double %r.2)
-  %cos_r.18 = call double @__clc_fma_impl_f64(double %s.4, double %even.15, double 0x3FF0000000000000)
-  %.19 = and i32 %k.3, 1
-  %swap.20 = icmp ne i32 %.19, 0
-  %.21 = fneg double %sin_r.17
-  %.22 = select i1 %swap.20, double %.21, double %cos_r.18
-  %.23 = lshr i32 %k.3, 1
-  %.24 = call double @__clc_helper_negate_if_odd_f64_u32(double %.22, i32 %.23)
-  store double %.24, double* %cosine, align 8
-  %.25 = select i1 %swap.20, double %cos_r.18, double %sin_r.17
-  %.26 = lshr i32 %k.3, 1
-  %.27 = call double @__clc_helper_negate_if_odd_f64_u32(double %.25, i32 %.26)
-  ret double %.27
+  %square.4 = call double @llvm.nvvm.mul.rn.d(double %r.2, double %r.2)
+  %sin_r.5 = call double @__clc_helper_sine_near_zero_f64_f64_f64(double %r.2, double %square.4)
+  %cos_r.6 = call double @__clc_helper_cosine_near_zero_f64_f64_f64(double %r.2, double %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg double %sin_r.5
+  %.10 = select i1 %swap.8, double %.9, double %cos_r.6
+  %.11 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.10, i32 %k.3)
+  store double %.11, double* %cosine, align 8
+  %.12 = select i1 %swap.8, double %cos_r.6, double %sin_r.5
+  %.13 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.12, i32 %k.3)
+  ret double %.13
 }
 
 define double @__clc_sincos_impl_f64_p1f64(double %x, double addrspace(1)* %cosine) nounwind alwaysinline {
   %.1 = call { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
   %r.2 = extractvalue { double, i32 } %.1, 0
   %k.3 = extractvalue { double, i32 } %.1, 1
-  %s.4 = fmul double %r.2, %r.2
-  %.5 = call double @llvm.fma.f64(double 0x3DE5D8E356458674, double %s.4, double 0xBE5AE5E5472CD0AD)
-  %.6 = call double @llvm.fma.f64(double %.5, double %s.4, double 0x3EC71DE355F060E4)
-  %.7 = call double @llvm.fma.f64(double %.6, double %s.4, double 0xBF2A01A019BF2234)
-  %.8 = call double @llvm.fma.f64(double %.7, double %s.4, double 0x3F8111111110F75D)
-  %odd.9 = call double @llvm.fma.f64(double %.8, double %s.4, double 0xBFC5555555555548)
-  %.10 = call double @llvm.fma.f64(double 0xBDA8F9F4ABE054B9, double %s.4, double 0x3E21EE9CC8F55B5B)
-  %.11 = call double @llvm.fma.f64(double %.10, double %s.4, double 0xBE927E4F7D8B5561)
-  %.12 = call double @llvm.fma.f64(double %.11, double %s.4, double 0x3EFA01A019C684BD)
-  %.13 = call double @llvm.fma.f64(double %.12, double %s.4, double 0xBF56C16C16C14E48)
-  %.14 = call double @llvm.fma.f64(double %.13, double %s.4, double 0x3FA555555555554A)
-  %even.15 = call double @llvm.fma.f64(double %.14, double %s.4, double 0xBFE0000000000000)
-  %.16 = call double @__clc_fma_impl_f64(double %r.2, double %s.4, double 0x0000000000000000)
-  %sin_r.17 = call double @__clc_fma_impl_f64(double %.16, double %odd.9, double %r.2)
-  %cos_r.18 = call double @__clc_fma_impl_f64(double %s.4, double %even.15, double 0x3FF0000000000000)
-  %.19 = and i32 %k.3, 1
-  %swap.20 = icmp ne i32 %.19, 0
-  %.21 = fneg double %sin_r.17
-  %.22 = select i1 %swap.20, double %.21, double %cos_r.18
-  %.23 = lshr i32 %k.3, 1
-  %.24 = call double @__clc_helper_negate_if_odd_f64_u32(double %.22, i32 %.23)
-  store double %.24, double addrspace(1)* %cosine, align 8
-  %.25 = select i1 %swap.20, double %cos_r.18, double %sin_r.17
-  %.26 = lshr i32 %k.3, 1
-  %.27 = call double @__clc_helper_negate_if_odd_f64_u32(double %.25, i32 %.26)
-  ret double %.27
+  %square.4 = call double @llvm.nvvm.mul.rn.d(double %r.2, double %r.2)
+  %sin_r.5 = call double @__clc_helper_sine_near_zero_f64_f64_f64(double %r.2, double %square.4)
+  %cos_r.6 = call double @__clc_helper_cosine_near_zero_f64_f64_f64(double %r.2, double %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg double %sin_r.5
+  %.10 = select i1 %swap.8, double %.9, double %cos_r.6
+  %.11 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.10, i32 %k.3)
+  store double %.11, double addrspace(1)* %cosine, align 8
+  %.12 = select i1 %swap.8, double %cos_r.6, double %sin_r.5
+  %.13 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.12, i32 %k.3)
+  ret double %.13
 }
 
 define double @__clc_sincos_impl_f64_p3f64(double %x, double addrspace(3)* %cosine) nounwind alwaysinline {
   %.1 = call { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
   %r.2 = extractvalue { double, i32 } %.1, 0
   %k.3 = extractvalue { double, i32 } %.1, 1
-  %s.4 = fmul double %r.2, %r.2
-  %.5 = call double @llvm.fma.f64(double 0x3DE5D8E356458674, double %s.4, double 0xBE5AE5E5472CD0AD)
-  %.6 = call double @llvm.fma.f64(double %.5, double %s.4, double 0x3EC71DE355F060E4)
-  %.7 = call double @llvm.fma.f64(double %.6, double %s.4, double 0xBF2A01A019BF2234)
-  %.8 = call double @llvm.fma.f64(double %.7, double %s.4, double 0x3F8111111110F75D)
-  %odd.9 = call double @llvm.fma.f64(double %.8, double %s.4, double 0xBFC5555555555548)
-  %.10 = call double @llvm.fma.f64(double 0xBDA8F9F4ABE054B9, double %s.4, double 0x3E21EE9CC8F55B5B)
-  %.11 = call double @llvm.fma.f64(double %.10, double %s.4, double 0xBE927E4F7D8B5561)
-  %.12 = call double @llvm.fma.f64(double %.11, double %s.4, double 0x3EFA01A019C684BD)
-  %.13 = call double @llvm.fma.f64(double %.12, double %s.4, double 0xBF56C16C16C14E48)
-  %.14 = call double @llvm.fma.f64(double %.13, double %s.4, double 0x3FA555555555554A)
-  %even.15 = call double @llvm.fma.f64(double %.14, double %s.4, double 0xBFE0000000000000)
-  %.16 = call double @__clc_fma_impl_f64(double %r.2, double %s.4, double 0x0000000000000000)
-  %sin_r.17 = call double @__clc_fma_impl_f64(double %.16, double %odd.9, double %r.2)
-  %cos_r.18 = call double @__clc_fma_impl_f64(double %s.4, double %even.15, double 0x3FF0000000000000)
-  %.19 = and i32 %k.3, 1
-  %swap.20 = icmp ne i32 %.19, 0
-  %.21 = fneg double %sin_r.17
-  %.22 = select i1 %swap.20, double %.21, double %cos_r.18
-  %.23 = lshr i32 %k.3, 1
-  %.24 = call double @__clc_helper_negate_if_odd_f64_u32(double %.22, i32 %.23)
-  store double %.24, double addrspace(3)* %cosine, align 8
-  %.25 = select i1 %swap.20, double %cos_r.18, double %sin_r.17
-  %.26 = lshr i32 %k.3, 1
-  %.27 = call double @__clc_helper_negate_if_odd_f64_u32(double %.25, i32 %.26)
-  ret double %.27
+  %square.4 = call double @llvm.nvvm.mul.rn.d(double %r.2, double %r.2)
+  %sin_r.5 = call double @__clc_helper_sine_near_zero_f64_f64_f64(double %r.2, double %square.4)
+  %cos_r.6 = call double @__clc_helper_cosine_near_zero_f64_f64_f64(double %r.2, double %square.4)
+  %.7 = and i32 %k.3, 1
+  %swap.8 = icmp ne i32 %.7, 0
+  %.9 = fneg double %sin_r.5
+  %.10 = select i1 %swap.8, double %.9, double %cos_r.6
+  %.11 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.10, i32 %k.3)
+  store double %.11, double addrspace(3)* %cosine, align 8
+  %.12 = select i1 %swap.8, double %cos_r.6, double %sin_r.5
+  %.13 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.12, i32 %k.3)
+  ret double %.13
 }

@@ -2,137 +2,204 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_times_sign_of_f32(float %y, float %x)
-declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_helper_times_sign_of_f64(double %y, double %x)
-declare float @__clc_rint_impl_f32(float %x)
-declare float @__clc_helper_negate_if_odd_f32_u32(float %x, i32 %k)
-declare double @__clc_rint_impl_f64(double %x)
-declare double @__clc_helper_negate_if_odd_f64_u32(double %x, i32 %k)
+declare float @__clc_fabs_impl_f32(float %x)
+declare { float, i32 } @__clc_helper_round_product_f32(float %x, float %c)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare double @__clc_fabs_impl_f64(double %x)
+declare { double, i32 } @__clc_helper_round_product_f64(double %x, double %c)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare float @__clc_rint_impl_f32(float %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+declare double @__clc_rint_impl_f64(double %x)
+declare float @__clc_helper_with_sign_of_quadrant_f32_u32(float %y, i32 %k)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare double @__clc_helper_cosine_from_chord_f64(double %chord)
+declare double @__clc_helper_with_sign_of_quadrant_f64_u32(double %y, i32 %k)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 
 ; sin(pi x). At an integer it is a zero with the sign of x.
 define half @__clc_sinpi_impl_f16(half %x) nounwind readnone alwaysinline {
   %v.1 = fpext half %x to float
-  %.2 = call float @__clc_fabs_impl_f32(float %v.1)
-  %.3 = call float @__clc_helper_reduce_for_sinpi_f32(float %.2)
-  %.4 = call float @__clc_helper_sinpi_of_reduced_f16_f32(float %.3)
-  %.5 = call float @__clc_helper_times_sign_of_f32(float %.4, float %v.1)
-  %.6 = fptrunc float %.5 to half
-  ret half %.6
+  %.2 = call { float, i32 } @__clc_helper_right_angles_in_f32(float %v.1)
+  %d.3 = extractvalue { float, i32 } %.2, 0
+  %k.4 = extractvalue { float, i32 } %.2, 1
+  %.5 = call float @__clc_helper_sine_of_turned_f16_f32_u32(float %d.3, i32 %k.4)
+  %.6 = call float @__clc_helper_times_sign_of_f32(float %.5, float %v.1)
+  %.7 = fptrunc float %.6 to half
+  ret half %.7
 }
 
 define float @__clc_sinpi_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %.2 = call float @__clc_helper_reduce_for_sinpi_f32(float %.1)
-  %.3 = call float @__clc_helper_sinpi_of_reduced_f32_f32(float %.2)
-  %.4 = call float @__clc_helper_times_sign_of_f32(float %.3, float %x)
-  ret float %.4
+  %.1 = call { float, i32 } @__clc_helper_right_angles_in_f32(float %x)
+  %d.2 = extractvalue { float, i32 } %.1, 0
+  %k.3 = extractvalue { float, i32 } %.1, 1
+  %.4 = call float @__clc_helper_sine_of_turned_f32_f32_u32(float %d.2, i32 %k.3)
+  %.5 = call float @__clc_helper_times_sign_of_f32(float %.4, float %x)
+  ret float %.5
 }
 
 define double @__clc_sinpi_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_fabs_impl_f64(double %x)
-  %.2 = call double @__clc_helper_reduce_for_sinpi_f64(double %.1)
-  %.3 = call double @__clc_helper_sinpi_of_reduced_f64_f64(double %.2)
-  %.4 = call double @__clc_helper_times_sign_of_f64(double %.3, double %x)
-  ret double %.4
+  %.1 = call { double, i32 } @__clc_helper_right_angles_in_f64(double %x)
+  %d.2 = extractvalue { double, i32 } %.1, 0
+  %k.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = call double @__clc_helper_sine_of_turned_f64_f64_u32(double %d.2, i32 %k.3)
+  %.5 = call double @__clc_helper_times_sign_of_f64(double %.4, double %x)
+  ret double %.5
 }
 
 ; cos(pi x). Halfway between integers it is +0.
 define half @__clc_cospi_impl_f16(half %x) nounwind readnone alwaysinline {
   %.1 = fpext half %x to float
-  %.2 = call float @__clc_helper_from_nearest_even_f32(float %.1)
-  %.3 = call float @__clc_fabs_impl_f32(float %.2)
-  %.4 = fsub float 0x3FE0000000000000, %.3
-  %.5 = call float @__clc_helper_sinpi_of_reduced_f16_f32(float %.4)
-  %.6 = fptrunc float %.5 to half
-  ret half %.6
+  %.2 = call { float, i32 } @__clc_helper_right_angles_in_f32(float %.1)
+  %d.3 = extractvalue { float, i32 } %.2, 0
+  %k.4 = extractvalue { float, i32 } %.2, 1
+  %.5 = add i32 %k.4, 1
+  %.6 = call float @__clc_helper_sine_of_turned_f16_f32_u32(float %d.3, i32 %.5)
+  %.7 = fptrunc float %.6 to half
+  ret half %.7
 }
 
 define float @__clc_cospi_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_from_nearest_even_f32(float %x)
-  %.2 = call float @__clc_fabs_impl_f32(float %.1)
-  %.3 = fsub float 0x3FE0000000000000, %.2
-  %.4 = call float @__clc_helper_sinpi_of_reduced_f32_f32(float %.3)
-  ret float %.4
-}
-
-define double @__clc_cospi_impl_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = call double @__clc_helper_from_nearest_even_f64(double %x)
-  %.2 = call double @__clc_fabs_impl_f64(double %.1)
-  %.3 = fsub double 0x3FE0000000000000, %.2
-  %.4 = call double @__clc_helper_sinpi_of_reduced_f64_f64(double %.3)
-  ret double %.4
-}
-
-; The r in [-1/2, 1/2] with sin(pi r) = sin(pi a), for an a that is not negative.
-define float @__clc_helper_reduce_for_sinpi_f32(float %a) nounwind readnone alwaysinline {
-  %n.1 = call float @__clc_rint_impl_f32(float %a)
-  %.2 = fsub float %a, %n.1
-  %.3 = fadd float %n.1, 0x4160000000000000
-  %.4 = bitcast float %.3 to i32
-  %.5 = call float @__clc_helper_negate_if_odd_f32_u32(float %.2, i32 %.4)
+  %.1 = call { float, i32 } @__clc_helper_right_angles_in_f32(float %x)
+  %d.2 = extractvalue { float, i32 } %.1, 0
+  %k.3 = extractvalue { float, i32 } %.1, 1
+  %.4 = add i32 %k.3, 1
+  %.5 = call float @__clc_helper_sine_of_turned_f32_f32_u32(float %d.2, i32 %.4)
   ret float %.5
 }
 
-define double @__clc_helper_reduce_for_sinpi_f64(double %a) nounwind readnone alwaysinline {
-  %n.1 = call double @__clc_rint_impl_f64(double %a)
-  %.2 = fsub double %a, %n.1
-  %.3 = fadd double %n.1, 0x4330000000000000
-  %.4 = bitcast double %.3 to i64
-  %.5 = trunc i64 %.4 to i32
-  %.6 = call double @__clc_helper_negate_if_odd_f64_u32(double %.2, i32 %.5)
-  ret double %.6
+define double @__clc_cospi_impl_f64(double %x) nounwind readnone alwaysinline {
+  %.1 = call { double, i32 } @__clc_helper_right_angles_in_f64(double %x)
+  %d.2 = extractvalue { double, i32 } %.1, 0
+  %k.3 = extractvalue { double, i32 } %.1, 1
+  %.4 = add i32 %k.3, 1
+  %.5 = call double @__clc_helper_sine_of_turned_f64_f64_u32(double %d.2, i32 %.4)
+  ret double %.5
+}
+
+; d in [-1/2, 1/2] and the low bits of k, where the angle pi |x| is k + d right angles.
+define { float, i32 } @__clc_helper_right_angles_in_f32(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_fabs_impl_f32(float %x)
+  %turned.2 = call float @__clc_helper_from_nearest_even_f32(float %.1)
+  %.3 = call { float, i32 } @__clc_helper_round_product_f32(float %turned.2, float 0x4000000000000000)
+  %n.4 = extractvalue { float, i32 } %.3, 0
+  %k.5 = extractvalue { float, i32 } %.3, 1
+  %.6 = fneg float %n.4
+  %.7 = call float @__clc_fma_impl_f32(float %turned.2, float 0x4000000000000000, float %.6)
+  %.8 = insertvalue { float, i32 } undef, float %.7, 0
+  %.9 = insertvalue { float, i32 } %.8, i32 %k.5, 1
+  ret { float, i32 } %.9
+}
+
+define { double, i32 } @__clc_helper_right_angles_in_f64(double %x) nounwind readnone alwaysinline {
+  %.1 = call double @__clc_fabs_impl_f64(double %x)
+  %turned.2 = call double @__clc_helper_from_nearest_even_f64(double %.1)
+  %.3 = call { double, i32 } @__clc_helper_round_product_f64(double %turned.2, double 0x4000000000000000)
+  %n.4 = extractvalue { double, i32 } %.3, 0
+  %k.5 = extractvalue { double, i32 } %.3, 1
+  %.6 = fneg double %n.4
+  %.7 = call double @__clc_fma_impl_f64(double %turned.2, double 0x4000000000000000, double %.6)
+  %.8 = insertvalue { double, i32 } undef, double %.7, 0
+  %.9 = insertvalue { double, i32 } %.8, i32 %k.5, 1
+  ret { double, i32 } %.9
 }
 
 ; x minus the nearest even integer, exactly.
 define float @__clc_helper_from_nearest_even_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fmul float %x, 0x3FE0000000000000
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x3FE0000000000000)
   %.2 = call float @__clc_rint_impl_f32(float %.1)
   %.3 = call float @__clc_fma_impl_f32(float %.2, float 0xC000000000000000, float %x)
   ret float %.3
 }
 
 define double @__clc_helper_from_nearest_even_f64(double %x) nounwind readnone alwaysinline {
-  %.1 = fmul double %x, 0x3FE0000000000000
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x3FE0000000000000)
   %.2 = call double @__clc_rint_impl_f64(double %.1)
   %.3 = call double @__clc_fma_impl_f64(double %.2, double 0xC000000000000000, double %x)
   ret double %.3
 }
 
-; sin(pi r) on [-1/2, 1/2], to the accuracy of T. Either zero gives +0.
-define float @__clc_helper_sinpi_of_reduced_f16_f32(float %r) nounwind readnone alwaysinline {
-  %.1 = fmul float %r, %r
-  %.2 = call float @llvm.fma.f32(float 0x40029CF400000000, float %.1, float 0xC014954DE0000000)
-  %.3 = call float @llvm.fma.f32(float %.2, float %.1, float 0x4009214920000000)
-  %.4 = call float @__clc_fma_impl_f32(float %r, float %.3, float 0x0000000000000000)
+; The sine of k + d right angles, to the accuracy of T. It goes as `sine_in_quadrant` does.
+define float @__clc_helper_sine_of_turned_f16_f32_u32(float %d, i32 %k) nounwind readnone alwaysinline {
+  %square.1 = call float @llvm.nvvm.mul.rn.f(float %d, float %d)
+  %.2 = and i32 %k, 1
+  %is_cosine.3 = icmp ne i32 %.2, 0
+  %sin_d.4 = call float @__clc_helper_sine_of_right_angles_f16_f32_f32(float %d, float %square.1)
+  %cos_d.5 = call float @__clc_helper_cosine_of_right_angles_f16_f32_f32(float %d, float %square.1)
+  %.6 = select i1 %is_cosine.3, float %cos_d.5, float %sin_d.4
+  %.7 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.6, i32 %k)
+  %.8 = call float @llvm.nvvm.add.rn.f(float %.7, float 0x0000000000000000)
+  ret float %.8
+}
+
+define float @__clc_helper_sine_of_turned_f32_f32_u32(float %d, i32 %k) nounwind readnone alwaysinline {
+  %square.1 = call float @llvm.nvvm.mul.rn.f(float %d, float %d)
+  %.2 = and i32 %k, 1
+  %is_cosine.3 = icmp ne i32 %.2, 0
+  %sin_d.4 = call float @__clc_helper_sine_of_right_angles_f32_f32_f32(float %d, float %square.1)
+  %cos_d.5 = call float @__clc_helper_cosine_of_right_angles_f32_f32_f32(float %d, float %square.1)
+  %.6 = select i1 %is_cosine.3, float %cos_d.5, float %sin_d.4
+  %.7 = call float @__clc_helper_with_sign_of_quadrant_f32_u32(float %.6, i32 %k)
+  %.8 = call float @llvm.nvvm.add.rn.f(float %.7, float 0x0000000000000000)
+  ret float %.8
+}
+
+define double @__clc_helper_sine_of_turned_f64_f64_u32(double %d, i32 %k) nounwind readnone alwaysinline {
+  %square.1 = call double @llvm.nvvm.mul.rn.d(double %d, double %d)
+  %.2 = and i32 %k, 1
+  %is_cosine.3 = icmp ne i32 %.2, 0
+  %.4 = select i1 %is_cosine.3, double 0x3FD0000000000000, double 0x3FF0000000000000
+  %.5 = call double @llvm.nvvm.mul.rn.d(double %square.1, double %.4)
+  %either.6 = call double @__clc_helper_sine_of_right_angles_f64_f64_f64(double %d, double %.5)
+  %cos_d.7 = call double @__clc_helper_cosine_from_chord_f64(double %either.6)
+  %.8 = select i1 %is_cosine.3, double %cos_d.7, double %either.6
+  %.9 = call double @__clc_helper_with_sign_of_quadrant_f64_u32(double %.8, i32 %k)
+  %.10 = call double @llvm.nvvm.add.rn.d(double %.9, double 0x0000000000000000)
+  ret double %.10
+}
+
+; sin(d pi/2) on [-1/2, 1/2], or the chord if given a quarter of the square. Adding d last rounds it once.
+define float @__clc_helper_sine_of_right_angles_f16_f32_f32(float %d, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.fma.f32(float 0x3FB3F3F3C0000000, float %square, float 0xBFE4AA6180000000)
+  %.2 = call float @llvm.fma.f32(float %.1, float %square, float 0x3FE243F1C0000000)
+  %.3 = call float @__clc_fma_impl_f32(float %d, float %.2, float %d)
+  ret float %.3
+}
+
+define float @__clc_helper_sine_of_right_angles_f32_f32_f32(float %d, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.fma.f32(float 0xBF72D328C0000000, float %square, float 0x3FB465BE40000000)
+  %.2 = call float @llvm.fma.f32(float %.1, float %square, float 0xBFE4ABBAE0000000)
+  %.3 = call float @llvm.fma.f32(float %.2, float %square, float 0x3FE243F6A0000000)
+  %.4 = call float @__clc_fma_impl_f32(float %d, float %.3, float %d)
   ret float %.4
 }
 
-define float @__clc_helper_sinpi_of_reduced_f32_f32(float %r) nounwind readnone alwaysinline {
-  %.1 = fmul float %r, %r
-  %.2 = call float @llvm.fma.f32(float 0x3FB4079980000000, float %.1, float 0xBFE3280040000000)
-  %.3 = call float @llvm.fma.f32(float %.2, float %.1, float 0x400466B260000000)
-  %.4 = call float @llvm.fma.f32(float %.3, float %.1, float 0xC014ABBD80000000)
-  %.5 = call float @llvm.fma.f32(float %.4, float %.1, float 0x400921FB60000000)
-  %.6 = call float @__clc_fma_impl_f32(float %r, float %.5, float 0x0000000000000000)
-  ret float %.6
+define double @__clc_helper_sine_of_right_angles_f64_f64_f64(double %d, double %square) nounwind readnone alwaysinline {
+  %.1 = call double @llvm.fma.f64(double 0x3E6E481C7678AC1C, double %square, double 0xBECE302437DD3682)
+  %.2 = call double @llvm.fma.f64(double %.1, double %square, double 0x3F25078322591058)
+  %.3 = call double @llvm.fma.f64(double %.2, double %square, double 0xBF732D2CCE5AE842)
+  %.4 = call double @llvm.fma.f64(double %.3, double %square, double 0x3FB466BC6775BCAE)
+  %.5 = call double @llvm.fma.f64(double %.4, double %square, double 0xBFE4ABBCE625BE77)
+  %.6 = call double @llvm.fma.f64(double %.5, double %square, double 0x3FE243F6A8885A31)
+  %.7 = call double @__clc_fma_impl_f64(double %d, double %.6, double %d)
+  ret double %.7
 }
 
-define double @__clc_helper_sinpi_of_reduced_f64_f64(double %r) nounwind readnone alwaysinline {
-  %.1 = fmul double %r, %r
-  %.2 = call double @llvm.fma.f64(double 0x3EA8F9E5A085A082, double %.1, double 0xBEF6F0536EFC7098)
-  %.3 = call double @llvm.fma.f64(double %.2, double %.1, double 0x3F3E8F023F73B57B)
-  %.4 = call double @llvm.fma.f64(double %.3, double %.1, double 0xBF7E30741A6BA9A8)
-  %.5 = call double @llvm.fma.f64(double %.4, double %.1, double 0x3FB5078346AB756F)
-  %.6 = call double @llvm.fma.f64(double %.5, double %.1, double 0xBFE32D2CCE5E66EB)
-  %.7 = call double @llvm.fma.f64(double %.6, double %.1, double 0x400466BC67759FCC)
-  %.8 = call double @llvm.fma.f64(double %.7, double %.1, double 0xC014ABBCE625BE39)
-  %.9 = call double @llvm.fma.f64(double %.8, double %.1, double 0x400921FB54442D18)
-  %.10 = call double @__clc_fma_impl_f64(double %r, double %.9, double 0x0000000000000000)
-  ret double %.10
+define float @__clc_helper_cosine_of_right_angles_f16_f32_f32(float %d, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.fma.f32(float 0x3FCF8734C0000000, float %square, float 0xBFF3BAD140000000)
+  %.2 = call float @llvm.fma.f32(float %.1, float %square, float 0x3FF0000000000000)
+  ret float %.2
+}
+
+define float @__clc_helper_cosine_of_right_angles_f32_f32_f32(float %d, float %square) nounwind readnone alwaysinline {
+  %.1 = call float @llvm.fma.f32(float 0x3F4D684AA0000000, float %square, float 0xBF955B7CE0000000)
+  %.2 = call float @llvm.fma.f32(float %.1, float %square, float 0x3FD03C1B80000000)
+  %.3 = call float @llvm.fma.f32(float %.2, float %square, float 0xBFF3BD3CC0000000)
+  %.4 = call float @llvm.fma.f32(float %.3, float %square, float 0x3FF0000000000000)
+  ret float %.4
 }

@@ -3,11 +3,15 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_sqrt_approx_f32(float %x)
-declare float @__clc_fabs_impl_f32(float %x)
+declare i1 @llvm.is.constant.f32(float %p0)
+declare float @__clc_helper_generic_sqrt_f32(float %x)
 declare double @__clc_helper_generic_sqrt_f64(double %x)
 declare float @__clc_helper_rsqrt_approx_f32(float %x)
+declare float @__clc_fabs_impl_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare i1 @__clc_helper_is_positive_normal_f64(double %x)
 declare double @__clc_helper_rsqrt_approx_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
 declare double @__clc_helper_correct_rsqrt_f64(double %y, double %e)
 declare i1 @llvm.is.constant.f64(double %p0)
@@ -22,14 +26,25 @@ define half @__clc_sqrt_impl_f16(half %x) nounwind readnone alwaysinline {
 }
 
 define float @__clc_sqrt_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %x)
-  %tiny.2 = fcmp olt float %.1, 0x3810000000000000
-  %.3 = fmul float %x, 0x4170000000000000
-  %.4 = select i1 %tiny.2, float %.3, float %x
-  %root.5 = call float @__clc_helper_sqrt_approx_f32(float %.4)
-  %.6 = fmul float %root.5, 0x3F30000000000000
-  %.7 = select i1 %tiny.2, float %.6, float %root.5
-  ret float %.7
+block.0:
+  %.1 = call float @__clc_sqrt_impl_f32_form0(float %x)
+  %.2 = call i1 @llvm.is.constant.f32(float %x)
+  br i1 %.2, label %block.1, label %block.2
+block.1:
+  %.3 = call float @__clc_sqrt_impl_f32_form1(float %x)
+  ret float %.3
+block.2:
+  ret float %.1
+}
+
+define float @__clc_sqrt_impl_f32_form0(float %x) nounwind readnone alwaysinline {
+  %.1 = call float asm "sqrt.rn.f32 $0, $1;", "=f,f"(float %x) nounwind readnone willreturn
+  ret float %.1
+}
+
+define float @__clc_sqrt_impl_f32_form1(float %x) nounwind readnone alwaysinline {
+  %.1 = call float @__clc_helper_generic_sqrt_f32(float %x)
+  ret float %.1
 }
 
 define double @__clc_sqrt_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -48,10 +63,10 @@ define half @__clc_rsqrt_impl_f16(half %x) nounwind readnone alwaysinline {
 define float @__clc_rsqrt_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_fabs_impl_f32(float %x)
   %tiny.2 = fcmp olt float %.1, 0x3810000000000000
-  %.3 = fmul float %x, 0x4170000000000000
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x4170000000000000)
   %.4 = select i1 %tiny.2, float %.3, float %x
   %y.5 = call float @__clc_helper_rsqrt_approx_f32(float %.4)
-  %.6 = fmul float %y.5, 0x40B0000000000000
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %y.5, float 0x40B0000000000000)
   %.7 = select i1 %tiny.2, float %.6, float %y.5
   ret float %.7
 }
@@ -74,7 +89,7 @@ block.3:
 define double @__clc_helper_rsqrt_of_normal_f64(double %x) nounwind readnone alwaysinline {
   %estimate.1 = call double @__clc_helper_rsqrt_approx_f64(double %x)
   %.2 = fneg double %estimate.1
-  %.3 = fmul double %x, %.2
+  %.3 = call double @llvm.nvvm.mul.rn.d(double %x, double %.2)
   %.4 = call double @__clc_fma_impl_f64(double %.3, double %estimate.1, double 0x3FF0000000000000)
   %.5 = call double @__clc_helper_correct_rsqrt_f64(double %estimate.1, double %.4)
   ret double %.5
@@ -111,9 +126,9 @@ block.5:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.6, label %block.7
 block.6:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_rsqrt_of_normal_f64(double %.9)
-  %.11 = fmul double %.10, 0x41F0000000000000
+  %.11 = call double @llvm.nvvm.mul.rn.d(double %.10, double 0x41F0000000000000)
   br label %block.8
 block.7:
   br label %block.8
@@ -140,9 +155,9 @@ block.5:
   %.8 = and i1 %.6, %.7
   br i1 %.8, label %block.6, label %block.7
 block.6:
-  %.9 = fmul double %x, 0x43F0000000000000
+  %.9 = call double @llvm.nvvm.mul.rn.d(double %x, double 0x43F0000000000000)
   %.10 = call double @__clc_helper_rsqrt_of_normal_f64(double %.9)
-  %.11 = fmul double %.10, 0x41F0000000000000
+  %.11 = call double @llvm.nvvm.mul.rn.d(double %.10, double 0x41F0000000000000)
   br label %block.8
 block.7:
   br label %block.8

@@ -3,9 +3,11 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
 declare { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
@@ -15,7 +17,7 @@ define half @__clc_tan_impl_f16(half %x) nounwind readnone alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f16(half %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %.4 = fmul float %r.2, %r.2
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
   %.5 = call float @llvm.fma.f32(float 0xBF98D51E40000000, float %.4, float 0xBFD54E8140000000)
   %.6 = call float @llvm.fma.f32(float %.5, float %.4, float 0x3FF0000000000000)
   %.7 = call float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r.2, float %.6, i32 %k.3)
@@ -27,7 +29,7 @@ define float @__clc_tan_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call { float, i32 } @__clc_helper_quadrant_of_f32(float %x)
   %r.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
-  %.4 = fmul float %r.2, %r.2
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %r.2, float %r.2)
   %.5 = call float @llvm.fma.f32(float 0xBF3046B1A0000000, float %.4, float 0xBF612BEDC0000000)
   %.6 = call float @llvm.fma.f32(float %.5, float %.4, float 0xBF96C28F80000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %.4, float 0xBFD5555420000000)
@@ -40,7 +42,7 @@ define double @__clc_tan_impl_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call { double, i32 } @__clc_helper_quadrant_of_f64(double %x)
   %r.2 = extractvalue { double, i32 } %.1, 0
   %k.3 = extractvalue { double, i32 } %.1, 1
-  %.4 = fmul double %r.2, %r.2
+  %.4 = call double @llvm.nvvm.mul.rn.d(double %r.2, double %r.2)
   %.5 = call double @llvm.fma.f64(double 0xBE2AA567B4B821C4, double %.4, double 0xBE569479678046AF)
   %.6 = call double @llvm.fma.f64(double %.5, double %.4, double 0xBE8D8C23148AFC84)
   %.7 = call double @llvm.fma.f64(double %.6, double %.4, double 0xBEC2272CE0403A41)

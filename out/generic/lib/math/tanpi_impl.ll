@@ -6,6 +6,7 @@ declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_from_nearest_even_f32(float %x)
 declare { float, i32 } @__clc_helper_round_product_f32(float %x, float %c)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r, float %r_cot_r, i32 %k)
 declare float @__clc_helper_negate_if_odd_f32_u32(float %x, i32 %k)
@@ -14,6 +15,7 @@ declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_helper_from_nearest_even_f64(double %x)
 declare { double, i32 } @__clc_helper_round_product_f64(double %x, double %c)
 declare double @__clc_fma_impl_f64(double %a, double %b, double %c)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare double @__clc_helper_tangent_in_quadrant_f64_f64_u32(double %r, double %r_cot_r, i32 %k)
 declare double @__clc_helper_negate_if_odd_f64_u32(double %x, i32 %k)
@@ -28,7 +30,7 @@ define half @__clc_tanpi_impl_f16(half %x) nounwind readnone alwaysinline {
   %n.5 = extractvalue { float, i32 } %.4, 0
   %k.6 = extractvalue { float, i32 } %.4, 1
   %r.7 = call float @__clc_fma_impl_f32(float %n.5, float 0xBFE0000000000000, float %h.3)
-  %.8 = fmul float %r.7, %r.7
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %r.7, float %r.7)
   %.9 = call float @llvm.fma.f32(float 0xBFE83111C0000000, float %.8, float 0xBFF0BA7C40000000)
   %r_cot_r.10 = call float @llvm.fma.f32(float %.9, float %.8, float 0x3FD45F1600000000)
   %between.11 = call float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r.7, float %r_cot_r.10, i32 %k.6)
@@ -52,7 +54,7 @@ define float @__clc_tanpi_impl_f32(float %x) nounwind readnone alwaysinline {
   %n.4 = extractvalue { float, i32 } %.3, 0
   %k.5 = extractvalue { float, i32 } %.3, 1
   %r.6 = call float @__clc_fma_impl_f32(float %n.4, float 0xBFE0000000000000, float %h.2)
-  %.7 = fmul float %r.6, %r.6
+  %.7 = call float @llvm.nvvm.mul.rn.f(float %r.6, float %r.6)
   %.8 = call float @llvm.fma.f32(float 0xBFE8AABEA0000000, float %.7, float 0xBFE46E25C0000000)
   %.9 = call float @llvm.fma.f32(float %.8, float %.7, float 0xBFE60ED2C0000000)
   %.10 = call float @llvm.fma.f32(float %.9, float %.7, float 0xBFF0C14E80000000)
@@ -76,7 +78,7 @@ define double @__clc_tanpi_impl_f64(double %x) nounwind readnone alwaysinline {
   %n.4 = extractvalue { double, i32 } %.3, 0
   %k.5 = extractvalue { double, i32 } %.3, 1
   %r.6 = call double @__clc_fma_impl_f64(double %n.4, double 0xBFE0000000000000, double %h.2)
-  %.7 = fmul double %r.6, %r.6
+  %.7 = call double @llvm.nvvm.mul.rn.d(double %r.6, double %r.6)
   %.8 = call double @llvm.fma.f64(double 0xBFEC9CAF42EABBA2, double %.7, double 0xBFE31FFC7E454914)
   %.9 = call double @llvm.fma.f64(double %.8, double %.7, double 0xBFE479BF04DF2D48)
   %.10 = call double @llvm.fma.f64(double %.9, double %.7, double 0xBFE45F2A4B012E74)

@@ -2,28 +2,36 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+@__clc_table_FACTORIALS_F32 = internal unnamed_addr addrspace(1) constant [14 x float] [float 0x3FF0000000000000, float 0x3FF0000000000000, float 0x4000000000000000, float 0x4018000000000000, float 0x4038000000000000, float 0x405E000000000000, float 0x4086800000000000, float 0x40B3B00000000000, float 0x40E3B00000000000, float 0x4116260000000000, float 0x414BAF8000000000, float 0x418308A800000000, float 0x41BC8CFC00000000, float 0x41F7328CC0000000], align 8
+@__clc_table_FACTORIALS_F64 = internal unnamed_addr addrspace(1) constant [23 x double] [double 0x3FF0000000000000, double 0x3FF0000000000000, double 0x4000000000000000, double 0x4018000000000000, double 0x4038000000000000, double 0x405E000000000000, double 0x4086800000000000, double 0x40B3B00000000000, double 0x40E3B00000000000, double 0x4116260000000000, double 0x414BAF8000000000, double 0x418308A800000000, double 0x41BC8CFC00000000, double 0x41F7328CC0000000, double 0x42344C3B28000000, double 0x4273077775800000, double 0x42B3077775800000, double 0x42F437EEECD80000, double 0x4336BEECCA730000, double 0x437B02B930689000, double 0x43C0E1B3BE415A00, double 0x4406283BE9B5C620, double 0x444E77526159F06C], align 8
+
 declare float @__clc_fabs_impl_f32(float %x)
 declare float @__clc_helper_scale_normal_f32_s32(float %x, i32 %n)
 declare i1 @__clc_helper_top_word_below_f32(float %x, float %limit)
 declare float @__clc_helper_divide_refined_f32(float %n, float %d)
-declare float @__clc_rint_impl_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare { float, i32 } @__clc_helper_round_product_f32(float %x, float %c)
+declare float @__clc_helper_divide_closely_f32(float %n, float %d)
 declare double @__clc_fabs_impl_f64(double %x)
 declare double @__clc_helper_scale_normal_f64_s32(double %x, i32 %n)
 declare i1 @__clc_helper_top_word_below_f64(double %x, double %limit)
 declare double @__clc_helper_divide_refined_f64(double %n, double %d)
-declare double @__clc_rint_impl_f64(double %x)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare { double, i32 } @__clc_helper_round_product_f64(double %x, double %c)
 declare i1 @llvm.is.constant.f32(float %p0)
 declare i1 @llvm.is.constant.i32(i32 %p0)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_rcp_approx_f32(float %x)
 declare float @__clc_ldexp_impl_f32_s32(float %x, i32 %n)
+declare float @__clc_rint_impl_f32(float %x)
 declare float @__clc_sinpi_impl_f32(float %x)
 declare float @__clc_fmax_impl_f32(float %x, float %y)
 declare i1 @llvm.is.constant.f64(double %p0)
 declare double @__clc_ldexp_impl_f64_s32(double %x, i32 %n)
+declare double @__clc_rint_impl_f64(double %x)
 declare double @__clc_sinpi_impl_f64(double %x)
 declare double @__clc_fmax_impl_f64(double %x, double %y)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare { float, float } @__clc_helper_log_in_two_parts_f16_f32(float %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
@@ -47,23 +55,33 @@ block.0:
   %.8 = select i1 %is_positive.2, i1 %is_moderate.3, i1 false
   br i1 %.8, label %block.3, label %block.4
 block.3:
-  %.9 = call float @__clc_helper_scale_normal_f32_s32(float %m.6, i32 %n.7)
+  %size.9 = call float @__clc_helper_scale_normal_f32_s32(float %m.6, i32 %n.7)
   %.10 = call i1 @__clc_helper_top_word_below_f32(float %v.1, float 0x3FF0000000000000)
-  %.11 = select i1 %.10, float %v.1, float 0x3FF0000000000000
-  %gamma.12 = call float @__clc_helper_divide_refined_f32(float %.9, float %.11)
-  %whole.13 = call float @__clc_rint_impl_f32(float %gamma.12)
+  %divisor.11 = select i1 %.10, float %v.1, float 0x3FF0000000000000
+  %gamma.12 = call float @__clc_helper_divide_refined_f32(float %size.9, float %divisor.11)
+  %shifted.13 = call float @llvm.nvvm.add.rn.f(float %v.1, float 0x4168000000000000)
+  %.30 = fneg float 0x4168000000000000
+  %whole.14 = call float @llvm.nvvm.add.rn.f(float %shifted.13, float %.30)
+  %bits.15 = bitcast float %shifted.13 to i32
+  %.16 = call { float, i32 } @__clc_helper_round_product_f32(float 0x3FF0000000000000, float 0x3FF0000000000000)
+  %.17 = extractvalue { float, i32 } %.16, 0
+  %.18 = extractvalue { float, i32 } %.16, 1
+  %index.19 = sub i32 %bits.15, %.18
+  %.20 = fcmp oeq float %whole.14, %v.1
+  %.21 = icmp ult i32 %index.19, 14
+  %is_listed.22 = and i1 %.20, %.21
   br label %block.7
 block.4:
-  %.14 = call float @__clc_fabs_impl_f32(float %v.1)
-  %.15 = call { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %.14)
-  %close_m.16 = extractvalue { float, i32 } %.15, 0
-  %close_n.17 = extractvalue { float, i32 } %.15, 1
-  %.18 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32(float %v.1, float %close_m.16, i32 %close_n.17)
+  %.23 = call float @__clc_fabs_impl_f32(float %v.1)
+  %.24 = call { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %.23)
+  %close_m.25 = extractvalue { float, i32 } %.24, 0
+  %close_n.26 = extractvalue { float, i32 } %.24, 1
+  %.27 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32(float %v.1, float %close_m.25, i32 %close_n.26)
   br label %block.7
 block.7:
-  %.19 = phi float [ %gamma.12, %block.3 ], [ %.18, %block.4 ]
-  %.20 = fptrunc float %.19 to half
-  ret half %.20
+  %.28 = phi float [ %gamma.12, %block.3 ], [ %.27, %block.4 ]
+  %.29 = fptrunc float %.28 to half
+  ret half %.29
 }
 
 define float @__clc_tgamma_impl_f32(float %x) nounwind readnone alwaysinline {
@@ -77,23 +95,40 @@ block.0:
   %.7 = select i1 %is_positive.1, i1 %is_moderate.2, i1 false
   br i1 %.7, label %block.3, label %block.4
 block.3:
-  %.8 = call float @__clc_helper_scale_normal_f32_s32(float %m.5, i32 %n.6)
+  %size.8 = call float @__clc_helper_scale_normal_f32_s32(float %m.5, i32 %n.6)
   %.9 = call i1 @__clc_helper_top_word_below_f32(float %x, float 0x3FF0000000000000)
-  %.10 = select i1 %.9, float %x, float 0x3FF0000000000000
-  %gamma.11 = call float @__clc_helper_divide_refined_f32(float %.8, float %.10)
-  %whole.12 = call float @__clc_rint_impl_f32(float %gamma.11)
-  %.13 = call { float, i32 } @__clc_helper_round_product_f32(float %x, float 0x3FF0000000000000)
-  %.14 = extractvalue { float, i32 } %.13, 0
-  %.15 = extractvalue { float, i32 } %.13, 1
-  %.16 = fcmp oeq float %.14, %x
-  %.17 = select i1 %.16, float %whole.12, float %gamma.11
+  %divisor.10 = select i1 %.9, float %x, float 0x3FF0000000000000
+  %gamma.11 = call float @__clc_helper_divide_closely_f32(float %size.8, float %divisor.10)
+  %shifted.12 = call float @llvm.nvvm.add.rn.f(float %x, float 0x4168000000000000)
+  %.30 = fneg float 0x4168000000000000
+  %whole.13 = call float @llvm.nvvm.add.rn.f(float %shifted.12, float %.30)
+  %bits.14 = bitcast float %shifted.12 to i32
+  %.15 = call { float, i32 } @__clc_helper_round_product_f32(float 0x3FF0000000000000, float 0x3FF0000000000000)
+  %.16 = extractvalue { float, i32 } %.15, 0
+  %.17 = extractvalue { float, i32 } %.15, 1
+  %index.18 = sub i32 %bits.14, %.17
+  %.19 = fcmp oeq float %whole.13, %x
+  %.20 = icmp ult i32 %index.18, 14
+  %is_listed.21 = and i1 %.19, %.20
+  br i1 %is_listed.21, label %block.7, label %block.8
+block.7:
+  %.22 = icmp ult i32 %index.18, 13
+  %.23 = select i1 %.22, i32 %index.18, i32 13
+  %.24 = zext i32 %.23 to i64
+  %.25 = getelementptr inbounds float, float addrspace(1)* getelementptr inbounds ([14 x float], [14 x float] addrspace(1)* @__clc_table_FACTORIALS_F32, i64 0, i64 0), i64 %.24
+  %.26 = load float, float addrspace(1)* %.25, align 4
   br label %block.9
-block.4:
-  %.18 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32(float %x, float %m.5, i32 %n.6)
+block.8:
   br label %block.9
 block.9:
-  %.19 = phi float [ %.17, %block.3 ], [ %.18, %block.4 ]
-  ret float %.19
+  %.27 = phi float [ %.26, %block.7 ], [ %gamma.11, %block.8 ]
+  br label %block.10
+block.4:
+  %.28 = call float @__clc_helper_tgamma_elsewhere_f32_f32_s32(float %x, float %m.5, i32 %n.6)
+  br label %block.10
+block.10:
+  %.29 = phi float [ %.27, %block.9 ], [ %.28, %block.4 ]
+  ret float %.29
 }
 
 define double @__clc_tgamma_impl_f64(double %x) nounwind readnone alwaysinline {
@@ -107,23 +142,41 @@ block.0:
   %.7 = select i1 %is_positive.1, i1 %is_moderate.2, i1 false
   br i1 %.7, label %block.3, label %block.4
 block.3:
-  %.8 = call double @__clc_helper_scale_normal_f64_s32(double %m.5, i32 %n.6)
+  %size.8 = call double @__clc_helper_scale_normal_f64_s32(double %m.5, i32 %n.6)
   %.9 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FF0000000000000)
-  %.10 = select i1 %.9, double %x, double 0x3FF0000000000000
-  %gamma.11 = call double @__clc_helper_divide_refined_f64(double %.8, double %.10)
-  %whole.12 = call double @__clc_rint_impl_f64(double %gamma.11)
-  %.13 = call { double, i32 } @__clc_helper_round_product_f64(double %x, double 0x3FF0000000000000)
-  %.14 = extractvalue { double, i32 } %.13, 0
-  %.15 = extractvalue { double, i32 } %.13, 1
-  %.16 = fcmp oeq double %.14, %x
-  %.17 = select i1 %.16, double %whole.12, double %gamma.11
+  %divisor.10 = select i1 %.9, double %x, double 0x3FF0000000000000
+  %gamma.11 = call double @__clc_helper_divide_refined_f64(double %size.8, double %divisor.10)
+  %shifted.12 = call double @llvm.nvvm.add.rn.d(double %x, double 0x4338000000000000)
+  %.31 = fneg double 0x4338000000000000
+  %whole.13 = call double @llvm.nvvm.add.rn.d(double %shifted.12, double %.31)
+  %.14 = bitcast double %shifted.12 to i64
+  %bits.15 = trunc i64 %.14 to i32
+  %.16 = call { double, i32 } @__clc_helper_round_product_f64(double 0x3FF0000000000000, double 0x3FF0000000000000)
+  %.17 = extractvalue { double, i32 } %.16, 0
+  %.18 = extractvalue { double, i32 } %.16, 1
+  %index.19 = sub i32 %bits.15, %.18
+  %.20 = fcmp oeq double %whole.13, %x
+  %.21 = icmp ult i32 %index.19, 23
+  %is_listed.22 = and i1 %.20, %.21
+  br i1 %is_listed.22, label %block.7, label %block.8
+block.7:
+  %.23 = icmp ult i32 %index.19, 22
+  %.24 = select i1 %.23, i32 %index.19, i32 22
+  %.25 = zext i32 %.24 to i64
+  %.26 = getelementptr inbounds double, double addrspace(1)* getelementptr inbounds ([23 x double], [23 x double] addrspace(1)* @__clc_table_FACTORIALS_F64, i64 0, i64 0), i64 %.25
+  %.27 = load double, double addrspace(1)* %.26, align 8
   br label %block.9
-block.4:
-  %.18 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32(double %x, double %m.5, i32 %n.6)
+block.8:
   br label %block.9
 block.9:
-  %.19 = phi double [ %.17, %block.3 ], [ %.18, %block.4 ]
-  ret double %.19
+  %.28 = phi double [ %.27, %block.7 ], [ %gamma.11, %block.8 ]
+  br label %block.10
+block.4:
+  %.29 = call double @__clc_helper_tgamma_elsewhere_f64_f64_s32(double %x, double %m.5, i32 %n.6)
+  br label %block.10
+block.10:
+  %.30 = phi double [ %.28, %block.9 ], [ %.29, %block.4 ]
+  ret double %.30
 }
 
 ; tgamma for arguments that are negative, tiny, large or NaN, given `shifted_gamma` of |x|.
@@ -150,9 +203,9 @@ block.0:
   %.3 = xor i1 %.2, true
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = fmul float %x, 0x43F0000000000000
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x43F0000000000000)
   %.5 = call float @__clc_helper_rcp_approx_f32(float %.4)
-  %.6 = fmul float %.5, 0x43F0000000000000
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.5, float 0x43F0000000000000)
   br label %block.11
 block.2:
   %.7 = fcmp olt float %a.1, 0x4048000000000000
@@ -172,8 +225,8 @@ block.7:
 block.8:
   %.14 = call float @__clc_sinpi_impl_f32(float %x)
   %.15 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
-  %.16 = fmul float %m.8, %.15
-  %.17 = fmul float %.14, %.16
+  %.16 = call float @llvm.nvvm.mul.rn.f(float %m.8, float %.15)
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %.14, float %.16)
   %.18 = fdiv float 0x400921FB60000000, %.17
   %.19 = sub i32 0, %n.9
   %.20 = call float @__clc_ldexp_impl_f32_s32(float %.18, i32 %.19)
@@ -196,9 +249,9 @@ block.0:
   %.3 = xor i1 %.2, true
   br i1 %.3, label %block.1, label %block.2
 block.1:
-  %.4 = fmul float %x, 0x43F0000000000000
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x43F0000000000000)
   %.5 = call float @__clc_helper_rcp_approx_f32(float %.4)
-  %.6 = fmul float %.5, 0x43F0000000000000
+  %.6 = call float @llvm.nvvm.mul.rn.f(float %.5, float 0x43F0000000000000)
   br label %block.11
 block.2:
   %.7 = fcmp olt float %a.1, 0x4048000000000000
@@ -218,8 +271,8 @@ block.7:
 block.8:
   %.14 = call float @__clc_sinpi_impl_f32(float %x)
   %.15 = call float @__clc_fmax_impl_f32(float %a.1, float 0x3FF0000000000000)
-  %.16 = fmul float %m.8, %.15
-  %.17 = fmul float %.14, %.16
+  %.16 = call float @llvm.nvvm.mul.rn.f(float %m.8, float %.15)
+  %.17 = call float @llvm.nvvm.mul.rn.f(float %.14, float %.16)
   %.18 = fdiv float 0x400921FB60000000, %.17
   %.19 = sub i32 0, %n.9
   %.20 = call float @__clc_ldexp_impl_f32_s32(float %.18, i32 %.19)
@@ -278,8 +331,8 @@ block.7:
 block.8:
   %.12 = call double @__clc_sinpi_impl_f64(double %x)
   %.13 = call double @__clc_fmax_impl_f64(double %a.1, double 0x3FF0000000000000)
-  %.14 = fmul double %m.6, %.13
-  %.15 = fmul double %.12, %.14
+  %.14 = call double @llvm.nvvm.mul.rn.d(double %m.6, double %.13)
+  %.15 = call double @llvm.nvvm.mul.rn.d(double %.12, double %.14)
   %.16 = fdiv double 0x400921FB54442D18, %.15
   %.17 = sub i32 0, %n.7
   %.18 = call double @__clc_ldexp_impl_f64_s32(double %.16, i32 %.17)
@@ -322,8 +375,8 @@ block.7:
 block.8:
   %.12 = call double @__clc_sinpi_impl_f64(double %x)
   %.13 = call double @__clc_fmax_impl_f64(double %a.1, double 0x3FF0000000000000)
-  %.14 = fmul double %m.6, %.13
-  %.15 = fmul double %.12, %.14
+  %.14 = call double @llvm.nvvm.mul.rn.d(double %m.6, double %.13)
+  %.15 = call double @llvm.nvvm.mul.rn.d(double %.12, double %.14)
   %.16 = fdiv double 0x400921FB54442D18, %.15
   %.17 = sub i32 0, %n.7
   %.18 = call double @__clc_ldexp_impl_f64_s32(double %.16, i32 %.17)
@@ -342,12 +395,12 @@ block.11:
 ; m and n with m 2^n = gamma(x), or gamma(x + 1) if x < 1, to the accuracy of T.
 define { float, i32 } @__clc_helper_shifted_gamma_f16_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call i1 @__clc_helper_top_word_below_f32(float %x, float 0x3FF0000000000000)
-  %.2 = fadd float %x, 0x3FF0000000000000
+  %.2 = call float @llvm.nvvm.add.rn.f(float %x, float 0x3FF0000000000000)
   %z.3 = select i1 %.1, float %.2, float %x
   %.4 = call { float, float } @__clc_helper_log_in_two_parts_f16_f32(float %z.3)
   %log.5 = extractvalue { float, float } %.4, 0
   %log_rest.6 = extractvalue { float, float } %.4, 1
-  %.7 = fadd float %z.3, 0x3FE0000000000000
+  %.7 = call float @llvm.nvvm.add.rn.f(float %z.3, float 0x3FE0000000000000)
   %.8 = call float @__clc_helper_divide_refined_f32(float 0x3FF0000000000000, float %.7)
   %.9 = call float @llvm.fma.f32(float 0x3F705C2FC0000000, float %.8, float 0xBF521CB3C0000000)
   %.10 = call float @llvm.fma.f32(float %.9, float %.8, float 0x3F7F9A07A0000000)
@@ -355,9 +408,12 @@ define { float, i32 } @__clc_helper_shifted_gamma_f16_f32(float %x) nounwind rea
   %.12 = call float @llvm.fma.f32(float %.11, float %.8, float 0x3FA55B4580000000)
   %.13 = call float @llvm.fma.f32(float %.12, float %.8, float 0x3FB5553100000000)
   %s.14 = call float @llvm.fma.f32(float %.13, float %.8, float 0x3FDACFE3A0000000)
-  %.15 = fsub float %z.3, 0x3FE0000000000000
-  %.16 = fsub float %log.5, 0x3FF0000000000000
-  %.17 = fsub float %z.3, 0x3FE0000000000000
+  %.24 = fneg float 0x3FE0000000000000
+  %.15 = call float @llvm.nvvm.add.rn.f(float %z.3, float %.24)
+  %.25 = fneg float 0x3FF0000000000000
+  %.16 = call float @llvm.nvvm.add.rn.f(float %log.5, float %.25)
+  %.26 = fneg float 0x3FE0000000000000
+  %.17 = call float @llvm.nvvm.add.rn.f(float %z.3, float %.26)
   %.18 = call float @__clc_fma_impl_f32(float %.17, float %log_rest.6, float %s.14)
   %.19 = call { float, i32 } @__clc_helper_exp_of_product_f32(float %.15, float %.16, float %.18)
   %.20 = extractvalue { float, i32 } %.19, 0
@@ -369,12 +425,12 @@ define { float, i32 } @__clc_helper_shifted_gamma_f16_f32(float %x) nounwind rea
 
 define { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call i1 @__clc_helper_top_word_below_f32(float %x, float 0x3FF0000000000000)
-  %.2 = fadd float %x, 0x3FF0000000000000
+  %.2 = call float @llvm.nvvm.add.rn.f(float %x, float 0x3FF0000000000000)
   %z.3 = select i1 %.1, float %.2, float %x
   %.4 = call { float, float } @__clc_helper_log_in_two_parts_f32_f32(float %z.3)
   %log.5 = extractvalue { float, float } %.4, 0
   %log_rest.6 = extractvalue { float, float } %.4, 1
-  %.7 = fadd float %z.3, 0x3FE0000000000000
+  %.7 = call float @llvm.nvvm.add.rn.f(float %z.3, float 0x3FE0000000000000)
   %.8 = call float @__clc_helper_divide_refined_f32(float 0x3FF0000000000000, float %.7)
   %.9 = call float @llvm.fma.f32(float 0x3F705C2FC0000000, float %.8, float 0xBF521CB3C0000000)
   %.10 = call float @llvm.fma.f32(float %.9, float %.8, float 0x3F7F9A07A0000000)
@@ -382,9 +438,12 @@ define { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %x) nounwind rea
   %.12 = call float @llvm.fma.f32(float %.11, float %.8, float 0x3FA55B4580000000)
   %.13 = call float @llvm.fma.f32(float %.12, float %.8, float 0x3FB5553100000000)
   %s.14 = call float @llvm.fma.f32(float %.13, float %.8, float 0x3FDACFE3A0000000)
-  %.15 = fsub float %z.3, 0x3FE0000000000000
-  %.16 = fsub float %log.5, 0x3FF0000000000000
-  %.17 = fsub float %z.3, 0x3FE0000000000000
+  %.24 = fneg float 0x3FE0000000000000
+  %.15 = call float @llvm.nvvm.add.rn.f(float %z.3, float %.24)
+  %.25 = fneg float 0x3FF0000000000000
+  %.16 = call float @llvm.nvvm.add.rn.f(float %log.5, float %.25)
+  %.26 = fneg float 0x3FE0000000000000
+  %.17 = call float @llvm.nvvm.add.rn.f(float %z.3, float %.26)
   %.18 = call float @__clc_fma_impl_f32(float %.17, float %log_rest.6, float %s.14)
   %.19 = call { float, i32 } @__clc_helper_exp_of_product_f32(float %.15, float %.16, float %.18)
   %.20 = extractvalue { float, i32 } %.19, 0
@@ -396,12 +455,12 @@ define { float, i32 } @__clc_helper_shifted_gamma_f32_f32(float %x) nounwind rea
 
 define { double, i32 } @__clc_helper_shifted_gamma_f64_f64(double %x) nounwind readnone alwaysinline {
   %.1 = call i1 @__clc_helper_top_word_below_f64(double %x, double 0x3FF0000000000000)
-  %.2 = fadd double %x, 0x3FF0000000000000
+  %.2 = call double @llvm.nvvm.add.rn.d(double %x, double 0x3FF0000000000000)
   %z.3 = select i1 %.1, double %.2, double %x
   %.4 = call { double, double } @__clc_helper_log_in_two_parts_f64_f64(double %z.3)
   %log.5 = extractvalue { double, double } %.4, 0
   %log_rest.6 = extractvalue { double, double } %.4, 1
-  %.7 = fadd double %z.3, 0x3FE0000000000000
+  %.7 = call double @llvm.nvvm.add.rn.d(double %z.3, double 0x3FE0000000000000)
   %.8 = call double @__clc_helper_divide_refined_f64(double 0x3FF0000000000000, double %.7)
   %.9 = call double @llvm.fma.f64(double 0xBF39DC2199966895, double %.8, double 0x3F6288A55DDD0548)
   %.10 = call double @llvm.fma.f64(double %.9, double %.8, double 0xBF7781D1A52698EB)
@@ -419,9 +478,12 @@ define { double, i32 } @__clc_helper_shifted_gamma_f64_f64(double %x) nounwind r
   %.22 = call double @llvm.fma.f64(double %.21, double %.8, double 0x3FA555555575E6E6)
   %.23 = call double @llvm.fma.f64(double %.22, double %.8, double 0x3FB55555555529BF)
   %s.24 = call double @llvm.fma.f64(double %.23, double %.8, double 0x3FDACFE390C97D73)
-  %.25 = fsub double %z.3, 0x3FE0000000000000
-  %.26 = fsub double %log.5, 0x3FF0000000000000
-  %.27 = fsub double %z.3, 0x3FE0000000000000
+  %.34 = fneg double 0x3FE0000000000000
+  %.25 = call double @llvm.nvvm.add.rn.d(double %z.3, double %.34)
+  %.35 = fneg double 0x3FF0000000000000
+  %.26 = call double @llvm.nvvm.add.rn.d(double %log.5, double %.35)
+  %.36 = fneg double 0x3FE0000000000000
+  %.27 = call double @llvm.nvvm.add.rn.d(double %z.3, double %.36)
   %.28 = call double @__clc_fma_impl_f64(double %.27, double %log_rest.6, double %s.24)
   %.29 = call { double, i32 } @__clc_helper_exp_of_product_f64(double %.25, double %.26, double %.28)
   %.30 = extractvalue { double, i32 } %.29, 0

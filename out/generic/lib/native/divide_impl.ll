@@ -3,6 +3,7 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_rcp_approx_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_fabs_impl_f32(float %x)
 
 ; The hardware's estimate of 1 / x.
@@ -19,7 +20,7 @@ define float @__clc_native_recip_impl_f32(float %x) nounwind readnone alwaysinli
 ; x times the hardware's estimate of 1 / y, which is 0 for |y| beyond 2^126.
 define float @__clc_native_divide_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_rcp_approx_f32(float %y)
-  %.2 = fmul float %x, %.1
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %x, float %.1)
   ret float %.2
 }
 
@@ -39,8 +40,8 @@ block.5:
   %.5 = phi i1 [ false, %block.1 ], [ %.4, %block.2 ]
   %.6 = select i1 %.5, float 0x4170000000000000, float 0x3FF0000000000000
   %scale.7 = select i1 %.2, float 0x3FD0000000000000, float %.6
-  %.8 = fmul float %x, %scale.7
-  %.9 = fmul float %y, %scale.7
+  %.8 = call float @llvm.nvvm.mul.rn.f(float %x, float %scale.7)
+  %.9 = call float @llvm.nvvm.mul.rn.f(float %y, float %scale.7)
   %.10 = call float @__clc_native_divide_impl_f32(float %.8, float %.9)
   ret float %.10
 }

@@ -2,13 +2,15 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_ex2_approx_f32(float %x)
 declare float @__clc_helper_lg2_approx_f32(float %x)
 declare float @__clc_helper_log2_roughly_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 
 ; e^x. The error grows with |x|.
 define float @__clc_native_exp_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fmul float %x, 0x3FF7154760000000
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x3FF7154760000000)
   %.2 = call float @__clc_helper_ex2_approx_f32(float %.1)
   ret float %.2
 }
@@ -21,7 +23,7 @@ define float @__clc_native_exp2_impl_f32(float %x) nounwind readnone alwaysinlin
 
 ; 10^x. The error grows with |x|.
 define float @__clc_native_exp10_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = fmul float %x, 0x400A934F00000000
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x400A934F00000000)
   %.2 = call float @__clc_helper_ex2_approx_f32(float %.1)
   ret float %.2
 }
@@ -29,7 +31,7 @@ define float @__clc_native_exp10_impl_f32(float %x) nounwind readnone alwaysinli
 ; x^y for x >= 0. The error grows with |y|, and its limit holds up to 64.
 define float @__clc_native_powr_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_lg2_approx_f32(float %x)
-  %.2 = fmul float %y, %.1
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %y, float %.1)
   %.3 = call float @__clc_helper_ex2_approx_f32(float %.2)
   ret float %.3
 }
@@ -55,12 +57,13 @@ define float @__clc_half_exp10_impl_f32(float %x) nounwind readnone alwaysinline
 ; x^y for x >= 0.
 define float @__clc_half_powr_impl_f32(float %x, float %y) nounwind readnone alwaysinline {
   %tiny.1 = fcmp olt float %x, 0x3810000000000000
-  %.2 = fmul float %x, 0x4170000000000000
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %x, float 0x4170000000000000)
   %.3 = select i1 %tiny.1, float %.2, float %x
   %log.4 = call float @__clc_helper_log2_roughly_f32(float %.3)
-  %.5 = fsub float %log.4, 0x4038000000000000
+  %.9 = fneg float 0x4038000000000000
+  %.5 = call float @llvm.nvvm.add.rn.f(float %log.4, float %.9)
   %.6 = select i1 %tiny.1, float %.5, float %log.4
-  %.7 = fmul float %y, %.6
+  %.7 = call float @llvm.nvvm.mul.rn.f(float %y, float %.6)
   %.8 = call float @__clc_helper_ex2_approx_f32(float %.7)
   ret float %.8
 }

@@ -3,12 +3,14 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare float @__clc_helper_lg2_approx_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare float @__clc_fabs_impl_f32(float %x)
 
 ; The natural logarithm. Near 1 only its absolute error is small.
 define float @__clc_native_log_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_lg2_approx_f32(float %x)
-  %.2 = fmul float %.1, 0x3FE62E4300000000
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %.1, float 0x3FE62E4300000000)
   ret float %.2
 }
 
@@ -21,13 +23,14 @@ define float @__clc_native_log2_impl_f32(float %x) nounwind readnone alwaysinlin
 ; The logarithm to base 10. Near 1 only its absolute error is small.
 define float @__clc_native_log10_impl_f32(float %x) nounwind readnone alwaysinline {
   %.1 = call float @__clc_helper_lg2_approx_f32(float %x)
-  %.2 = fmul float %.1, 0x3FD3441360000000
+  %.2 = call float @llvm.nvvm.mul.rn.f(float %.1, float 0x3FD3441360000000)
   ret float %.2
 }
 
 ; The natural logarithm.
 define float @__clc_half_log_impl_f32(float %x) nounwind readnone alwaysinline {
-  %f.1 = fsub float %x, 0x3FF0000000000000
+  %.6 = fneg float 0x3FF0000000000000
+  %f.1 = call float @llvm.nvvm.add.rn.f(float %x, float %.6)
   %far.2 = call float @__clc_native_log_impl_f32(float %x)
   %.3 = call float @__clc_fabs_impl_f32(float %f.1)
   %.4 = fcmp olt float %.3, 0x3F40000000000000
@@ -37,22 +40,24 @@ define float @__clc_half_log_impl_f32(float %x) nounwind readnone alwaysinline {
 
 ; The logarithm to base 2.
 define float @__clc_half_log2_impl_f32(float %x) nounwind readnone alwaysinline {
-  %f.1 = fsub float %x, 0x3FF0000000000000
+  %.7 = fneg float 0x3FF0000000000000
+  %f.1 = call float @llvm.nvvm.add.rn.f(float %x, float %.7)
   %far.2 = call float @__clc_native_log2_impl_f32(float %x)
   %.3 = call float @__clc_fabs_impl_f32(float %f.1)
   %.4 = fcmp olt float %.3, 0x3F40000000000000
-  %.5 = fmul float %f.1, 0x3FF7154760000000
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %f.1, float 0x3FF7154760000000)
   %.6 = select i1 %.4, float %.5, float %far.2
   ret float %.6
 }
 
 ; The logarithm to base 10.
 define float @__clc_half_log10_impl_f32(float %x) nounwind readnone alwaysinline {
-  %f.1 = fsub float %x, 0x3FF0000000000000
+  %.7 = fneg float 0x3FF0000000000000
+  %f.1 = call float @llvm.nvvm.add.rn.f(float %x, float %.7)
   %far.2 = call float @__clc_native_log10_impl_f32(float %x)
   %.3 = call float @__clc_fabs_impl_f32(float %f.1)
   %.4 = fcmp olt float %.3, 0x3F40000000000000
-  %.5 = fmul float %f.1, 0x3FDBCB7B20000000
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %f.1, float 0x3FDBCB7B20000000)
   %.6 = select i1 %.4, float %.5, float %far.2
   ret float %.6
 }

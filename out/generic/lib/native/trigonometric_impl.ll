@@ -2,10 +2,11 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
-declare float @__clc_helper_sine_of_reduced_f32_f32(float %r)
-declare float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
+declare float @__clc_helper_reduce_for_sine_0_f32(float %x)
+declare float @__clc_helper_sine_of_reduced_f32(float %r)
+declare float @__clc_helper_reduce_for_sine_1_f32(float %x)
 declare { float, i32 } @__clc_helper_reduce_to_quadrant_f32_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r, float %r_cot_r, i32 %k)
 declare i1 @llvm.is.constant.f32(float %p0)
@@ -15,16 +16,16 @@ declare float @__clc_fabs_impl_f32(float %x)
 
 ; sin(x) for |x| up to 2^16, which needs no branch. Any other finite x gives something in [-1, 1].
 define float @__clc_half_sin_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
-  %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
+  %.1 = call float @__clc_helper_reduce_for_sine_0_f32(float %x)
+  %.2 = call float @__clc_helper_sine_of_reduced_f32(float %.1)
   %.3 = call float @__clc_helper_at_most_one_f32(float %.2)
   ret float %.3
 }
 
 ; cos(x) for |x| up to 2^16, which needs no branch. Any other finite x gives something in [-1, 1].
 define float @__clc_half_cos_impl_f32(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
-  %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
+  %.1 = call float @__clc_helper_reduce_for_sine_1_f32(float %x)
+  %.2 = call float @__clc_helper_sine_of_reduced_f32(float %.1)
   %.3 = call float @__clc_helper_at_most_one_f32(float %.2)
   ret float %.3
 }
@@ -35,7 +36,7 @@ define float @__clc_half_tan_impl_f32(float %x) nounwind readnone alwaysinline {
   %rest.2 = extractvalue { float, i32 } %.1, 0
   %k.3 = extractvalue { float, i32 } %.1, 1
   %r.4 = call float @__clc_helper_at_most_one_f32(float %rest.2)
-  %.5 = fmul float %r.4, %r.4
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %r.4, float %r.4)
   %.6 = call float @llvm.fma.f32(float 0xBF98D51E40000000, float %.5, float 0xBFD54E8140000000)
   %.7 = call float @llvm.fma.f32(float %.6, float %.5, float 0x3FF0000000000000)
   %.8 = call float @__clc_helper_tangent_in_quadrant_f32_f32_u32(float %r.4, float %.7, i32 %k.3)
@@ -61,8 +62,8 @@ define float @__clc_native_sin_impl_f32_form0(float %x) nounwind readnone always
 }
 
 define float @__clc_native_sin_impl_f32_form1(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_reduce_for_sine_f32_0_f32(float %x)
-  %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
+  %.1 = call float @__clc_helper_reduce_for_sine_0_f32(float %x)
+  %.2 = call float @__clc_helper_sine_of_reduced_f32(float %.1)
   ret float %.2
 }
 
@@ -84,8 +85,8 @@ define float @__clc_native_cos_impl_f32_form0(float %x) nounwind readnone always
 }
 
 define float @__clc_native_cos_impl_f32_form1(float %x) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_helper_reduce_for_sine_f32_1_f32(float %x)
-  %.2 = call float @__clc_helper_sine_of_reduced_f32_f32(float %.1)
+  %.1 = call float @__clc_helper_reduce_for_sine_1_f32(float %x)
+  %.2 = call float @__clc_helper_sine_of_reduced_f32(float %.1)
   ret float %.2
 }
 

@@ -7,9 +7,13 @@ declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @__clc_helper_is_folded_f32(float %x)
 declare i1 @__clc_helper_is_folded_f64(double %x)
 declare float @__clc_helper_ftz_operand_0_f32(float %x)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
 declare double @__clc_helper_ftz_operand_0_f64(double %x)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare float @__clc_helper_ftz_operand_1_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_ftz_result_0_f32_f32(float %result, float %doubled)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_helper_ftz_result_0_f64_f64(double %result, double %doubled)
 declare float @__clc_helper_ftz_result_1_f32_f32(float %result, float %doubled)
 
@@ -269,7 +273,7 @@ block.3:
 define float @__clc_helper_rounded_arithmetic_add_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
   %x.1 = call float @__clc_helper_ftz_operand_0_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_0_f32(float %b)
-  %.3 = fadd float %x.1, %y.2
+  %.3 = call float @llvm.nvvm.add.rn.f(float %x.1, float %y.2)
   %.4 = call float @__clc_helper_ftz_operand_0_f32(float %.3)
   ret float %.4
 }
@@ -277,7 +281,7 @@ define float @__clc_helper_rounded_arithmetic_add_0_f32_f32(float %a, float %b) 
 define double @__clc_helper_rounded_arithmetic_add_0_f64_f64(double %a, double %b) nounwind readnone alwaysinline {
   %x.1 = call double @__clc_helper_ftz_operand_0_f64(double %a)
   %y.2 = call double @__clc_helper_ftz_operand_0_f64(double %b)
-  %.3 = fadd double %x.1, %y.2
+  %.3 = call double @llvm.nvvm.add.rn.d(double %x.1, double %y.2)
   %.4 = call double @__clc_helper_ftz_operand_0_f64(double %.3)
   ret double %.4
 }
@@ -285,7 +289,7 @@ define double @__clc_helper_rounded_arithmetic_add_0_f64_f64(double %a, double %
 define float @__clc_helper_rounded_arithmetic_add_1_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
   %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
-  %.3 = fadd float %x.1, %y.2
+  %.3 = call float @llvm.nvvm.add.rn.f(float %x.1, float %y.2)
   %.4 = call float @__clc_helper_ftz_operand_1_f32(float %.3)
   ret float %.4
 }
@@ -293,9 +297,9 @@ define float @__clc_helper_rounded_arithmetic_add_1_f32_f32(float %a, float %b) 
 define float @__clc_helper_rounded_arithmetic_mul_0_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
   %x.1 = call float @__clc_helper_ftz_operand_0_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_0_f32(float %b)
-  %.3 = fmul float %x.1, %y.2
-  %.4 = fmul float 0x4000000000000000, %x.1
-  %.5 = fmul float %.4, %y.2
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %x.1, float %y.2)
+  %.4 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %x.1)
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %.4, float %y.2)
   %.6 = call float @__clc_helper_ftz_result_0_f32_f32(float %.3, float %.5)
   ret float %.6
 }
@@ -303,9 +307,9 @@ define float @__clc_helper_rounded_arithmetic_mul_0_f32_f32(float %a, float %b) 
 define double @__clc_helper_rounded_arithmetic_mul_0_f64_f64(double %a, double %b) nounwind readnone alwaysinline {
   %x.1 = call double @__clc_helper_ftz_operand_0_f64(double %a)
   %y.2 = call double @__clc_helper_ftz_operand_0_f64(double %b)
-  %.3 = fmul double %x.1, %y.2
-  %.4 = fmul double 0x4000000000000000, %x.1
-  %.5 = fmul double %.4, %y.2
+  %.3 = call double @llvm.nvvm.mul.rn.d(double %x.1, double %y.2)
+  %.4 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %x.1)
+  %.5 = call double @llvm.nvvm.mul.rn.d(double %.4, double %y.2)
   %.6 = call double @__clc_helper_ftz_result_0_f64_f64(double %.3, double %.5)
   ret double %.6
 }
@@ -313,9 +317,9 @@ define double @__clc_helper_rounded_arithmetic_mul_0_f64_f64(double %a, double %
 define float @__clc_helper_rounded_arithmetic_mul_1_f32_f32(float %a, float %b) nounwind readnone alwaysinline {
   %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
-  %.3 = fmul float %x.1, %y.2
-  %.4 = fmul float 0x4000000000000000, %x.1
-  %.5 = fmul float %.4, %y.2
+  %.3 = call float @llvm.nvvm.mul.rn.f(float %x.1, float %y.2)
+  %.4 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %x.1)
+  %.5 = call float @llvm.nvvm.mul.rn.f(float %.4, float %y.2)
   %.6 = call float @__clc_helper_ftz_result_1_f32_f32(float %.3, float %.5)
   ret float %.6
 }
@@ -324,7 +328,7 @@ define float @__clc_helper_rounded_arithmetic_div_0_f32_f32(float %a, float %b) 
   %x.1 = call float @__clc_helper_ftz_operand_0_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_0_f32(float %b)
   %.3 = fdiv float %x.1, %y.2
-  %.4 = fmul float 0x4000000000000000, %x.1
+  %.4 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %x.1)
   %.5 = fdiv float %.4, %y.2
   %.6 = call float @__clc_helper_ftz_result_0_f32_f32(float %.3, float %.5)
   ret float %.6
@@ -334,7 +338,7 @@ define double @__clc_helper_rounded_arithmetic_div_0_f64_f64(double %a, double %
   %x.1 = call double @__clc_helper_ftz_operand_0_f64(double %a)
   %y.2 = call double @__clc_helper_ftz_operand_0_f64(double %b)
   %.3 = fdiv double %x.1, %y.2
-  %.4 = fmul double 0x4000000000000000, %x.1
+  %.4 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %x.1)
   %.5 = fdiv double %.4, %y.2
   %.6 = call double @__clc_helper_ftz_result_0_f64_f64(double %.3, double %.5)
   ret double %.6
@@ -344,7 +348,7 @@ define float @__clc_helper_rounded_arithmetic_div_1_f32_f32(float %a, float %b) 
   %x.1 = call float @__clc_helper_ftz_operand_1_f32(float %a)
   %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
   %.3 = fdiv float %x.1, %y.2
-  %.4 = fmul float 0x4000000000000000, %x.1
+  %.4 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %x.1)
   %.5 = fdiv float %.4, %y.2
   %.6 = call float @__clc_helper_ftz_result_1_f32_f32(float %.3, float %.5)
   ret float %.6

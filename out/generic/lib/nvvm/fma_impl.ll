@@ -8,8 +8,10 @@ declare i1 @__clc_helper_is_folded_f64(double %x)
 declare float @llvm.fma.f32(float %p0, float %p1, float %p2)
 declare double @llvm.fma.f64(double %p0, double %p1, double %p2)
 declare float @__clc_helper_ftz_operand_0_f32(float %x)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 declare float @__clc_helper_ftz_result_0_f32_f32(float %result, float %doubled)
 declare double @__clc_helper_ftz_operand_0_f64(double %x)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare double @__clc_helper_ftz_result_0_f64_f64(double %result, double %doubled)
 declare float @__clc_helper_ftz_operand_1_f32(float %x)
 declare float @__clc_helper_ftz_result_1_f32_f32(float %result, float %doubled)
@@ -408,8 +410,8 @@ define float @__clc_helper_wide_fma_0_f32_f32_f32(float %a, float %b, float %c) 
   %y.2 = call float @__clc_helper_ftz_operand_0_f32(float %b)
   %z.3 = call float @__clc_helper_ftz_operand_0_f32(float %c)
   %.4 = call float @__clc_helper_generic_fma_f32(float %x.1, float %y.2, float %z.3)
-  %.5 = fmul float 0x4000000000000000, %x.1
-  %.6 = fmul float 0x4000000000000000, %z.3
+  %.5 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %x.1)
+  %.6 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %z.3)
   %.7 = call float @__clc_helper_generic_fma_f32(float %.5, float %y.2, float %.6)
   %.8 = call float @__clc_helper_ftz_result_0_f32_f32(float %.4, float %.7)
   ret float %.8
@@ -420,8 +422,8 @@ define double @__clc_helper_wide_fma_0_f64_f64_f64(double %a, double %b, double 
   %y.2 = call double @__clc_helper_ftz_operand_0_f64(double %b)
   %z.3 = call double @__clc_helper_ftz_operand_0_f64(double %c)
   %.4 = call double @__clc_helper_generic_fma_f64(double %x.1, double %y.2, double %z.3)
-  %.5 = fmul double 0x4000000000000000, %x.1
-  %.6 = fmul double 0x4000000000000000, %z.3
+  %.5 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %x.1)
+  %.6 = call double @llvm.nvvm.mul.rn.d(double 0x4000000000000000, double %z.3)
   %.7 = call double @__clc_helper_generic_fma_f64(double %.5, double %y.2, double %.6)
   %.8 = call double @__clc_helper_ftz_result_0_f64_f64(double %.4, double %.7)
   ret double %.8
@@ -432,8 +434,8 @@ define float @__clc_helper_wide_fma_1_f32_f32_f32(float %a, float %b, float %c) 
   %y.2 = call float @__clc_helper_ftz_operand_1_f32(float %b)
   %z.3 = call float @__clc_helper_ftz_operand_1_f32(float %c)
   %.4 = call float @__clc_helper_generic_fma_f32(float %x.1, float %y.2, float %z.3)
-  %.5 = fmul float 0x4000000000000000, %x.1
-  %.6 = fmul float 0x4000000000000000, %z.3
+  %.5 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %x.1)
+  %.6 = call float @llvm.nvvm.mul.rn.f(float 0x4000000000000000, float %z.3)
   %.7 = call float @__clc_helper_generic_fma_f32(float %.5, float %y.2, float %.6)
   %.8 = call float @__clc_helper_ftz_result_1_f32_f32(float %.4, float %.7)
   ret float %.8

@@ -7,6 +7,7 @@ declare i1 @llvm.is.constant.i32(i32 %p0)
 declare i1 @llvm.is.constant.f32(float %p0)
 declare i1 @llvm.is.constant.f64(double %p0)
 declare i1 @llvm.is.constant.f16(half %p0)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
 
 ; Whether the optimiser has reduced x to a constant. It costs nothing at run time. LLVM folds without regard to `.ftz` or to PTX's NaN, so a generic operation that has folded is worked out again by its portable definition.
 define i1 @__clc_helper_is_folded_bool(i1 %x) nounwind readnone alwaysinline {
@@ -152,7 +153,7 @@ define float @__clc_helper_ftz_result_1_f32_f32(float %result, float %doubled) n
   %.1 = fcmp olt float 0xB820000000000000, %doubled
   %.2 = fcmp olt float %doubled, 0x3820000000000000
   %.3 = select i1 %.1, i1 %.2, i1 false
-  %.4 = fmul float %result, 0x0000000000000000
+  %.4 = call float @llvm.nvvm.mul.rn.f(float %result, float 0x0000000000000000)
   %.5 = select i1 %.3, float %.4, float %result
   ret float %.5
 }

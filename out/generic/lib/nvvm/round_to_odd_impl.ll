@@ -3,6 +3,8 @@
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
 declare i1 @llvm.is.constant.f32(float %p0)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare double @__clc_fabs_impl_f64(double %x)
 declare i1 @__clc_signbit_impl_f64(double %x)
 
@@ -41,19 +43,23 @@ define float @__clc_helper_directed_fma_0_f32_f32_f32_form0(float %a, float %b, 
 
 define float @__clc_helper_directed_fma_0_f32_f32_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_unflushed_double_f32(float %a)
-  %.2 = fmul double 0xBFF0000000000000, %.1
+  %.2 = call double @llvm.nvvm.mul.rn.d(double 0xBFF0000000000000, double %.1)
   %.3 = call double @__clc_helper_unflushed_double_f32(float %b)
-  %product.4 = fmul double %.2, %.3
+  %product.4 = call double @llvm.nvvm.mul.rn.d(double %.2, double %.3)
   %.5 = call double @__clc_helper_unflushed_double_f32(float %c)
-  %addend.6 = fmul double 0xBFF0000000000000, %.5
-  %sum.7 = fadd double %product.4, %addend.6
-  %share.8 = fsub double %sum.7, %product.4
-  %.9 = fsub double %sum.7, %share.8
-  %.10 = fsub double %product.4, %.9
-  %.11 = fsub double %addend.6, %share.8
-  %error.12 = fadd double %.10, %.11
+  %addend.6 = call double @llvm.nvvm.mul.rn.d(double 0xBFF0000000000000, double %.5)
+  %sum.7 = call double @llvm.nvvm.add.rn.d(double %product.4, double %addend.6)
+  %.36 = fneg double %product.4
+  %share.8 = call double @llvm.nvvm.add.rn.d(double %sum.7, double %.36)
+  %.37 = fneg double %share.8
+  %.9 = call double @llvm.nvvm.add.rn.d(double %sum.7, double %.37)
+  %.38 = fneg double %.9
+  %.10 = call double @llvm.nvvm.add.rn.d(double %product.4, double %.38)
+  %.39 = fneg double %share.8
+  %.11 = call double @llvm.nvvm.add.rn.d(double %addend.6, double %.39)
+  %error.12 = call double @llvm.nvvm.add.rn.d(double %.10, double %.11)
   %.13 = call double @__clc_fabs_impl_f64(double %sum.7)
-  %.14 = fmul double %.13, 0x4940000000000000
+  %.14 = call double @llvm.nvvm.mul.rn.d(double %.13, double 0x4940000000000000)
   %.15 = fptosi double %.14 to i32
   %.16 = freeze i32 %.15
   %.17 = call i1 @__clc_signbit_impl_f64(double %sum.7)
@@ -66,8 +72,9 @@ define float @__clc_helper_directed_fma_0_f32_f32_f32_form1(float %a, float %b, 
   %bits.24 = select i1 %.21, i32 %subnormal.19, i32 %.23
   %.25 = bitcast i32 %bits.24 to float
   %.26 = call double @__clc_helper_unflushed_double_f32(float %.25)
-  %.27 = fsub double %sum.7, %.26
-  %.28 = fadd double %.27, %error.12
+  %.40 = fneg double %.26
+  %.27 = call double @llvm.nvvm.add.rn.d(double %sum.7, double %.40)
+  %.28 = call double @llvm.nvvm.add.rn.d(double %.27, double %error.12)
   %.29 = fcmp ogt double %.28, 0x0000000000000000
   %.30 = ashr i32 %bits.24, 31
   %.31 = or i32 %.30, 1
@@ -101,19 +108,23 @@ define float @__clc_helper_directed_fma_1_f32_f32_f32_form0(float %a, float %b, 
 
 define float @__clc_helper_directed_fma_1_f32_f32_f32_form1(float %a, float %b, float %c) nounwind readnone alwaysinline {
   %.1 = call double @__clc_helper_unflushed_double_f32(float %a)
-  %.2 = fmul double 0x3FF0000000000000, %.1
+  %.2 = call double @llvm.nvvm.mul.rn.d(double 0x3FF0000000000000, double %.1)
   %.3 = call double @__clc_helper_unflushed_double_f32(float %b)
-  %product.4 = fmul double %.2, %.3
+  %product.4 = call double @llvm.nvvm.mul.rn.d(double %.2, double %.3)
   %.5 = call double @__clc_helper_unflushed_double_f32(float %c)
-  %addend.6 = fmul double 0x3FF0000000000000, %.5
-  %sum.7 = fadd double %product.4, %addend.6
-  %share.8 = fsub double %sum.7, %product.4
-  %.9 = fsub double %sum.7, %share.8
-  %.10 = fsub double %product.4, %.9
-  %.11 = fsub double %addend.6, %share.8
-  %error.12 = fadd double %.10, %.11
+  %addend.6 = call double @llvm.nvvm.mul.rn.d(double 0x3FF0000000000000, double %.5)
+  %sum.7 = call double @llvm.nvvm.add.rn.d(double %product.4, double %addend.6)
+  %.35 = fneg double %product.4
+  %share.8 = call double @llvm.nvvm.add.rn.d(double %sum.7, double %.35)
+  %.36 = fneg double %share.8
+  %.9 = call double @llvm.nvvm.add.rn.d(double %sum.7, double %.36)
+  %.37 = fneg double %.9
+  %.10 = call double @llvm.nvvm.add.rn.d(double %product.4, double %.37)
+  %.38 = fneg double %share.8
+  %.11 = call double @llvm.nvvm.add.rn.d(double %addend.6, double %.38)
+  %error.12 = call double @llvm.nvvm.add.rn.d(double %.10, double %.11)
   %.13 = call double @__clc_fabs_impl_f64(double %sum.7)
-  %.14 = fmul double %.13, 0x4940000000000000
+  %.14 = call double @llvm.nvvm.mul.rn.d(double %.13, double 0x4940000000000000)
   %.15 = fptosi double %.14 to i32
   %.16 = freeze i32 %.15
   %.17 = call i1 @__clc_signbit_impl_f64(double %sum.7)
@@ -126,8 +137,9 @@ define float @__clc_helper_directed_fma_1_f32_f32_f32_form1(float %a, float %b, 
   %bits.24 = select i1 %.21, i32 %subnormal.19, i32 %.23
   %.25 = bitcast i32 %bits.24 to float
   %.26 = call double @__clc_helper_unflushed_double_f32(float %.25)
-  %.27 = fsub double %sum.7, %.26
-  %.28 = fadd double %.27, %error.12
+  %.39 = fneg double %.26
+  %.27 = call double @llvm.nvvm.add.rn.d(double %sum.7, double %.39)
+  %.28 = call double @llvm.nvvm.add.rn.d(double %.27, double %error.12)
   %.29 = fcmp ogt double %.28, 0x0000000000000000
   %.30 = ashr i32 %bits.24, 31
   %.31 = or i32 %.30, 1
@@ -144,7 +156,7 @@ define double @__clc_helper_unflushed_double_f32(float %x) nounwind readnone alw
   %.3 = sitofp i32 %.2 to double
   %.4 = icmp slt i32 %bits.1, 0
   %.5 = select i1 %.4, double 0xB6A0000000000000, double 0x36A0000000000000
-  %subnormal.6 = fmul double %.3, %.5
+  %subnormal.6 = call double @llvm.nvvm.mul.rn.d(double %.3, double %.5)
   %.7 = and i32 %bits.1, 2139095040
   %.8 = icmp eq i32 %.7, 0
   %.9 = fpext float %x to double

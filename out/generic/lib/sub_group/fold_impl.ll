@@ -2,6 +2,11 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
+declare i1 @llvm.is.constant.f16(half %p0)
+declare half @llvm.arithmetic.fence.f16(half %p0)
+declare half @llvm.fma.f16(half %p0, half %p1, half %p2)
+declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.add.rn.d(double %p0, double %p1)
 declare i32 @__clc_min_impl_s32(i32 %x, i32 %y)
 declare i32 @__clc_min_impl_u32(i32 %x, i32 %y)
 declare i64 @__clc_min_impl_s64(i64 %x, i64 %y)
@@ -16,6 +21,8 @@ declare i64 @__clc_max_impl_u64(i64 %x, i64 %y)
 declare half @__clc_fmax_impl_f16(half %x, half %y)
 declare float @__clc_fmax_impl_f32(float %x, float %y)
 declare double @__clc_fmax_impl_f64(double %x, double %y)
+declare float @llvm.nvvm.mul.rn.f(float %p0, float %p1)
+declare double @llvm.nvvm.mul.rn.d(double %p0, double %p1)
 declare i32 @__clc_get_sub_group_size_impl()
 declare i32 @__clc_helper_lanes_below_u32(i32 %count)
 declare i32 @__clc_helper_warp_shuffle_bfly_u32_s32_u32(i32 %lanes, i32 %x, i32 %b) convergent
@@ -64,17 +71,22 @@ define i64 @__clc_helper_combine_add_u64_u64(i64 %x, i64 %y) nounwind readnone a
 }
 
 define half @__clc_helper_combine_add_f16_f16(half %x, half %y) nounwind readnone alwaysinline {
-  %.1 = fadd half %x, %y
+  %.2 = fadd half %x, %y
+  %.3 = call i1 @llvm.is.constant.f16(half %.2)
+  %.4 = call half @llvm.arithmetic.fence.f16(half %y)
+  %.5 = call half @llvm.arithmetic.fence.f16(half 0xH3C00)
+  %.6 = call half @llvm.fma.f16(half %.4, half %.5, half %x)
+  %.1 = select i1 %.3, half %.2, half %.6
   ret half %.1
 }
 
 define float @__clc_helper_combine_add_f32_f32(float %x, float %y) nounwind readnone alwaysinline {
-  %.1 = fadd float %x, %y
+  %.1 = call float @llvm.nvvm.add.rn.f(float %x, float %y)
   ret float %.1
 }
 
 define double @__clc_helper_combine_add_f64_f64(double %x, double %y) nounwind readnone alwaysinline {
-  %.1 = fadd double %x, %y
+  %.1 = call double @llvm.nvvm.add.rn.d(double %x, double %y)
   ret double %.1
 }
 
@@ -169,17 +181,23 @@ define i64 @__clc_helper_combine_mul_u64_u64(i64 %x, i64 %y) nounwind readnone a
 }
 
 define half @__clc_helper_combine_mul_f16_f16(half %x, half %y) nounwind readnone alwaysinline {
-  %.1 = fmul half %x, %y
+  %.2 = fmul half %x, %y
+  %.3 = call i1 @llvm.is.constant.f16(half %.2)
+  %.4 = call half @llvm.arithmetic.fence.f16(half %x)
+  %.5 = call half @llvm.arithmetic.fence.f16(half %y)
+  %.6 = call half @llvm.arithmetic.fence.f16(half 0xH8000)
+  %.7 = call half @llvm.fma.f16(half %.4, half %.5, half %.6)
+  %.1 = select i1 %.3, half %.2, half %.7
   ret half %.1
 }
 
 define float @__clc_helper_combine_mul_f32_f32(float %x, float %y) nounwind readnone alwaysinline {
-  %.1 = fmul float %x, %y
+  %.1 = call float @llvm.nvvm.mul.rn.f(float %x, float %y)
   ret float %.1
 }
 
 define double @__clc_helper_combine_mul_f64_f64(double %x, double %y) nounwind readnone alwaysinline {
-  %.1 = fmul double %x, %y
+  %.1 = call double @llvm.nvvm.mul.rn.d(double %x, double %y)
   ret double %.1
 }
 
