@@ -6,6 +6,7 @@ mod checking;
 mod compile;
 mod corpus;
 mod extending;
+mod features;
 mod files;
 mod fit;
 mod generate;
