@@ -23,8 +23,14 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// For work under a lock, which would never end on the shared pool if all of its threads were waiting for that lock.
+fn on_own_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let pool = rayon::ThreadPoolBuilder::new().build().unwrap();
+    std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join().unwrap())
+}
+
 pub static PROGRAM: LazyLock<Program> =
-    LazyLock::new(|| pipeline::load(Some(&repository("specs")), &[]).unwrap());
+    LazyLock::new(|| on_own_threads(|| pipeline::load(Some(&repository("specs")), &[]).unwrap()));
 pub static LLVM: LazyLock<Llvm> = LazyLock::new(|| Llvm::find(Some(22), None).unwrap());
 pub static SIMULATOR: LazyLock<Simulator> = LazyLock::new(|| {
     Simulator::new(env!("CARGO_BIN_EXE_clcgen").as_ref(), Some(&LLVM), None).unwrap()
@@ -74,7 +80,7 @@ fn bitcode(profile: &Profile, roots: &Option<Vec<InstanceId>>, llvm: &Llvm) -> P
         }
         path
     };
-    entry.get_or_init(build).clone()
+    entry.get_or_init(|| on_own_threads(build)).clone()
 }
 
 #[derive(Clone)]
