@@ -9,7 +9,7 @@ use clcgen::check::accuracy::judge::{Judge, Rules, WRONG};
 use clcgen::check::accuracy::subject::Subject;
 
 use crate::support::switches::is_exhaustive;
-use crate::support::{PROGRAM, assert_recorded, assert_sweep_passes, llvms, repository};
+use crate::support::{PROGRAM, assert_recorded, assert_sweep_passes, llvms_without, repository};
 
 const PAGE: &str = "docs/accuracy.md";
 const START: &str = "<!-- From here on, a test writes this page from the specs. -->\n";
@@ -80,7 +80,7 @@ fn the_sweep_finds_each_recorded_error() {
 #[test]
 #[ignore = "scripts/test-matrix runs it"]
 fn the_limits_hold_under_relaxed_flags() {
-    for llvm in llvms() {
+    for llvm in llvms_without(&[14, 16]) {
         sweep(&[
             "--fast-math",
             "--llvm",

@@ -11,7 +11,7 @@ use super::OURS;
 use super::calls::CALLEES;
 use crate::performance::libdevice;
 use crate::support::switches::is_exhaustive;
-use crate::support::{LLVM, assert_sweep_passes, llvms};
+use crate::support::{LLVM, assert_sweep_passes, llvms_without};
 
 /// The ulp from the correctly rounded result that the CUDA C++ Programming Guide 13.0 allows a float and a double.
 const CUDA_LIMITS: [([f64; 2], &str); 19] = [
@@ -114,7 +114,7 @@ fn the_sweep_finds_each_recorded_error() {
 #[ignore = "scripts/test-matrix runs it"]
 fn the_limits_hold_under_relaxed_flags() {
     let sample = if is_exhaustive() { "1000000" } else { "8192" };
-    for llvm in llvms() {
+    for llvm in llvms_without(&[15, 19]) {
         sweep(&[
             "--fast-math",
             "--llvm",

@@ -39,6 +39,13 @@ pub fn llvms() -> Vec<Llvm> {
     }
 }
 
+/// For a sweep that is too slow to run on each LLVM, unless the run is exhaustive. Two such sweeps share them out.
+pub fn llvms_without(versions: &[u32]) -> Vec<Llvm> {
+    let mut all = llvms();
+    all.retain(|llvm| switches::is_exhaustive() || !versions.contains(&llvm.version));
+    all
+}
+
 /// The library that users get. `only` is as for `--only`.
 pub fn library(profile: &Profile, only: &[&str]) -> Library<'static> {
     Library::new(&PROGRAM, profile).unwrap().only(only).unwrap()
