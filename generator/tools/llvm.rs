@@ -179,6 +179,10 @@ impl Llvm {
         );
         let folder = tempfile::tempdir()?;
         let mut linker = self.tool("llvm-link")?;
+        // It would take the kind of pointer from the first file, and a file with no pointer counts as opaque.
+        if self.version == 15 {
+            linker.arg("-opaque-pointers");
+        }
         let record = emit::record(library).into_bytes();
         for (name, contents) in [
             ("basic.bc", basic?),

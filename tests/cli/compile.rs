@@ -360,3 +360,15 @@ fn a_built_library_brings_its_profile_and_names_a_mismatch() {
         &["LLVM 14 cannot read lib.bc"],
     );
 }
+
+#[test]
+#[ignore = "scripts/test-matrix runs it"]
+fn llvm_15_builds_a_library_whose_vector_forms_have_no_pointers() {
+    let folder = Folder::new();
+    folder.run("build --llvm 15 --only atomic_add,popcount -o lib.bc");
+    let source = "kernel void k(global int *p) { atomic_add(p, popcount(p[1])); }";
+    assert_has(
+        &ptx(&folder, source, "--llvm 15 --library lib.bc"),
+        &["popc.b32", "atom."],
+    );
+}
