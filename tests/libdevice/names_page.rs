@@ -60,8 +60,9 @@ fn common_mean() -> f64 {
 }
 
 /// The names that pay for what they keep on any GPU by being slower than NVIDIA's, and the least speed of each.
-const SLOWER: [(&str, f64); 5] = [
+const SLOWER: [(&str, f64); 6] = [
     ("__nv_exp10f", 0.72),
+    ("__nv_norm3df", 0.93),
     ("__nv_norm4df", 0.86),
     ("__nv_normf", 0.64),
     ("__nv_rcp64h", 0.92),

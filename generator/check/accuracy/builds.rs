@@ -21,7 +21,8 @@ use crate::expand::{InstanceId, Surface};
 use crate::harness::caller::{self, Style};
 use crate::harness::probe::Probe;
 use crate::harness::sampling::Sampling;
-use crate::lower::Program;
+use crate::ir::{Callee, Op};
+use crate::lower::{Implementation, Program};
 use crate::passes::Library;
 use crate::ptx::{self, Operand};
 use crate::tools::Llvm;
@@ -123,12 +124,24 @@ impl Compiler<'_> {
         }
     }
 
+    /// A builtin that is only LLVM's multiply-add is the kernel's own arithmetic, which may move its sum into the addend.
+    fn is_regrouped(&self, id: InstanceId) -> bool {
+        let is_multiply_add = |each: &Implementation| match &each.body.instructions[..] {
+            [only, _return] => {
+                matches!(&only.op, Op::Call(Callee::External(name), _) if name.starts_with("llvm.fma."))
+            }
+            _ => false,
+        };
+        self.way.regroups() && self.library.implementation(id).is_some_and(is_multiply_add)
+    }
+
     /// Each of these builtins that the library has, with its code.
     fn codes(&self, ids: impl Iterator<Item = InstanceId>) -> Result<Vec<(InstanceId, Code)>> {
         let called = |id| with_partners(self.library.program, id).into_iter();
         let is_there =
             |&id: &InstanceId| called(id).all(|each| self.library.implementation(each).is_some());
-        let present: Vec<_> = ids.filter(is_there).collect();
+        let present = ids.filter(is_there).filter(|&id| !self.is_regrouped(id));
+        let present: Vec<_> = present.collect();
         let text = self.ptx(present.iter().copied())?;
         let module = ptx::parse(&text).map_err(|flaw| anyhow!(flaw.describe(&text)))?;
         let coded = |id| {

@@ -65,6 +65,11 @@ impl Way {
         self.profile.ftz || self.flags.contains(&FLUSH)
     }
 
+    /// Whether the kernel has arithmetic of its own, which its flags let the compiler regroup.
+    pub(super) fn regroups(&self) -> bool {
+        self.style == Style::Computing && self.flags.contains(&RELAX)
+    }
+
     /// Those that need only keep the limit, and only for finite values.
     pub fn relaxed(profiles: &[Profile]) -> Vec<Self> {
         let tuned = profiles.iter().filter(|profile| {
