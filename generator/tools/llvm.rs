@@ -169,6 +169,10 @@ impl Llvm {
             let mut module = link(library, functions);
             linkage::hide_inner_layers(&mut module);
             let mut opt = self.tool("opt")?;
+            // A part with no pointer counts as opaque there, and cannot be linked into one with typed pointers.
+            if self.version == 15 {
+                opt.arg("-opaque-pointers=1");
+            }
             opt.args(["-discard-value-names", "-o", "-"])
                 .arg(format!("-passes={passes}"));
             run(&mut opt, &self.assemble(&emit::module(&module))?)
@@ -179,10 +183,6 @@ impl Llvm {
         );
         let folder = tempfile::tempdir()?;
         let mut linker = self.tool("llvm-link")?;
-        // It would take the kind of pointer from the first file, and a file with no pointer counts as opaque.
-        if self.version == 15 {
-            linker.arg("-opaque-pointers");
-        }
         let record = emit::record(library).into_bytes();
         for (name, contents) in [
             ("basic.bc", basic?),
