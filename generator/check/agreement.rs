@@ -86,6 +86,12 @@ fn sources(wide: &Row, narrow: &Row) -> Vec<Source> {
     sources
 }
 
+/// A flushing instruction gives zero for a subnormal that another would round up to the least normal float.
+fn is_flushed_before_rounding(scalar: Scalar, found: u64, expected: u64) -> bool {
+    let least = u64::from(f32::MIN_POSITIVE.to_bits());
+    scalar == Scalar::F32 && found & !(1 << 31) == 0 && expected == found | least
+}
+
 impl Agreement {
     /// Gives how many lanes were compared.
     pub fn run(&self, probe: &Probe, modules: &[Module]) -> Result<usize> {
@@ -104,12 +110,11 @@ impl Agreement {
             .collect();
         self.each_sample(probe, modules, &seen, |sample| {
             for (at, &(scalar, tolerance)) in results.iter().enumerate() {
-                if !matches(
-                    scalar,
-                    seen(scalar, sample.found[at]),
-                    seen(scalar, sample.expected[at]),
-                    tolerance,
-                ) {
+                let [found, expected] =
+                    [sample.found[at], sample.expected[at]].map(|bits| seen(scalar, bits));
+                let is_right = matches(scalar, found, expected, tolerance)
+                    || self.flush && is_flushed_before_rounding(scalar, found, expected);
+                if !is_right {
                     bail!("{}", self.describe(sample, at));
                 }
             }

@@ -106,14 +106,19 @@ accuracy.f32 = { ulp = LIMIT }
 same_as = 'third'
 ";
 
+/// How LLVM gives a constant to inline PTX.
+fn moved(constant: f32) -> String {
+    format!(", {};", constant.to_bits())
+}
+
 #[test]
 fn a_name_gets_the_fastest_tier_within_its_limit() {
     let folder = Folder::new();
-    for (limit, constant) in [("50", "0f3EAAAA9F"), ("2", "0f3EAAAAAB")] {
+    for (limit, constant) in [("50", 0.333333), ("2", 1.0 / 3.0)] {
         folder.write("specs/third.toml", TIERS.replace("LIMIT", limit));
         assert_has(
             &folder.run("show __nv_third --surface libdevice --specs specs --ptx"),
-            &[constant],
+            &[&moved(constant)],
         );
     }
     assert_has(
@@ -143,7 +148,7 @@ fn a_record_never_chooses_a_form() {
     folder.write("specs/third.toml", recorded.replace("LIMIT", "2"));
     assert_has(
         &folder.run("show __nv_third --surface libdevice --specs specs --ptx"),
-        &["0f3EAAAAAB"],
+        &[&moved(1.0 / 3.0)],
     );
 }
 

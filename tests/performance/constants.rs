@@ -38,6 +38,7 @@ struct Call {
     overload: &'static Overload,
     /// The bits of each lane of each argument.
     arguments: Vec<Vec<u64>>,
+    is_typical: bool,
 }
 
 impl Call {
@@ -56,6 +57,7 @@ impl Call {
         Self {
             overload,
             arguments,
+            is_typical,
         }
     }
 
@@ -99,13 +101,20 @@ fn unfolded(llvm: u32, calls: &[Call]) -> Vec<String> {
             call.arguments
         );
         let text = constant.split(&format!(".entry k{at}(")).nth(1).unwrap();
-        let mut opcodes = work.captures_iter(text.split("\n}\n").next().unwrap());
+        let text = text.split("\n}\n").next().unwrap();
+        let mut opcodes = work.captures_iter(text);
+        // LLVM 22 leaves a sum or product with a stated rounding if it is NaN, overflows or underflows.
+        let is_stuck = llvm >= 22
+            && !call.is_typical
+            && ["add.rn", "sub.rn", "mul.rn"]
+                .iter()
+                .any(|opcode| text.contains(opcode));
         let only_moves = |opcode: &str| {
             ["ld.param", "cvta", "mov", "st.", "ret"]
                 .iter()
                 .any(|start| opcode.starts_with(start))
         };
-        if !opcodes.all(|found| only_moves(&found[1])) {
+        if !is_stuck && !opcodes.all(|found| only_moves(&found[1])) {
             left.push(title.clone());
         }
         let scalar = result.element().unwrap();

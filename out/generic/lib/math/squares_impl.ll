@@ -2,9 +2,8 @@
 ; SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 
-declare float @__clc_fabs_impl_f32(float %x)
-declare float @__clc_fmax_impl_f32(float %x, float %y)
 declare i32 @__clc_helper_top_word_f32(float %x)
+declare float @__clc_fabs_impl_f32(float %x)
 declare double @__clc_fabs_impl_f64(double %x)
 declare float @__clc_fma_impl_f32(float %a, float %b, float %c)
 declare float @llvm.nvvm.add.rn.f(float %p0, float %p1)
@@ -17,19 +16,20 @@ declare double @__clc_helper_sqrt_refined_f64(double %x)
 
 ; The one of greater magnitude, and then the other. Signs may change. Of two floats, a lone NaN comes second.
 define { float, float } @__clc_helper_order_by_size_f32(float %a, float %b) nounwind readnone alwaysinline {
-  %.1 = call float @__clc_fabs_impl_f32(float %a)
-  %.2 = call float @__clc_fabs_impl_f32(float %b)
-  %greater.3 = call float @__clc_fmax_impl_f32(float %.1, float %.2)
-  %.4 = call i32 @__clc_helper_top_word_f32(float %a)
-  %.5 = call i32 @__clc_helper_top_word_f32(float %b)
-  %.6 = xor i32 %.4, %.5
-  %.7 = call i32 @__clc_helper_top_word_f32(float %greater.3)
-  %.8 = xor i32 %.6, %.7
-  %.9 = bitcast i32 %.8 to float
-  %.10 = call float @__clc_fabs_impl_f32(float %.9)
-  %.11 = insertvalue { float, float } undef, float %greater.3, 0
-  %.12 = insertvalue { float, float } %.11, float %.10, 1
-  ret { float, float } %.12
+  %.1 = call i32 @__clc_helper_top_word_f32(float %a)
+  %.2 = shl i32 %.1, 1
+  %.3 = add i32 %.2, 16777215
+  %.4 = call i32 @__clc_helper_top_word_f32(float %b)
+  %.5 = shl i32 %.4, 1
+  %.6 = add i32 %.5, 16777215
+  %swap.7 = icmp ult i32 %.3, %.6
+  %.8 = select i1 %swap.7, float %b, float %a
+  %.9 = call float @__clc_fabs_impl_f32(float %.8)
+  %.10 = select i1 %swap.7, float %a, float %b
+  %.11 = call float @__clc_fabs_impl_f32(float %.10)
+  %.12 = insertvalue { float, float } undef, float %.9, 0
+  %.13 = insertvalue { float, float } %.12, float %.11, 1
+  ret { float, float } %.13
 }
 
 define { double, double } @__clc_helper_order_by_size_f64(double %a, double %b) nounwind readnone alwaysinline {
