@@ -38,16 +38,20 @@ struct Call {
     overload: &'static Overload,
     /// The bits of each lane of each argument.
     arguments: Vec<Vec<u64>>,
-    is_typical: bool,
+    /// Whether any argument came from its whole type, and not from a range.
+    is_wide: bool,
 }
 
 impl Call {
     fn new(overload: &'static Overload, is_typical: bool, random: &mut Rng) -> Self {
+        let mut is_wide = false;
         let argument = |(at, ty): (usize, &Type)| {
             let scalar = ty.element().unwrap();
             let typical = PROGRAM.catalog.typical(overload.instance, at);
             let range = typical.or(scalar.is_float().then_some(USUAL_RANGE));
-            let lane = |_| match range.filter(|_| is_typical) {
+            let range = range.filter(|_| is_typical);
+            is_wide |= range.is_none();
+            let lane = |_| match range {
                 Some([low, high]) => bits_of(scalar, low + (high - low) * random.f64()),
                 None => sampler(scalar)(random),
             };
@@ -57,7 +61,7 @@ impl Call {
         Self {
             overload,
             arguments,
-            is_typical,
+            is_wide,
         }
     }
 
@@ -105,7 +109,7 @@ fn unfolded(llvm: u32, calls: &[Call]) -> Vec<String> {
         let mut opcodes = work.captures_iter(text);
         // LLVM 22 leaves a sum or product with a stated rounding if it is NaN, overflows or underflows.
         let is_stuck = llvm >= 22
-            && !call.is_typical
+            && call.is_wide
             && ["add.rn", "sub.rn", "mul.rn"]
                 .iter()
                 .any(|opcode| text.contains(opcode));
