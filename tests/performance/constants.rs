@@ -205,6 +205,7 @@ fn every_pure_builtin_folds() {
 }
 
 #[test]
+#[ignore = "scripts/test-matrix runs it"]
 fn a_partly_constant_call_costs_about_what_its_plain_form_does() {
     // Each call, its plain form, and the instructions that its special values may add.
     let cases = [
